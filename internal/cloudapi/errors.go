@@ -48,6 +48,11 @@ func BadAnswer(format string, args ...any) error {
 	return &Error{garbled: true, Message: "unusable answer from the API: " + fmt.Sprintf(format, args...)}
 }
 
+// WrongObject reports an answer about another object than the one that the operation names.
+func WrongObject(operation string) error {
+	return Wrap(operation, BadAnswer("it is not the object that was asked for"))
+}
+
 // Wrap names the operation and its object, such as `delete pool "web"`, and
 // drops the layers that SDKs put around an Error. It gives nil for nil.
 func Wrap(operation string, err error) error {
@@ -75,6 +80,14 @@ func IsNotFound(err error, resources ...string) bool {
 		return false
 	}
 	return len(resources) == 0 || api.Type == "unknown_resource" && api.Resource == "" || slices.Contains(resources, api.Resource)
+}
+
+// IgnoreGone drops the error of a call about an object that no longer exists. See IsNotFound.
+func IgnoreGone(err error, resources ...string) error {
+	if IsNotFound(err, resources...) {
+		return nil
+	}
+	return err
 }
 
 // HasType reports a Scaleway error of one of the types.

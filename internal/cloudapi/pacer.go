@@ -67,7 +67,7 @@ func (p *pacer) wait(ctx context.Context) error {
 	if over := len(p.sent) - p.perSecond; over >= 0 {
 		delay = max(delay, time.Second-time.Since(p.sent[over]))
 	}
-	if err := sleep(ctx, delay); err != nil {
+	if err := Sleep(ctx, delay); err != nil {
 		return err
 	}
 	p.sent = append(p.sent, time.Now())

@@ -76,7 +76,7 @@ func slowCounter() (*Shared[string, int64], *atomic.Int64) {
 	var reads atomic.Int64
 	return NewShared(func(ctx context.Context, _ string) (int64, error) {
 		n := reads.Add(1)
-		return n, sleep(ctx, 50*time.Millisecond)
+		return n, Sleep(ctx, 50*time.Millisecond)
 	}), &reads
 }
 
@@ -92,7 +92,7 @@ func TestSharedReads(t *testing.T) {
 		for range 20 {
 			group.Go(func() { expect("a concurrent Get", shared.Get, 1) })
 		}
-		_ = sleep(t.Context(), time.Millisecond)
+		_ = Sleep(t.Context(), time.Millisecond)
 		for range 20 {
 			group.Go(func() { expect("a Fresh during a read", shared.Fresh, 2) })
 		}
@@ -127,7 +127,7 @@ func TestWaitersShareOnePollAndNoticeWithinTwoSeconds(t *testing.T) {
 		var group sync.WaitGroup
 		for i := range 50 {
 			group.Go(func() {
-				_ = sleep(t.Context(), time.Duration(i)*7*time.Millisecond)
+				_ = Sleep(t.Context(), time.Duration(i)*7*time.Millisecond)
 				_ = Waiter{}.Until(t.Context(), func(ctx context.Context) (string, error) {
 					_, err := shared.Fresh(ctx, "k")
 					return map[bool]string{true: "x"}[time.Now().Before(done)], err

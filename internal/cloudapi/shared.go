@@ -47,6 +47,23 @@ func (s *Shared[K, V]) Fresh(ctx context.Context, key K) (V, error) {
 	return s.since(ctx, key, freshSince(ctx))
 }
 
+// Freshness says whether a read may come from the run's cache.
+type Freshness bool
+
+// Refresh and plan read Cached. What decides a write reads Fresh.
+const (
+	Cached Freshness = false
+	Fresh  Freshness = true
+)
+
+// Read is Get or Fresh, for code that serves both a refresh and a write.
+func (s *Shared[K, V]) Read(ctx context.Context, key K, freshness Freshness) (V, error) {
+	if freshness == Fresh {
+		return s.Fresh(ctx, key)
+	}
+	return s.Get(ctx, key)
+}
+
 // Invalidate must follow every write to what the key lists, failed writes included.
 func (s *Shared[K, V]) Invalidate(key K) {
 	s.mu.Lock()

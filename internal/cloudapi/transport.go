@@ -114,7 +114,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < delay {
 			return nil, failure // more use to the user than "deadline exceeded"
 		}
-		if err := sleep(ctx, delay); err != nil {
+		if err := Sleep(ctx, delay); err != nil {
 			return nil, err
 		}
 	}
@@ -191,7 +191,8 @@ func (t *transport) delay(attempt int, resp *http.Response) time.Duration {
 	return delay + min(asked, maxRetryAfter)
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
+// Sleep waits for the time to pass, or for the context to end.
+func Sleep(ctx context.Context, d time.Duration) error {
 	if d <= 0 {
 		return ctx.Err()
 	}

@@ -81,7 +81,7 @@ func (w Waiter) NextTick(ctx context.Context, began time.Time) (context.Context,
 	now := time.Now()
 	interval := w.intervalAfter(now.Sub(began))
 	delay := now.Truncate(interval).Add(interval).Sub(now)
-	return context.WithValue(ctx, tickKey{}, now.Add(delay-min(interval/10, time.Millisecond))), sleep(ctx, delay)
+	return context.WithValue(ctx, tickKey{}, now.Add(delay-min(interval/10, time.Millisecond))), Sleep(ctx, delay)
 }
 
 func (w Waiter) intervalAfter(waited time.Duration) time.Duration {

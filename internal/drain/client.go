@@ -6,7 +6,6 @@
 package drain
 
 import (
-	"context"
 	"net/http"
 	"time"
 
@@ -70,15 +69,4 @@ func New(config Config, options Options) (*Client, error) {
 // it says nothing about the object, and must not pass for a finished drain.
 func isGone(err error) bool {
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
-}
-
-func pause(ctx context.Context, delay time.Duration) error {
-	timer := time.NewTimer(delay)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-timer.C:
-		return nil
-	}
 }

@@ -16,6 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	kubectl "k8s.io/kubectl/pkg/drain"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 )
 
 const (
@@ -84,7 +86,7 @@ func (d *drainer) run(ctx context.Context) error {
 			tflog.Info(ctx, progress)
 			logged, loggedAt = progress, time.Now()
 		}
-		if err := pause(ctx, d.pollInterval); err != nil {
+		if err := cloudapi.Sleep(ctx, d.pollInterval); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 )
 
 // A mark is written in the same patch as the change that it records, so even
@@ -102,7 +104,7 @@ func (c *Client) edit(ctx context.Context, doing, name string, decide func(*core
 		case isGone(err):
 			return nil, nil
 		case apierrors.IsConflict(err):
-			err = pause(ctx, c.pollInterval/10)
+			err = cloudapi.Sleep(ctx, c.pollInterval/10)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s Node %s: %w", doing, name, err)

@@ -15,6 +15,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 )
 
 const (
@@ -56,7 +58,7 @@ func (t *retryTransport) RoundTrip(request *http.Request) (*http.Response, error
 			return response, err
 		}
 		tflog.Warn(ctx, fmt.Sprintf("Retrying %s %s on Kubernetes: %s", request.Method, request.URL.Path, lastFailure))
-		if pause(ctx, sleep) != nil {
+		if cloudapi.Sleep(ctx, sleep) != nil {
 			return nil, gaveUp(ctx, lastFailure)
 		}
 	}

@@ -40,10 +40,10 @@ func (r *reconciler) claimName() (release func(), err error) {
 func (r *reconciler) namesakes(ctx context.Context) (found []*poolDocument, err error) {
 	err = r.options.Waiter.Until(ctx, func(ctx context.Context) (string, error) {
 		found = nil
-		listed, err := r.listed(ctx, r.ref, fresh)
+		listed, err := r.listed(ctx, r.ref, cloudapi.Fresh)
 		for i := range listed {
 			if d := &listed[i]; d.Name == r.spec.Name && d.ID != r.ref.ID && d.Manager.Type != sksManager {
-				now, err := r.document(ctx, r.sibling(d), fresh)
+				now, err := r.document(ctx, r.sibling(d), cloudapi.Fresh)
 				if err != nil {
 					return "", err
 				}

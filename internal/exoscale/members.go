@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -44,7 +45,7 @@ func (c *Client) reconciler(ref Ref, spec Spec) *reconciler {
 }
 
 func (r *reconciler) look(ctx context.Context) (*Pool, error) {
-	pool, err := r.read(ctx, r.ref, fresh)
+	pool, err := r.read(ctx, r.ref, cloudapi.Fresh)
 	if err != nil {
 		return nil, err
 	}

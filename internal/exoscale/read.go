@@ -15,21 +15,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
-// freshness says whether a read may come from the run's shared lists.
-type freshness bool
-
-const (
-	shared freshness = false
-	fresh  freshness = true
-)
-
-func from[V any](ctx context.Context, list *cloudapi.Shared[string, V], zone string, how freshness) (V, error) {
-	if how == fresh {
-		return list.Fresh(ctx, zone)
-	}
-	return list.Get(ctx, zone)
-}
-
 func (c *Client) listInstancePools(ctx context.Context, zone string) ([]poolDocument, error) {
 	var answer struct {
 		Pools []poolDocument `json:"instance-pools"`
@@ -91,27 +76,22 @@ func (c *Client) instanceFrom(ctx context.Context, zone string, i *v3.Instance) 
 // Instance reads one instance past any cache. It gives nil for one that is not in the zone.
 func (c *Client) Instance(ctx context.Context, zone, id string) (*Instance, error) {
 	answer, err := c.in(zone).GetInstance(ctx, v3.UUID(id))
-	if err == nil && string(answer.ID) != id {
-		err = wrongObject()
-	}
-	if cloudapi.IsNotFound(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, cloudapi.Wrap("read instance "+id, err)
+	switch operation := "read instance " + id; {
+	case err != nil:
+		return nil, cloudapi.Wrap(operation, cloudapi.IgnoreGone(err))
+	case string(answer.ID) != id:
+		return nil, cloudapi.WrongObject(operation)
 	}
 	instance, err := c.instanceFrom(ctx, zone, answer)
 	return &instance, err
 }
 
-func wrongObject() error { return cloudapi.BadAnswer("it is not the object that was asked for") }
-
 // listed gives the pools of ref's kind in its zone or cluster. An instance pool's neighbours include those that SKS manages.
-func (c *Client) listed(ctx context.Context, ref Ref, how freshness) ([]poolDocument, error) {
+func (c *Client) listed(ctx context.Context, ref Ref, how cloudapi.Freshness) ([]poolDocument, error) {
 	if !ref.IsNodepool() {
-		return from(ctx, c.instancePools, ref.Zone, how)
+		return c.instancePools.Read(ctx, ref.Zone, how)
 	}
-	clusters, err := from(ctx, c.clusters, ref.Zone, how)
+	clusters, err := c.clusters.Read(ctx, ref.Zone, how)
 	for _, cluster := range clusters {
 		if cluster.ID == ref.ClusterID {
 			return cluster.Nodepools, nil
@@ -121,7 +101,7 @@ func (c *Client) listed(ctx context.Context, ref Ref, how freshness) ([]poolDocu
 }
 
 // document gives nil only when a direct read and the list agree that the pool is gone.
-func (c *Client) document(ctx context.Context, ref Ref, how freshness) (*poolDocument, error) {
+func (c *Client) document(ctx context.Context, ref Ref, how cloudapi.Freshness) (*poolDocument, error) {
 	inList := func() (*poolDocument, error) {
 		listed, err := c.listed(ctx, ref, how)
 		if i := slices.IndexFunc(listed, func(d poolDocument) bool { return d.ID == ref.ID && !d.deleting() }); i >= 0 {
@@ -129,12 +109,13 @@ func (c *Client) document(ctx context.Context, ref Ref, how freshness) (*poolDoc
 		}
 		return nil, err
 	}
-	if how == shared {
+	if how == cloudapi.Cached {
 		if found, err := inList(); found != nil || err != nil {
 			return found, err
 		}
 	}
 	var document poolDocument
+	operation := fmt.Sprintf("read %s %s", ref.noun(), ref)
 	err := c.send(ctx, ref.Zone, http.MethodGet, ref.path(), nil, &document)
 	switch {
 	case cloudapi.IsNotFound(err):
@@ -143,17 +124,19 @@ func (c *Client) document(ctx context.Context, ref Ref, how freshness) (*poolDoc
 		}
 		err = cloudapi.BadAnswer("it is not found, and yet it is listed")
 	case err == nil && document.ID != ref.ID:
-		err = wrongObject()
+		return nil, cloudapi.WrongObject(operation)
 	case err == nil:
 		return &document, nil
 	}
-	return nil, cloudapi.Wrap(fmt.Sprintf("read %s %s", ref.noun(), ref), err)
+	return nil, cloudapi.Wrap(operation, err)
 }
 
 // Read gives a pool from the run's shared lists, or nil when it is gone or bears another owner's token.
-func (c *Client) Read(ctx context.Context, ref Ref) (*Pool, error) { return c.read(ctx, ref, shared) }
+func (c *Client) Read(ctx context.Context, ref Ref) (*Pool, error) {
+	return c.read(ctx, ref, cloudapi.Cached)
+}
 
-func (c *Client) read(ctx context.Context, ref Ref, how freshness) (*Pool, error) {
+func (c *Client) read(ctx context.Context, ref Ref, how cloudapi.Freshness) (*Pool, error) {
 	document, err := c.document(ctx, ref, how)
 	if document == nil || ref.Owner != "" && ownership.FromLabels(document.Labels).Foreign(ref.Owner) {
 		return nil, err
@@ -194,11 +177,11 @@ func (c *Client) poolFrom(ctx context.Context, ref Ref, d *poolDocument) (*Pool,
 }
 
 // members takes the membership from the pool itself, since the list of instances may lag.
-func (c *Client) members(ctx context.Context, zone string, holder *poolDocument, how freshness) ([]Instance, error) {
+func (c *Client) members(ctx context.Context, zone string, holder *poolDocument, how cloudapi.Freshness) ([]Instance, error) {
 	if len(holder.Instances) == 0 && holder.Size == 0 {
 		return nil, nil
 	}
-	all, err := from(ctx, c.instances, zone, how)
+	all, err := c.instances.Read(ctx, zone, how)
 	if err != nil {
 		return nil, err
 	}

@@ -218,7 +218,7 @@ func (r *reconciler) create(ctx context.Context, size int) error {
 }
 
 func (r *reconciler) findCreated(ctx context.Context) (bool, error) {
-	listed, err := r.listed(ctx, r.ref, fresh)
+	listed, err := r.listed(ctx, r.ref, cloudapi.Fresh)
 	for i := range listed {
 		if d := &listed[i]; ownership.FromLabels(d.Labels).Owner == r.ref.Owner && !d.deleting() && d.Manager.Type != sksManager {
 			r.ref.ID = d.ID

@@ -105,14 +105,14 @@ func (s *Service) listVersions(ctx context.Context, region scw.Region) ([]*k8s.V
 }
 
 func (s *Service) listOffers(ctx context.Context, region scw.Region) ([]*k8s.ClusterType, error) {
-	offers, err := cloudapi.List(ctx, func(t *k8s.ClusterType) string { return t.Name }, func(ctx context.Context, page int32) (cloudapi.Page[*k8s.ClusterType], error) {
-		got, err := scaleway.Call(ctx, "list the cluster types of "+string(region), s.api.ListClusterTypes,
-			&k8s.ListClusterTypesRequest{Region: region, Page: &page, PageSize: new(uint32(cloudapi.PageSize))})
-		if err != nil {
-			return cloudapi.Page[*k8s.ClusterType]{}, err
-		}
-		return cloudapi.Page[*k8s.ClusterType]{Items: got.ClusterTypes, Total: int(got.TotalCount)}, nil
-	})
+	offers, err := scaleway.List(ctx, "list the cluster types of "+string(region), s.api.ListClusterTypes,
+		func(page *int32, size *uint32) *k8s.ListClusterTypesRequest {
+			return &k8s.ListClusterTypesRequest{Region: region, Page: page, PageSize: size}
+		},
+		func(r *k8s.ListClusterTypesResponse) ([]*k8s.ClusterType, int) {
+			return r.ClusterTypes, int(r.TotalCount)
+		},
+		func(offer *k8s.ClusterType) string { return offer.Name })
 	if cloudapi.IsNotFound(err) || cloudapi.HasType(err, "permissions_denied") {
 		return nil, nil // the limit is then the API's to enforce
 	}

@@ -9,6 +9,7 @@ import (
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -75,8 +76,8 @@ func (r *reconciler) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling
 			continue
 		}
 		member := scaling.Member{
-			ID: node.ID, Name: node.Name, State: stateOf(node.Status), Outdated: outdated, CreatedAt: valueOf(node.CreatedAt),
-			Detail: strings.TrimSuffix(fmt.Sprintf("%s, state %s: %s", where, node.Status, cmp.Or(valueOf(node.ErrorMessage), pool.ErrorMessage)), ": "),
+			ID: node.ID, Name: node.Name, State: stateOf(node.Status), Outdated: outdated, CreatedAt: pick.Value(node.CreatedAt),
+			Detail: strings.TrimSuffix(fmt.Sprintf("%s, state %s: %s", where, node.Status, cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)), ": "),
 		}
 		if r.deleted[node.ID] || pool.deleting() {
 			member.State = scaling.Leaving

@@ -7,6 +7,7 @@ import (
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -165,14 +166,14 @@ func (s *Service) disturb(ctx context.Context, action NodeAction, verb string, c
 		return err
 	}, func(ctx context.Context) (bool, error) {
 		now, err := s.getNode(ctx, action.Cluster.Region, node.ID)
-		return err == nil && (now == nil || now.Status != node.Status || valueOf(now.UpdatedAt).After(valueOf(node.UpdatedAt))), err
+		return err == nil && (now == nil || now.Status != node.Status || pick.Value(now.UpdatedAt).After(pick.Value(node.UpdatedAt))), err
 	})
 }
 
 func nodeFailure(node *k8s.Node, fatal ...k8s.NodeStatus) error {
 	for _, status := range fatal {
 		if node.Status == status {
-			return fmt.Errorf("node %s is in state %s: %s", node.Name, status, valueOf(node.ErrorMessage))
+			return fmt.Errorf("node %s is in state %s: %s", node.Name, status, pick.Value(node.ErrorMessage))
 		}
 	}
 	return nil

@@ -8,11 +8,9 @@ import (
 	"slices"
 	"time"
 
-	ipam "github.com/scaleway/scaleway-sdk-go/api/ipam/v1"
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
-	"github.com/scaleway/scaleway-sdk-go/scw"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -71,7 +69,7 @@ func (s *Service) Nodes(ctx context.Context, cluster Cluster, poolID string) ([]
 		}
 		nodes = append(nodes, Node{
 			ID: n.ID, Name: n.Name, ProviderID: n.ProviderID, Pool: cmp.Or(pools[n.PoolID], &Pool{ID: n.PoolID}),
-			Status: n.Status, ErrorMessage: valueOf(n.ErrorMessage), CreatedAt: valueOf(n.CreatedAt), UpdatedAt: valueOf(n.UpdatedAt),
+			Status: n.Status, ErrorMessage: pick.Value(n.ErrorMessage), CreatedAt: pick.Value(n.CreatedAt), UpdatedAt: pick.Value(n.UpdatedAt),
 			PublicIPv4: address(n.PublicIPV4), PublicIPv6: address(n.PublicIPV6), //nolint:staticcheck // deprecated, and the API has no successor
 		})
 	}
@@ -81,15 +79,10 @@ func (s *Service) Nodes(ctx context.Context, cluster Cluster, poolID string) ([]
 
 // address exists because the SDK decodes "" to an address that prints as "<nil>".
 func address(ip *net.IP) string {
-	if len(valueOf(ip)) == 0 {
+	if len(pick.Value(ip)) == 0 {
 		return ""
 	}
 	return ip.String()
-}
-
-type network struct {
-	region scw.Region
-	id     string
 }
 
 // PrivateAddress gives a node's private IPv4 address, if any, from one shared list per network.
@@ -98,31 +91,20 @@ func (s *Service) PrivateAddress(ctx context.Context, at Cluster, node Node) (st
 	if err != nil {
 		return "", err
 	}
-	id := cmp.Or(node.Pool.PrivateNetworkID, valueOf(cluster.PrivateNetworkID))
+	id := cmp.Or(node.Pool.PrivateNetworkID, pick.Value(cluster.PrivateNetworkID))
 	if id == "" {
 		return "", nil
 	}
-	byName, err := s.addresses.Get(ctx, network{region: at.Region, id: id})
+	byName, err := s.addresses.Get(ctx, scaleway.Network{Region: at.Region, ID: id})
 	return byName[node.Name], err
 }
 
-func (s *Service) listPrivateAddresses(ctx context.Context, on network) (map[string]string, error) {
-	api := ipam.NewAPI(s.client.SDK)
-	ips, err := cloudapi.List(ctx, func(ip *ipam.IP) string { return ip.ID }, func(ctx context.Context, page int32) (cloudapi.Page[*ipam.IP], error) {
-		got, err := scaleway.Call(ctx, "list the addresses of private network "+on.id, api.ListIPs, &ipam.ListIPsRequest{
-			Region: on.region, PrivateNetworkID: &on.id, ResourceType: ipam.ResourceTypeInstancePrivateNic, IsIPv6: new(false),
-			Page: &page, PageSize: new(uint32(cloudapi.PageSize)),
-		})
-		if err != nil {
-			return cloudapi.Page[*ipam.IP]{}, err
-		}
-		return cloudapi.Page[*ipam.IP]{Items: got.IPs, Total: int(got.TotalCount)}, nil
-	})
+// listPrivateAddresses is by node name, which each NIC's address bears.
+func (s *Service) listPrivateAddresses(ctx context.Context, network scaleway.Network) (map[string]string, error) {
+	ips, err := s.client.PrivateAddresses(ctx, network)
 	byName := map[string]string{}
 	for _, ip := range ips {
-		if ip.Resource != nil && !ip.IsIPv6 {
-			byName[valueOf(ip.Resource.Name)] = ip.Address.IP.String()
-		}
+		byName[pick.Value(ip.Resource.Name)] = ip.Address.IP.String()
 	}
 	return byName, err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -121,13 +122,13 @@ type Pool struct {
 func poolFrom(cluster Cluster, p *k8s.Pool) *Pool {
 	marks := ownership.FromTags(p.Tags)
 	pool := &Pool{
-		ID: p.ID, PoolName: p.Name, Cluster: cluster, Zone: p.Zone, Status: p.Status, ErrorMessage: valueOf(p.ErrorMessage),
-		Version: p.Version, CreatedAt: valueOf(p.CreatedAt), UpdatedAt: valueOf(p.UpdatedAt), Marks: marks,
+		ID: p.ID, PoolName: p.Name, Cluster: cluster, Zone: p.Zone, Status: p.Status, ErrorMessage: pick.Value(p.ErrorMessage),
+		Version: p.Version, CreatedAt: pick.Value(p.CreatedAt), UpdatedAt: pick.Value(p.UpdatedAt), Marks: marks,
 		Machine: Machine{
 			Name: cmp.Or(p.Labels[nameLabel], p.Name), NodeType: p.NodeType, ContainerRuntime: p.ContainerRuntime.String(),
-			PlacementGroupID: valueOf(p.PlacementGroupID), PublicIPDisabled: p.PublicIPDisabled,
-			RootVolumeType: p.RootVolumeType.String(), RootVolumeGB: int64(valueOf(p.RootVolumeSize) / scw.GB),
-			PrivateNetworkID: cmp.Or(valueOf(p.PrivateNetworkID), marks.Network), Inputs: marks.Inputs,
+			PlacementGroupID: pick.Value(p.PlacementGroupID), PublicIPDisabled: p.PublicIPDisabled,
+			RootVolumeType: p.RootVolumeType.String(), RootVolumeGB: int64(pick.Value(p.RootVolumeSize) / scw.GB),
+			PrivateNetworkID: cmp.Or(pick.Value(p.PrivateNetworkID), marks.Network), Inputs: marks.Inputs,
 		},
 		Settings: Settings{
 			Autohealing: p.Autohealing, Tags: ownership.UserTags(p.Tags), Labels: ownership.UserLabels(p.Labels), KubeletArgs: p.KubeletArgs,

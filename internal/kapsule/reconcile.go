@@ -9,6 +9,7 @@ import (
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -195,7 +196,7 @@ func (r *reconciler) createTarget(ctx context.Context, size int) error {
 		}
 	}
 	if err == nil && r.targetID == "" {
-		return wrongObject("create " + r.what())
+		return cloudapi.WrongObject("create " + r.what())
 	}
 	return err
 }

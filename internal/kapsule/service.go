@@ -41,7 +41,7 @@ type Service struct {
 	nodes     *cloudapi.Shared[Cluster, []*k8s.Node]
 	versions  *cloudapi.Shared[scw.Region, []*k8s.Version]
 	offers    *cloudapi.Shared[scw.Region, []*k8s.ClusterType]
-	addresses *cloudapi.Shared[network, map[string]string]
+	addresses *cloudapi.Shared[scaleway.Network, map[string]string]
 }
 
 // New makes no request.
@@ -77,35 +77,27 @@ func (s *Service) getCluster(ctx context.Context, cluster Cluster) (*k8s.Cluster
 	operation := "read cluster " + cluster.String()
 	got, err := scaleway.Call(ctx, operation, s.api.GetCluster, &k8s.GetClusterRequest{Region: cluster.Region, ClusterID: cluster.ID})
 	if err == nil && got.ID != cluster.ID {
-		return nil, wrongObject(operation)
+		return nil, cloudapi.WrongObject(operation)
 	}
 	return got, err
 }
 
 func (s *Service) listPools(ctx context.Context, cluster Cluster) ([]*k8s.Pool, error) {
-	operation := "list the pools of cluster " + cluster.String()
-	pools, err := cloudapi.List(ctx, func(p *k8s.Pool) string { return p.ID }, func(ctx context.Context, page int32) (cloudapi.Page[*k8s.Pool], error) {
-		got, err := scaleway.Call(ctx, operation, s.api.ListPools,
-			&k8s.ListPoolsRequest{Region: cluster.Region, ClusterID: cluster.ID, Page: &page, PageSize: new(uint32(cloudapi.PageSize))})
-		if err != nil {
-			return cloudapi.Page[*k8s.Pool]{}, err
-		}
-		return cloudapi.Page[*k8s.Pool]{Items: got.Pools, Total: int(got.TotalCount)}, nil
-	})
-	return pools, cloudapi.Wrap(operation, err)
+	return scaleway.List(ctx, "list the pools of cluster "+cluster.String(), s.api.ListPools,
+		func(page *int32, size *uint32) *k8s.ListPoolsRequest {
+			return &k8s.ListPoolsRequest{Region: cluster.Region, ClusterID: cluster.ID, Page: page, PageSize: size}
+		},
+		func(r *k8s.ListPoolsResponse) ([]*k8s.Pool, int) { return r.Pools, int(r.TotalCount) },
+		func(pool *k8s.Pool) string { return pool.ID })
 }
 
 func (s *Service) listNodes(ctx context.Context, cluster Cluster) ([]*k8s.Node, error) {
-	operation := "list the nodes of cluster " + cluster.String()
-	nodes, err := cloudapi.List(ctx, func(n *k8s.Node) string { return n.ID }, func(ctx context.Context, page int32) (cloudapi.Page[*k8s.Node], error) {
-		got, err := scaleway.Call(ctx, operation, s.api.ListNodes,
-			&k8s.ListNodesRequest{Region: cluster.Region, ClusterID: cluster.ID, Page: &page, PageSize: new(uint32(cloudapi.PageSize))})
-		if err != nil {
-			return cloudapi.Page[*k8s.Node]{}, err
-		}
-		return cloudapi.Page[*k8s.Node]{Items: got.Nodes, Total: int(got.TotalCount)}, nil
-	})
-	return nodes, cloudapi.Wrap(operation, err)
+	return scaleway.List(ctx, "list the nodes of cluster "+cluster.String(), s.api.ListNodes,
+		func(page *int32, size *uint32) *k8s.ListNodesRequest {
+			return &k8s.ListNodesRequest{Region: cluster.Region, ClusterID: cluster.ID, Page: page, PageSize: size}
+		},
+		func(r *k8s.ListNodesResponse) ([]*k8s.Node, int) { return r.Nodes, int(r.TotalCount) },
+		func(node *k8s.Node) string { return node.ID })
 }
 
 // getPool reads one pool past any cache. It gives nil for a pool that is gone.
@@ -116,7 +108,7 @@ func (s *Service) getPool(ctx context.Context, region scw.Region, id string) (*k
 	case cloudapi.IsNotFound(err, "pool", "cluster"), err == nil && pool.Status == k8s.PoolStatusDeleted:
 		return nil, nil
 	case err == nil && pool.ID != id:
-		return nil, wrongObject(operation)
+		return nil, cloudapi.WrongObject(operation)
 	}
 	return pool, err
 }
@@ -129,13 +121,9 @@ func (s *Service) getNode(ctx context.Context, region scw.Region, id string) (*k
 	case cloudapi.IsNotFound(err, "node", "pool", "cluster"), err == nil && node.Status == k8s.NodeStatusDeleted:
 		return nil, nil
 	case err == nil && node.ID != id:
-		return nil, wrongObject(operation)
+		return nil, cloudapi.WrongObject(operation)
 	}
 	return node, err
-}
-
-func wrongObject(operation string) error {
-	return cloudapi.Wrap(operation, cloudapi.BadAnswer("it is not the object that was asked for"))
 }
 
 // awaitCluster waits while the cluster is in one of the passing states.
@@ -156,11 +144,4 @@ func (s *Service) awaitCluster(ctx context.Context, cluster Cluster, passing ...
 		return pending, nil
 	})
 	return got, err
-}
-
-func valueOf[T any](pointer *T) (value T) {
-	if pointer != nil {
-		value = *pointer
-	}
-	return value
 }

@@ -7,6 +7,7 @@ import (
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 )
 
 // tracker follows one resource's pools through an apply. It polls the shared
@@ -71,7 +72,7 @@ func (t *tracker) look(ctx context.Context) (Owned, error) {
 }
 
 func agree(a, b *k8s.Pool) bool {
-	return valueOf(a.UpdatedAt).Equal(valueOf(b.UpdatedAt)) && a.Status == b.Status && slices.Equal(a.Tags, b.Tags) &&
+	return pick.Value(a.UpdatedAt).Equal(pick.Value(b.UpdatedAt)) && a.Status == b.Status && slices.Equal(a.Tags, b.Tags) &&
 		a.Autoscaling == b.Autoscaling && a.Size == b.Size && a.MinSize == b.MinSize && a.MaxSize == b.MaxSize
 }
 

@@ -6,6 +6,7 @@ import (
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -60,8 +61,8 @@ func (r *reconciler) upgrade(ctx context.Context) error {
 			case node.PoolID != pool.ID:
 			case state == scaling.Ready:
 				ready++
-			case state == scaling.Failed && valueOf(node.CreatedAt).After(target.UpdatedAt):
-				return false, fmt.Errorf("upgrade %s: node %s is in state %s: %s", pool, node.Name, node.Status, valueOf(node.ErrorMessage))
+			case state == scaling.Failed && pick.Value(node.CreatedAt).After(target.UpdatedAt):
+				return false, fmt.Errorf("upgrade %s: node %s is in state %s: %s", pool, node.Name, node.Status, pick.Value(node.ErrorMessage))
 			}
 		}
 		return pool.Status == k8s.PoolStatusUpgrading || pool.Status != k8s.PoolStatusReady && ready < min(target.Size, pool.Size), err

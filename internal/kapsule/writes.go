@@ -188,7 +188,7 @@ func (t *tracker) createPool(ctx context.Context, poolName string, spec Spec, sc
 			return err
 		}
 		if answer.ID == "" {
-			return wrongObject(operation)
+			return cloudapi.WrongObject(operation)
 		}
 		t.written(answer.ID, answer)
 		return nil

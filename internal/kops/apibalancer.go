@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
@@ -119,7 +120,7 @@ func (a APIBalancer) typed(balancer *lb.LB) bool {
 }
 
 // ReadAPIBalancer gives the parts that are ours. A cached read makes no request of its own while the lists show them all.
-func (s *Service) ReadAPIBalancer(ctx context.Context, a APIBalancer, freshness Freshness) (BalancerParts, error) {
+func (s *Service) ReadAPIBalancer(ctx context.Context, a APIBalancer, freshness cloudapi.Freshness) (BalancerParts, error) {
 	parts, err := s.findBalancer(ctx, a, freshness)
 	if err != nil || !parts.Serving() {
 		return parts, err
@@ -128,20 +129,20 @@ func (s *Service) ReadAPIBalancer(ctx context.Context, a APIBalancer, freshness 
 	if parts.Listeners, err = s.readListeners(ctx, parts.LB, freshness); err != nil {
 		return parts, err
 	}
-	if parts.LB.PrivateNetworkCount > 0 || freshness == Fresh {
-		parts.Networks, err = Read(ctx, s.attachments, ref, freshness)
+	if parts.LB.PrivateNetworkCount > 0 || freshness == cloudapi.Fresh {
+		parts.Networks, err = s.attachments.Read(ctx, ref, freshness)
 	}
 	return parts, err
 }
 
 // findBalancer gives the balancer and the addresses, by the IDs in state and by our token.
-func (s *Service) findBalancer(ctx context.Context, a APIBalancer, freshness Freshness) (parts BalancerParts, err error) {
-	listed, err := Read(ctx, s.Balancers, a.Scope, freshness)
+func (s *Service) findBalancer(ctx context.Context, a APIBalancer, freshness cloudapi.Freshness) (parts BalancerParts, err error) {
+	listed, err := s.Balancers.Read(ctx, a.Scope, freshness)
 	if err != nil {
 		return parts, err
 	}
 	ids := []string{a.ID}
-	for _, balancer := range where(listed, func(b *lb.LB) bool { return a.stamped(b.Tags) }) {
+	for _, balancer := range pick.Where(listed, func(b *lb.LB) bool { return a.stamped(b.Tags) }) {
 		ids = append(ids, balancer.ID)
 	}
 	addresses, err := s.ourAddresses(ctx, a, freshness)
@@ -149,14 +150,14 @@ func (s *Service) findBalancer(ctx context.Context, a APIBalancer, freshness Fre
 		return parts, err
 	}
 	for _, ip := range addresses {
-		ids = append(ids, valueOf(ip.LBID)) // an address knows its balancer before a lagging list does
+		ids = append(ids, pick.Value(ip.LBID)) // an address knows its balancer before a lagging list does
 	}
 	for i, id := range ids {
 		if id == "" || slices.Contains(ids[:i], id) || parts.Serving() {
 			continue
 		}
-		balancer := first(listed, func(b *lb.LB) bool { return b.ID == id })
-		if balancer == nil || freshness == Fresh || Leaving(balancer) {
+		balancer := pick.First(listed, func(b *lb.LB) bool { return b.ID == id })
+		if balancer == nil || freshness == cloudapi.Fresh || Leaving(balancer) {
 			if balancer, err = s.Balancer(ctx, Ref{Zone: a.Zone, ID: id}); err != nil {
 				return parts, err
 			}
@@ -165,11 +166,11 @@ func (s *Service) findBalancer(ctx context.Context, a APIBalancer, freshness Fre
 			parts.LB = balancer
 		}
 	}
-	parts.spare = where(addresses, func(ip *lb.IP) bool { return valueOf(ip.LBID) == "" })
+	parts.spare = pick.Where(addresses, func(ip *lb.IP) bool { return pick.Value(ip.LBID) == "" })
 	switch {
 	case parts.LB != nil:
 		parts.Address = BalancerIP(parts.LB)
-		if known := first(addresses, func(ip *lb.IP) bool { return ip.ID == parts.Address.ID }); known != nil {
+		if known := pick.First(addresses, func(ip *lb.IP) bool { return ip.ID == parts.Address.ID }); known != nil {
 			parts.Address = *known
 		}
 		parts.Allocated = a.allocated(parts.LB, parts.Address)
@@ -187,7 +188,7 @@ func (a APIBalancer) allocated(balancer *lb.LB, ip lb.IP) bool {
 
 // CheckBalancerType explains a type that the zone does not sell.
 func (s *Service) CheckBalancerType(ctx context.Context, zone scw.Zone, name string) error {
-	offered, err := list(ctx, "list the load balancer types of "+string(zone), s.lb.ListLBTypes,
+	offered, err := scaleway.List(ctx, "list the load balancer types of "+string(zone), s.lb.ListLBTypes,
 		func(page *int32, size *uint32) *lb.ZonedAPIListLBTypesRequest {
 			return &lb.ZonedAPIListLBTypesRequest{Zone: zone, Page: page, PageSize: size}
 		},

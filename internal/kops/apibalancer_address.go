@@ -5,19 +5,21 @@ import (
 
 	lb "github.com/scaleway/scaleway-sdk-go/api/lb/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
 // balancerAddress reads one address past any cache. It gives nil for one that is gone.
 func (s *Service) balancerAddress(ctx context.Context, ref Ref) (*lb.IP, error) {
-	return get(ctx, "read load balancer address "+ref.String(), s.lb.GetIP, &lb.ZonedAPIGetIPRequest{Zone: ref.Zone, IPID: ref.ID},
+	return scaleway.Get(ctx, "read load balancer address "+ref.String(), s.lb.GetIP, &lb.ZonedAPIGetIPRequest{Zone: ref.Zone, IPID: ref.ID},
 		"ips", func(ip *lb.IP) bool { return ip.ID == ref.ID })
 }
 
 // ourAddresses gives the addresses with our token, the one in state first.
-func (s *Service) ourAddresses(ctx context.Context, a APIBalancer, freshness Freshness) ([]*lb.IP, error) {
-	listed, err := Read(ctx, s.balancerIPs, a.Scope, freshness)
+func (s *Service) ourAddresses(ctx context.Context, a APIBalancer, freshness cloudapi.Freshness) ([]*lb.IP, error) {
+	listed, err := s.balancerIPs.Read(ctx, a.Scope, freshness)
 	if err != nil {
 		return nil, err
 	}
@@ -25,29 +27,29 @@ func (s *Service) ourAddresses(ctx context.Context, a APIBalancer, freshness Fre
 	if a.AddressID != "" {
 		ids = append(ids, a.AddressID)
 	}
-	for _, ip := range where(listed, func(ip *lb.IP) bool { return a.stamped(ip.Tags) && ip.ID != a.AddressID }) {
+	for _, ip := range pick.Where(listed, func(ip *lb.IP) bool { return a.stamped(ip.Tags) && ip.ID != a.AddressID }) {
 		ids = append(ids, ip.ID)
 	}
 	live, err := confirm(ids, func(id string) (*lb.IP, error) {
-		if ip := first(listed, func(ip *lb.IP) bool { return ip.ID == id }); ip != nil && freshness == Cached && valueOf(ip.LBID) != "" {
+		if ip := pick.First(listed, func(ip *lb.IP) bool { return ip.ID == id }); ip != nil && freshness == cloudapi.Cached && pick.Value(ip.LBID) != "" {
 			return ip, nil
 		}
 		return s.balancerAddress(ctx, Ref{Zone: a.Zone, ID: id})
 	})
-	return where(live, func(ip *lb.IP) bool { return a.stamped(ip.Tags) }), err
+	return pick.Where(live, func(ip *lb.IP) bool { return a.stamped(ip.Tags) }), err
 }
 
 // leftoverAddresses gives the free addresses that are ours, or that an unfinished create made for the cluster.
 func (s *Service) leftoverAddresses(ctx context.Context, a APIBalancer) ([]*lb.IP, error) {
 	leftover := func(ip *lb.IP) bool {
-		return valueOf(ip.LBID) == "" && ip.ID != a.ReservedID && (a.stamped(ip.Tags) || beingCreated(ip.Tags) && ParseTags(ip.Tags).In(a.Name))
+		return pick.Value(ip.LBID) == "" && ip.ID != a.ReservedID && (a.stamped(ip.Tags) || beingCreated(ip.Tags) && ParseTags(ip.Tags).In(a.Name))
 	}
 	listed, err := s.balancerIPs.Fresh(ctx, a.Scope)
 	if err != nil {
 		return nil, err
 	}
-	live, err := confirm(where(listed, leftover), func(ip *lb.IP) (*lb.IP, error) { return s.balancerAddress(ctx, Ref{Zone: a.Zone, ID: ip.ID}) })
-	return where(live, leftover), err
+	live, err := confirm(pick.Where(listed, leftover), func(ip *lb.IP) (*lb.IP, error) { return s.balancerAddress(ctx, Ref{Zone: a.Zone, ID: ip.ID}) })
+	return pick.Where(live, leftover), err
 }
 
 func (a APIBalancer) addressTags(live []string, marks ownership.Marks) []string {
@@ -89,7 +91,7 @@ func (r *balancerRun) release(ctx context.Context, ip *lb.IP) error {
 		if now == nil {
 			return "", err
 		}
-		if holder := valueOf(now.LBID); holder != "" {
+		if holder := pick.Value(now.LBID); holder != "" {
 			balancer, err := r.s.Balancer(ctx, Ref{Zone: r.Zone, ID: holder})
 			if balancer != nil && !Leaving(balancer) {
 				return "", nil // someone has put it to another use
@@ -97,7 +99,7 @@ func (r *balancerRun) release(ctx context.Context, ip *lb.IP) error {
 			return "address " + ip.IPAddress + " to be free", err
 		}
 		defer r.s.balancerIPs.Invalidate(r.Scope)
-		err = IgnoreGone(scaleway.Do(ctx, "release address "+ip.IPAddress, r.s.lb.ReleaseIP, &lb.ZonedAPIReleaseIPRequest{Zone: r.Zone, IPID: ip.ID}), "ips")
+		err = cloudapi.IgnoreGone(scaleway.Do(ctx, "release address "+ip.IPAddress, r.s.lb.ReleaseIP, &lb.ZonedAPIReleaseIPRequest{Zone: r.Zone, IPID: ip.ID}), "ips")
 		if err == nil {
 			return "", nil
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
@@ -45,7 +46,7 @@ func (s *Service) CreateAPIBalancer(ctx context.Context, a APIBalancer) (Balance
 // UpdateAPIBalancer writes only what differs. It makes a missing balancer
 // again only if the plan said so, and gives what exists afterwards, even with an error.
 func (s *Service) UpdateAPIBalancer(ctx context.Context, a APIBalancer, mayCreate bool) (BalancerParts, error) {
-	parts, err := s.ReadAPIBalancer(ctx, a, Fresh)
+	parts, err := s.ReadAPIBalancer(ctx, a, cloudapi.Fresh)
 	switch {
 	case err != nil:
 		return BalancerParts{}, err
@@ -73,7 +74,7 @@ func (r *balancerRun) outcome(ctx context.Context, err error) (BalancerParts, er
 		ctx, cancel = cloudapi.Cleanup(ctx)
 		defer cancel()
 	}
-	parts, readErr := r.s.ReadAPIBalancer(ctx, r.APIBalancer, Fresh)
+	parts, readErr := r.s.ReadAPIBalancer(ctx, r.APIBalancer, cloudapi.Fresh)
 	switch {
 	case readErr != nil:
 		return r.made, cmp.Or(err, readErr)
@@ -130,7 +131,7 @@ func (r *balancerRun) namesakes(ctx context.Context) ([]*lb.LB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return confirm(where(listed, namesake), func(b *lb.LB) (*lb.LB, error) {
+	return confirm(pick.Where(listed, namesake), func(b *lb.LB) (*lb.LB, error) {
 		now, err := r.s.Balancer(ctx, BalancerRef(b))
 		if now != nil && Leaving(now) {
 			return nil, r.awaitGone(ctx, BalancerRef(now))
@@ -167,7 +168,7 @@ func (r *balancerRun) create(ctx context.Context) (*lb.LB, error) {
 // holderOfAddress finds an unfinished balancer that no list shows yet, through the address that it holds.
 func (r *balancerRun) holderOfAddress(ctx context.Context) (*lb.LB, error) {
 	ip, err := r.s.balancerAddress(ctx, Ref{Zone: r.Zone, ID: r.AddressID})
-	if ip == nil || valueOf(ip.LBID) == "" {
+	if ip == nil || pick.Value(ip.LBID) == "" {
 		return nil, err
 	}
 	holder, err := r.s.Balancer(ctx, Ref{Zone: r.Zone, ID: *ip.LBID})
@@ -243,8 +244,8 @@ func (r *balancerRun) setNetwork(ctx context.Context) error {
 	asked := map[string]bool{}
 	return r.s.Waiter.Until(ctx, func(ctx context.Context) (string, error) {
 		networks, err := r.s.attachments.Fresh(ctx, r.ref())
-		wanted := first(networks, func(n *lb.PrivateNetwork) bool { return n.PrivateNetworkID == r.NetworkID })
-		other := first(networks, func(n *lb.PrivateNetwork) bool { return n != wanted })
+		wanted := pick.First(networks, func(n *lb.PrivateNetwork) bool { return n.PrivateNetworkID == r.NetworkID })
+		other := pick.First(networks, func(n *lb.PrivateNetwork) bool { return n != wanted })
 		ask := func(id string, write func(context.Context, string) error) error {
 			if asked[id] {
 				return nil
@@ -282,7 +283,7 @@ func (r *balancerRun) attach(ctx context.Context, network string) error {
 }
 
 func (r *balancerRun) detach(ctx context.Context, network string) error {
-	return IgnoreGone(scaleway.Do(cloudapi.Idempotent(ctx), fmt.Sprintf("detach %s from private network %s", r, network), r.s.lb.DetachPrivateNetwork,
+	return cloudapi.IgnoreGone(scaleway.Do(cloudapi.Idempotent(ctx), fmt.Sprintf("detach %s from private network %s", r, network), r.s.lb.DetachPrivateNetwork,
 		&lb.ZonedAPIDetachPrivateNetworkRequest{Zone: r.Zone, LBID: r.ID, PrivateNetworkID: network}))
 }
 
@@ -297,7 +298,7 @@ func (r *balancerRun) settleAddresses(ctx context.Context) error {
 			return err
 		}
 	}
-	parts, err := r.s.findBalancer(ctx, r.APIBalancer, Fresh)
+	parts, err := r.s.findBalancer(ctx, r.APIBalancer, cloudapi.Fresh)
 	switch {
 	case err != nil || !parts.Allocated:
 		return err
@@ -310,7 +311,7 @@ func (r *balancerRun) settleAddresses(ctx context.Context) error {
 // DeleteAPIBalancer deletes the balancer and releases the addresses that it allocated.
 func (s *Service) DeleteAPIBalancer(ctx context.Context, a APIBalancer) error {
 	r := &balancerRun{APIBalancer: a, s: s}
-	parts, err := s.findBalancer(ctx, a, Fresh)
+	parts, err := s.findBalancer(ctx, a, cloudapi.Fresh)
 	if err == nil && parts.LB != nil {
 		err = r.teardown(ctx, parts.LB)
 	}
@@ -339,7 +340,7 @@ func (r *balancerRun) teardown(ctx context.Context, balancer *lb.LB) error {
 		}
 	}
 	err = r.s.writeBalancer(ctx, ref, func(ctx context.Context, _ *lb.LB) error {
-		return IgnoreGone(scaleway.Do(ctx, "delete "+describeBalancer(balancer), r.s.lb.DeleteLB, &lb.ZonedAPIDeleteLBRequest{Zone: ref.Zone, LBID: ref.ID}), "lbs")
+		return cloudapi.IgnoreGone(scaleway.Do(ctx, "delete "+describeBalancer(balancer), r.s.lb.DeleteLB, &lb.ZonedAPIDeleteLBRequest{Zone: ref.Zone, LBID: ref.ID}), "lbs")
 	})
 	if err == nil || errors.Is(err, ErrNoBalancer) {
 		err = r.awaitGone(ctx, ref)

@@ -11,6 +11,7 @@ import (
 	lb "github.com/scaleway/scaleway-sdk-go/api/lb/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -63,7 +64,7 @@ func (q *backendQueue) join(change *queuedChange) {
 func (q *backendQueue) leave(change *queuedChange) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting = where(q.waiting, func(other *queuedChange) bool { return other != change })
+	q.waiting = pick.Where(q.waiting, func(other *queuedChange) bool { return other != change })
 }
 
 func (q *backendQueue) batch() []*queuedChange {
@@ -137,7 +138,7 @@ func (s *Service) liveBackends(ctx context.Context, ref Ref) (balancer *lb.LB, b
 
 func (s *Service) confirmBackends(ctx context.Context, ref Ref, listed []*lb.Backend) ([]*lb.Backend, error) {
 	return confirm(listed, func(item *lb.Backend) (*lb.Backend, error) {
-		return get(ctx, fmt.Sprintf("read backend %q", item.Name), s.lb.GetBackend, &lb.ZonedAPIGetBackendRequest{Zone: ref.Zone, BackendID: item.ID},
+		return scaleway.Get(ctx, fmt.Sprintf("read backend %q", item.Name), s.lb.GetBackend, &lb.ZonedAPIGetBackendRequest{Zone: ref.Zone, BackendID: item.ID},
 			"backend", func(backend *lb.Backend) bool { return backend.ID == item.ID })
 	})
 }
@@ -149,14 +150,14 @@ func (s *Service) setPools(ctx context.Context, ref Ref, backends []*lb.Backend,
 		add, remove = append(add, change.Add...), append(remove, change.Remove...)
 	}
 	for _, backend := range backends {
-		pool := sortedSet(append(where(backend.Pool, func(address string) bool { return !slices.Contains(remove, address) }), add...))
+		pool := sortedSet(append(pick.Where(backend.Pool, func(address string) bool { return !slices.Contains(remove, address) }), add...))
 		if SameSet(pool, backend.Pool) {
 			continue
 		}
 		err := s.writeBalancer(ctx, ref, func(ctx context.Context, _ *lb.LB) error {
 			_, err := scaleway.Call(ctx, fmt.Sprintf("set the servers of backend %q", backend.Name), s.lb.SetBackendServers,
 				&lb.ZonedAPISetBackendServersRequest{Zone: ref.Zone, BackendID: backend.ID, ServerIP: append([]string{}, pool...)})
-			return IgnoreGone(err, "backend", "lbs")
+			return cloudapi.IgnoreGone(err, "backend", "lbs")
 		})
 		if err != nil && (len(add) > 0 || !errors.Is(err, ErrNoBalancer)) {
 			return err

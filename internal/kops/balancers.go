@@ -8,6 +8,10 @@ import (
 
 	lb "github.com/scaleway/scaleway-sdk-go/api/lb/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
 // BalancerRef locates a balancer.
@@ -28,28 +32,28 @@ func (s *Service) sellsBalancers(zone scw.Zone) bool {
 }
 
 func (s *Service) listBalancers(ctx context.Context, scope Scope) ([]*lb.LB, error) {
-	balancers, err := list(ctx, scope.listing("load balancers"), s.lb.ListLBs,
+	balancers, err := scaleway.List(ctx, scope.listing("load balancers"), s.lb.ListLBs,
 		func(page *int32, size *uint32) *lb.ZonedAPIListLBsRequest {
 			return &lb.ZonedAPIListLBsRequest{Zone: scope.Zone, ProjectID: &scope.ProjectID, Page: page, PageSize: size}
 		},
 		func(r *lb.ListLBsResponse) ([]*lb.LB, int) { return r.LBs, int(r.TotalCount) },
 		func(balancer *lb.LB) string { return balancer.ID })
-	return where(balancers, func(balancer *lb.LB) bool { return balancer.ProjectID == scope.ProjectID }), s.unlessUnsold(scope.Zone, err)
+	return pick.Where(balancers, func(balancer *lb.LB) bool { return balancer.ProjectID == scope.ProjectID }), s.unlessUnsold(scope.Zone, err)
 }
 
 func (s *Service) listBalancerIPs(ctx context.Context, scope Scope) ([]*lb.IP, error) {
-	ips, err := list(ctx, scope.listing("load balancer addresses"), s.lb.ListIPs,
+	ips, err := scaleway.List(ctx, scope.listing("load balancer addresses"), s.lb.ListIPs,
 		func(page *int32, size *uint32) *lb.ZonedAPIListIPsRequest {
 			return &lb.ZonedAPIListIPsRequest{Zone: scope.Zone, ProjectID: &scope.ProjectID, Page: page, PageSize: size}
 		},
 		func(r *lb.ListIPsResponse) ([]*lb.IP, int) { return r.IPs, int(r.TotalCount) },
 		func(ip *lb.IP) string { return ip.ID })
-	return where(ips, func(ip *lb.IP) bool { return ip.ProjectID == scope.ProjectID }), s.unlessUnsold(scope.Zone, err)
+	return pick.Where(ips, func(ip *lb.IP) bool { return ip.ProjectID == scope.ProjectID }), s.unlessUnsold(scope.Zone, err)
 }
 
 // unlessUnsold drops the refusal of a list in a zone that has no load balancers.
 func (s *Service) unlessUnsold(zone scw.Zone, err error) error {
-	if !s.sellsBalancers(zone) && (IsRefusal(err) || IgnoreGone(err) == nil) {
+	if !s.sellsBalancers(zone) && (IsRefusal(err) || cloudapi.IgnoreGone(err) == nil) {
 		return nil
 	}
 	return err
@@ -57,9 +61,9 @@ func (s *Service) unlessUnsold(zone scw.Zone, err error) error {
 
 // ClusterBalancers gives the cluster's API load balancers: those with exactly its tag and
 // kops's name or role. The tag alone is not enough, since a Service's balancer may bear it.
-func (s *Service) ClusterBalancers(ctx context.Context, cluster Cluster, freshness Freshness) ([]*lb.LB, error) {
-	balancers, err := Read(ctx, s.Balancers, cluster.Scope, freshness)
-	return where(balancers, func(balancer *lb.LB) bool { return isAPIBalancer(balancer, cluster.Name) }), err
+func (s *Service) ClusterBalancers(ctx context.Context, cluster Cluster, freshness cloudapi.Freshness) ([]*lb.LB, error) {
+	balancers, err := s.Balancers.Read(ctx, cluster.Scope, freshness)
+	return pick.Where(balancers, func(balancer *lb.LB) bool { return isAPIBalancer(balancer, cluster.Name) }), err
 }
 
 func isAPIBalancer(balancer *lb.LB, cluster string) bool {
@@ -69,7 +73,7 @@ func isAPIBalancer(balancer *lb.LB, cluster string) bool {
 
 // Balancer reads one balancer past any cache. It gives nil for one that is gone.
 func (s *Service) Balancer(ctx context.Context, ref Ref) (*lb.LB, error) {
-	return get(ctx, "read load balancer "+ref.String(), s.lb.GetLB, &lb.ZonedAPIGetLBRequest{Zone: ref.Zone, LBID: ref.ID},
+	return scaleway.Get(ctx, "read load balancer "+ref.String(), s.lb.GetLB, &lb.ZonedAPIGetLBRequest{Zone: ref.Zone, LBID: ref.ID},
 		"lbs", func(balancer *lb.LB) bool { return balancer.ID == ref.ID })
 }
 
@@ -97,27 +101,27 @@ func (s *Service) awaitBalancer(ctx context.Context, ref Ref) (balancer *lb.LB, 
 }
 
 func (s *Service) listBackends(ctx context.Context, ref Ref) ([]*lb.Backend, error) {
-	backends, err := list(ctx, "list the backends of load balancer "+ref.String(), s.lb.ListBackends,
+	backends, err := scaleway.List(ctx, "list the backends of load balancer "+ref.String(), s.lb.ListBackends,
 		func(page *int32, size *uint32) *lb.ZonedAPIListBackendsRequest {
 			return &lb.ZonedAPIListBackendsRequest{Zone: ref.Zone, LBID: ref.ID, Page: page, PageSize: size}
 		},
 		func(r *lb.ListBackendsResponse) ([]*lb.Backend, int) { return r.Backends, int(r.TotalCount) },
 		func(backend *lb.Backend) string { return backend.ID })
-	return backends, IgnoreGone(err, "lbs")
+	return backends, cloudapi.IgnoreGone(err, "lbs")
 }
 
 func (s *Service) listFrontends(ctx context.Context, ref Ref) ([]*lb.Frontend, error) {
-	frontends, err := list(ctx, "list the frontends of load balancer "+ref.String(), s.lb.ListFrontends,
+	frontends, err := scaleway.List(ctx, "list the frontends of load balancer "+ref.String(), s.lb.ListFrontends,
 		func(page *int32, size *uint32) *lb.ZonedAPIListFrontendsRequest {
 			return &lb.ZonedAPIListFrontendsRequest{Zone: ref.Zone, LBID: ref.ID, Page: page, PageSize: size}
 		},
 		func(r *lb.ListFrontendsResponse) ([]*lb.Frontend, int) { return r.Frontends, int(r.TotalCount) },
 		func(frontend *lb.Frontend) string { return frontend.ID })
-	return frontends, IgnoreGone(err, "lbs")
+	return frontends, cloudapi.IgnoreGone(err, "lbs")
 }
 
 func (s *Service) listAttachments(ctx context.Context, ref Ref) ([]*lb.PrivateNetwork, error) {
-	attachments, err := list(ctx, "list the private networks of load balancer "+ref.String(), s.lb.ListLBPrivateNetworks,
+	attachments, err := scaleway.List(ctx, "list the private networks of load balancer "+ref.String(), s.lb.ListLBPrivateNetworks,
 		func(page *int32, size *uint32) *lb.ZonedAPIListLBPrivateNetworksRequest {
 			return &lb.ZonedAPIListLBPrivateNetworksRequest{Zone: ref.Zone, LBID: ref.ID, Page: page, PageSize: size}
 		},
@@ -125,15 +129,15 @@ func (s *Service) listAttachments(ctx context.Context, ref Ref) ([]*lb.PrivateNe
 			return r.PrivateNetwork, int(r.TotalCount)
 		},
 		func(attachment *lb.PrivateNetwork) string { return attachment.PrivateNetworkID })
-	return attachments, IgnoreGone(err, "lbs")
+	return attachments, cloudapi.IgnoreGone(err, "lbs")
 }
 
 // BalancerNetworks gives the IDs of a balancer's private networks. A cached read of one that has none makes no request.
-func (s *Service) BalancerNetworks(ctx context.Context, balancer *lb.LB, freshness Freshness) ([]string, error) {
-	if balancer.PrivateNetworkCount == 0 && freshness == Cached {
+func (s *Service) BalancerNetworks(ctx context.Context, balancer *lb.LB, freshness cloudapi.Freshness) ([]string, error) {
+	if balancer.PrivateNetworkCount == 0 && freshness == cloudapi.Cached {
 		return nil, nil
 	}
-	attachments, err := Read(ctx, s.attachments, BalancerRef(balancer), freshness)
+	attachments, err := s.attachments.Read(ctx, BalancerRef(balancer), freshness)
 	var ids []string
 	for _, attachment := range attachments {
 		ids = append(ids, attachment.PrivateNetworkID)
@@ -142,7 +146,7 @@ func (s *Service) BalancerNetworks(ctx context.Context, balancer *lb.LB, freshne
 }
 
 func (s *Service) listHealth(ctx context.Context, ref Ref) ([]*lb.BackendServerStats, error) {
-	stats, err := list(ctx, "read the health checks of load balancer "+ref.String(), s.lb.ListBackendStats,
+	stats, err := scaleway.List(ctx, "read the health checks of load balancer "+ref.String(), s.lb.ListBackendStats,
 		func(page *int32, size *uint32) *lb.ZonedAPIListBackendStatsRequest {
 			return &lb.ZonedAPIListBackendStatsRequest{Zone: ref.Zone, LBID: ref.ID, Page: page, PageSize: size}
 		},
@@ -152,7 +156,7 @@ func (s *Service) listHealth(ctx context.Context, ref Ref) ([]*lb.BackendServerS
 		func(row *lb.BackendServerStats) string {
 			return strings.Join([]string{row.InstanceID, row.BackendID, row.IP}, "/")
 		})
-	return stats, IgnoreGone(err, "lbs")
+	return stats, cloudapi.IgnoreGone(err, "lbs")
 }
 
 // BackendHealth says of each address in a balancer whether it passes the check

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
@@ -83,7 +84,7 @@ func (s *Service) ReadEtcdVolume(ctx context.Context, e EtcdVolume, api VolumeAP
 		shared = s.InstanceVolumes
 	}
 	listed, err := shared.Get(ctx, e.Scope)
-	volume := first(listed, func(v *Volume) bool { return v.ID == e.ID })
+	volume := pick.First(listed, func(v *Volume) bool { return v.ID == e.ID })
 	if volume == nil && err == nil {
 		// Scaleway moves old volumes to Block Storage under the same ID.
 		volume, err = s.Volume(ctx, AnyAPI, e.ref())
@@ -110,11 +111,11 @@ func (s *Service) CreateEtcdVolume(ctx context.Context, e EtcdVolume) (*Volume, 
 		waiter: s.Waiter, what: what,
 		id: func(v *Volume) string { return v.ID },
 		list: func(ctx context.Context) ([]*Volume, error) {
-			listed, err := s.Volumes(ctx, e.Scope, Fresh)
+			listed, err := s.Volumes(ctx, e.Scope, cloudapi.Fresh)
 			if err != nil {
 				return nil, err
 			}
-			named := where(listed, func(v *Volume) bool { return v.Name == e.VolumeName() })
+			named := pick.Where(listed, func(v *Volume) bool { return v.Name == e.VolumeName() })
 			return confirm(named, func(v *Volume) (*Volume, error) { return s.Volume(ctx, v.API, v.Ref) })
 		},
 		taken: func(v *Volume) error {
@@ -155,8 +156,8 @@ func (s *Service) createBlockVolume(ctx context.Context, e EtcdVolume) (*Volume,
 	return blockVolume(made), nil
 }
 
-func (e EtcdVolume) size() scw.Size { return scw.Size(e.GB * GB) } //nolint:gosec // the schema bounds it
-func (e EtcdVolume) iops() *uint32  { return new(uint32(e.IOPS)) } //nolint:gosec // the schema bounds it
+func (e EtcdVolume) size() scw.Size { return scw.Size(e.GB * GB) }
+func (e EtcdVolume) iops() *uint32  { return new(uint32(e.IOPS)) }
 
 // UpdateEtcdVolume writes only what differs. It gives what exists afterwards, even with an error.
 func (s *Service) UpdateEtcdVolume(ctx context.Context, e EtcdVolume) (*Volume, error) {

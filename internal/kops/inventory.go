@@ -10,6 +10,10 @@ import (
 	lb "github.com/scaleway/scaleway-sdk-go/api/lb/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
 // Inventory is all that bears a cluster's tag, each list sorted by name.
@@ -36,15 +40,18 @@ func (s *Service) Inventory(ctx context.Context, cluster Cluster) (Inventory, er
 	var addresses []*instance.IP
 	var balancerIPs []*lb.IP
 	reads, ctx := errgroup.WithContext(ctx)
-	reads.Go(func() (err error) { found.Servers, err = s.ClusterServers(ctx, cluster, Cached); return err })
-	reads.Go(func() (err error) { found.Volumes, err = s.Volumes(ctx, cluster.Scope, Cached); return err })
-	reads.Go(func() (err error) { found.Balancers, err = s.ClusterBalancers(ctx, cluster, Cached); return err })
+	reads.Go(func() (err error) { found.Servers, err = s.ClusterServers(ctx, cluster, cloudapi.Cached); return err })
+	reads.Go(func() (err error) { found.Volumes, err = s.Volumes(ctx, cluster.Scope, cloudapi.Cached); return err })
+	reads.Go(func() (err error) {
+		found.Balancers, err = s.ClusterBalancers(ctx, cluster, cloudapi.Cached)
+		return err
+	})
 	reads.Go(func() (err error) { addresses, err = s.Addresses.Get(ctx, cluster.Scope); return err })
 	reads.Go(func() (err error) { balancerIPs, err = s.balancerIPs.Get(ctx, cluster.Scope); return err })
 	if err := reads.Wait(); err != nil {
 		return Inventory{}, err
 	}
-	found.Volumes = where(found.Volumes, func(v *Volume) bool { return ParseTags(v.Tags).In(cluster.Name) && !IsKapsuleNode(v.Tags) })
+	found.Volumes = pick.Where(found.Volumes, func(v *Volume) bool { return ParseTags(v.Tags).In(cluster.Name) && !IsKapsuleNode(v.Tags) })
 	orphan := func(kind, id, name string, tags []string, attached bool) {
 		if !attached && ParseTags(tags).In(cluster.Name) {
 			found.Orphans = append(found.Orphans, Orphan{Ref: Ref{Zone: cluster.Zone, ID: id}, Kind: kind, Name: name, Tags: tags})
@@ -61,7 +68,7 @@ func (s *Service) Inventory(ctx context.Context, cluster Cluster) (Inventory, er
 		orphan("server_address", ip.ID, name, ip.Tags, ip.Server != nil)
 	}
 	for _, ip := range balancerIPs {
-		orphan("load_balancer_address", ip.ID, ip.IPAddress, ip.Tags, valueOf(ip.LBID) != "")
+		orphan("load_balancer_address", ip.ID, ip.IPAddress, ip.Tags, pick.Value(ip.LBID) != "")
 	}
 	sortBy(found.Servers, func(server *instance.Server) string { return server.Name + " " + server.ID })
 	sortBy(found.Volumes, func(volume *Volume) string { return volume.Name + " " + volume.ID })
@@ -75,9 +82,9 @@ func sortBy[T any](items []T, key func(T) string) {
 }
 
 // ClusterKeys gives the project's SSH keys that bear the cluster's name, sorted by name.
-func (s *Service) ClusterKeys(ctx context.Context, cluster Cluster, freshness Freshness) ([]*iam.SSHKey, error) {
-	keys, err := Read(ctx, s.keys, cluster.ProjectID, freshness)
-	keys = where(keys, func(key *iam.SSHKey) bool { return cluster.Name != "" && ClusterOfSSHKey(key.Name) == cluster.Name })
+func (s *Service) ClusterKeys(ctx context.Context, cluster Cluster, freshness cloudapi.Freshness) ([]*iam.SSHKey, error) {
+	keys, err := s.keys.Read(ctx, cluster.ProjectID, freshness)
+	keys = pick.Where(keys, func(key *iam.SSHKey) bool { return cluster.Name != "" && ClusterOfSSHKey(key.Name) == cluster.Name })
 	sortBy(keys, func(key *iam.SSHKey) string { return key.Name + " " + key.ID })
 	return keys, err
 }
@@ -88,13 +95,13 @@ func (s *Service) PrivateAddress(ctx context.Context, region scw.Region, server 
 		return "", nil
 	}
 	nic := server.PrivateNics[0]
-	byNIC, err := s.PrivateAddresses.Get(ctx, Network{Region: region, ID: nic.PrivateNetworkID})
+	byNIC, err := s.PrivateAddresses.Get(ctx, scaleway.Network{Region: region, ID: nic.PrivateNetworkID})
 	return byNIC[nic.ID], err
 }
 
 // FindServer looks for a server of an unknown zone, in the likeliest zone first. It gives nil if no zone has it.
 func (s *Service) FindServer(ctx context.Context, id string, likeliest scw.Zone) (*instance.Server, error) {
-	others := where(s.Instance.Zones(), func(zone scw.Zone) bool { return zone != likeliest })
+	others := pick.Where(s.Instance.Zones(), func(zone scw.Zone) bool { return zone != likeliest })
 	for _, zone := range append([]scw.Zone{likeliest}, others...) {
 		if server, err := s.Server(ctx, Ref{Zone: zone, ID: id}); server != nil || err != nil {
 			return server, err

@@ -10,6 +10,8 @@ import (
 
 	lb "github.com/scaleway/scaleway-sdk-go/api/lb/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -57,27 +59,27 @@ func (l Listeners) Ports(wanted []int32) []int32 {
 
 // BackendID gives the backend that serves a port, or "".
 func (l Listeners) BackendID(port int32) string {
-	return valueOf(valueOf(l.frontendOn(port)).Backend).ID
+	return pick.Value(pick.Value(l.frontendOn(port)).Backend).ID
 }
 
 func (l Listeners) frontendOn(port int32) *lb.Frontend {
-	return first(l.frontends, func(f *lb.Frontend) bool { return f.InboundPort == port })
+	return pick.First(l.frontends, func(f *lb.Frontend) bool { return f.InboundPort == port })
 }
 
 func (l Listeners) backendFor(port int32) *lb.Backend {
-	return first(l.backends, func(b *lb.Backend) bool { return b.ForwardPort == port && ourBackend(b) })
+	return pick.First(l.backends, func(b *lb.Backend) bool { return b.ForwardPort == port && ourBackend(b) })
 }
 
 func (l Listeners) unusedBackends() []*lb.Backend {
-	return where(l.backends, func(b *lb.Backend) bool {
-		return ourBackend(b) && !slices.ContainsFunc(l.frontends, func(f *lb.Frontend) bool { return valueOf(f.Backend).ID == b.ID })
+	return pick.Where(l.backends, func(b *lb.Backend) bool {
+		return ourBackend(b) && !slices.ContainsFunc(l.frontends, func(f *lb.Frontend) bool { return pick.Value(f.Backend).ID == b.ID })
 	})
 }
 
 // readListeners never waits. Where the lists and the balancer's own counts disagree, it reads each item directly.
-func (s *Service) readListeners(ctx context.Context, balancer *lb.LB, freshness Freshness) (l Listeners, err error) {
+func (s *Service) readListeners(ctx context.Context, balancer *lb.LB, freshness cloudapi.Freshness) (l Listeners, err error) {
 	ref := BalancerRef(balancer)
-	if l.backends, err = Read(ctx, s.Backends, ref, freshness); err != nil {
+	if l.backends, err = s.Backends.Read(ctx, ref, freshness); err != nil {
 		return l, err
 	}
 	if len(l.backends) != int(balancer.BackendCount) {
@@ -85,7 +87,7 @@ func (s *Service) readListeners(ctx context.Context, balancer *lb.LB, freshness 
 			return l, err
 		}
 	}
-	if l.frontends, err = Read(ctx, s.frontends, ref, freshness); err == nil && len(l.frontends) != int(balancer.FrontendCount) {
+	if l.frontends, err = s.frontends.Read(ctx, ref, freshness); err == nil && len(l.frontends) != int(balancer.FrontendCount) {
 		l.frontends, err = s.confirmFrontends(ctx, ref, l.frontends)
 	}
 	return l, err
@@ -93,7 +95,7 @@ func (s *Service) readListeners(ctx context.Context, balancer *lb.LB, freshness 
 
 func (s *Service) confirmFrontends(ctx context.Context, ref Ref, listed []*lb.Frontend) ([]*lb.Frontend, error) {
 	return confirm(listed, func(item *lb.Frontend) (*lb.Frontend, error) {
-		return get(ctx, fmt.Sprintf("read frontend %q", item.Name), s.lb.GetFrontend, &lb.ZonedAPIGetFrontendRequest{Zone: ref.Zone, FrontendID: item.ID},
+		return scaleway.Get(ctx, fmt.Sprintf("read frontend %q", item.Name), s.lb.GetFrontend, &lb.ZonedAPIGetFrontendRequest{Zone: ref.Zone, FrontendID: item.ID},
 			"frontend", func(frontend *lb.Frontend) bool { return frontend.ID == item.ID })
 	})
 }
@@ -127,7 +129,7 @@ func (r *balancerRun) setListeners(ctx context.Context) error {
 	l, err := r.liveListeners(ctx)
 	for _, port := range r.Ports {
 		if err == nil && l.frontendOn(port) == nil && l.backendFor(port) == nil {
-			l, err = r.addListener(ctx, r.backendCreation(port, PoolOf(where(l.backends, ourBackend))), func(l Listeners) bool { return l.backendFor(port) != nil })
+			l, err = r.addListener(ctx, r.backendCreation(port, PoolOf(pick.Where(l.backends, ourBackend))), func(l Listeners) bool { return l.backendFor(port) != nil })
 		}
 		if err == nil && l.frontendOn(port) == nil {
 			l, err = r.addListener(ctx, r.frontendCreation(port, l.backendFor(port).ID), func(l Listeners) bool { return l.frontendOn(port) != nil })
@@ -182,9 +184,9 @@ func (r *balancerRun) frontendCreation(port int32, backendID string) func(contex
 
 func (r *balancerRun) closePorts(ctx context.Context, l Listeners) error {
 	closes := func(f *lb.Frontend) bool { return ourFrontend(f) && !slices.Contains(r.Ports, f.InboundPort) }
-	for _, frontend := range where(l.frontends, closes) {
+	for _, frontend := range pick.Where(l.frontends, closes) {
 		err := r.s.writeBalancer(ctx, r.ref(), func(ctx context.Context, _ *lb.LB) error {
-			return IgnoreGone(scaleway.Do(ctx, fmt.Sprintf("delete frontend %q", frontend.Name), r.s.lb.DeleteFrontend,
+			return cloudapi.IgnoreGone(scaleway.Do(ctx, fmt.Sprintf("delete frontend %q", frontend.Name), r.s.lb.DeleteFrontend,
 				&lb.ZonedAPIDeleteFrontendRequest{Zone: r.Zone, FrontendID: frontend.ID}), "frontend")
 		})
 		if err != nil {
@@ -194,7 +196,7 @@ func (r *balancerRun) closePorts(ctx context.Context, l Listeners) error {
 	l.frontends = slices.DeleteFunc(l.frontends, closes)
 	for _, backend := range l.unusedBackends() {
 		err := r.s.writeBalancer(ctx, r.ref(), func(ctx context.Context, _ *lb.LB) error {
-			return IgnoreGone(scaleway.Do(ctx, fmt.Sprintf("delete backend %q", backend.Name), r.s.lb.DeleteBackend,
+			return cloudapi.IgnoreGone(scaleway.Do(ctx, fmt.Sprintf("delete backend %q", backend.Name), r.s.lb.DeleteBackend,
 				&lb.ZonedAPIDeleteBackendRequest{Zone: r.Zone, BackendID: backend.ID}), "backend")
 		})
 		if err != nil {

@@ -2,16 +2,13 @@
 package kops
 
 import (
-	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"sync"
 
 	block "github.com/scaleway/scaleway-sdk-go/api/block/v1"
 	iam "github.com/scaleway/scaleway-sdk-go/api/iam/v1alpha1"
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
-	ipam "github.com/scaleway/scaleway-sdk-go/api/ipam/v1"
 	lb "github.com/scaleway/scaleway-sdk-go/api/lb/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
@@ -40,12 +37,6 @@ type Ref struct {
 
 func (r Ref) String() string { return string(r.Zone) + "/" + r.ID }
 
-// Network locates a private network.
-type Network struct {
-	Region scw.Region
-	ID     string
-}
-
 // Service holds the reads that all kops resources of a run share. Each list is
 // whole, because the API's filters are loose and know only one tag scheme at a
 // time. Whoever writes to an object must Invalidate the lists that show it.
@@ -56,7 +47,7 @@ type Service struct {
 	InstanceVolumes *cloudapi.Shared[Scope, []*Volume]
 	BlockVolumes    *cloudapi.Shared[Scope, []*Volume]
 	// PrivateAddresses maps the ID of each private NIC to its IPv4 address.
-	PrivateAddresses *cloudapi.Shared[Network, map[string]string]
+	PrivateAddresses *cloudapi.Shared[scaleway.Network, map[string]string]
 	Balancers        *cloudapi.Shared[Scope, []*lb.LB]
 	// Backends is by balancer, and empty for one that is gone.
 	Backends *cloudapi.Shared[Ref, []*lb.Backend]
@@ -65,10 +56,10 @@ type Service struct {
 	Waiter   cloudapi.Waiter
 	Claims   ownership.Claims
 
-	block *block.API
-	iam   *iam.API
-	ipam  *ipam.API
-	lb    *lb.ZonedAPI
+	client *scaleway.Client
+	block  *block.API
+	iam    *iam.API
+	lb     *lb.ZonedAPI
 
 	balancerIPs *cloudapi.Shared[Scope, []*lb.IP]
 	frontends   *cloudapi.Shared[Ref, []*lb.Frontend]
@@ -84,7 +75,7 @@ type Service struct {
 func New(client *scaleway.Client) *Service {
 	s := &Service{
 		Instance: instance.NewAPI(client.SDK), Waiter: client.Waiter,
-		block: block.NewAPI(client.SDK), iam: iam.NewAPI(client.SDK), ipam: ipam.NewAPI(client.SDK), lb: lb.NewZonedAPI(client.SDK),
+		client: client, block: block.NewAPI(client.SDK), iam: iam.NewAPI(client.SDK), lb: lb.NewZonedAPI(client.SDK),
 	}
 	s.Servers = cloudapi.NewShared(s.listServers)
 	s.Addresses = cloudapi.NewShared(s.listAddresses)
@@ -99,23 +90,6 @@ func New(client *scaleway.Client) *Service {
 	s.health = cloudapi.NewShared(s.listHealth)
 	s.keys = cloudapi.NewShared(s.listKeys)
 	return s
-}
-
-// Freshness says whether a read may come from the run's cache.
-type Freshness bool
-
-// Refresh and plan read Cached. What decides a write reads Fresh.
-const (
-	Cached Freshness = false
-	Fresh  Freshness = true
-)
-
-// Read gives a shared list.
-func Read[K comparable, V any](ctx context.Context, shared *cloudapi.Shared[K, V], key K, freshness Freshness) (V, error) {
-	if freshness == Fresh {
-		return shared.Fresh(ctx, key)
-	}
-	return shared.Get(ctx, key)
 }
 
 // WroteServer must follow every write to a server, which its addresses and volumes show too.
@@ -149,27 +123,4 @@ func (r *Refusals) Bear(err error) error {
 		return nil
 	}
 	return err
-}
-
-// IgnoreGone drops the error of a write to an object that no longer exists.
-func IgnoreGone(err error, resources ...string) error {
-	if cloudapi.IsNotFound(err, resources...) {
-		return nil
-	}
-	return err
-}
-
-// first gives the first item that passes, or nil.
-func first[T any](items []*T, passes func(*T) bool) *T {
-	if i := slices.IndexFunc(items, passes); i >= 0 {
-		return items[i]
-	}
-	return nil
-}
-
-func valueOf[T any](pointer *T) (value T) {
-	if pointer != nil {
-		value = *pointer
-	}
-	return value
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
@@ -117,7 +118,7 @@ func (s sole[T]) keepOne(ctx context.Context, listed []*T, made *T) (*T, error) 
 		}
 		return nil, taken
 	}
-	kept := first(listed, func(object *T) bool { return s.fits == nil || s.fits(object) })
+	kept := pick.First(listed, func(object *T) bool { return s.fits == nil || s.fits(object) })
 	for _, other := range listed {
 		if s.is(kept)(other) {
 			continue
@@ -135,7 +136,7 @@ func (s sole[T]) keepOne(ctx context.Context, listed []*T, made *T) (*T, error) 
 func (s sole[T]) createOnce(ctx context.Context) (made *T, err error) {
 	landed := func(ctx context.Context) (bool, error) {
 		listed, err := s.list(ctx)
-		made = first(listed, s.justMade)
+		made = pick.First(listed, s.justMade)
 		return made != nil, err
 	}
 	err = s.waiter.WriteOnce(ctx, func(ctx context.Context) error {

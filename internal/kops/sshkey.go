@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/textfile"
@@ -55,13 +56,13 @@ func SameKey(a, b string) bool {
 
 // SSHKey reads one key past any cache. It gives nil for one that is gone.
 func (s *Service) SSHKey(ctx context.Context, id string) (*iam.SSHKey, error) {
-	return get(ctx, "read SSH key "+id, s.iam.GetSSHKey, &iam.GetSSHKeyRequest{SSHKeyID: id}, "ssh_key", func(key *iam.SSHKey) bool { return key.ID == id })
+	return scaleway.Get(ctx, "read SSH key "+id, s.iam.GetSSHKey, &iam.GetSSHKeyRequest{SSHKeyID: id}, "ssh_key", func(key *iam.SSHKey) bool { return key.ID == id })
 }
 
 // ReadSSHKey is SSHKey for a refresh, which the shared list serves.
 func (s *Service) ReadSSHKey(ctx context.Context, project, id string) (*iam.SSHKey, error) {
 	keys, err := s.keys.Get(ctx, project)
-	if key := first(keys, func(key *iam.SSHKey) bool { return key.ID == id }); key != nil || err != nil {
+	if key := pick.First(keys, func(key *iam.SSHKey) bool { return key.ID == id }); key != nil || err != nil {
 		return key, err
 	}
 	return s.SSHKey(ctx, id)
@@ -99,7 +100,7 @@ func (s *Service) CreateSSHKey(ctx context.Context, cluster Cluster, public Publ
 	var twin *iam.SSHKey
 	_, _ = s.Waiter.Appears(ctx, func(ctx context.Context) (bool, error) { // only to explain the refusal
 		twins, err := s.liveKeys(ctx, cluster.ProjectID, func(key *iam.SSHKey) bool { return SameKey(key.PublicKey, public.Text) })
-		twin = first(twins, func(*iam.SSHKey) bool { return true })
+		twin = pick.First(twins, func(*iam.SSHKey) bool { return true })
 		return twin != nil, err
 	})
 	switch {
@@ -117,7 +118,7 @@ func (s *Service) liveKeys(ctx context.Context, project string, wanted func(*iam
 	if err != nil {
 		return nil, err
 	}
-	return confirm(where(keys, wanted), func(key *iam.SSHKey) (*iam.SSHKey, error) { return s.SSHKey(ctx, key.ID) })
+	return confirm(pick.Where(keys, wanted), func(key *iam.SSHKey) (*iam.SSHKey, error) { return s.SSHKey(ctx, key.ID) })
 }
 
 // RenameSSHKey gives a key its name back.
@@ -131,7 +132,7 @@ func (s *Service) RenameSSHKey(ctx context.Context, project, id, name string) er
 func (s *Service) DeleteSSHKey(ctx context.Context, project, id string) error {
 	defer s.keys.Invalidate(project)
 	operation := "delete SSH key " + id
-	if err := IgnoreGone(scaleway.Do(ctx, operation, s.iam.DeleteSSHKey, &iam.DeleteSSHKeyRequest{SSHKeyID: id}), "ssh_key"); err != nil {
+	if err := cloudapi.IgnoreGone(scaleway.Do(ctx, operation, s.iam.DeleteSSHKey, &iam.DeleteSSHKeyRequest{SSHKeyID: id}), "ssh_key"); err != nil {
 		return err
 	}
 	// The answer to a delete holds nothing that proves it.

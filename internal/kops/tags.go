@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 )
 
 // Role is what a server is for. Empty means that it bears no role tag.
@@ -104,7 +105,7 @@ func (id Identity) Tags() []string {
 // Retag gives an object's whole tag list; live is nil for a new object. Legacy
 // tags and the needs-update tag stay, since the kops that wrote them still reads them.
 func (id Identity) Retag(live, user []string, marks ownership.Marks) []string {
-	kept := where(live, func(tag string) bool { return tag == NeedsUpdateTag || isLegacyTag(tag) })
+	kept := pick.Where(live, func(tag string) bool { return tag == NeedsUpdateTag || isLegacyTag(tag) })
 	for i, tag := range kept {
 		if id.Group != "" && strings.HasPrefix(tag, groupKey.legacy) {
 			kept[i] = groupKey.legacy + id.Group // a volume can move to another group
@@ -165,8 +166,3 @@ func IsKapsuleNode(tags []string) bool {
 }
 
 func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
-
-// where copies the items that pass, and so leaves a shared list alone.
-func where[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}

@@ -8,6 +8,8 @@ import (
 	block "github.com/scaleway/scaleway-sdk-go/api/block/v1"
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -76,7 +78,7 @@ func (v *Volume) checkUnlocked() error {
 func blockVolume(v *block.Volume) *Volume {
 	volume := &Volume{
 		Ref: Ref{Zone: v.Zone, ID: v.ID}, API: BlockAPI, ProjectID: v.ProjectID, Name: v.Name, Type: v.Type, Tags: v.Tags, State: string(v.Status),
-		Bytes: int64(v.Size), IOPS: int64(valueOf(valueOf(v.Specs).PerfIops)), //nolint:gosec // no disk has 2^63 bytes
+		Bytes: int64(v.Size), IOPS: int64(pick.Value(pick.Value(v.Specs).PerfIops)),
 	}
 	for _, reference := range v.References {
 		if reference.Type != block.ReferenceTypeLink && reference.Status != block.ReferenceStatusDetached {
@@ -90,7 +92,7 @@ func blockVolume(v *block.Volume) *Volume {
 func instanceVolume(v *instance.Volume) *Volume {
 	return &Volume{
 		Ref: Ref{Zone: v.Zone, ID: v.ID}, API: InstanceAPI, ProjectID: v.Project, Name: v.Name, Type: string(v.VolumeType), Tags: v.Tags,
-		State: string(v.State), ServerID: valueOf(v.Server).ID, Bytes: int64(v.Size), //nolint:gosec // no disk has 2^63 bytes
+		State: string(v.State), ServerID: pick.Value(v.Server).ID, Bytes: int64(v.Size),
 	}
 }
 
@@ -105,17 +107,17 @@ func volumesIn[T any](scope Scope, listed []T, convert func(T) *Volume) []*Volum
 }
 
 func (s *Service) listBlockVolumes(ctx context.Context, scope Scope) ([]*Volume, error) {
-	listed, err := list(ctx, scope.listing("block volumes"), s.block.ListVolumes,
+	listed, err := scaleway.List(ctx, scope.listing("block volumes"), s.block.ListVolumes,
 		func(page *int32, size *uint32) *block.ListVolumesRequest {
 			return &block.ListVolumesRequest{Zone: scope.Zone, ProjectID: &scope.ProjectID, Page: page, PageSize: size}
 		},
-		func(r *block.ListVolumesResponse) ([]*block.Volume, int) { return r.Volumes, int(r.TotalCount) }, //nolint:gosec // a count of volumes fits
+		func(r *block.ListVolumesResponse) ([]*block.Volume, int) { return r.Volumes, int(r.TotalCount) },
 		func(v *block.Volume) string { return v.ID })
 	return volumesIn(scope, listed, blockVolume), err
 }
 
 func (s *Service) listInstanceVolumes(ctx context.Context, scope Scope) ([]*Volume, error) {
-	listed, err := list(ctx, scope.listing("Instance volumes"), s.Instance.ListVolumes,
+	listed, err := scaleway.List(ctx, scope.listing("Instance volumes"), s.Instance.ListVolumes,
 		func(page *int32, size *uint32) *instance.ListVolumesRequest {
 			return &instance.ListVolumesRequest{Zone: scope.Zone, Project: &scope.ProjectID, Page: page, PerPage: size}
 		},
@@ -125,12 +127,12 @@ func (s *Service) listInstanceVolumes(ctx context.Context, scope Scope) ([]*Volu
 }
 
 // Volumes gives the scope's volumes of both APIs.
-func (s *Service) Volumes(ctx context.Context, scope Scope, freshness Freshness) ([]*Volume, error) {
-	blocks, err := Read(ctx, s.BlockVolumes, scope, freshness)
+func (s *Service) Volumes(ctx context.Context, scope Scope, freshness cloudapi.Freshness) ([]*Volume, error) {
+	blocks, err := s.BlockVolumes.Read(ctx, scope, freshness)
 	if err != nil {
 		return nil, err
 	}
-	others, err := Read(ctx, s.InstanceVolumes, scope, freshness)
+	others, err := s.InstanceVolumes.Read(ctx, scope, freshness)
 	return slices.Concat(blocks, others), err
 }
 
@@ -138,7 +140,7 @@ func (s *Service) Volumes(ctx context.Context, scope Scope, freshness Freshness)
 func (s *Service) Volume(ctx context.Context, api VolumeAPI, ref Ref) (*Volume, error) {
 	operation := "read volume " + ref.String()
 	if api != InstanceAPI {
-		got, err := get(ctx, operation, s.block.GetVolume, &block.GetVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID},
+		got, err := scaleway.Get(ctx, operation, s.block.GetVolume, &block.GetVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID},
 			"volume", func(v *block.Volume) bool { return v.ID == ref.ID })
 		if got != nil && got.Status != block.VolumeStatusDeleted {
 			return blockVolume(got), nil
@@ -147,7 +149,7 @@ func (s *Service) Volume(ctx context.Context, api VolumeAPI, ref Ref) (*Volume, 
 			return nil, err
 		}
 	}
-	got, err := get(ctx, operation, s.Instance.GetVolume, &instance.GetVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID},
+	got, err := scaleway.Get(ctx, operation, s.Instance.GetVolume, &instance.GetVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID},
 		"instance_volume", func(r *instance.GetVolumeResponse) bool { return r.Volume != nil && r.Volume.ID == ref.ID })
 	if got == nil {
 		return nil, err
@@ -188,7 +190,7 @@ func (s *Service) TagVolume(ctx context.Context, api VolumeAPI, ref Ref, retag f
 		if err == nil {
 			return "", nil
 		}
-		return volume.String() + " to take its tags", refusals.Bear(IgnoreGone(err, "volume", "instance_volume"))
+		return volume.String() + " to take its tags", refusals.Bear(cloudapi.IgnoreGone(err, "volume", "instance_volume"))
 	})
 }
 
@@ -227,7 +229,7 @@ func (s *Service) deleteVolume(ctx context.Context, volume *Volume) error {
 	defer s.WroteVolume(volume.Scope())
 	operation := "delete " + volume.String()
 	if volume.API == BlockAPI {
-		return IgnoreGone(scaleway.Do(ctx, operation, s.block.DeleteVolume, &block.DeleteVolumeRequest{Zone: volume.Zone, VolumeID: volume.ID}), "volume")
+		return cloudapi.IgnoreGone(scaleway.Do(ctx, operation, s.block.DeleteVolume, &block.DeleteVolumeRequest{Zone: volume.Zone, VolumeID: volume.ID}), "volume")
 	}
-	return IgnoreGone(scaleway.Do(ctx, operation, s.Instance.DeleteVolume, &instance.DeleteVolumeRequest{Zone: volume.Zone, VolumeID: volume.ID}), "instance_volume")
+	return cloudapi.IgnoreGone(scaleway.Do(ctx, operation, s.Instance.DeleteVolume, &instance.DeleteVolumeRequest{Zone: volume.Zone, VolumeID: volume.ID}), "instance_volume")
 }

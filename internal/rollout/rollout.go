@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -108,7 +109,7 @@ type outcome struct {
 func (l *loop) step(ctx context.Context, seen Observation) (outcome, error) {
 	first := l.history.empty()
 	members := l.history.annotate(seen, time.Now())
-	live := count(members, func(m scaling.Member) bool { return m.State != scaling.Leaving })
+	live := pick.Count(members, func(m scaling.Member) bool { return m.State != scaling.Leaving })
 	if first && l.goal.Patience == scaling.ForAll {
 		l.ordered = l.goal.Size.Target(live)
 	}
@@ -168,7 +169,7 @@ func (l *loop) holdBack(step scaling.Step, seen Observation) (pending string, er
 			patience = unlistedPolls
 		}
 	}
-	if patience == 0 || count(seen.Members, func(m scaling.Member) bool { return m.State == scaling.Leaving }) > 0 {
+	if patience == 0 || pick.Count(seen.Members, func(m scaling.Member) bool { return m.State == scaling.Leaving }) > 0 {
 		l.unlistedFor = 0
 	}
 	if l.unlistedFor++; l.unlistedFor < patience {
@@ -194,11 +195,11 @@ func (l *loop) holdBack(step scaling.Step, seen Observation) (pending string, er
 
 func (l *loop) progress(members []scaling.Member, start *int) string {
 	if start == nil {
-		ready := count(members, func(m scaling.Member) bool { return m.State == scaling.Ready })
+		ready := pick.Count(members, func(m scaling.Member) bool { return m.State == scaling.Ready })
 		return fmt.Sprintf("%s: %d of %d ready", l.what, ready, len(members))
 	}
 	total := l.goal.Size.Target(*start)
-	old := count(members, func(m scaling.Member) bool { return m.Outdated })
+	old := pick.Count(members, func(m scaling.Member) bool { return m.Outdated })
 	return fmt.Sprintf("%s: %d of %d replaced", l.what, max(total-old, 0), total)
 }
 
@@ -215,16 +216,6 @@ func (l *loop) brokenError(members []scaling.Member) error {
 		cause += fmt.Sprintf("; so did %s", problem.Count(len(members)-1, "other"))
 	}
 	return fmt.Errorf("new member %s of %s %s", first.Name, l.what, cause)
-}
-
-func count(members []scaling.Member, match func(scaling.Member) bool) int {
-	n := 0
-	for _, m := range members {
-		if match(m) {
-			n++
-		}
-	}
-	return n
 }
 
 func names(members []scaling.Member) string {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 )
 
 // State is how a member stands, in the terms that the rules need.
@@ -69,10 +71,6 @@ func Victims(members []Member, n int) []Member {
 	return ordered[:min(max(n, 0), len(ordered))]
 }
 
-func filter(members []Member, keep func(Member) bool) []Member {
-	return slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return !keep(m) })
-}
-
 func inState(members []Member, state State) []Member {
-	return filter(members, func(m Member) bool { return m.State == state })
+	return pick.Where(members, func(m Member) bool { return m.State == state })
 }

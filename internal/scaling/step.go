@@ -1,5 +1,7 @@
 package scaling
 
+import "github.com/kubepool/terraform-provider-kubepool/internal/pick"
+
 // Patience says whose readiness a resize waits for. A rollout always waits.
 type Patience int
 
@@ -100,12 +102,12 @@ func sortMembers(observed Observed, goal Goal) sorted {
 func (p sorted) live() int { return len(p.keep) + len(p.old) }
 
 func (p sorted) broken() []Member {
-	return filter(p.keep, func(m Member) bool { return !m.Inherited && (m.State == Failed || m.Overdue) })
+	return pick.Where(p.keep, func(m Member) bool { return !m.Inherited && (m.State == Failed || m.Overdue) })
 }
 
 // departing leaves out the members that the autoscaler is removing by itself.
 func (p sorted) departing() []Member {
-	return filter(p.leaving, func(m Member) bool { return m.Removed || m.Outdated })
+	return pick.Where(p.leaving, func(m Member) bool { return m.Removed || m.Outdated })
 }
 
 func (p sorted) resize(ordered int, goal Goal) Step {
@@ -114,7 +116,7 @@ func (p sorted) resize(ordered int, goal Goal) Step {
 	if live > want {
 		return Step{Action: Remove, Members: Victims(p.keep, live-want)}
 	}
-	awaited := filter(p.keep, func(m Member) bool { return m.State != Ready && (!m.Inherited || goal.Patience == ForAll) })
+	awaited := pick.Where(p.keep, func(m Member) bool { return m.State != Ready && (!m.Inherited || goal.Patience == ForAll) })
 	short := live-len(awaited) < min(ordered, live) && goal.Patience != ForNothing
 	switch {
 	case len(p.broken()) > 0 && (short || live < want):
@@ -134,7 +136,7 @@ func (p sorted) roll(start int, goal Goal) Step {
 	surge, unavailable := goal.Policy.Limits(min(count, start))
 	ceiling := max(count, start) + surge
 	counted := func(m Member) bool { return m.State != Failed && !m.Unlisted }
-	if rebased := goal.Policy.Rebase(goal.Size, start, len(filter(p.keep, counted)), len(filter(p.old, counted))); rebased > start && len(p.old) > 0 {
+	if rebased := goal.Policy.Rebase(goal.Size, start, pick.Count(p.keep, counted), pick.Count(p.old, counted)); rebased > start && len(p.old) > 0 {
 		return Step{Action: Record, Count: rebased}
 	}
 

@@ -40,7 +40,7 @@ func (d *clusterSource) Read(ctx context.Context, req datasource.ReadRequest, re
 	if resp.Diagnostics.Append(diags.Error("Cannot read the cluster", err)...); err != nil {
 		return
 	}
-	switch keys, err := account.Kops.ClusterKeys(ctx, cluster, kops.Cached); {
+	switch keys, err := account.Kops.ClusterKeys(ctx, cluster, cloudapi.Cached); {
 	case cloudapi.HasType(err, "permissions_denied"):
 		resp.Diagnostics.AddWarning("SSH keys are left out", err.Error()+"\n\nGive the API key read access to SSH keys to get them.")
 	case err != nil:

@@ -8,8 +8,10 @@ import (
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 )
 
 // TypeName is the resource's, for the import command.
@@ -39,7 +41,7 @@ func (r *run) adopt(ctx context.Context, exclusive bool) (adopted bool, err erro
 	}
 	// The marked objects go last, so that the rest can still be adopted if this is cut short.
 	for _, marked := range []bool{false, true} {
-		batch := where(strays, func(s stray) bool { return unfinished[s.marks.Owner] && s.marks.Creating == marked })
+		batch := pick.Where(strays, func(s stray) bool { return unfinished[s.marks.Owner] && s.marks.Creating == marked })
 		if len(batch) > 0 {
 			adopted, r.unsure = true, true
 		}
@@ -57,7 +59,7 @@ func (r *run) strays(ctx context.Context) ([]stray, error) {
 	if err != nil {
 		return nil, err
 	}
-	volumes, err := r.kops.Volumes(ctx, scope, kops.Fresh)
+	volumes, err := r.kops.Volumes(ctx, scope, cloudapi.Fresh)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +72,7 @@ func (r *run) strays(ctx context.Context) ([]stray, error) {
 	take := func(m *marks) { m.Owner, m.Creating = r.ref.Owner, true }
 
 	var strays []stray
-	for _, listed := range where(servers, func(s *instance.Server) bool { return isStray(s.Tags) }) {
+	for _, listed := range pick.Where(servers, func(s *instance.Server) bool { return isStray(s.Tags) }) {
 		server, err := r.server(ctx, listed.ID)
 		if err != nil {
 			return nil, err
@@ -82,7 +84,7 @@ func (r *run) strays(ctx context.Context) ([]stray, error) {
 			}})
 		}
 	}
-	for _, listed := range where(volumes, func(v *kops.Volume) bool { return isStrayPart(v.Tags) }) {
+	for _, listed := range pick.Where(volumes, func(v *kops.Volume) bool { return isStrayPart(v.Tags) }) {
 		volume, err := r.kops.Volume(ctx, listed.API, listed.Ref)
 		if err != nil {
 			return nil, err
@@ -91,7 +93,7 @@ func (r *run) strays(ctx context.Context) ([]stray, error) {
 			strays = append(strays, stray{readMarks(volume.Tags), nil, func() error { return r.kops.TagVolume(ctx, volume.API, volume.Ref, remark(take)) }})
 		}
 	}
-	for _, listed := range where(addresses, func(ip *instance.IP) bool { return isStrayPart(ip.Tags) }) {
+	for _, listed := range pick.Where(addresses, func(ip *instance.IP) bool { return isStrayPart(ip.Tags) }) {
 		ip, err := r.kops.Address(ctx, r.ref.locate(listed.ID))
 		if err != nil {
 			return nil, err
@@ -105,7 +107,7 @@ func (r *run) strays(ctx context.Context) ([]stray, error) {
 
 // Refs gives a Ref for each of a cluster's groups, by name. It takes the token that it finds, or makes one.
 func (s *Service) Refs(ctx context.Context, cluster kops.Cluster) ([]Ref, error) {
-	servers, err := s.kops.ClusterServers(ctx, cluster, kops.Cached)
+	servers, err := s.kops.ClusterServers(ctx, cluster, cloudapi.Cached)
 	slices.SortFunc(servers, oldestFirst)
 	groups := map[string][]*instance.Server{}
 	for _, server := range servers {
@@ -134,7 +136,7 @@ func (s *Service) Refs(ctx context.Context, cluster kops.Cluster) ([]Ref, error)
 // Import reads a group that no state knows, and finds the balancer that it serves the API through.
 func (s *Service) Import(ctx context.Context, ref Ref) (*Group, error) {
 	t := s.track(ref)
-	g, err := t.look(ctx, kops.Cached)
+	g, err := t.look(ctx, cloudapi.Cached)
 	switch {
 	case err != nil:
 		return nil, err
@@ -143,7 +145,7 @@ func (s *Service) Import(ctx context.Context, ref Ref) (*Group, error) {
 	}
 	// kops puts workers in the backends too, by mistake.
 	if role := RoleOf(g.Members[0].Server); role == kops.RoleControlPlane || role == kops.RoleAPIServer {
-		g.Balancer, err = t.balancerHolding(ctx, g.Members, kops.Cached)
+		g.Balancer, err = t.balancerHolding(ctx, g.Members, cloudapi.Cached)
 	}
 	return g, err
 }

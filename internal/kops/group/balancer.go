@@ -10,13 +10,15 @@ import (
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 	lb "github.com/scaleway/scaleway-sdk-go/api/lb/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
 // balancer gives nil for one that is gone or going.
-func (t *tracker) balancer(ctx context.Context, ref kops.Ref, freshness kops.Freshness) (*lb.LB, error) {
-	if freshness == kops.Cached {
+func (t *tracker) balancer(ctx context.Context, ref kops.Ref, freshness cloudapi.Freshness) (*lb.LB, error) {
+	if freshness == cloudapi.Cached {
 		listed, err := t.kops.Balancers.Get(ctx, kops.Scope{Zone: ref.Zone, ProjectID: t.ref.Cluster.ProjectID})
 		if err != nil {
 			return nil, err
@@ -43,8 +45,8 @@ func (m *Member) backendAddress(balancerNetworks []string) string {
 }
 
 // pools counts, for each address, the backends that hold it.
-func (t *tracker) pools(ctx context.Context, balancer kops.Ref, freshness kops.Freshness) (held map[string]int, backends int, err error) {
-	listed, err := kops.Read(ctx, t.kops.Backends, balancer, freshness)
+func (t *tracker) pools(ctx context.Context, balancer kops.Ref, freshness cloudapi.Freshness) (held map[string]int, backends int, err error) {
+	listed, err := t.kops.Backends.Read(ctx, balancer, freshness)
 	held = map[string]int{}
 	for _, backend := range listed {
 		for _, address := range backend.Pool {
@@ -56,7 +58,7 @@ func (t *tracker) pools(ctx context.Context, balancer kops.Ref, freshness kops.F
 
 // compareBackends gives the group's addresses in a balancer, the change that would
 // make them those of the running members, and a running member that has no address yet.
-func (t *tracker) compareBackends(ctx context.Context, ref kops.Ref, members []*Member, freshness kops.Freshness) (joined []string, change kops.BackendChange, unaddressed *Member, err error) {
+func (t *tracker) compareBackends(ctx context.Context, ref kops.Ref, members []*Member, freshness cloudapi.Freshness) (joined []string, change kops.BackendChange, unaddressed *Member, err error) {
 	if ref.ID == "" {
 		return nil, change, nil, nil
 	}
@@ -78,26 +80,26 @@ func (t *tracker) compareBackends(ctx context.Context, ref kops.Ref, members []*
 			change.Add = append(change.Add, address)
 		}
 	}
-	joined = where(ours, func(address string) bool { return held[address] > 0 })
-	change.Remove = where(joined, func(address string) bool { return !wanted[address] })
+	joined = pick.Where(ours, func(address string) bool { return held[address] > 0 })
+	change.Remove = pick.Where(joined, func(address string) bool { return !wanted[address] })
 	return joined, change, unaddressed, errors.Join(errNetworks, errPools, errOurs)
 }
 
 // ownAddresses gives the members' addresses, and those that the group has put in a
 // balancer before, unless they have passed to another server of the cluster since.
-func (t *tracker) ownAddresses(ctx context.Context, members []*Member, freshness kops.Freshness) ([]string, error) {
+func (t *tracker) ownAddresses(ctx context.Context, members []*Member, freshness cloudapi.Freshness) ([]string, error) {
 	own, current := map[string]bool{}, map[string]bool{}
 	for _, m := range members {
 		current[m.ID] = true
 		maps.Copy(own, setOf(m.addresses()))
 	}
-	former := setOf(where(t.ref.BackendAddresses, func(address string) bool { return !own[address] }))
+	former := setOf(pick.Where(t.ref.BackendAddresses, func(address string) bool { return !own[address] }))
 	if len(former) > 0 {
 		servers, err := t.kops.ClusterServers(ctx, t.ref.Cluster, freshness)
 		if err != nil {
 			return nil, err
 		}
-		others, err := t.locateAll(ctx, where(servers, func(s *instance.Server) bool { return !current[s.ID] && !t.gone[s.ID] && !t.owns(s) }), freshness)
+		others, err := t.locateAll(ctx, pick.Where(servers, func(s *instance.Server) bool { return !current[s.ID] && !t.gone[s.ID] && !t.owns(s) }), freshness)
 		if err != nil {
 			return nil, err
 		}
@@ -120,9 +122,9 @@ func (r *run) join(ctx context.Context) error {
 	var unaddressed *Member
 	// IPAM may be late to list a new private address.
 	_, err := r.kops.Waiter.Appears(ctx, func(ctx context.Context) (bool, error) {
-		members, err := r.members(ctx, kops.Fresh)
+		members, err := r.members(ctx, cloudapi.Fresh)
 		if err == nil {
-			_, change, unaddressed, err = r.compareBackends(ctx, r.spec.Balancer, members, kops.Fresh)
+			_, change, unaddressed, err = r.compareBackends(ctx, r.spec.Balancer, members, cloudapi.Fresh)
 		}
 		return unaddressed == nil, err
 	})
@@ -140,7 +142,7 @@ func (r *run) checkBalancer(ctx context.Context) error {
 	if r.spec.Balancer.ID == "" {
 		return nil
 	}
-	balancer, err := r.balancer(ctx, r.spec.Balancer, kops.Fresh)
+	balancer, err := r.balancer(ctx, r.spec.Balancer, cloudapi.Fresh)
 	if balancer == nil && err == nil {
 		return problem.Errorf("load_balancer_id", "The load balancer does not exist",
 			"There is no load balancer %s, or it is being deleted. Correct or remove load_balancer_id.", r.spec.Balancer)
@@ -151,7 +153,7 @@ func (r *run) checkBalancer(ctx context.Context) error {
 // moveBalancer takes the group out of a balancer that the configuration no longer names.
 func (r *run) moveBalancer(ctx context.Context, members []*Member) error {
 	if old := r.ref.Balancer; old.ID != "" && old.ID != r.spec.Balancer.ID {
-		own, err := r.ownAddresses(ctx, members, kops.Fresh)
+		own, err := r.ownAddresses(ctx, members, cloudapi.Fresh)
 		if err == nil {
 			err = r.kops.ChangeBackends(ctx, old, kops.BackendChange{Remove: own})
 		}
@@ -168,7 +170,7 @@ func (r *run) withdraw(ctx context.Context, addresses []string) error {
 	if len(addresses) == 0 {
 		return nil
 	}
-	listed, err := r.kops.ClusterBalancers(ctx, r.ref.Cluster, kops.Fresh)
+	listed, err := r.kops.ClusterBalancers(ctx, r.ref.Cluster, cloudapi.Fresh)
 	if err != nil {
 		return err
 	}
@@ -180,11 +182,11 @@ func (r *run) withdraw(ctx context.Context, addresses []string) error {
 		balancers[r.ref.Balancer] = true
 	}
 	for balancer := range balancers {
-		held, _, err := r.pools(ctx, balancer, kops.Fresh)
+		held, _, err := r.pools(ctx, balancer, cloudapi.Fresh)
 		if err != nil {
 			return err
 		}
-		present := where(addresses, func(address string) bool { return held[address] > 0 })
+		present := pick.Where(addresses, func(address string) bool { return held[address] > 0 })
 		if len(present) == 0 && balancer != r.ref.Balancer {
 			continue
 		}
@@ -199,12 +201,12 @@ func (r *run) withdraw(ctx context.Context, addresses []string) error {
 // restore undoes withdraw for the members that still run.
 func (r *run) restore(ctx context.Context, members []*Member) error {
 	serving := map[string]bool{}
-	for _, m := range where(members, (*Member).running) {
+	for _, m := range pick.Where(members, (*Member).running) {
 		maps.Copy(serving, setOf(m.addresses()))
 	}
 	var failures []error
 	for balancer, addresses := range r.withdrawn {
-		back := where(addresses, func(address string) bool { return serving[address] })
+		back := pick.Where(addresses, func(address string) bool { return serving[address] })
 		failures = append(failures, r.kops.ChangeBackends(ctx, balancer, kops.BackendChange{Add: back}))
 	}
 	return errors.Join(failures...)

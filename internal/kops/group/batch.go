@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
@@ -43,7 +43,7 @@ func keepDone[T any](items []T, work func(T) error) (done []T, err error) {
 
 func summarize(failures []error) error {
 	const shown = 3
-	failures = where(failures, func(err error) bool { return err != nil })
+	failures = pick.Where(failures, func(err error) bool { return err != nil })
 	if len(failures) > shown {
 		failures = append(failures[:shown], fmt.Errorf("and %s", problem.Count(len(failures)-shown, "more failure")))
 	}
@@ -89,11 +89,6 @@ func advance[T any](ctx context.Context, waiter cloudapi.Waiter, items []T, look
 		return pending, nil
 	})
 	return errors.Join(summarize(failures), err)
-}
-
-// where copies the items that pass, and so leaves a shared list alone.
-func where[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
 func index[T any](items []T, key func(T) string) map[string]T {

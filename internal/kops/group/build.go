@@ -17,6 +17,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -136,13 +137,6 @@ func createOnce[T any](ctx context.Context, r *run, operation string, create, fi
 	return made, err
 }
 
-func first[T any](items []*T, match func(*T) bool) *T {
-	if i := slices.IndexFunc(items, match); i >= 0 {
-		return items[i]
-	}
-	return nil
-}
-
 func (r *run) createAddress(ctx context.Context, server string) (*instance.IP, error) {
 	scope, operation := r.ref.Cluster.Scope, fmt.Sprintf("reserve an address for server %q", server)
 	return createOnce(ctx, r, operation, func(ctx context.Context) (*instance.IP, error) {
@@ -154,7 +148,7 @@ func (r *run) createAddress(ctx context.Context, server string) (*instance.IP, e
 		return got.IP, nil
 	}, func(ctx context.Context) (*instance.IP, error) {
 		listed, err := r.kops.Addresses.Fresh(ctx, scope)
-		return first(listed, func(ip *instance.IP) bool {
+		return pick.First(listed, func(ip *instance.IP) bool {
 			return slices.Contains(ip.Tags, serverKey+server) && r.ref.ownsPart(ip.Tags)
 		}), err
 	})
@@ -201,7 +195,7 @@ func (r *run) createServer(ctx context.Context, name string) (*instance.Server, 
 		return got.Server, nil
 	}, func(ctx context.Context) (*instance.Server, error) {
 		listed, err := r.kops.Servers.Fresh(ctx, r.ref.Cluster.Scope)
-		return first(listed, func(server *instance.Server) bool { return server.Name == name && r.owns(server) }), err
+		return pick.First(listed, func(server *instance.Server) bool { return server.Name == name && r.owns(server) }), err
 	})
 	switch {
 	case err == nil:
@@ -277,7 +271,7 @@ func (r *run) finishRoot(ctx context.Context, server *instance.Server) error {
 func (r *run) awaitRunning(ctx context.Context, boots []*boot) error {
 	var listed map[string]*instance.Server
 	deadline := time.Now().Add(r.spec.Policy.ReadyTimeout)
-	boots = where(boots, func(b *boot) bool { return b.server != nil })
+	boots = pick.Where(boots, func(b *boot) bool { return b.server != nil })
 	return advance(ctx, r.kops.Waiter, boots, func(ctx context.Context, _ []*boot) error {
 		servers, err := r.kops.Servers.Fresh(ctx, r.ref.Cluster.Scope)
 		listed = index(servers, serverID)

@@ -8,6 +8,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -48,8 +49,8 @@ func (s *Service) DeleteServer(ctx context.Context, order ServerDeletion) error 
 }
 
 func (r *run) deleteOne(ctx context.Context, id string) error {
-	members, err := r.members(ctx, kops.Fresh)
-	victims := where(members, func(m *Member) bool { return m.ID == id })
+	members, err := r.members(ctx, cloudapi.Fresh)
+	victims := pick.Where(members, func(m *Member) bool { return m.ID == id })
 	if err != nil || len(victims) == 0 {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
@@ -114,7 +115,7 @@ func (r *run) leaveGate(outcome error) {
 
 // controlPlane gives the servers of each control-plane group in the region. A
 // group that has etcd volumes should have a server, so it is there even with none.
-func (s *Service) controlPlane(ctx context.Context, cluster kops.Cluster, freshness kops.Freshness) (map[string][]*instance.Server, error) {
+func (s *Service) controlPlane(ctx context.Context, cluster kops.Cluster, freshness cloudapi.Freshness) (map[string][]*instance.Server, error) {
 	zones := scaleway.RegionOf(cluster.Zone).GetZones()
 	if !slices.Contains(zones, cluster.Zone) {
 		zones = append(zones, cluster.Zone)
@@ -145,7 +146,7 @@ func (s *Service) controlPlane(ctx context.Context, cluster kops.Cluster, freshn
 
 // SoleControlPlane reports whether the cluster's control plane is this group's one server.
 func (s *Service) SoleControlPlane(ctx context.Context, ref Ref) (bool, error) {
-	groups, err := s.controlPlane(ctx, ref.Cluster, kops.Cached)
+	groups, err := s.controlPlane(ctx, ref.Cluster, cloudapi.Cached)
 	return len(groups) == 1 && len(groups[ref.Name]) == 1, err
 }
 
@@ -207,7 +208,7 @@ func (r *run) passGate(ctx context.Context, victims []*Member) (sole bool, err e
 }
 
 func (r *run) examinePeers(ctx context.Context, victim *Member) (sole bool, trouble []string, err error) {
-	groups, err := r.controlPlane(ctx, r.ref.Cluster, kops.Fresh)
+	groups, err := r.controlPlane(ctx, r.ref.Cluster, cloudapi.Fresh)
 	if err != nil {
 		return false, nil, err
 	}
@@ -219,7 +220,7 @@ func (r *run) examinePeers(ctx context.Context, victim *Member) (sole bool, trou
 	var servers []*instance.Server
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		before := len(servers)
-		for _, listed := range where(groups[name], func(s *instance.Server) bool { return s.ID != victim.ID }) {
+		for _, listed := range pick.Where(groups[name], func(s *instance.Server) bool { return s.ID != victim.ID }) {
 			server, err := r.kops.Server(ctx, kops.Ref{Zone: listed.Zone, ID: listed.ID})
 			if err != nil {
 				return false, nil, err
@@ -236,7 +237,7 @@ func (r *run) examinePeers(ctx context.Context, victim *Member) (sole bool, trou
 	if len(servers) == 0 {
 		return len(trouble) == 0, trouble, nil
 	}
-	peers, err := r.locateAll(ctx, servers, kops.Fresh)
+	peers, err := r.locateAll(ctx, servers, cloudapi.Fresh)
 	if err != nil {
 		return false, nil, err
 	}
@@ -270,7 +271,7 @@ func (r *run) healthCheck(ctx context.Context, servers []*Member) (func(*Member)
 	}
 	balancer := r.spec.Balancer
 	if balancer.ID == "" {
-		balancer, err = r.balancerHolding(ctx, servers, kops.Fresh)
+		balancer, err = r.balancerHolding(ctx, servers, cloudapi.Fresh)
 	}
 	if balancer.ID == "" || err != nil {
 		return func(*Member) string { return "" }, err
@@ -280,7 +281,7 @@ func (r *run) healthCheck(ctx context.Context, servers []*Member) (func(*Member)
 }
 
 // balancerHolding finds a balancer of the cluster that holds any of the servers. Its ID is empty if none does.
-func (t *tracker) balancerHolding(ctx context.Context, servers []*Member, freshness kops.Freshness) (kops.Ref, error) {
+func (t *tracker) balancerHolding(ctx context.Context, servers []*Member, freshness cloudapi.Freshness) (kops.Ref, error) {
 	balancers, err := t.kops.ClusterBalancers(ctx, t.ref.Cluster, freshness)
 	for _, balancer := range balancers {
 		held, _, err := t.pools(ctx, kops.BalancerRef(balancer), freshness)

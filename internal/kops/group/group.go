@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -150,7 +151,7 @@ func (g *Group) Unfinished(tags []string) []string {
 			work = append(work, problem.Count(n, noun)+text)
 		}
 	}
-	count := func(match func(*Member) bool) int { return len(where(g.Members, match)) }
+	count := func(match func(*Member) bool) int { return pick.Count(g.Members, match) }
 	if g.start() != nil {
 		work = append(work, "a rollout is under way")
 	}
@@ -202,7 +203,7 @@ type Part struct {
 func (g *Group) Layout(projectID string) Layout {
 	layout := Layout{ProjectID: projectID, Count: g.Count(), UserData: map[string]string{}}
 	parts := map[string]int{}
-	for _, m := range where(g.Members, func(m *Member) bool { return !m.halfBuilt() }) {
+	for _, m := range pick.Where(g.Members, func(m *Member) bool { return !m.halfBuilt() }) {
 		key := fmt.Sprint(m.Machine)
 		if _, seen := parts[key]; !seen {
 			parts[key], layout.Parts = len(layout.Parts), append(layout.Parts, Part{Machine: m.Machine})

@@ -116,22 +116,21 @@ func (s *Service) readImage(ctx context.Context, ref kops.Ref) (*instance.Image,
 
 func (s *Service) readPublished(ctx context.Context, id string) (*marketplace.LocalImage, error) {
 	image, err := scaleway.Call(ctx, "look up image "+id+" in the marketplace", s.marketplace.GetLocalImage, &marketplace.GetLocalImageRequest{LocalImageID: id})
-	return image, kops.IgnoreGone(err)
+	return image, cloudapi.IgnoreGone(err)
 }
 
 func (s *Service) listLabelled(ctx context.Context, key labelKey) ([]*marketplace.LocalImage, error) {
 	var all []*marketplace.LocalImage
 	for _, kind := range []marketplace.LocalImageType{marketplace.LocalImageTypeInstanceSbs, marketplace.LocalImageTypeInstanceLocal} {
-		images, err := cloudapi.List(ctx, func(image *marketplace.LocalImage) string { return image.ID },
-			func(ctx context.Context, number int32) (page cloudapi.Page[*marketplace.LocalImage], err error) {
-				got, err := scaleway.Call(ctx, fmt.Sprintf("look up image %q in the marketplace", key.label), s.marketplace.ListLocalImages,
-					&marketplace.ListLocalImagesRequest{ImageLabel: &key.label, Zone: &key.zone, Type: kind, Page: &number, PageSize: new(uint32(cloudapi.PageSize))})
-				if err == nil {
-					page.Items, page.Total = got.LocalImages, int(got.TotalCount)
-				}
-				return page, err
-			})
-		if kops.IgnoreGone(err) != nil {
+		images, err := scaleway.List(ctx, fmt.Sprintf("look up image %q in the marketplace", key.label), s.marketplace.ListLocalImages,
+			func(page *int32, size *uint32) *marketplace.ListLocalImagesRequest {
+				return &marketplace.ListLocalImagesRequest{ImageLabel: &key.label, Zone: &key.zone, Type: kind, Page: page, PageSize: size}
+			},
+			func(r *marketplace.ListLocalImagesResponse) ([]*marketplace.LocalImage, int) {
+				return r.LocalImages, int(r.TotalCount)
+			},
+			func(image *marketplace.LocalImage) string { return image.ID })
+		if cloudapi.IgnoreGone(err) != nil {
 			return nil, err
 		}
 		all = append(all, images...)

@@ -13,6 +13,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
@@ -68,7 +69,7 @@ func (r *run) create(ctx context.Context) error {
 	}
 	// A lagging list may show more of a killed create once ours is done.
 	for again := true; again; {
-		g, err := r.look(ctx, kops.Fresh)
+		g, err := r.look(ctx, cloudapi.Fresh)
 		if err == nil {
 			err = r.converge(ctx, g)
 		}
@@ -90,7 +91,7 @@ func (s *Service) Update(ctx context.Context, ref Ref, spec Spec, mayRoll bool) 
 	}
 	r := s.newRun(ref, spec)
 	r.announce(false)
-	g, err := r.look(ctx, kops.Fresh)
+	g, err := r.look(ctx, cloudapi.Fresh)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +155,7 @@ func (r *run) preflight(ctx context.Context, g *Group) error {
 
 // verifyCluster is the wrong-cluster guard over all the cluster's servers.
 func (r *run) verifyCluster(ctx context.Context, members []*Member) error {
-	servers, err := r.kops.ClusterServers(ctx, r.ref.Cluster, kops.Fresh)
+	servers, err := r.kops.ClusterServers(ctx, r.ref.Cluster, cloudapi.Fresh)
 	if err != nil {
 		return err
 	}
@@ -185,7 +186,7 @@ func (r *run) repair(ctx context.Context, g *Group) error {
 	err := forEach(g.doomed, func(v *kops.Volume) error {
 		return r.kops.TagVolume(ctx, v.API, v.Ref, remark(func(m *marks) { m.doomedBy = "" }))
 	})
-	built := where(g.Members, func(m *Member) bool { return !m.halfBuilt() })
+	built := pick.Where(g.Members, func(m *Member) bool { return !m.halfBuilt() })
 	var surplus map[string]scaling.Member
 	if r.start == nil {
 		victims := scaling.Victims(standings(built, r.spec.Template), len(built)-r.spec.Size.Target(len(built)))
@@ -208,7 +209,7 @@ func (r *run) repair(ctx context.Context, g *Group) error {
 // settle gives every member its final tags, which erases the marks of unfinished work.
 func (r *run) settle(ctx context.Context) error {
 	clear(r.roots)
-	members, err := r.members(ctx, kops.Fresh)
+	members, err := r.members(ctx, cloudapi.Fresh)
 	if err != nil || len(members) == 0 {
 		return err
 	}
@@ -250,7 +251,7 @@ func (r *run) inputMarks(m *Member) marks {
 func (r *run) outcome(ctx context.Context, err error) (*Group, error) {
 	ctx, cancel := cloudapi.Cleanup(ctx)
 	defer cancel()
-	g, readErr := r.look(ctx, kops.Fresh)
+	g, readErr := r.look(ctx, cloudapi.Fresh)
 	if readErr != nil {
 		return nil, errors.Join(err, readErr)
 	}
@@ -280,7 +281,7 @@ func (s *Service) Delete(ctx context.Context, ref Ref, spec Spec, how Destroy) e
 	}
 	// A lagging list may show more once the first members have gone.
 	for pass := 0; ; pass++ {
-		g, err := r.look(ctx, kops.Fresh)
+		g, err := r.look(ctx, cloudapi.Fresh)
 		if err != nil {
 			return err
 		}
@@ -308,7 +309,7 @@ func (r *run) destroy(ctx context.Context, g *Group, how Destroy) error {
 		}
 	}
 	leftovers := g.leftovers
-	for _, volume := range where(g.doomed, func(*kops.Volume) bool { return how.WithVolumes }) {
+	for _, volume := range pick.Where(g.doomed, func(*kops.Volume) bool { return how.WithVolumes }) {
 		loose, err := r.looseVolume(ctx, volume, r.dooms)
 		if err != nil {
 			return err

@@ -5,14 +5,15 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // Observe implements rollout.Pool.
 func (r *run) Observe(ctx context.Context) (rollout.Observation, error) {
-	members, err := r.members(ctx, kops.Fresh)
+	members, err := r.members(ctx, cloudapi.Fresh)
 	if err != nil {
 		return rollout.Observation{}, err
 	}
@@ -42,16 +43,16 @@ func (r *run) Record(_ context.Context, start int) error {
 func (r *run) Remove(ctx context.Context, batch []scaling.Member) error {
 	chosen := index(batch, func(m scaling.Member) string { return m.ID })
 	isChosen := func(m *Member) bool { return chosen[m.ID].ID != "" }
-	members, err := r.members(ctx, kops.Fresh)
+	members, err := r.members(ctx, cloudapi.Fresh)
 	if err != nil {
 		return err
 	}
-	victims := where(members, isChosen)
+	victims := pick.Where(members, isChosen)
 	sole, err := r.passGate(ctx, victims)
 	if err != nil {
 		return err
 	}
-	staying := where(members, func(m *Member) bool { return !isChosen(m) && m.running() })
+	staying := pick.Where(members, func(m *Member) bool { return !isChosen(m) && m.running() })
 	if r.start != nil && len(staying) > 0 && !slices.ContainsFunc(staying, func(m *Member) bool { return m.marks.Start != nil && *m.marks.Start == *r.start }) {
 		if err := r.remarkServer(ctx, staying[0], func(m *marks) { m.Start = r.start }); err != nil {
 			return err
@@ -76,14 +77,14 @@ func (r *run) Finish(ctx context.Context) error {
 
 // Abandon implements rollout.Pool.
 func (r *run) Abandon(ctx context.Context) error {
-	members, err := r.members(ctx, kops.Fresh)
+	members, err := r.members(ctx, cloudapi.Fresh)
 	if err == nil {
 		err = r.restore(ctx, members)
 	}
 	if err = errors.Join(err, r.nodes.Release(ctx)); err != nil {
 		return err
 	}
-	return forEach(where(members, func(m *Member) bool { return m.marks.leaving && m.running() }), func(m *Member) error {
+	return forEach(pick.Where(members, func(m *Member) bool { return m.marks.leaving && m.running() }), func(m *Member) error {
 		return r.remarkServer(ctx, m, func(m *marks) { m.leaving = false })
 	})
 }

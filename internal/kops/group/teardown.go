@@ -8,7 +8,9 @@ import (
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -82,7 +84,7 @@ func (r *run) remove(ctx context.Context, members []*Member, how removal) error 
 	r.progress(ctx, "Powering off and deleting "+nameAll(members))
 	err := r.tearDown(ctx, leaving)
 	var gone []scaling.Member
-	for _, d := range where(leaving, func(d *departure) bool { return !d.standing }) {
+	for _, d := range pick.Where(leaving, func(d *departure) bool { return !d.standing }) {
 		gone = append(gone, d.member.standing(r.spec.Template))
 	}
 	r.nodes.Delete(ctx, gone)
@@ -149,7 +151,7 @@ func (r *run) tearDown(ctx context.Context, departures []*departure) error {
 		}
 		serversDue = slices.ContainsFunc(left, func(d *departure) bool { return d.standing && deletable(servers[d.serverID]) })
 		if !serversDue && slices.ContainsFunc(left, func(d *departure) bool { return !d.standing }) {
-			listed, err := r.kops.Volumes(ctx, scope, kops.Fresh)
+			listed, err := r.kops.Volumes(ctx, scope, cloudapi.Fresh)
 			if err != nil {
 				return err
 			}
@@ -191,7 +193,7 @@ func (r *run) stepServer(ctx context.Context, d *departure, server *instance.Ser
 		}
 		defer r.wrote()
 		err = scaleway.Do(ctx, "delete "+d.name, r.kops.Instance.DeleteServer, &instance.DeleteServerRequest{Zone: server.Zone, ServerID: server.ID})
-		if err = kops.IgnoreGone(err, "instance_server"); err == nil {
+		if err = cloudapi.IgnoreGone(err, "instance_server"); err == nil {
 			d.standing = false
 			r.noteGone(d.serverID)
 			return parts, nil
@@ -233,7 +235,7 @@ func (r *run) release(ctx context.Context, id, former string) error {
 	}
 	defer r.wrote()
 	err = scaleway.Do(ctx, "release address "+ip.Address.String(), r.kops.Instance.DeleteIP, &instance.DeleteIPRequest{Zone: r.ref.Cluster.Zone, IP: id})
-	if err = kops.IgnoreGone(err, "instance_ip"); err == nil {
+	if err = cloudapi.IgnoreGone(err, "instance_ip"); err == nil {
 		r.noteGone(id)
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -43,7 +44,7 @@ func (s *Service) track(ref Ref) *tracker {
 
 // Read finds a group in the run's shared lists.
 func (s *Service) Read(ctx context.Context, ref Ref) (*Group, error) {
-	return s.track(ref).look(ctx, kops.Cached)
+	return s.track(ref).look(ctx, cloudapi.Cached)
 }
 
 func (t *tracker) locked(change func()) {
@@ -73,7 +74,7 @@ func (t *tracker) server(ctx context.Context, id string) (*instance.Server, erro
 	return server, err
 }
 
-func (t *tracker) look(ctx context.Context, freshness kops.Freshness) (*Group, error) {
+func (t *tracker) look(ctx context.Context, freshness cloudapi.Freshness) (*Group, error) {
 	clear(t.roots)
 	members, err := t.members(ctx, freshness)
 	if err != nil {
@@ -87,8 +88,8 @@ func (t *tracker) look(ctx context.Context, freshness kops.Freshness) (*Group, e
 	return g, err
 }
 
-func (t *tracker) servers(ctx context.Context, freshness kops.Freshness) ([]*instance.Server, error) {
-	listed, err := kops.Read(ctx, t.kops.Servers, t.ref.Cluster.Scope, freshness)
+func (t *tracker) servers(ctx context.Context, freshness cloudapi.Freshness) ([]*instance.Server, error) {
+	listed, err := t.kops.Servers.Read(ctx, t.ref.Cluster.Scope, freshness)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func (t *tracker) servers(ctx context.Context, freshness kops.Freshness) ([]*ins
 		switch {
 		case t.gone[server.ID] || !t.owns(server):
 		// Before a write, a server that does not run is either repaired or removed, so it must be so.
-		case t.known[server.ID] && (freshness == kops.Cached || server.State == instance.ServerStateRunning):
+		case t.known[server.ID] && (freshness == cloudapi.Cached || server.State == instance.ServerStateRunning):
 			servers = append(servers, server)
 			delete(doubtful, server.ID)
 		default:
@@ -120,7 +121,7 @@ func (t *tracker) servers(ctx context.Context, freshness kops.Freshness) ([]*ins
 	return servers, err
 }
 
-func (t *tracker) members(ctx context.Context, freshness kops.Freshness) ([]*Member, error) {
+func (t *tracker) members(ctx context.Context, freshness cloudapi.Freshness) ([]*Member, error) {
 	servers, err := t.servers(ctx, freshness)
 	if err != nil {
 		return nil, err
@@ -132,7 +133,7 @@ func (t *tracker) members(ctx context.Context, freshness kops.Freshness) ([]*Mem
 	if err := t.readRoots(ctx, servers, freshness); err != nil {
 		return nil, err
 	}
-	unread := where(members, func(m *Member) bool { return m.marks.userData == "" && t.userData[m.ID] == "" })
+	unread := pick.Where(members, func(m *Member) bool { return m.marks.userData == "" && t.userData[m.ID] == "" })
 	if err := forEach(unread, func(m *Member) error { return t.readUserData(ctx, m.Server) }); err != nil {
 		return nil, err
 	}
@@ -146,14 +147,14 @@ func (t *tracker) members(ctx context.Context, freshness kops.Freshness) ([]*Mem
 }
 
 // locateAll gives servers their marks and private addresses, with one read for each network.
-func (t *tracker) locateAll(ctx context.Context, servers []*instance.Server, freshness kops.Freshness) ([]*Member, error) {
+func (t *tracker) locateAll(ctx context.Context, servers []*instance.Server, freshness cloudapi.Freshness) ([]*Member, error) {
 	members := make([]*Member, len(servers))
 	networks := map[string]map[string]string{}
 	for i, server := range servers {
 		members[i] = &Member{Server: server, marks: readMarks(server.Tags), PrivateIPs: map[string]string{}}
 		for _, nic := range server.PrivateNics {
 			if networks[nic.PrivateNetworkID] == nil {
-				byNIC, err := kops.Read(ctx, t.kops.PrivateAddresses, t.network(nic.PrivateNetworkID), freshness)
+				byNIC, err := t.kops.PrivateAddresses.Read(ctx, t.network(nic.PrivateNetworkID), freshness)
 				if err != nil {
 					return nil, err
 				}
@@ -167,12 +168,12 @@ func (t *tracker) locateAll(ctx context.Context, servers []*instance.Server, fre
 	return members, nil
 }
 
-func (t *tracker) network(id string) kops.Network {
-	return kops.Network{Region: scaleway.RegionOf(t.ref.Cluster.Zone), ID: id}
+func (t *tracker) network(id string) scaleway.Network {
+	return scaleway.Network{Region: scaleway.RegionOf(t.ref.Cluster.Zone), ID: id}
 }
 
-func (t *tracker) readRoots(ctx context.Context, servers []*instance.Server, freshness kops.Freshness) error {
-	servers = where(servers, func(server *instance.Server) bool { return t.roots[server.ID] == nil && rootSlot(server) != nil })
+func (t *tracker) readRoots(ctx context.Context, servers []*instance.Server, freshness cloudapi.Freshness) error {
+	servers = pick.Where(servers, func(server *instance.Server) bool { return t.roots[server.ID] == nil && rootSlot(server) != nil })
 	if len(servers) == 0 {
 		return nil
 	}
@@ -202,7 +203,7 @@ func (t *tracker) readUserData(ctx context.Context, server *instance.Server) err
 	if err == nil {
 		content, err = io.ReadAll(body)
 	}
-	if err = kops.IgnoreGone(err); err == nil {
+	if err = cloudapi.IgnoreGone(err); err == nil {
 		t.locked(func() { t.userData[server.ID] = Digest(string(content)) })
 	}
 	return err
@@ -243,18 +244,18 @@ func (t *tracker) machineOf(ctx context.Context, m *Member) (Machine, error) {
 }
 
 // findLeftovers finds the root volumes and addresses that an interrupted build or teardown left with no server.
-func (t *tracker) findLeftovers(ctx context.Context, g *Group, freshness kops.Freshness) error {
+func (t *tracker) findLeftovers(ctx context.Context, g *Group, freshness cloudapi.Freshness) error {
 	volumes, err := t.kops.Volumes(ctx, t.ref.Cluster.Scope, freshness)
 	if err != nil {
 		return err
 	}
-	addresses, err := kops.Read(ctx, t.kops.Addresses, t.ref.Cluster.Scope, freshness)
+	addresses, err := t.kops.Addresses.Read(ctx, t.ref.Cluster.Scope, freshness)
 	if err != nil {
 		return err
 	}
-	g.doomed = where(volumes, func(v *kops.Volume) bool { return !t.gone[v.ID] && t.dooms(v.Tags) })
-	volumes = where(volumes, func(v *kops.Volume) bool { return !t.gone[v.ID] && !t.known[v.ServerID] && t.ref.ownsPart(v.Tags) })
-	addresses = where(addresses, func(ip *instance.IP) bool { return !t.gone[ip.ID] && !t.known[holderOf(ip)] && t.ref.ownsPart(ip.Tags) })
+	g.doomed = pick.Where(volumes, func(v *kops.Volume) bool { return !t.gone[v.ID] && t.dooms(v.Tags) })
+	volumes = pick.Where(volumes, func(v *kops.Volume) bool { return !t.gone[v.ID] && !t.known[v.ServerID] && t.ref.ownsPart(v.Tags) })
+	addresses = pick.Where(addresses, func(ip *instance.IP) bool { return !t.gone[ip.ID] && !t.known[holderOf(ip)] && t.ref.ownsPart(ip.Tags) })
 	for _, listed := range volumes {
 		leftover, err := t.looseVolume(ctx, listed, t.ref.ownsPart)
 		if err != nil {

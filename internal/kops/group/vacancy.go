@@ -7,7 +7,9 @@ import (
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 )
 
 // noteVacancy marks the zone's other control-plane servers as awaiting this group's, or lifts that mark.
@@ -17,23 +19,23 @@ func (r *run) noteVacancy(ctx context.Context, vacant bool) error {
 		return nil
 	}
 	if vacant {
-		volumes, err := r.kops.Volumes(ctx, r.ref.Cluster.Scope, kops.Cached)
+		volumes, err := r.kops.Volumes(ctx, r.ref.Cluster.Scope, cloudapi.Cached)
 		if err != nil || slices.ContainsFunc(volumes, func(v *kops.Volume) bool { return r.ref.tagged(v.Tags) && isEtcd(v) }) {
 			return err
 		}
 	}
-	servers, err := r.kops.ClusterServers(ctx, r.ref.Cluster, kops.Fresh)
+	servers, err := r.kops.ClusterServers(ctx, r.ref.Cluster, cloudapi.Fresh)
 	if err != nil {
 		return err
 	}
-	peers := where(servers, func(s *instance.Server) bool { return RoleOf(s) == kops.RoleControlPlane && !r.ref.tagged(s.Tags) })
+	peers := pick.Where(servers, func(s *instance.Server) bool { return RoleOf(s) == kops.RoleControlPlane && !r.ref.tagged(s.Tags) })
 	return forEach(peers, func(listed *instance.Server) error {
 		peer, err := r.kops.Server(ctx, r.ref.locate(listed.ID))
 		if peer == nil || peer.State == instance.ServerStateLocked {
 			return err
 		}
 		mark := awaitsKey + r.ref.Name
-		tags := where(peer.Tags, func(tag string) bool { return tag != mark })
+		tags := pick.Where(peer.Tags, func(tag string) bool { return tag != mark })
 		if vacant {
 			tags = append(tags, mark)
 		}

@@ -6,8 +6,10 @@ import (
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -47,7 +49,7 @@ func (r *run) updateServer(ctx context.Context, m *Member, tags []string, securi
 		updated.Tags = tags
 		m.Server, m.marks = &updated, readMarks(tags)
 	}
-	return kops.IgnoreGone(err, "instance_server")
+	return cloudapi.IgnoreGone(err, "instance_server")
 }
 
 func (r *run) remarkServer(ctx context.Context, m *Member, edit func(*marks)) error {
@@ -61,7 +63,7 @@ func (r *run) tagAddress(ctx context.Context, ip *instance.IP, retag func([]stri
 	}
 	defer r.wrote()
 	_, err := scaleway.Call(ctx, "tag address "+ip.Address.String(), r.kops.Instance.UpdateIP, &instance.UpdateIPRequest{Zone: r.ref.Cluster.Zone, IP: ip.ID, Tags: &tags})
-	return kops.IgnoreGone(err, "instance_ip")
+	return cloudapi.IgnoreGone(err, "instance_ip")
 }
 
 // claimParts marks a member's root volume and own addresses, after which they can be
@@ -77,7 +79,7 @@ func (r *run) claimParts(ctx context.Context, m *Member) (*departure, error) {
 			}
 		}
 	}
-	for _, held := range where(m.PublicIPs, func(ip *instance.ServerIP) bool { return !ip.Dynamic }) {
+	for _, held := range pick.Where(m.PublicIPs, func(ip *instance.ServerIP) bool { return !ip.Dynamic }) {
 		if !kops.SameSet(held.Tags, retag(held.Tags)) {
 			ip, err := r.kops.Address(ctx, r.ref.locate(held.ID))
 			if err != nil {
@@ -118,7 +120,7 @@ func (r *run) act(ctx context.Context, seen *instance.Server, action instance.Se
 		if err == nil {
 			return "", nil
 		}
-		return pending, refusals.Bear(kops.IgnoreGone(err, "instance_server"))
+		return pending, refusals.Bear(cloudapi.IgnoreGone(err, "instance_server"))
 	})
 }
 

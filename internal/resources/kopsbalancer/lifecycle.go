@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	lb "github.com/scaleway/scaleway-sdk-go/api/lb/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
@@ -28,7 +29,7 @@ func (m *model) Create(ctx context.Context, env kopsglue.Env) (bool, error) {
 }
 
 func (m *model) Read(ctx context.Context, env kopsglue.Env) (bool, error) {
-	parts, err := env.ReadAPIBalancer(ctx, m.wanted(env.Cluster), kops.Cached)
+	parts, err := env.ReadAPIBalancer(ctx, m.wanted(env.Cluster), cloudapi.Cached)
 	m.refresh(env.Cluster, parts)
 	return parts.Exists(), err
 }
@@ -78,7 +79,7 @@ func find(ctx context.Context, service *kops.Service, target kopsglue.Target) (*
 	if err != nil {
 		return nil, err
 	}
-	switch balancers, err := service.ClusterBalancers(ctx, cluster, kops.Cached); {
+	switch balancers, err := service.ClusterBalancers(ctx, cluster, cloudapi.Cached); {
 	case err != nil:
 		return nil, err
 	case len(balancers) == 0:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
@@ -137,7 +138,7 @@ func (m *model) Seed(ctx context.Context, service *kops.Service, target kopsglue
 }
 
 func targets(ctx context.Context, service *kops.Service, scope kops.Scope) ([]kopsglue.Target, error) {
-	volumes, err := service.Volumes(ctx, scope, kops.Cached)
+	volumes, err := service.Volumes(ctx, scope, cloudapi.Cached)
 	var found []kopsglue.Target
 	for _, volume := range volumes {
 		if etcd, err := kops.EtcdVolumeOf(volume); err == nil {
