@@ -50,8 +50,11 @@ func (t Type) Is(name string) bool {
 	return same(t.Name) || slices.ContainsFunc(t.altNames, same)
 }
 
-// IsExternal reports the type of a Kosmos pool, whose machines are not Scaleway's.
-func IsExternal(name string) bool { return strings.EqualFold(name, "external") }
+// ExternalType is the type of a Kosmos pool, whose machines are not Scaleway's.
+const ExternalType = "external"
+
+// IsExternal reports ExternalType in any spelling.
+func IsExternal(name string) bool { return strings.EqualFold(name, ExternalType) }
 
 // AllowedOnKapsule reports whether a pool may use the type. Kapsule names three
 // types as having too little memory; others that have no more are ruled out with them.

@@ -3,7 +3,6 @@ package cloudapi
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -104,48 +103,4 @@ func freshSince(ctx context.Context) time.Time {
 		return tick
 	}
 	return now
-}
-
-// WriteOnce makes a write that must not happen twice. When its outcome is
-// unknown, landed is polled for long enough that a lagging list catches up, and
-// only then is the write tried again.
-func (w Waiter) WriteOnce(ctx context.Context, write func(context.Context) error, landed func(context.Context) (bool, error)) error {
-	for attempt := 1; ; attempt++ {
-		err := write(Once(ctx))
-		// A refusal of a second try may be the first try showing late.
-		if err == nil || ctx.Err() != nil || !IsUncertain(err) && attempt == 1 {
-			return err
-		}
-		found, lookupErr := w.Appears(ctx, landed)
-		switch {
-		case found:
-			return nil
-		case lookupErr != nil:
-			return fmt.Errorf("%w; it may have taken effect, and looking it up failed: %w", err, lookupErr)
-		case !IsUncertain(err) || attempt == writeAttempts:
-			return err
-		}
-	}
-}
-
-// Appears polls found for as long as a list can be expected to lag.
-func (w Waiter) Appears(ctx context.Context, found func(context.Context) (bool, error)) (bool, error) {
-	polls, seen := 0, false
-	err := w.Until(ctx, func(ctx context.Context) (string, error) {
-		var err error
-		if seen, err = found(ctx); err != nil {
-			return "", err
-		}
-		if polls++; seen || polls >= lookupPolls {
-			return "", nil
-		}
-		return "a write to show in the API", nil
-	})
-	return seen, err
-}
-
-// Cleanup gives a short-lived context that outlives ctx, for putting things in
-// order and reading what is true after a timeout or Ctrl-C.
-func Cleanup(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 }

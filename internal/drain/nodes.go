@@ -3,7 +3,6 @@ package drain
 import (
 	"context"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,8 +17,6 @@ type Node struct {
 	Name       string
 	ProviderID string
 	Ready      bool
-	// ReadySince is zero unless Ready.
-	ReadySince time.Time
 	Cordoned   bool
 	// CordonedByUs and ShieldedByUs say that Uncordon and Unshield have something to undo.
 	CordonedByUs bool
@@ -58,17 +55,14 @@ func (c *Client) DeleteNode(ctx context.Context, name string) error {
 }
 
 func summarize(node *corev1.Node) Node {
-	summary := Node{
+	return Node{
 		Name:         node.Name,
 		ProviderID:   node.Spec.ProviderID,
+		Ready:        readyCondition(node).Status == corev1.ConditionTrue,
 		Cordoned:     node.Spec.Unschedulable,
 		CordonedByUs: node.Spec.Unschedulable && metav1.HasAnnotation(node.ObjectMeta, cordonMark),
 		ShieldedByUs: isShielded(node) && metav1.HasAnnotation(node.ObjectMeta, shieldMark),
 	}
-	if ready := readyCondition(node); ready.Status == corev1.ConditionTrue {
-		summary.Ready, summary.ReadySince = true, ready.LastTransitionTime.Time
-	}
-	return summary
 }
 
 func readyCondition(node *corev1.Node) corev1.NodeCondition {

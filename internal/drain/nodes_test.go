@@ -26,7 +26,7 @@ func TestNodesReportsReadiness(t *testing.T) {
 		equal(t, want, f.seen(t))
 	}
 	f.SetReady(f.node, corev1.ConditionTrue, since)
-	want.Ready, want.ReadySince = true, since
+	want.Ready = true
 	equal(t, want, f.seen(t))
 }
 

@@ -19,8 +19,6 @@ import (
 // InstanceQuota is the quota that counts instances.
 const InstanceQuota = "instance"
 
-const gib = 1 << 30
-
 // Type is an instance type.
 type Type struct {
 	ID, Family, Size string
@@ -183,8 +181,8 @@ func (c *Client) CheckTemplate(ctx context.Context, zone, id string, diskGiB int
 		return nil // a key may manage pools without reading templates
 	case err != nil:
 		return err
-	case diskGiB > 0 && template.Size > diskGiB*gib:
-		return problem.Errorf("disk_size", "The disk is too small", "Template %q needs %d GiB. Raise disk_size to that.", template.Name, (template.Size+gib-1)/gib)
+	case diskGiB > 0 && template.Size > diskGiB*catalog.GiB:
+		return problem.Errorf("disk_size", "The disk is too small", "Template %q needs %d GiB. Raise disk_size to that.", template.Name, (template.Size+catalog.GiB-1)/catalog.GiB)
 	}
 	return nil
 }

@@ -8,6 +8,12 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
+// The resources' types, for the import command.
+const (
+	NodepoolType     = "kubepool_exoscale_sks_nodepool"
+	InstancePoolType = "kubepool_exoscale_instance_pool"
+)
+
 // Ref locates a pool.
 type Ref struct {
 	Zone string
@@ -24,9 +30,9 @@ func (r Ref) IsNodepool() bool { return r.ClusterID != "" }
 // ResourceType is the Terraform type that manages the pool.
 func (r Ref) ResourceType() string {
 	if r.IsNodepool() {
-		return "kubepool_exoscale_sks_nodepool"
+		return NodepoolType
 	}
-	return "kubepool_exoscale_instance_pool"
+	return InstancePoolType
 }
 
 // String is the import ID.

@@ -291,7 +291,7 @@ func (r *reconciler) drainAndDestroy(ctx context.Context, members []scaling.Memb
 func (r *reconciler) drainThen(ctx context.Context, all, batch []scaling.Member, remove func(context.Context) error) error {
 	err := r.nodes.Verify(ctx, all)
 	if err == nil {
-		err = r.nodes.Drain(ctx, batch, nil)
+		err = r.nodes.Drain(ctx, batch)
 	}
 	if err == nil {
 		err = remove(ctx)

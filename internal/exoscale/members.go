@@ -169,7 +169,7 @@ func (r *reconciler) Remove(ctx context.Context, batch []scaling.Member) error {
 		return r.cancelUnlaunched(ctx, len(unlisted))
 	}
 	r.cordoned = true
-	if err := r.nodes.Drain(ctx, batch, nil); err != nil {
+	if err := r.nodes.Drain(ctx, batch); err != nil {
 		return err
 	}
 	size := r.observed.Size - len(batch)

@@ -10,6 +10,7 @@ import (
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -23,8 +24,6 @@ const (
 	// retiredTaint steers new pods away from a pool that is being replaced.
 	retiredTaint = ownership.Prefix + "outdated"
 
-	// ExternalType is Kosmos's type for machines that Scaleway does not run.
-	ExternalType = "external"
 	// DefaultGracePeriod is how long Kapsule drains a node unless told otherwise.
 	DefaultGracePeriod = 15 * time.Minute
 	// MaxGracePeriod is the longest that Kapsule drains a node.
@@ -63,7 +62,7 @@ func (m Machine) Satisfies(want Machine) bool {
 }
 
 // External reports a Kosmos pool, whose nodes we can neither make nor replace.
-func (m Machine) External() bool { return scaleway.SameType(m.NodeType, ExternalType) }
+func (m Machine) External() bool { return catalog.IsExternal(m.NodeType) }
 
 // UpgradePolicy is how Kapsule itself replaces nodes in a Kubernetes upgrade.
 type UpgradePolicy struct {

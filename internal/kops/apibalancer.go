@@ -46,7 +46,7 @@ func APIBalancerOf(balancer *lb.LB) (APIBalancer, error) {
 		return APIBalancer{}, fmt.Errorf("%s is not the API load balancer of a kops cluster, which is named api.<cluster>", describeBalancer(balancer))
 	}
 	scope := Scope{Zone: balancer.Zone, ProjectID: balancer.ProjectID}
-	return APIBalancer{Owned: Owned{Cluster: Cluster{Scope: scope, Name: cluster}, ID: balancer.ID, Owner: tokenOf(balancer.Tags)}}, nil
+	return APIBalancer{Owned: Owned{Cluster: Cluster{Scope: scope, Name: cluster}, ID: balancer.ID, Owner: ownership.FromTags(balancer.Tags).OwnerOrNew()}}, nil
 }
 
 // BalancerParts is what exists of an APIBalancer.

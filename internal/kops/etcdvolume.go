@@ -10,6 +10,7 @@ import (
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -29,7 +30,7 @@ const (
 type EtcdVolume struct {
 	Owned
 	Group, Etcd, Member string
-	// GB and IOPS are 0 to leave them as they are.
+	// catalog.GB and IOPS are 0 to leave them as they are.
 	GB, IOPS int64
 	Tags     []string
 }
@@ -48,12 +49,8 @@ func EtcdVolumeOf(volume *Volume) (EtcdVolume, error) {
 	if id.Cluster == "" || id.Etcd == "" || !named || member == "" {
 		return EtcdVolume{}, fmt.Errorf("%s is not an etcd volume of kops, which has a cluster tag and an etcd tag, and is named <member>.etcd-<etcd cluster>.<cluster>", volume)
 	}
-	owned := Owned{Cluster: Cluster{Scope: volume.Scope(), Name: id.Cluster}, ID: volume.ID, Owner: tokenOf(volume.Tags)}
+	owned := Owned{Cluster: Cluster{Scope: volume.Scope(), Name: id.Cluster}, ID: volume.ID, Owner: ownership.FromTags(volume.Tags).OwnerOrNew()}
 	return EtcdVolume{Owned: owned, Group: id.Group, Etcd: id.Etcd, Member: member}, nil
-}
-
-func tokenOf(tags []string) string {
-	return cmp.Or(ownership.FromTags(tags).Owner, ownership.NewToken())
 }
 
 // Unfinished lists what is amiss beyond what the arguments show.
@@ -69,7 +66,7 @@ func (e EtcdVolume) Unfinished(volume *Volume) []string {
 }
 
 func (e EtcdVolume) sized(volume *Volume) bool {
-	return (e.GB == 0 || volume.Bytes == e.GB*GB) && (e.IOPS == 0 || volume.IOPS == e.IOPS)
+	return (e.GB == 0 || volume.Bytes == e.GB*catalog.GB) && (e.IOPS == 0 || volume.IOPS == e.IOPS)
 }
 
 // Done reports whether the volume is all that is wanted.
@@ -126,7 +123,7 @@ func (s *Service) CreateEtcdVolume(ctx context.Context, e EtcdVolume) (*Volume, 
 			return errTaken("member", "a "+v.String(), "kubepool_kops_etcd_volume", v.Ref.String())
 		},
 		justMade: func(v *Volume) bool { return e.stamped(v.Tags) },
-		fits:     func(v *Volume) bool { return v.Bytes <= e.GB*GB },
+		fits:     func(v *Volume) bool { return v.Bytes <= e.GB*catalog.GB },
 		create:   func(ctx context.Context) (*Volume, error) { return s.createBlockVolume(ctx, e) },
 		remove: func(ctx context.Context, v *Volume) error {
 			return s.DeleteVolume(ctx, v.API, v.Ref, func(now *Volume) (bool, error) {
@@ -156,7 +153,7 @@ func (s *Service) createBlockVolume(ctx context.Context, e EtcdVolume) (*Volume,
 	return blockVolume(made), nil
 }
 
-func (e EtcdVolume) size() scw.Size { return scw.Size(e.GB * GB) }
+func (e EtcdVolume) size() scw.Size { return scw.Size(e.GB * catalog.GB) }
 func (e EtcdVolume) iops() *uint32  { return new(uint32(e.IOPS)) }
 
 // UpdateEtcdVolume writes only what differs. It gives what exists afterwards, even with an error.
@@ -185,8 +182,8 @@ func (s *Service) settleVolume(ctx context.Context, e EtcdVolume, volume *Volume
 			return "", fmt.Errorf("%s is in error; ask Scaleway's support", volume)
 		case e.Done(volume):
 			return "", nil
-		case e.GB > 0 && volume.Bytes > e.GB*GB:
-			return "", ErrShrink(volume.Bytes/GB, e.GB)
+		case e.GB > 0 && volume.Bytes > e.GB*catalog.GB:
+			return "", ErrShrink(volume.Bytes/catalog.GB, e.GB)
 		case volume.checkUnlocked() != nil:
 			return "", volume.checkUnlocked()
 		case !written:
@@ -213,7 +210,7 @@ func (s *Service) patchVolume(ctx context.Context, e EtcdVolume, volume *Volume)
 	defer s.WroteVolume(volume.Scope())
 	operation, name, tags := "update "+volume.String(), e.VolumeName(), e.identity().Retag(volume.Tags, e.Tags, ownership.Marks{Owner: e.Owner})
 	var size *scw.Size
-	if e.GB*GB > volume.Bytes {
+	if e.GB*catalog.GB > volume.Bytes {
 		size = new(e.size())
 	}
 	if volume.API == InstanceAPI {

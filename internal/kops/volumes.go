@@ -31,9 +31,6 @@ func APIOf(volume *instance.VolumeServer) VolumeAPI {
 	return InstanceAPI
 }
 
-// GB is the unit of disk sizes.
-const GB = 1_000_000_000
-
 // Volume is a volume of either API.
 type Volume struct {
 	Ref

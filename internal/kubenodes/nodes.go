@@ -2,7 +2,7 @@
 // cloud does not drain. A rollout.Pool adapter uses it like this:
 //
 //	Observe: members, err = nodes.Observe(ctx, members, start)
-//	Remove:  nodes.Drain(ctx, batch, nil), delete the machines, nodes.Delete(ctx, batch)
+//	Remove:  nodes.Drain(ctx, batch), delete the machines, nodes.Delete(ctx, batch)
 //	Finish:  nodes.Release(ctx), then erase the starting count
 //	Abandon: nodes.Release(ctx)
 //

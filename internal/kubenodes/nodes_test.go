@@ -71,7 +71,7 @@ func TestAnOutageDuringARolloutIsBorneUntilTheReadyTimeout(t *testing.T) {
 	if got := f.observe(t, f.next)[0]; got.State != scaling.Pending || !strings.Contains(got.Detail, "cannot be reached") {
 		t.Errorf("during the outage: %+v", got)
 	}
-	if err := f.nodes.Drain(t.Context(), []scaling.Member{f.next}, nil); !errors.Is(err, ErrUnreachable) {
+	if err := f.nodes.Drain(t.Context(), []scaling.Member{f.next}); !errors.Is(err, ErrUnreachable) {
 		t.Errorf("a drain during the outage gave %v", err)
 	}
 	f.nodes.silentSince = time.Now().Add(-time.Hour)
@@ -93,19 +93,11 @@ func TestARepairGoesOnWithoutKubernetes(t *testing.T) {
 	}
 }
 
-func TestTheCallerActsBetweenCordonAndDrain(t *testing.T) {
+func TestReleaseLiftsTheCordonAndTheShield(t *testing.T) {
 	f := setUp(t)
-	f.AddPod(f.old.ID, "app")
 	f.observe(t, f.old, f.next)
-	stop := errors.New("stop")
-	err := f.nodes.Drain(t.Context(), []scaling.Member{f.old}, func(context.Context) error {
-		if !f.Node(f.old.ID).Spec.Unschedulable {
-			t.Error("the Node is not cordoned yet")
-		}
-		return stop
-	})
-	if !errors.Is(err, stop) || len(f.Pods(f.old.ID)) != 1 {
-		t.Errorf("got %v, with the pods %v", err, f.Pods(f.old.ID))
+	if err := f.nodes.Drain(t.Context(), []scaling.Member{f.old}); err != nil || !f.Node(f.old.ID).Spec.Unschedulable {
+		t.Fatalf("Drain gave %v and left %+v", err, f.Node(f.old.ID))
 	}
 	if err := f.nodes.Release(t.Context()); err != nil || f.Node(f.old.ID).Spec.Unschedulable || len(f.Node(f.next.ID).Annotations) > 0 {
 		t.Errorf("Release gave %v and left %+v and %+v", err, f.Node(f.old.ID), f.Node(f.next.ID))

@@ -37,21 +37,15 @@ func (n *Nodes) protect(ctx context.Context, members []scaling.Member, nodes byM
 	return nil
 }
 
-// Drain cordons the whole batch, so that no pod moves within it, calls cordoned
-// if it is not nil, and then drains all at once. Failed members serve nothing and are
-// not drained. Under cloud_only and with no access it only calls cordoned.
-func (n *Nodes) Drain(ctx context.Context, batch []scaling.Member, cordoned func(context.Context) error) error {
+// Drain cordons the whole batch, so that no pod moves within it, and then drains all at once.
+// Failed members serve nothing and are not drained. Under cloud_only and with no access it does nothing.
+func (n *Nodes) Drain(ctx context.Context, batch []scaling.Member) error {
 	names, err := n.toDrain(ctx, batch)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
 		if err := n.call(ctx, func(ctx context.Context) error { return n.client.Cordon(ctx, name) }); err != nil {
-			return err
-		}
-	}
-	if cordoned != nil {
-		if err := cordoned(ctx); err != nil {
 			return err
 		}
 	}

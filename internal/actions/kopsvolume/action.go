@@ -16,7 +16,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kopsglue"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
@@ -60,7 +59,7 @@ func (a *deleteVolume) Invoke(ctx context.Context, req action.InvokeRequest, res
 	}
 	id, _ := scaleway.ParseID(config.VolumeID.ValueString())
 	zone := cmp.Or(scw.Zone(config.Zone.ValueString()), id.Zone(), account.Zone)
-	if resp.Diagnostics.Append(diags.Problems(kopsglue.CheckZonedID("volume_id", config.VolumeID, zone)...)...); resp.Diagnostics.HasError() {
+	if resp.Diagnostics.Append(diags.Problems(scaleway.CheckInZone("volume_id", config.VolumeID.ValueString(), zone)...)...); resp.Diagnostics.HasError() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, values.Duration(config.Timeout, defaultTimeout))

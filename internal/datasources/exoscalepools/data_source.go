@@ -52,9 +52,6 @@ func (*poolsSource) Metadata(_ context.Context, req datasource.MetadataRequest, 
 }
 
 func (*poolsSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	textMap := func(description string) schema.Attribute {
-		return schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description}
-	}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "The SKS node pools and instance pools of an Exoscale zone, with their members. A node pool and the instance pool behind it are one entry.",
 		Attributes: map[string]schema.Attribute{
@@ -72,8 +69,8 @@ func (*poolsSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 				"size":             computed.Int("The count that the pool has been asked for."),
 				"state":            computed.String("The pool's state, such as `running`."),
 				"version":          computed.String("A node pool's Kubernetes version."),
-				"labels":           textMap("Its labels, without the provider's own."),
-				"taints":           textMap("A node pool's taints, as `value:Effect` by key."),
+				"labels":           computed.StringMap("Its labels, without the provider's own."),
+				"taints":           computed.StringMap("A node pool's taints, as `value:Effect` by key."),
 				"instances":        exoglue.DataSourceMembers(),
 			}),
 		},
@@ -104,7 +101,7 @@ func (d *poolsSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 	for i, p := range found {
 		m.Pools[i] = pool{
 			ID: p.ID, Name: p.Name, ClusterID: values.String(p.ClusterID), InstancePoolID: values.String(p.InstancePoolID), ImportID: p.String(),
-			InstanceType: values.String(p.Machine.Type), DiskSize: computed.Positive(p.Machine.DiskGiB), Size: int64(p.Size),
+			InstanceType: values.String(p.Machine.Type), DiskSize: values.Positive(p.Machine.DiskGiB), Size: int64(p.Size),
 			State: values.String(p.State), Version: values.String(p.Version), Labels: p.Labels, Taints: p.Taints, Instances: exoglue.Members(p),
 		}
 		if p.IsNodepool() {

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
@@ -19,8 +20,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/exoglue"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
-
-const gib = 1 << 30
 
 type typesSource struct{ clients.DataSource }
 
@@ -77,7 +76,7 @@ func (*typesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 				"memory":     computed.Int("Memory in bytes."),
 				"gpu":        computed.Int("GPUs."),
 				"authorized": computed.Bool("Whether this organization may use it."),
-				"zones":      schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "All the zones that offer it."},
+				"zones":      computed.Strings("All the zones that offer it."),
 			}),
 		},
 	}
@@ -112,5 +111,5 @@ func (d *typesSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 func (m *model) accepts(t exoscale.Type) bool {
 	family := m.Family.ValueString()
 	return (t.Authorized || m.IncludeUnauthorized.ValueBool()) && (family == "" || strings.EqualFold(family, t.Family)) &&
-		t.CPUs >= m.MinCPU.ValueInt64() && t.GPUs >= m.MinGPU.ValueInt64() && float64(t.Memory) >= m.MinMemoryGiB.ValueFloat64()*gib
+		t.CPUs >= m.MinCPU.ValueInt64() && t.GPUs >= m.MinGPU.ValueInt64() && float64(t.Memory) >= m.MinMemoryGiB.ValueFloat64()*catalog.GiB
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
@@ -53,9 +54,6 @@ func (*nodesSource) Metadata(_ context.Context, req datasource.MetadataRequest, 
 }
 
 func (*nodesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	text := func(description string) schema.Attribute {
-		return schema.StringAttribute{Computed: true, MarkdownDescription: description}
-	}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "The nodes of a Kapsule cluster, or of one of its pools. What the API does not tell is null.",
 		Attributes: map[string]schema.Attribute{
@@ -65,24 +63,21 @@ func (*nodesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 			},
 			"pool_id": schema.StringAttribute{Optional: true, Validators: check.Optional(check.ScalewayID), MarkdownDescription: "List only this pool's nodes."},
 			"region":  schema.StringAttribute{Optional: true, Validators: check.Optional(scaleway.CheckRegion), MarkdownDescription: "The region of a bare ID. Defaults to the provider's."},
-			"nodes": schema.ListNestedAttribute{
-				Computed: true, MarkdownDescription: "The nodes, oldest first.",
-				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-					"id":                text("`region/uuid` of the node."),
-					"name":              text("Its name, in Kubernetes too."),
-					"provider_id":       text("`scaleway://instance/<zone>/<server uuid>`, once it has a server."),
-					"pool_id":           text("`region/uuid` of its pool."),
-					"pool_name":         text("Its pool's name."),
-					"status":            text("Kapsule's status, such as `creating`, `ready` or `creation_error`."),
-					"autoscaler_status": text("How cluster-autoscaler 1.36 classes that status: `creating`, `running`, `deleting`, or null for one that it treats as an error."),
-					"error_message":     text("Kapsule's last error for the node."),
-					"public_ip":         text("Public IPv4 address."),
-					"public_ip_v6":      text("Public IPv6 address."),
-					"private_ip":        text("IPv4 address on the private network. It needs read access to IPAM; without that it is null, with a warning."),
-					"created_at":        text("When it was created."),
-					"updated_at":        text("When it last changed."),
-				}},
-			},
+			"nodes": computed.Objects("The nodes, oldest first.", computed.Attributes{
+				"id":                computed.String("`region/uuid` of the node."),
+				"name":              computed.String("Its name, in Kubernetes too."),
+				"provider_id":       computed.String("`scaleway://instance/<zone>/<server uuid>`, once it has a server."),
+				"pool_id":           computed.String("`region/uuid` of its pool."),
+				"pool_name":         computed.String("Its pool's name."),
+				"status":            computed.String("Kapsule's status, such as `creating`, `ready` or `creation_error`."),
+				"autoscaler_status": computed.String("How cluster-autoscaler 1.36 classes that status: `creating`, `running`, `deleting`, or null for one that it treats as an error."),
+				"error_message":     computed.String("Kapsule's last error for the node."),
+				"public_ip":         computed.String("Public IPv4 address."),
+				"public_ip_v6":      computed.String("Public IPv6 address."),
+				"private_ip":        computed.String("IPv4 address on the private network. It needs read access to IPAM; without that it is null, with a warning."),
+				"created_at":        computed.String("When it was created."),
+				"updated_at":        computed.String("When it last changed."),
+			}),
 		},
 	}
 }

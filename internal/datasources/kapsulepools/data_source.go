@@ -3,7 +3,6 @@ package kapsulepools
 
 import (
 	"context"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -13,6 +12,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule/specs"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
@@ -109,21 +109,15 @@ func (d *poolsSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 }
 
 func newPool(cluster kapsule.Cluster, p specs.Pool) pool {
-	date := func(t *time.Time) types.String {
-		if t == nil {
-			return types.StringNull()
-		}
-		return values.Time(*t)
-	}
 	out := pool{
 		ID: cluster.Region.String() + "/" + p.ID, Name: p.Name, NodeType: scaleway.InstanceType(p.NodeType), Zone: values.String(p.Zone.String()),
-		Status: values.String(string(p.Status)), ErrorMessage: values.String(types.StringPointerValue(p.ErrorMessage).ValueString()),
+		Status: values.String(string(p.Status)), ErrorMessage: values.String(pick.Value(p.ErrorMessage)),
 		Version: values.String(p.Version), Autoscaling: p.Autoscaling, Autohealing: p.Autohealing,
 		Size: int64(p.Size), MinSize: int64(p.MinSize), MaxSize: int64(p.MaxSize), Tags: values.List(ownership.UserTags(p.Tags)),
-		CreatedAt: date(p.CreatedAt), UpdatedAt: date(p.UpdatedAt), Specs: newSpecs(p.Specs),
+		CreatedAt: values.Time(pick.Value(p.CreatedAt)), UpdatedAt: values.Time(pick.Value(p.UpdatedAt)), Specs: newSpecs(p.Specs),
 	}
 	if catalog.IsExternal(p.NodeType) {
-		out.NodeType = kapsule.ExternalType
+		out.NodeType = catalog.ExternalType
 	}
 	return out
 }
@@ -132,7 +126,7 @@ func newSpecs(s specs.Specs) nodeSpecs {
 	out := nodeSpecs{
 		Source: string(s.Source), HourlyPrice: computed.Decimal(s.HourlyPrice), Currency: computed.Currency(s.HourlyPrice, catalog.Currency),
 		Capacity: newResources(s.Capacity), Allocatable: newResources(s.Allocatable),
-		MaxPods: computed.Positive(s.MaxPods), GPULabel: values.String(s.GPULabel), Labels: s.Labels, Taints: []taint{},
+		MaxPods: values.Positive(s.MaxPods), GPULabel: values.String(s.GPULabel), Labels: s.Labels, Taints: []taint{},
 	}
 	if s.Known() {
 		out.GPU = types.Int64Value(s.GPU)
@@ -144,7 +138,7 @@ func newSpecs(s specs.Specs) nodeSpecs {
 }
 
 func newResources(r specs.Resources) resources {
-	out := resources{Memory: computed.Positive(r.Memory), LocalStorage: computed.Positive(r.Storage)}
+	out := resources{Memory: values.Positive(r.Memory), LocalStorage: values.Positive(r.Storage)}
 	if r.MilliCPU > 0 {
 		out.CPU = values.Number(decimal.New(r.MilliCPU, -3))
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
@@ -38,7 +37,7 @@ func (*poolsSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 				"size":          computed.Int("The number of nodes that it aims for now."),
 				"min_size":      computed.Int("The autoscaler's floor."),
 				"max_size":      computed.Int("The autoscaler's ceiling."),
-				"tags":          schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Its tags, sorted, without the provider's own."},
+				"tags":          computed.Strings("Its tags, sorted, without the provider's own."),
 				"created_at":    computed.String("When it was created."),
 				"updated_at":    computed.String("When it last changed."),
 				"specs":         computed.Object("What one of its nodes is like.", specsAttributes()),
@@ -62,10 +61,7 @@ func specsAttributes() computed.Attributes {
 		"max_pods":     computed.Int("Pod slots. With the `catalog` source it is known only when the pool sets the kubelet argument `maxPods`."),
 		"gpu":          computed.Int("Number of GPUs."),
 		"gpu_label":    computed.String("The label by which cluster-autoscaler knows a GPU node. Null with no GPU, and with the `catalog` source."),
-		"labels": schema.MapAttribute{
-			Computed: true, ElementType: types.StringType,
-			MarkdownDescription: "Node labels: the pool's `labels`, those that its tags give (`a=b`, `noprefix=a=b`), and its ID and name. Where both name a key, `labels` wins over a tag.",
-		},
+		"labels":       computed.StringMap("Node labels: the pool's `labels`, those that its tags give (`a=b`, `noprefix=a=b`), and its ID and name. Where both name a key, `labels` wins over a tag."),
 		"taints": computed.Objects("Node taints, by key: the pool's `taints` and those that its `taint=` tags give. Startup taints are left out.", computed.Attributes{
 			"key":    computed.String("The key."),
 			"value":  computed.String("The value, which may be empty."),

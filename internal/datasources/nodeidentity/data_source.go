@@ -12,6 +12,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
@@ -49,9 +50,6 @@ func (*identitySource) Metadata(_ context.Context, req datasource.MetadataReques
 }
 
 func (*identitySource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	text := func(description string) schema.Attribute {
-		return schema.StringAttribute{Computed: true, MarkdownDescription: description}
-	}
 	parses := func(text string) error {
 		_, err := providerid.Parse(text)
 		return err
@@ -69,22 +67,22 @@ func (*identitySource) Schema(_ context.Context, _ datasource.SchemaRequest, res
 			},
 			"allow_stopped": schema.BoolAttribute{Optional: true, MarkdownDescription: "Accept a server that is neither running nor starting. Defaults to false."},
 
-			"cloud":     text("The cloud that the provider ID names."),
-			"server_id": text("The server's ID; `zone/uuid` on Scaleway."),
-			"name":      text("The server's name."),
-			"node_type": text("The server's type."),
-			"state":     text("The server's state, such as `running`."),
-			"public_ip": text("The server's public IPv4 address."),
+			"cloud":     computed.String("The cloud that the provider ID names."),
+			"server_id": computed.String("The server's ID; `zone/uuid` on Scaleway."),
+			"name":      computed.String("The server's name."),
+			"node_type": computed.String("The server's type."),
+			"state":     computed.String("The server's state, such as `running`."),
+			"public_ip": computed.String("The server's public IPv4 address."),
 
-			"cluster_name":   text("Its kops cluster, under either tag scheme."),
-			"instance_group": text("Its kops instance group."),
-			"role":           text("Its kops role. A server with no role tag is a `Node`."),
-			"labels":         schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The Node labels of its kops role. A bastion has none."},
+			"cluster_name":   computed.String("Its kops cluster, under either tag scheme."),
+			"instance_group": computed.String("Its kops instance group."),
+			"role":           computed.String("Its kops role. A server with no role tag is a `Node`."),
+			"labels":         computed.StringMap("The Node labels of its kops role. A bastion has none."),
 
-			"cluster_id": text("The managed cluster of its pool; `region/uuid` on Kapsule."),
-			"pool_id":    text("Its pool; `region/uuid` on Kapsule."),
-			"pool_name":  text("Its pool's name in the cloud."),
-			"node_id":    text("`region/uuid` of its Kapsule node, as the node actions take it."),
+			"cluster_id": computed.String("The managed cluster of its pool; `region/uuid` on Kapsule."),
+			"pool_id":    computed.String("Its pool; `region/uuid` on Kapsule."),
+			"pool_name":  computed.String("Its pool's name in the cloud."),
+			"node_id":    computed.String("`region/uuid` of its Kapsule node, as the node actions take it."),
 		},
 	}
 }

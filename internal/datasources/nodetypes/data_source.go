@@ -62,7 +62,7 @@ type nodeType struct {
 func newNodeType(t catalog.Type, stock catalog.Stock) nodeType {
 	out := nodeType{
 		Name: t.Name, CPU: t.CPU, Memory: t.Memory, MemoryGiB: float64(t.Memory) / catalog.GiB,
-		GPU: t.GPU, GPUName: values.String(t.GPUName), GPUMemory: computed.Positive(t.GPUMemory), Arch: values.String(t.Arch),
+		GPU: t.GPU, GPUName: values.String(t.GPUName), GPUMemory: values.Positive(t.GPUMemory), Arch: values.String(t.Arch),
 		LocalStorage: t.MaxLocalStorage, BlockStorage: t.BlockStorage, Kapsule: t.AllowedOnKapsule(), Stock: values.String(string(stock)),
 		HourlyPrice: computed.Decimal(t.HourlyPrice), Currency: computed.Currency(t.HourlyPrice, catalog.Currency),
 	}

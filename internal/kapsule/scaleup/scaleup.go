@@ -146,10 +146,7 @@ func poolCandidate(pool specs.Pool, reserved packing.Reserved) packing.Candidate
 		Name: pool.Name, ID: pool.ID, NodeType: scaleway.InstanceType(pool.NodeType), HourlyPrice: s.HourlyPrice,
 		Capacity: packing.Resources{MilliCPU: s.Capacity.MilliCPU, Memory: s.Capacity.Memory, Storage: s.Capacity.Storage, GPU: s.GPU, Pods: cmp.Or(s.MaxPods, packing.DefaultMaxPods)},
 		Labels:   nodeLabels(pool.Zone, pool.NodeType, pool.Type, s.Labels),
-		Room:     new(int64(pool.MaxSize) - int64(pool.Size)),
-	}
-	for _, taint := range s.Taints {
-		c.Taints = append(c.Taints, packing.Taint(taint))
+		Taints:   s.Taints, Room: new(int64(pool.MaxSize) - int64(pool.Size)),
 	}
 	allocatable := packing.EstimateAllocatable(c.Capacity)
 	// No node gives pods all that it has, so a figure that says so was rounded up, and the estimate stands.

@@ -29,7 +29,6 @@ const (
 	// kops's own sizes for a block root volume. The API's 10 GB is too small for a node.
 	controlPlaneRootGB = 20
 	workerRootGB       = 50
-	fastIOPS           = 15000
 )
 
 // boot is a server on its way to running.
@@ -257,10 +256,10 @@ func (r *run) finishRoot(ctx context.Context, server *instance.Server) error {
 			return err
 		}
 		_, err := scaleway.Call(ctx, "speed up the root volume of "+describe(server), r.block.UpdateVolume,
-			&block.UpdateVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID, PerfIops: new(uint32(fastIOPS))})
+			&block.UpdateVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID, PerfIops: new(uint32(kops.FastIOPS))})
 		r.wrote()
 		// The repeat of a lost write is refused while the first is being carried out.
-		if volume, readErr := r.kops.AwaitVolume(ctx, kops.BlockAPI, ref); readErr != nil || err != nil && (volume == nil || volume.IOPS != fastIOPS) {
+		if volume, readErr := r.kops.AwaitVolume(ctx, kops.BlockAPI, ref); readErr != nil || err != nil && (volume == nil || volume.IOPS != kops.FastIOPS) {
 			return cmp.Or(err, readErr)
 		}
 	}

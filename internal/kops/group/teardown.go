@@ -64,7 +64,7 @@ func (r *run) remove(ctx context.Context, members []*Member, how removal) error 
 	if how.drain {
 		steps = append(steps, func() error {
 			r.progress(ctx, "Draining "+nameAll(members))
-			return r.nodes.Drain(ctx, standings(members, r.spec.Template), nil)
+			return r.nodes.Drain(ctx, standings(members, r.spec.Template))
 		})
 	}
 	if how.drainFirst {

@@ -9,6 +9,7 @@ import (
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
@@ -219,7 +220,7 @@ func (t *tracker) machineOf(ctx context.Context, m *Member) (Machine, error) {
 		machine.Triggers = ownership.Digest(applied.Triggers)
 	}
 	if m.root != nil {
-		machine.RootType, machine.RootGB = m.root.Type, m.root.Bytes/kops.GB
+		machine.RootType, machine.RootGB = m.root.Type, m.root.Bytes/catalog.GB
 	}
 	if m.PlacementGroup != nil {
 		machine.PlacementGroupID = m.PlacementGroup.ID

@@ -19,7 +19,7 @@ import (
 )
 
 var instancePools = kind{
-	typeName: "kubepool_exoscale_instance_pool", officialType: "exoscale_instance_pool", noun: "instance",
+	typeName: exoscale.InstancePoolType, officialType: "exoscale_instance_pool", noun: "instance",
 	schema: instancePoolSchema, newModel: func() model { return &instancePool{} },
 }
 
@@ -63,7 +63,7 @@ func instancePoolSchema(ctx context.Context) schema.Schema {
 			"key_pair":    schema.StringAttribute{Optional: true, MarkdownDescription: pools.Rolls + "Name of the SSH key to authorize."},
 			"network_ids": idSet(pools.Rolls + "Private networks of the members."),
 
-			"imported_user_data": computed("A digest of the user data that the pool had when it was imported, which an unset `user_data` leaves alone. Null otherwise."),
+			"imported_user_data": pools.Computed("A digest of the user data that the pool had when it was imported, which an unset `user_data` leaves alone. Null otherwise."),
 		}),
 	}
 }

@@ -23,7 +23,7 @@ import (
 const leastLVMDiskGiB = 100
 
 var nodepools = kind{
-	typeName: "kubepool_exoscale_sks_nodepool", officialType: "exoscale_sks_nodepool", nodepool: true, noun: "node",
+	typeName: exoscale.NodepoolType, officialType: "exoscale_sks_nodepool", nodepool: true, noun: "node",
 	schema: nodepoolSchema, newModel: func() model { return &nodepool{} },
 }
 
@@ -57,7 +57,7 @@ func nodepoolSchema(ctx context.Context) schema.Schema {
 			"cluster_id": schema.StringAttribute{
 				Required: true, Validators: check.Required(exoscale.CheckID), PlanModifiers: sameID, MarkdownDescription: pools.Replace + "The SKS cluster.",
 			},
-			"storage_lvm": flag(pools.Replace + "Partition the disks for persistent storage, which needs a `disk_size` of 100. SKS takes this only at creation."),
+			"storage_lvm": pools.Flag(false, pools.Replace+"Partition the disks for persistent storage, which needs a `disk_size` of 100. SKS takes this only at creation."),
 			"name":        nameAttribute("In lower case, and unique in the cluster.", lowerCase),
 			"labels": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType, Validators: check.Labels(),
@@ -84,10 +84,10 @@ func nodepoolSchema(ctx context.Context) schema.Schema {
 				Optional: true, MarkdownDescription: pools.Rolls + "How to partition each GPU, like `2g.12gb`, for the families `gpua30`, `gpurtx6000pro` and `gpub300`.",
 			},
 
-			"instance_pool_id": computed("The instance pool behind the node pool, for a network load balancer."),
-			"template_id":      computed("The template of new nodes, which SKS picks."),
-			"version":          computed("The pool's Kubernetes version. To replace the nodes after an upgrade, put the cluster's version in `rollout.triggers`."),
-			"created_at":       computed("When the pool was created."),
+			"instance_pool_id": pools.Computed("The instance pool behind the node pool, for a network load balancer."),
+			"template_id":      pools.Computed("The template of new nodes, which SKS picks."),
+			"version":          pools.Computed("The pool's Kubernetes version. To replace the nodes after an upgrade, put the cluster's version in `rollout.triggers`."),
+			"created_at":       pools.Computed("When the pool was created."),
 		}),
 	}
 }

@@ -162,7 +162,7 @@ func (p *planning) planFlag(ctx context.Context, count int) {
 	}
 }
 
-func (p *planning) priceLookup(ctx context.Context) func(context.Context) (*scaling.Price, error) {
+func (p *planning) priceLookup(ctx context.Context) clients.PriceLookup {
 	plan := p.plan.base()
 	if !values.Known(ctx, plan.HourlyPrice, plan.Currency) {
 		return nil

@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
@@ -63,14 +62,6 @@ func idSet(description string) schema.Attribute {
 	}
 }
 
-func flag(description string) schema.Attribute {
-	return schema.BoolAttribute{Optional: true, Computed: true, Default: booldefault.StaticBool(false), MarkdownDescription: description + " Defaults to false."}
-}
-
-func computed(description string) schema.Attribute {
-	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
-}
-
 func nameAttribute(description string, rules ...check.Rule) schema.Attribute {
 	return schema.StringAttribute{
 		Required: true, Validators: check.Required(append(rules, atMost(maxText))...),
@@ -110,16 +101,16 @@ func attributes(ctx context.Context, own map[string]schema.Attribute) map[string
 			Required: true, Validators: check.Required(), PlanModifiers: []planmodifier.String{values.IgnoreRespelling(exoscale.SameType)},
 			MarkdownDescription: pools.Rolls + "`family.size` in any case, like `standard.medium`. A bare size is of the `standard` family.",
 		},
-		"ipv6":                    flag(pools.Rolls + "Give the members IPv6 addresses too."),
+		"ipv6":                    pools.Flag(false, pools.Rolls+"Give the members IPv6 addresses too."),
 		"anti_affinity_group_ids": idSet(pools.Rolls + "Anti-affinity groups of the members. They need room for a rollout's surge."),
 		"deploy_target_id": schema.StringAttribute{
 			Optional: true, Validators: check.Optional(exoscale.CheckID), PlanModifiers: sameID, MarkdownDescription: pools.Rolls + "A deploy target.",
 		},
 
-		"id":        computed("The pool's UUID. A rollout keeps it."),
-		"state":     computed("The pool's state at the last refresh."),
+		"id":        pools.Computed("The pool's UUID. A rollout keeps it."),
+		"state":     pools.Computed("The pool's state at the last refresh."),
 		"instances": exoglue.ResourceMembers(),
-		"autoscaler_nodes_flag": computed("The value for cluster-autoscaler's `--nodes`: `min:max:name`, or `size:size:name` with autoscaling off, " +
+		"autoscaler_nodes_flag": pools.Computed("The value for cluster-autoscaler's `--nodes`: `min:max:name`, or `size:size:name` with autoscaling off, " +
 			"since it scales every pool that it has no bounds for. Null for an empty pool."),
 	}
 	maps.Copy(all, own)

@@ -163,7 +163,7 @@ func (m *model) refresh(owned kapsule.Owned, price *scaling.Price) {
 	m.NodeType = values.KeepString(m.NodeType, scaleway.InstanceType(pool.NodeType), scaleway.SameType)
 	m.ContainerRuntime = values.KeepComputed(m.ContainerRuntime, pool.ContainerRuntime, values.Exact)
 	m.RootVolumeType = values.KeepComputed(m.RootVolumeType, pool.RootVolumeType, values.Exact)
-	m.RootVolumeGB = rootVolumeSize(pool)
+	m.RootVolumeGB = values.Positive(pool.RootVolumeGB)
 	m.PlacementGroupID = values.KeepString(m.PlacementGroupID, pool.PlacementGroupID, scaleway.SameID)
 	m.PublicIPDisabled = types.BoolValue(pool.PublicIPDisabled)
 	m.PrivateNetworkID = values.KeepComputed(m.PrivateNetworkID, pool.PrivateNetworkID, scaleway.SameID)
@@ -209,7 +209,7 @@ func (m *model) applied(owned kapsule.Owned, price *scaling.Price, prior *pools.
 	values.Fill(&m.Zone, values.String(string(pool.Zone)))
 	values.Fill(&m.Version, values.String(pool.Version))
 	values.Fill(&m.RootVolumeType, values.String(pool.RootVolumeType))
-	values.Fill(&m.RootVolumeGB, rootVolumeSize(pool))
+	values.Fill(&m.RootVolumeGB, values.Positive(pool.RootVolumeGB))
 	values.Fill(&m.PrivateNetworkID, values.String(pool.PrivateNetworkID))
 	values.Fill(&m.SecurityGroupID, values.String(pool.SecurityGroupID))
 	m.Applied(facts(owned, price), prior)
@@ -219,13 +219,6 @@ func (m *model) identify(pool *kapsule.Pool) {
 	m.ID = types.StringValue(scaleway.ID{Locality: string(pool.Cluster.Region), UUID: pool.ID}.String())
 	m.PoolName, m.Status = types.StringValue(pool.PoolName), types.StringValue(string(pool.Status))
 	m.CreatedAt, m.UpdatedAt = values.Time(pool.CreatedAt), values.Time(pool.UpdatedAt)
-}
-
-func rootVolumeSize(pool *kapsule.Pool) types.Int64 {
-	if pool.RootVolumeGB == 0 {
-		return types.Int64Null()
-	}
-	return types.Int64Value(pool.RootVolumeGB)
 }
 
 func facts(owned kapsule.Owned, price *scaling.Price) pools.Facts {

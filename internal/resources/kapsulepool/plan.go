@@ -2,7 +2,6 @@ package kapsulepool
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -15,9 +14,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
@@ -45,15 +42,8 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	if !pools.BeginPlan(ctx, r.Clients, req) {
 		return
 	}
-	p := &planning{Clients: r.Clients}
-	resp.Diagnostics.Append(req.Config.Get(ctx, &p.config)...)
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &p.plan)...)
-	resp.Diagnostics.Append(req.State.Get(ctx, &p.state)...)
-	var err error
-	if p.scaleway, err = r.Scaleway(); !errors.Is(err, clients.ErrUnknown) {
-		resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...)
-	}
-	if resp.Diagnostics.HasError() {
+	p := &planning{Clients: r.Clients, scaleway: r.ScalewayIfKnown(&resp.Diagnostics)}
+	if p.config, p.plan, p.state = pools.Models[model](ctx, req, &resp.Diagnostics); resp.Diagnostics.HasError() {
 		return
 	}
 	ctx, cancel := pools.Deadline(ctx, p.plan.Timeouts.Read, pools.ReadTimeout)
@@ -98,7 +88,7 @@ func (p *planning) create(ctx context.Context) {
 		}
 	}
 	p.check(ctx)
-	p.Cost(ctx, true, p.priceLookup())
+	p.Cost(ctx, true, p.ScalewayPriceLookup(p.zone, p.config.NodeType))
 }
 
 func (p *planning) placeAnew(ctx context.Context) {
@@ -121,7 +111,7 @@ func (p *planning) update(ctx context.Context) bool {
 	resizes := p.Resize(ctx) != 0
 	p.check(ctx)
 	sameType := !p.config.NodeType.IsUnknown() && scaleway.SameType(p.config.NodeType.ValueString(), p.state.NodeType.ValueString())
-	p.Cost(ctx, !sameType || p.zone != p.layout.Zone, p.priceLookup())
+	p.Cost(ctx, !sameType || p.zone != p.layout.Zone, p.ScalewayPriceLookup(p.zone, p.config.NodeType))
 	return resizes
 }
 
@@ -208,9 +198,8 @@ func (p *planning) roll(ctx context.Context) {
 
 // check covers only what the plan creates or changes, so that a pool of a withdrawn type still plans.
 func (p *planning) check(ctx context.Context) {
-	if p.zone != "" {
-		p.Report(p.config.checkZonedIDs(p.zone)...)
-	}
+	p.Report(scaleway.CheckInZone("placement_group_id", p.config.PlacementGroupID.ValueString(), p.zone)...)
+	p.Report(scaleway.CheckInZone("security_group_id", p.config.SecurityGroupID.ValueString(), p.zone)...)
 	if p.scaleway == nil {
 		return
 	}
@@ -236,13 +225,4 @@ func (p *planning) check(ctx context.Context) {
 		}
 	}
 	p.Checked(p.scaleway.Kapsule.Check(ctx, p.cluster, change))
-}
-
-func (p *planning) priceLookup() func(context.Context) (*scaling.Price, error) {
-	if !p.SkipCatalogChecks && (p.scaleway == nil || p.zone == "" || p.config.NodeType.IsUnknown()) {
-		return nil
-	}
-	return func(ctx context.Context) (*scaling.Price, error) {
-		return p.ScalewayPrice(ctx, p.zone, p.config.NodeType.ValueString())
-	}
 }

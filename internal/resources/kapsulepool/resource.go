@@ -44,11 +44,7 @@ func (r *poolResource) Create(ctx context.Context, req resource.CreateRequest, r
 
 	cluster, zone := config.place(scaleway.Defaults)
 	plan.OwnerID = types.StringValue(ownership.NewToken())
-	price := plan.Price()
-	if plan.Cost.IsUnknown() {
-		// The plan has reported a failed catalog read, unless the old pool was gone by then and this one must be made regardless.
-		price, _ = r.ScalewayPrice(timed, zone, config.NodeType.ValueString())
-	}
+	price := plan.PriceAtCreation(timed, r.ScalewayPriceLookup(zone, config.NodeType))
 	owned, err := scaleway.Kapsule.Create(timed, cluster, plan.OwnerID.ValueString(), config.spec(zone))
 	if len(owned) == 0 {
 		resp.Diagnostics.Append(diags.Error("Cannot create the pool", err)...)

@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
@@ -37,12 +36,6 @@ func checkVersion(text string) error {
 
 func (*poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	sameID := []planmodifier.String{values.IgnoreRespelling(scaleway.SameID)}
-	flag := func(fallback bool, description string) schema.Attribute {
-		return schema.BoolAttribute{Optional: true, Computed: true, Default: booldefault.StaticBool(fallback), MarkdownDescription: fmt.Sprintf("%s Defaults to %t.", description, fallback)}
-	}
-	computed := func(description string) schema.Attribute {
-		return schema.StringAttribute{Computed: true, MarkdownDescription: description}
-	}
 	nodeCount := []validator.Int64{int64validator.Between(0, scaling.MaxMembers)}
 
 	resp.Schema = schema.Schema{
@@ -89,14 +82,14 @@ func (*poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 				Optional: true, Computed: true, Validators: check.Optional(check.ScalewayID), PlanModifiers: sameID,
 				MarkdownDescription: pools.Rolls + "A private network in the cluster's VPC. When unset, a new pool uses the cluster's and an existing one keeps its own.",
 			},
-			"public_ip_disabled": flag(false, pools.Rolls+"Give the nodes no public address; the network then needs a gateway."),
+			"public_ip_disabled": pools.Flag(false, pools.Rolls+"Give the nodes no public address; the network then needs a gateway."),
 			"user_data": schema.MapAttribute{
 				Optional: true, Sensitive: true, ElementType: types.StringType,
 				MarkdownDescription: pools.Rolls + "User data for the nodes, by key. It is not read back.",
 			},
 
-			"autohealing":         flag(false, pools.Live+"Let Kapsule reboot and replace nodes that are not ready."),
-			"wait_for_pool_ready": flag(true, pools.Live+"Wait for the nodes of a create, resize or upgrade, and after a create for the cluster. A rollout always waits."),
+			"autohealing":         pools.Flag(false, pools.Live+"Let Kapsule reboot and replace nodes that are not ready."),
+			"wait_for_pool_ready": pools.Flag(true, pools.Live+"Wait for the nodes of a create, resize or upgrade, and after a create for the cluster. A rollout always waits."),
 			"version": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: check.Optional(checkVersion),
 				MarkdownDescription: pools.Live + "Kubernetes version, as `1.35` or `1.35.3`. Changing it to the cluster's has Kapsule upgrade the nodes by `upgrade_policy`. When unset, it follows the pool and no upgrade is asked for.",
@@ -132,11 +125,11 @@ func (*poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 				MarkdownDescription: pools.Live + "How long Kapsule drains a node before forcing it out, up to `1h`. It is the same setting as `rollout.drain_timeout`. Defaults to `15m`.",
 			},
 
-			"id":         computed("`region/uuid` of the current pool. A rollout changes it."),
-			"pool_name":  computed("Name of the current pool: `name`, or `<name>-<suffix>` after a rollout."),
-			"status":     computed("The pool's status at the last refresh."),
-			"created_at": computed("When the current pool was created."),
-			"updated_at": computed("When the current pool last changed."),
+			"id":         pools.Computed("`region/uuid` of the current pool. A rollout changes it."),
+			"pool_name":  pools.Computed("Name of the current pool: `name`, or `<name>-<suffix>` after a rollout."),
+			"status":     pools.Computed("The pool's status at the last refresh."),
+			"created_at": pools.Computed("When the current pool was created."),
+			"updated_at": pools.Computed("When the current pool last changed."),
 		}),
 	}
 }

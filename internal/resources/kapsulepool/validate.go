@@ -77,18 +77,6 @@ func (m *model) checkRegions() []problem.Problem {
 	return problems
 }
 
-// checkZonedIDs waits for the plan, when the pool's zone is known.
-func (m *model) checkZonedIDs(zone scw.Zone) []problem.Problem {
-	var problems []problem.Problem
-	for attribute, value := range map[string]types.String{"placement_group_id": m.PlacementGroupID, "security_group_id": m.SecurityGroupID} {
-		if id, _ := scaleway.ParseID(value.ValueString()); id.Zone() != "" && id.Zone() != zone {
-			problems = append(problems, problem.Errorf(attribute, "Not in the pool's zone",
-				"The pool is in %s, and this group is in %s. Use a group of the pool's zone, or set zone.", zone, id.Zone()))
-		}
-	}
-	return problems
-}
-
 func checkTaints(ctx context.Context, attribute string, set types.Set) []problem.Problem {
 	taints := taintsOf(set)
 	for i := 1; i < len(taints) && values.Known(ctx, set); i++ {

@@ -26,8 +26,8 @@ func (m *model) Plan(ctx context.Context, p *kopsglue.Planning, config, state *m
 	if p.Replaces() {
 		return // Terraform plans the new one by itself
 	}
-	p.Report(kopsglue.CheckZonedID("ip_id", config.ReservedID, p.Cluster.Zone)...)
-	p.Report(kopsglue.CheckZonedID("private_network_id", config.NetworkID, p.Cluster.Zone)...)
+	p.Report(scaleway.CheckInZone("ip_id", config.ReservedID.ValueString(), p.Cluster.Zone)...)
+	p.Report(scaleway.CheckInRegion("private_network_id", config.NetworkID.ValueString(), p.Cluster.Zone)...)
 	newType := state == nil || m.Type.ValueString() != "" && !scaleway.SameType(m.Type.ValueString(), state.Type.ValueString())
 	if newType && !m.Type.IsUnknown() && p.Catalog != nil && p.Cluster.Zone != "" {
 		p.Checked(p.Catalog.CheckBalancerType(ctx, p.Cluster.Zone, m.typeAtCreation()))

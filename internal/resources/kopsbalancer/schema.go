@@ -62,9 +62,9 @@ func attributes() map[string]schema.Attribute {
 		},
 		"tags": kopsglue.TagsAttribute("Tags beside kops's own."),
 
-		"id":          schema.StringAttribute{Computed: true, MarkdownDescription: "`zone/uuid`. Null if a failed creation got no further than the address."},
-		"ip_address":  schema.StringAttribute{Computed: true, MarkdownDescription: "The public IPv4 address. It changes only in a replacement."},
-		"address_id":  schema.StringAttribute{Computed: true, MarkdownDescription: "`zone/uuid` of that address, whether reserved or allocated."},
+		"id":          pools.Computed("`zone/uuid`. Null if a failed creation got no further than the address."),
+		"ip_address":  pools.Computed("The public IPv4 address. It changes only in a replacement."),
+		"address_id":  pools.Computed("`zone/uuid` of that address, whether reserved or allocated."),
 		"backend_ids": schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "`zone/uuid` of each port's backend, by port."},
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
@@ -44,10 +45,7 @@ func (m *model) refresh(cluster kops.Cluster, volume *kops.Volume) {
 	m.UnfinishedWork = values.List(m.wanted(cluster).Unfinished(volume))
 	m.ID, m.Name, m.API = types.StringValue(volume.Ref.String()), types.StringValue(volume.Name), types.StringValue(string(volume.API))
 	m.Group, m.Tags = values.String(kops.ParseTags(volume.Tags).Group), values.KeepSet(m.Tags, kops.UserTags(volume.Tags))
-	m.GB, m.IOPS = types.Int64Value(volume.Bytes/kops.GB), types.Int64Null()
-	if volume.IOPS > 0 {
-		m.IOPS = types.Int64Value(volume.IOPS)
-	}
+	m.GB, m.IOPS = types.Int64Value(volume.Bytes/catalog.GB), values.Positive(volume.IOPS)
 }
 
 func (m *model) Plan(ctx context.Context, p *kopsglue.Planning, config, state *model) {

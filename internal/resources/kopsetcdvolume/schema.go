@@ -6,7 +6,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
@@ -52,13 +51,10 @@ func attributes() map[string]schema.Attribute {
 			Optional: true, Computed: true, Validators: []validator.Int64{int64validator.OneOf(kops.StandardIOPS, kops.FastIOPS)},
 			MarkdownDescription: pools.Live + "5000 or 15000. Defaults to 5000 at creation. A volume of the Instance API has none.",
 		},
-		"tags": kopsglue.TagsAttribute("Tags beside kops's own."),
-		"deletion_protection": schema.BoolAttribute{
-			Optional: true, Computed: true, Default: booldefault.StaticBool(true),
-			MarkdownDescription: pools.Live + "Refuses to destroy or replace the volume. Turning it off must be applied first. Defaults to true.",
-		},
-		"id":   schema.StringAttribute{Computed: true, MarkdownDescription: "`zone/uuid`."},
-		"name": schema.StringAttribute{Computed: true, MarkdownDescription: "`<member>.etcd-<etcd cluster>.<cluster>`."},
-		"api":  schema.StringAttribute{Computed: true, MarkdownDescription: "`block`, or `instance` for an imported volume that the Instance API holds."},
+		"tags":                kopsglue.TagsAttribute("Tags beside kops's own."),
+		"deletion_protection": pools.Flag(true, pools.Live+"Refuses to destroy or replace the volume. Turning it off must be applied first."),
+		"id":                  pools.Computed("`zone/uuid`."),
+		"name":                pools.Computed("`<member>.etcd-<etcd cluster>.<cluster>`."),
+		"api":                 pools.Computed("`block`, or `instance` for an imported volume that the Instance API holds."),
 	})
 }

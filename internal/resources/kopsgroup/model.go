@@ -221,10 +221,7 @@ func (m *model) applied(ref group.Ref, g *group.Group, price *scaling.Price, pri
 func sharedRoot(g *group.Group) (types.String, types.Int64) {
 	kind, _ := group.Shared(g, func(m *group.Member) string { return m.Machine.RootType })
 	gb, _ := group.Shared(g, func(m *group.Member) int64 { return m.Machine.RootGB })
-	if gb == 0 {
-		return values.String(kind), types.Int64Null()
-	}
-	return values.String(kind), types.Int64Value(gb)
+	return values.String(kind), values.Positive(gb)
 }
 
 func (m *model) list(g *group.Group) {

@@ -2,7 +2,6 @@ package kopsgroup
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -15,8 +14,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kopsglue"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
@@ -43,15 +40,8 @@ func (r *groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	if !pools.BeginPlan(ctx, r.Clients, req) {
 		return
 	}
-	p := &planning{Clients: r.Clients}
-	resp.Diagnostics.Append(req.Config.Get(ctx, &p.config)...)
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &p.plan)...)
-	resp.Diagnostics.Append(req.State.Get(ctx, &p.state)...)
-	var err error
-	if p.scaleway, err = r.Scaleway(); !errors.Is(err, clients.ErrUnknown) {
-		resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...)
-	}
-	if resp.Diagnostics.HasError() {
+	p := &planning{Clients: r.Clients, scaleway: r.ScalewayIfKnown(&resp.Diagnostics)}
+	if p.config, p.plan, p.state = pools.Models[model](ctx, req, &resp.Diagnostics); resp.Diagnostics.HasError() {
 		return
 	}
 	ctx, cancel := pools.Deadline(ctx, p.plan.Timeouts.Read, pools.ReadTimeout)
@@ -94,7 +84,7 @@ func (p *planning) create(ctx context.Context) {
 	p.checkPlace()
 	p.checkMachine(ctx, group.Template{})
 	p.warnOfNoAddress()
-	p.Cost(ctx, true, p.priceLookup())
+	p.Cost(ctx, true, p.ScalewayPriceLookup(p.cluster.Zone, p.config.NodeType))
 }
 
 // planTarget plans target_size. held is its value when no argument sets it.
@@ -142,7 +132,7 @@ func (p *planning) update(ctx context.Context) {
 	if p.state.PublicIP.ValueString() != group.NoIP {
 		p.warnOfNoAddress()
 	}
-	p.Cost(ctx, !p.sameType(), p.priceLookup())
+	p.Cost(ctx, !p.sameType(), p.ScalewayPriceLookup(p.cluster.Zone, p.config.NodeType))
 }
 
 func (p *planning) sameType() bool {
@@ -259,14 +249,13 @@ func (p *planning) checkMachine(ctx context.Context, applied group.Template) (im
 }
 
 func (p *planning) checkPlace() {
-	zone := p.cluster.Zone
+	config, zone := &p.config, p.cluster.Zone
 	p.Report(slices.Concat(
-		kopsglue.CheckZonedID("image", p.config.Image, zone), kopsglue.CheckZonedID("placement_group_id", p.config.PlacementGroupID, zone),
-		kopsglue.CheckZonedID("security_group_id", p.config.SecurityGroupID, zone),
+		scaleway.CheckInZone("image", config.Image.ValueString(), zone),
+		scaleway.CheckInZone("placement_group_id", config.PlacementGroupID.ValueString(), zone),
+		scaleway.CheckInZone("security_group_id", config.SecurityGroupID.ValueString(), zone),
+		scaleway.CheckInRegion("private_network_id", config.PrivateNetworkID.ValueString(), zone),
 	)...)
-	if network, _ := scaleway.ParseID(p.config.PrivateNetworkID.ValueString()); zone != "" && network.Region() != "" && network.Region() != scaleway.RegionOf(zone) {
-		p.Report(problem.Errorf("private_network_id", "Not in the group's region", "The network is in %s, and the group is in %s. Use a network of its region, or set zone.", network.Region(), zone))
-	}
 }
 
 func (p *planning) warnOfNoAddress() {
@@ -305,14 +294,5 @@ func (p *planning) checkUserDataKnown(running, change int) {
 	if p.config.wanted(&p.plan).UserData.Any && (running > 0 || change > 0) {
 		p.Report(report("", "New servers would have no user data",
 			"The imported members have user data that the configuration lacks, so new ones would not join the cluster. Set user_data or user_data_wo."))
-	}
-}
-
-func (p *planning) priceLookup() func(context.Context) (*scaling.Price, error) {
-	if !p.SkipCatalogChecks && (p.scaleway == nil || p.cluster.Zone == "" || p.config.NodeType.IsUnknown()) {
-		return nil
-	}
-	return func(ctx context.Context) (*scaling.Price, error) {
-		return p.ScalewayPrice(ctx, p.cluster.Zone, p.config.NodeType.ValueString())
 	}
 }

@@ -48,11 +48,7 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 
 	ref := group.Ref{Cluster: cluster, Name: plan.Name.ValueString(), Owner: ownership.NewToken(), Balancer: config.balancer(cluster.Zone)}
 	plan.OwnerID = types.StringValue(ref.Owner)
-	price := plan.Price()
-	if plan.Cost.IsUnknown() {
-		// The plan has reported a failed catalog read, unless the old group was gone by then and this one must be made regardless.
-		price, _ = r.ScalewayPrice(timed, cluster.Zone, config.NodeType.ValueString())
-	}
+	price := plan.PriceAtCreation(timed, r.ScalewayPriceLookup(cluster.Zone, config.NodeType))
 	g, err := account.Groups.Create(timed, ref, config.spec(&plan, cluster.Zone))
 	if g == nil {
 		resp.Diagnostics.Append(diags.Error("Cannot create the instance group", err)...)

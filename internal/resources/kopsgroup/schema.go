@@ -8,7 +8,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
@@ -35,9 +34,6 @@ func (*groupResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 	sameID := []planmodifier.String{values.IgnoreRespelling(scaleway.SameID)}
 	id := func(description string) schema.StringAttribute {
 		return schema.StringAttribute{Optional: true, Validators: check.Optional(check.ScalewayID), PlanModifiers: sameID, MarkdownDescription: description}
-	}
-	computed := func(description string) schema.Attribute {
-		return schema.StringAttribute{Computed: true, MarkdownDescription: description}
 	}
 	securityGroup := id(pools.Live + "A security group in the group's zone. When unset, a new group uses the project's default and an existing one keeps its own.")
 	securityGroup.Computed = true
@@ -99,15 +95,12 @@ func (*groupResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 				MarkdownDescription: pools.Live + "Node labels. They are written as `noprefix=key=value` tags, which Scaleway's cloud controller manager copies to the Nodes.",
 			},
 			"load_balancer_id": id(pools.Live + "The API load balancer whose backends the members join: by their private address on a network that it shares, else by their public one."),
-			"delete_attached_volumes": schema.BoolAttribute{
-				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-				MarkdownDescription: pools.Live + "Destroying the whole group also deletes the volumes attached to its servers, **etcd and persistent volumes included**, except those of another kubepool resource. " +
-					"A resize or rollout never does. It must be applied before the destroy. Defaults to false.",
-			},
+			"delete_attached_volumes": pools.Flag(false, pools.Live+"Destroying the whole group also deletes the volumes attached to its servers, **etcd and persistent volumes included**, except those of another kubepool resource. "+
+				"A resize or rollout never does. It must be applied before the destroy."),
 			"kubernetes": kube.ResourceAttribute(),
 
-			"id":       computed("`zone/cluster/name`."),
-			"image_id": computed("The image that new members get."),
+			"id":       pools.Computed("`zone/cluster/name`."),
+			"image_id": pools.Computed("The image that new members get."),
 			"target_size": schema.Int64Attribute{
 				Computed:            true,
 				MarkdownDescription: "The count that the group is held at: `size`, or else the count it had when it was created, imported or last autoscaled. Null while autoscaling is on.",
@@ -116,13 +109,13 @@ func (*groupResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 			"servers": schema.ListNestedAttribute{
 				Computed: true, MarkdownDescription: "The members, oldest first.",
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-					"id":          computed("`zone/uuid`."),
-					"name":        computed("The server's name, which is its Node's too."),
-					"provider_id": computed("The `spec.providerID` of its Node."),
-					"node_type":   computed("Its Instance type."),
-					"state":       computed("Its state, such as `running`."),
-					"public_ip":   computed("Its public IPv4 address, if any."),
-					"private_ip":  computed("Its IPv4 address on the private network, if any."),
+					"id":          pools.Computed("`zone/uuid`."),
+					"name":        pools.Computed("The server's name, which is its Node's too."),
+					"provider_id": pools.Computed("The `spec.providerID` of its Node."),
+					"node_type":   pools.Computed("Its Instance type."),
+					"state":       pools.Computed("Its state, such as `running`."),
+					"public_ip":   pools.Computed("Its public IPv4 address, if any."),
+					"private_ip":  pools.Computed("Its IPv4 address on the private network, if any."),
 					"up_to_date":  schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether it is made of the machine that was last applied."},
 				}},
 			},

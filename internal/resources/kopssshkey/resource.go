@@ -43,9 +43,9 @@ func attributes() map[string]schema.Attribute {
 			Required: true, Validators: check.Required(parses), PlanModifiers: []planmodifier.String{values.IgnoreRespelling(kops.SameKey)},
 			MarkdownDescription: pools.Replace + "The line of an OpenSSH `.pub` file. Its comment and the white space around it do not count.",
 		},
-		"id":          schema.StringAttribute{Computed: true, MarkdownDescription: "The key's UUID."},
-		"name":        schema.StringAttribute{Computed: true, MarkdownDescription: "`kubernetes.<cluster>-<fingerprint>`."},
-		"fingerprint": schema.StringAttribute{Computed: true, MarkdownDescription: "The MD5 fingerprint, as kops writes it."},
+		"id":          pools.Computed("The key's UUID."),
+		"name":        pools.Computed("`kubernetes.<cluster>-<fingerprint>`."),
+		"fingerprint": pools.Computed("The MD5 fingerprint, as kops writes it."),
 		"disabled":    schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether someone has disabled the key. The provider does not undo that."},
 	})
 	delete(all, "zone")

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/shopspring/decimal"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
 )
 
 // Candidate is a pool or a node type that could grow.
@@ -20,7 +22,7 @@ type Candidate struct {
 	// Estimated says that Free rests on EstimateAllocatable.
 	Estimated   bool
 	Labels      map[string]string
-	Taints      []Taint
+	Taints      []kubemeta.Taint
 	HourlyPrice *decimal.Decimal
 	// Room is how many nodes the pool's ceiling leaves, or nil for no ceiling.
 	Room *int64

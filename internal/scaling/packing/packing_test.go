@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/shopspring/decimal"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
 )
 
 const gib = 1 << 30
@@ -30,7 +32,7 @@ func pods(name string, replicas, milliCPU, memoryGiB int64) Workload {
 }
 
 func TestPack(t *testing.T) {
-	gpuTaint := []Taint{{"gpu", "yes", NoSchedule}}
+	gpuTaint := []kubemeta.Taint{{Key: "gpu", Value: "yes", Effect: kubemeta.NoSchedule}}
 	for name, test := range map[string]struct {
 		change func(*Workload, *Candidate, *Limits)
 		nodes  int64
@@ -52,7 +54,9 @@ func TestPack(t *testing.T) {
 		}, 3, 0, ""},
 		"empty value needs the label": {func(w *Workload, _ *Candidate, _ *Limits) { w.NodeSelector = map[string]string{"a": ""} }, 0, 10, NotSelected},
 		"tainted":                     {func(_ *Workload, c *Candidate, _ *Limits) { c.Taints = gpuTaint }, 0, 10, NotTolerated},
-		"soft taint":                  {func(_ *Workload, c *Candidate, _ *Limits) { c.Taints = []Taint{{"a", "", PreferNoSchedule}} }, 3, 0, ""},
+		"soft taint": {func(_ *Workload, c *Candidate, _ *Limits) {
+			c.Taints = []kubemeta.Taint{{Key: "a", Value: "", Effect: kubemeta.PreferNoSchedule}}
+		}, 3, 0, ""},
 		"tolerated": {func(w *Workload, c *Candidate, _ *Limits) {
 			c.Taints, w.Tolerations = gpuTaint, []Toleration{{Key: "gpu", Value: "yes"}}
 		}, 3, 0, ""},
@@ -61,7 +65,7 @@ func TestPack(t *testing.T) {
 		}, 3, 0, ""},
 		"near misses": {func(w *Workload, c *Candidate, _ *Limits) {
 			c.Taints = gpuTaint
-			w.Tolerations = []Toleration{{Key: "gpu", Value: "no"}, {Key: "gpu", Exists: true, Effect: NoExecute}, {Key: "cpu", Exists: true}}
+			w.Tolerations = []Toleration{{Key: "gpu", Value: "no"}, {Key: "gpu", Exists: true, Effect: kubemeta.NoExecute}, {Key: "cpu", Exists: true}}
 		}, 0, 10, NotTolerated},
 		"ceiling":      {func(_ *Workload, c *Candidate, _ *Limits) { c.Room = new(int64(2)) }, 2, 2, PoolCeiling},
 		"over ceiling": {func(_ *Workload, c *Candidate, _ *Limits) { c.Room = new(int64(-2)) }, 0, 10, PoolCeiling},

@@ -9,6 +9,8 @@ import (
 
 	"github.com/shopspring/decimal"
 	"pgregory.net/rapid"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
 )
 
 // TestMain makes runs repeatable. The flags -rapid.seed and -rapid.checks still win.
@@ -42,7 +44,7 @@ func drawCandidate(t *rapid.T, name string) Candidate {
 	return Candidate{
 		Name: name, Free: free, Capacity: Resources{free.MilliCPU + 1, free.Memory + 2, free.Storage, free.GPU, free.Pods},
 		Labels:      rapid.SampledFrom([]map[string]string{{"tier": "web"}, nil}).Draw(t, "labels"),
-		Taints:      rapid.SampledFrom([][]Taint{nil, nil, {{"spot", "", NoSchedule}}}).Draw(t, "taints"),
+		Taints:      rapid.SampledFrom([][]kubemeta.Taint{nil, nil, {{Key: "spot", Value: "", Effect: kubemeta.NoSchedule}}}).Draw(t, "taints"),
 		HourlyPrice: rapid.SampledFrom([]*decimal.Decimal{nil, new(decimal.New(1, -2)), new(decimal.New(2, -2))}).Draw(t, "price"),
 		Room:        rapid.Ptr(rapid.Int64Range(-1, 40), true).Draw(t, "room"),
 	}

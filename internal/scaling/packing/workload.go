@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
 )
 
 // The largest input that Pack takes. Its time grows with the square of the
@@ -54,16 +56,6 @@ type Workload struct {
 	Tolerations  []Toleration
 }
 
-// The effects of a taint.
-const (
-	NoSchedule       = "NoSchedule"
-	PreferNoSchedule = "PreferNoSchedule"
-	NoExecute        = "NoExecute"
-)
-
-// Taint keeps pods off a node.
-type Taint struct{ Key, Value, Effect string }
-
 // Toleration lets a pod ignore taints. An empty Key or Effect matches any, and Exists matches any value.
 type Toleration struct {
 	Key, Value, Effect string
@@ -90,12 +82,12 @@ func (w Workload) selects(labels map[string]string) bool {
 	return true
 }
 
-func (w Workload) tolerates(taints []Taint) bool {
+func (w Workload) tolerates(taints []kubemeta.Taint) bool {
 	for _, taint := range taints {
 		matches := func(t Toleration) bool {
 			return (t.Key == "" || t.Key == taint.Key) && (t.Effect == "" || t.Effect == taint.Effect) && (t.Exists || t.Value == taint.Value)
 		}
-		if taint.Effect != PreferNoSchedule && !slices.ContainsFunc(w.Tolerations, matches) {
+		if taint.Effect != kubemeta.PreferNoSchedule && !slices.ContainsFunc(w.Tolerations, matches) {
 			return false
 		}
 	}

@@ -3,8 +3,11 @@ package clients
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
@@ -16,6 +19,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 )
 
 // Scaleway is one account's services, each with the run's shared reads.
@@ -45,6 +49,15 @@ func NewScaleway(settings scaleway.Settings, options cloudapi.Options) (*Scalewa
 	return s, nil
 }
 
+// ScalewayIfKnown serves a plan. It gives nil, and no problem, while the provider's settings are unknown.
+func (c *Clients) ScalewayIfKnown(problems *diag.Diagnostics) *Scaleway {
+	account, err := c.Scaleway()
+	if !errors.Is(err, ErrUnknown) {
+		problems.Append(diags.Error("Cannot reach Scaleway", err)...)
+	}
+	return account
+}
+
 // DataSourceCluster resolves a data source's cluster_id and region, either of which may be empty.
 func (s *Scaleway) DataSourceCluster(clusterID, region string) (kapsule.Cluster, error) {
 	if clusterID = cmp.Or(clusterID, s.ClusterID); clusterID == "" {
@@ -66,6 +79,19 @@ func (s *Scaleway) DataSourceCluster(clusterID, region string) (kapsule.Cluster,
 func (c *Clients) PrefetchScalewayPrices(ctx context.Context, zone scw.Zone, nodeType string) {
 	if zone != "" {
 		go func() { _, _ = c.ScalewayPrice(ctx, zone, nodeType) }()
+	}
+}
+
+// PriceLookup reads one node's price. It is nil while what sets the price is unknown.
+type PriceLookup func(context.Context) (*scaling.Price, error)
+
+// ScalewayPriceLookup puts off ScalewayPrice until a plan needs it. zone is empty while it is unknown.
+func (c *Clients) ScalewayPriceLookup(zone scw.Zone, nodeType types.String) PriceLookup {
+	if account, _ := c.Scaleway(); !c.SkipCatalogChecks && (account == nil || zone == "" || nodeType.IsUnknown()) {
+		return nil
+	}
+	return func(ctx context.Context) (*scaling.Price, error) {
+		return c.ScalewayPrice(ctx, zone, nodeType.ValueString())
 	}
 }
 

@@ -33,6 +33,16 @@ func Bool(description string) schema.Attribute {
 	return schema.BoolAttribute{Computed: true, MarkdownDescription: description}
 }
 
+// Strings is a computed list of strings.
+func Strings(description string) schema.Attribute {
+	return schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description}
+}
+
+// StringMap is a computed map of strings.
+func StringMap(description string) schema.Attribute {
+	return schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description}
+}
+
 // Object is a computed nested object.
 func Object(description string, attributes Attributes) schema.Attribute {
 	return schema.SingleNestedAttribute{Computed: true, MarkdownDescription: description, Attributes: attributes}
@@ -41,14 +51,6 @@ func Object(description string, attributes Attributes) schema.Attribute {
 // Objects is a computed list of nested objects.
 func Objects(description string, attributes Attributes) schema.Attribute {
 	return schema.ListNestedAttribute{Computed: true, MarkdownDescription: description, NestedObject: schema.NestedAttributeObject{Attributes: attributes}}
-}
-
-// Positive gives null for 0.
-func Positive(n int64) types.Int64 {
-	if n <= 0 {
-		return types.Int64Null()
-	}
-	return types.Int64Value(n)
 }
 
 // Decimal gives null for nil.

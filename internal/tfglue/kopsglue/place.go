@@ -112,13 +112,3 @@ func (p *Place) PlanUpdate(config, state Place, now kops.Cluster, replace func(a
 	moves("zone", config.Zone, string(now.Zone))
 	moves("project_id", config.ProjectID, now.ProjectID)
 }
-
-// CheckZonedID explains an ID that is written with another zone or region than the resource's. zone is empty while unknown.
-func CheckZonedID(attribute string, value types.String, zone scw.Zone) []problem.Problem {
-	id, _ := scaleway.ParseID(value.ValueString())
-	if zone == "" || id.Locality == "" || id.Locality == string(zone) || id.Locality == string(scaleway.RegionOf(zone)) {
-		return nil
-	}
-	return []problem.Problem{problem.Errorf(attribute, "Wrong place for "+attribute,
-		"%s is in %s, and this resource is in %s. Name an object of that zone, or set zone.", id.UUID, id.Locality, zone)}
-}

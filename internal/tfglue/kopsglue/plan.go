@@ -2,14 +2,12 @@ package kopsglue
 
 import (
 	"context"
-	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
@@ -39,9 +37,7 @@ func (p *Planning) Checked(err error) {
 func (p *Planning) Replace(attribute string, unknown bool) {
 	p.resp.RequiresReplace.Append(path.Root(attribute))
 	if unknown {
-		p.Report(problem.Warnf(attribute, "An unknown value replaces the "+p.noun,
-			"%s is not known until the apply, so Terraform plans to destroy the %s and create it again. "+
-				"If the value will not change, make it known first, for example with -target.", attribute, p.noun))
+		p.Report(pools.UnknownReplaces(attribute, p.noun))
 	}
 }
 
@@ -72,10 +68,7 @@ func (r *Single[M, P]) plan(ctx context.Context, p *Planning, req resource.Modif
 	config, plan := P(new(M)), P(new(M))
 	p.resp.Diagnostics.Append(req.Config.Get(ctx, config)...)
 	p.resp.Diagnostics.Append(req.Plan.Get(ctx, plan)...)
-	account, err := r.Scaleway()
-	if !errors.Is(err, clients.ErrUnknown) {
-		p.resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...)
-	}
+	account := r.ScalewayIfKnown(&p.resp.Diagnostics)
 	if p.resp.Diagnostics.HasError() {
 		return
 	}
@@ -84,6 +77,7 @@ func (r *Single[M, P]) plan(ctx context.Context, p *Planning, req resource.Modif
 	}
 	place := plan.Location()
 	if state == nil {
+		var err error
 		p.Cluster, err = place.PlanCreate(config.Location(), account)
 		p.Checked(err)
 	} else {

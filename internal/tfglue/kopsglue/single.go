@@ -50,7 +50,7 @@ type Marked struct {
 
 // MarkedAttributes adds the attributes of Marked and of Place to a resource's own.
 func MarkedAttributes(own map[string]schema.Attribute) map[string]schema.Attribute {
-	own["owner_id"] = schema.StringAttribute{Computed: true, MarkdownDescription: "The token that marks this resource's objects in the cloud."}
+	own["owner_id"] = pools.Computed("The token that marks this resource's objects in the cloud.")
 	own["unfinished_work"] = schema.ListAttribute{
 		Computed: true, ElementType: types.StringType,
 		MarkdownDescription: "What a failed apply left undone, or what was changed by hand and no argument shows. The next apply sees to it.",

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
@@ -121,15 +122,17 @@ func (a Access) Or(fallback Access) Access {
 	return fallback
 }
 
-// Client makes no request. It gives nil when the argument is not given or not yet known.
-func (a Access) Client(options cloudapi.Options) (*drain.Client, error) {
+// Connect puts off making a client until Kubernetes is needed. It gives nil when the argument is not given or not yet known.
+func (a Access) Connect(options cloudapi.Options) kubenodes.Connect {
 	if !a.Given || a.Unknown {
-		return nil, nil
+		return nil
 	}
-	client, err := drain.New(a.config, drain.Options{UserAgent: options.UserAgent, PollInterval: options.Waiter.Interval})
-	if bad, ok := errors.AsType[*drain.ConfigError](err); ok {
-		// No attribute: it may be the provider's, and Terraform would quote lines that hold credentials.
-		return nil, problem.Errorf("", "Invalid kubernetes."+bad.Field, "%s", bad.Problem)
+	return func(context.Context) (*drain.Client, error) {
+		client, err := drain.New(a.config, drain.Options{UserAgent: options.UserAgent, PollInterval: options.Waiter.Interval})
+		if bad, ok := errors.AsType[*drain.ConfigError](err); ok {
+			// No attribute: it may be the provider's, and Terraform would quote lines that hold credentials.
+			return nil, problem.Errorf("", "Invalid kubernetes."+bad.Field, "%s", bad.Problem)
+		}
+		return client, err
 	}
-	return client, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
@@ -139,6 +140,16 @@ func (m *Model) Price() *scaling.Price {
 		return &cost.Price
 	}
 	return nil
+}
+
+// PriceAtCreation is the planned price, or else today's. A failed read gives none: the plan has
+// reported it, unless the old pool was gone by then and this one must be made regardless.
+func (m *Model) PriceAtCreation(ctx context.Context, lookup clients.PriceLookup) *scaling.Price {
+	if !m.Cost.IsUnknown() || lookup == nil {
+		return m.Price()
+	}
+	price, _ := lookup(ctx)
+	return price
 }
 
 func (m *Model) cost() *scaling.Cost {

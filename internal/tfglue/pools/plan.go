@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -38,6 +39,14 @@ func BeginPlan(ctx context.Context, c *clients.Clients, req resource.ModifyPlanR
 		c.Ledger.Planned(owner.ValueString())
 	}
 	return c != nil && !req.Plan.Raw.IsNull()
+}
+
+// Models reads the three values of a ModifyPlan. state is nil for a create.
+func Models[M any](ctx context.Context, req resource.ModifyPlanRequest, problems *diag.Diagnostics) (config, plan M, state *M) {
+	problems.Append(req.Config.Get(ctx, &config)...)
+	problems.Append(req.Plan.Get(ctx, &plan)...)
+	problems.Append(req.State.Get(ctx, &state)...)
+	return config, plan, state
 }
 
 // origin says why Terraform asks for a plan.
@@ -156,10 +165,15 @@ func (p *Planner) Replace(attribute string, unknown bool) {
 	p.plan.Revision = types.Int64Unknown()
 	p.resp.RequiresReplace.Append(path.Root(attribute), path.Root("revision"))
 	if unknown {
-		p.Report(problem.Warnf(attribute, "An unknown value replaces the pool",
-			"%s is not known until the apply, so Terraform plans to destroy the pool with all its %ss and create it again. "+
-				"If the value will not change, make it known first, for example with -target.", attribute, p.noun))
+		p.Report(UnknownReplaces(attribute, "pool"))
 	}
+}
+
+// UnknownReplaces warns of a replacement that is planned only because an argument is not known yet.
+func UnknownReplaces(attribute, noun string) problem.Problem {
+	return problem.Warnf(attribute, "An unknown value replaces the "+noun,
+		"%s is not known until the apply, so Terraform plans to destroy the whole %s and create it again. "+
+			"If the value will not change, make it known first, for example with -target.", attribute, noun)
 }
 
 // Replaces reports whether Replace was called, by Roll or directly.
@@ -211,8 +225,8 @@ func (p *Planner) Roll(ctx context.Context, policy scaling.Policy, outdated int,
 }
 
 // Cost plans `cost` and holds it to the budget. An update keeps the state's price
-// unless reprice is set. lookup is nil while what sets the price is unknown.
-func (p *Planner) Cost(ctx context.Context, reprice bool, lookup func(context.Context) (*scaling.Price, error)) {
+// unless reprice is set.
+func (p *Planner) Cost(ctx context.Context, reprice bool, lookup clients.PriceLookup) {
 	reprice = reprice || p.state == nil
 	if reprice && lookup == nil || !p.plan.SizeKnown(ctx) || p.origin == replacement {
 		p.plan.Cost = types.ObjectUnknown(costTypes)

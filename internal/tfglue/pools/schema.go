@@ -45,6 +45,18 @@ var costTypes = map[string]attr.Type{
 	"currency": types.StringType, "node_hourly": types.NumberType, "min_monthly": types.NumberType, "max_monthly": types.NumberType,
 }
 
+// Flag is an optional bool with a default, which its description ends with.
+func Flag(fallback bool, description string) schema.Attribute {
+	return schema.BoolAttribute{
+		Optional: true, Computed: true, Default: booldefault.StaticBool(fallback), MarkdownDescription: fmt.Sprintf("%s Defaults to %t.", description, fallback),
+	}
+}
+
+// Computed is a string that only the provider sets.
+func Computed(description string) schema.Attribute {
+	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
+}
+
 // Attributes adds the attributes of Model to a kind's own.
 func Attributes(ctx context.Context, own map[string]schema.Attribute) map[string]schema.Attribute {
 	count := func(description string) schema.Attribute {
@@ -54,18 +66,12 @@ func Attributes(ctx context.Context, own map[string]schema.Attribute) map[string
 		}
 	}
 	attributes := map[string]schema.Attribute{
-		"autoscaling": schema.BoolAttribute{
-			Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-			MarkdownDescription: Live + "Whether something else owns the count, between `min_size` and `max_size`. Defaults to false.",
-		},
-		"size":     count("With autoscaling off, the count to hold. With it on, only the count that a new pool starts at."),
-		"min_size": count("The floor while autoscaling is on, and the starting count when `size` is unset. Defaults to 1."),
-		"max_size": count(fmt.Sprintf("The ceiling while autoscaling is on, and then required. At most %d.", scaling.MaxMembers)),
-		"rollout":  rolloutAttribute(),
-		"drain_on_destroy": schema.BoolAttribute{
-			Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-			MarkdownDescription: Live + "Drain the members before destroying them. It must be applied before the destroy. Defaults to false.",
-		},
+		"autoscaling":      Flag(false, Live+"Whether something else owns the count, between `min_size` and `max_size`."),
+		"size":             count("With autoscaling off, the count to hold. With it on, only the count that a new pool starts at."),
+		"min_size":         count("The floor while autoscaling is on, and the starting count when `size` is unset. Defaults to 1."),
+		"max_size":         count(fmt.Sprintf("The ceiling while autoscaling is on, and then required. At most %d.", scaling.MaxMembers)),
+		"rollout":          rolloutAttribute(),
+		"drain_on_destroy": Flag(false, Live+"Drain the members before destroying them. It must be applied before the destroy."),
 		"monthly_budget": schema.NumberAttribute{
 			Optional:            true,
 			MarkdownDescription: Live + "Fails a plan that takes `cost.max_monthly` above this amount, or that buys nodes with no price. A price rise alone only warns.",
@@ -77,7 +83,7 @@ func Attributes(ctx context.Context, own map[string]schema.Attribute) map[string
 		}),
 
 		"current_size": schema.Int64Attribute{Computed: true, MarkdownDescription: "The count at the last refresh."},
-		"owner_id":     schema.StringAttribute{Computed: true, MarkdownDescription: "The token that marks this resource's objects in the cloud."},
+		"owner_id":     Computed("The token that marks this resource's objects in the cloud."),
 		"revision":     schema.Int64Attribute{Computed: true, MarkdownDescription: "Goes up by one in exactly the plans that replace members, so that a policy can spot them."},
 		"unfinished_work": schema.ListAttribute{
 			Computed: true, ElementType: types.StringType,
@@ -87,7 +93,7 @@ func Attributes(ctx context.Context, own map[string]schema.Attribute) map[string
 			Computed:            true,
 			MarkdownDescription: "List price of the nodes alone, at 730 hours a month. Null when there is no price; unknown in the plan of a replacement.",
 			Attributes: map[string]schema.Attribute{
-				"currency":    schema.StringAttribute{Computed: true, MarkdownDescription: "Currency of the amounts."},
+				"currency":    Computed("Currency of the amounts."),
 				"node_hourly": schema.NumberAttribute{Computed: true, MarkdownDescription: "One node for one hour."},
 				"min_monthly": schema.NumberAttribute{Computed: true, MarkdownDescription: "A month at the floor, or at the fixed size."},
 				"max_monthly": schema.NumberAttribute{Computed: true, MarkdownDescription: "A month at the ceiling, or at the fixed size."},

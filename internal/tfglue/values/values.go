@@ -77,6 +77,14 @@ func String(text string) types.String {
 	return types.StringValue(text)
 }
 
+// Positive gives null for 0.
+func Positive(n int64) types.Int64 {
+	if n <= 0 {
+		return types.Int64Null()
+	}
+	return types.Int64Value(n)
+}
+
 // Time gives RFC 3339, or null for the zero time.
 func Time(t time.Time) types.String {
 	if t.IsZero() {
