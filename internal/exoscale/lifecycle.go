@@ -124,7 +124,7 @@ func (c *Client) Update(ctx context.Context, ref Ref, spec Spec, access Access, 
 			return pool, err
 		}
 	}
-	r.creating = pool.Marks.Creating
+	r.creating, r.draining = pool.Marks.Creating, pool.record.draining
 	return r.outcome(ctx, r.run(ctx, spec.Size, access))
 }
 
@@ -141,11 +141,12 @@ func (r *reconciler) run(ctx context.Context, size scaling.Size, access Access) 
 		if err := r.move(ctx, goal); err != nil {
 			return err
 		}
-		if r.cordoned {
-			// A shrink has no Finish, and may have spared a member that it had drained.
-			if err := r.nodes.Release(ctx); err != nil {
+		if r.draining {
+			// A shrink has no Finish, and it or a killed one may have spared a member that it had cordoned.
+			if err := r.nodes.Recover(ctx); err != nil {
 				return err
 			}
+			r.draining = false
 		}
 	}
 	if r.creating {
@@ -211,7 +212,7 @@ func (r *reconciler) prepare(ctx context.Context, goal scaling.Goal, access Acce
 		return false, err
 	}
 	rolls := r.start != nil || r.replaces(r.last)
-	return r.creating || rolls || goal.Size.Target(r.last.Size) != r.last.Size, nil
+	return r.creating || r.draining || rolls || goal.Size.Target(r.last.Size) != r.last.Size, nil
 }
 
 func (r *reconciler) follow(goal scaling.Goal, access Access) {

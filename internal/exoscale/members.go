@@ -28,8 +28,8 @@ type reconciler struct {
 	// typeID is the spec's type, looked up when the pool has another.
 	typeID               string
 	creating, sentCreate bool
-	// cordoned is set while cordons may be left to lift.
-	cordoned bool
+	// draining is set, here and in the pool's labels, while a shrink may have cordons to lift.
+	draining bool
 	start    *int
 	// settledAt is the size that this apply has created the pool at or shrunk it to. Growth from there is not ours to undo.
 	settledAt *int
@@ -55,12 +55,16 @@ func (r *reconciler) look(ctx context.Context) (*Pool, error) {
 	return pool, nil
 }
 
-// lookPatiently bears a few failed reads.
+// lookPatiently bears a few failed reads. It refuses a pool whose members cannot be seen, since they would go undrained.
 func (r *reconciler) lookPatiently(ctx context.Context) (pool *Pool, err error) {
-	err = r.options.Waiter.Until(ctx, func(ctx context.Context) (_ string, err error) {
+	seen, err := r.options.Waiter.Appears(ctx, func(ctx context.Context) (_ bool, err error) {
 		pool, err = r.look(ctx)
-		return "", err
+		return err == nil && !pool.membersHidden, err
 	})
+	if err == nil && !seen {
+		err = fmt.Errorf("the instance pool behind %s cannot be found, so its members can be neither drained nor replaced; "+
+			"try again, and if it stays so, ask Exoscale's support", r.what)
+	}
 	return pool, err
 }
 
@@ -102,6 +106,9 @@ func (r *reconciler) Observe(ctx context.Context) (rollout.Observation, error) {
 	if from, to := transition(pool.Machine, r.spec.Machine); (Build{}).differs(from, to) {
 		// Every new member would be outdated, and the rollout would never end.
 		return rollout.Observation{}, fmt.Errorf("something else changed the machine of %s during the apply; plan again", r.what)
+	}
+	if pool.membersHidden {
+		return rollout.Observation{Unsettled: "the instance pool behind " + r.what + " to show"}, nil
 	}
 	r.observed = pool
 	members, live := r.members(pool)
@@ -168,7 +175,12 @@ func (r *reconciler) Remove(ctx context.Context, batch []scaling.Member) error {
 	if unlisted := slices.DeleteFunc(slices.Clone(batch), func(m scaling.Member) bool { return !m.Unlisted }); len(unlisted) > 0 {
 		return r.cancelUnlaunched(ctx, len(unlisted))
 	}
-	r.cordoned = true
+	if r.start == nil && !r.draining && r.nodes.Reached() {
+		r.draining = true
+		if err := r.define(ctx, nil); err != nil {
+			return err
+		}
+	}
 	if err := r.nodes.Drain(ctx, batch); err != nil {
 		return err
 	}
@@ -229,7 +241,7 @@ func (r *reconciler) Finish(ctx context.Context) error {
 	if err := r.nodes.Release(ctx); err != nil {
 		return err
 	}
-	r.start, r.cordoned = nil, false
+	r.start, r.draining = nil, false
 	return r.define(ctx, nil)
 }
 
@@ -237,6 +249,10 @@ func (r *reconciler) Finish(ctx context.Context) error {
 func (r *reconciler) Abandon(ctx context.Context) error {
 	r.deleteNodes(ctx, nil)
 	err := r.nodes.Release(ctx)
+	if err == nil && r.draining && r.nodes.Reached() {
+		r.draining = false
+		err = r.define(ctx, nil)
+	}
 	// A pool that cannot reach its size stays in error, where cluster-autoscaler cannot scale it.
 	if pool := r.observed; pool != nil && pool.State == "error" && pool.trouble != "" && !r.creating {
 		err = errors.Join(err, r.cancelUnlaunched(ctx, pool.Size))

@@ -28,6 +28,8 @@ type Pool struct {
 	record   record
 	// trouble is the cloud's reason for the state "error".
 	trouble string
+	// membersHidden is set on a running node pool whose instance pool cannot be found.
+	membersHidden bool
 }
 
 // Instance is a compute instance.
@@ -98,6 +100,9 @@ func (p *Pool) Unfinished() []string {
 	}
 	if p.Marks.Start != nil || p.record.changing {
 		work = append(work, "finish the rollout")
+	}
+	if p.record.draining && p.Marks.Start == nil {
+		work = append(work, "finish a shrink, or lift its cordons")
 	}
 	if p.Deleting() {
 		work = append(work, "finish deleting the pool")

@@ -151,6 +151,7 @@ func (c *Client) read(ctx context.Context, ref Ref, how cloudapi.Freshness) (*Po
 			holder, err = c.document(ctx, Ref{Zone: ref.Zone, ID: pool.InstancePoolID}, how)
 		}
 	}
+	pool.membersHidden = holder == nil && pool.Size > 0 && pool.State == "running"
 	if holder != nil {
 		pool.trouble = holder.ErrorReason.Cause
 		pool.Members, err = c.members(ctx, ref.Zone, holder, how)

@@ -13,6 +13,7 @@ import (
 const (
 	untilPrefix = ownership.Prefix + "until-"
 	changingKey = ownership.Prefix + "changing"
+	drainingKey = ownership.Prefix + "draining"
 	// unknownDigest matches no machine.
 	unknownDigest = "unknown"
 )
@@ -31,6 +32,8 @@ const (
 type record struct {
 	generations []generation
 	changing    bool
+	// draining says that a shrink has begun to cordon, so that a killed one shows in the next plan.
+	draining bool
 }
 
 type generation struct {
@@ -39,7 +42,7 @@ type generation struct {
 }
 
 func recordFrom(labels map[string]string) record {
-	r := record{changing: labels[changingKey] == "true"}
+	r := record{changing: labels[changingKey] == "true", draining: labels[drainingKey] == "true"}
 	for key, digest := range labels {
 		if text, ours := strings.CutPrefix(key, untilPrefix); ours {
 			if until, err := strconv.ParseInt(text, 10, 64); err == nil {
@@ -58,6 +61,9 @@ func (r record) labels() map[string]string {
 	}
 	if r.changing {
 		labels[changingKey] = "true"
+	}
+	if r.draining {
+		labels[drainingKey] = "true"
 	}
 	return labels
 }

@@ -95,9 +95,11 @@ func (r *reconciler) wanted(pool *Pool, floor int) definition {
 	for i, member := range pool.Members {
 		created[i] = member.CreatedAt.Unix()
 	}
+	record := pool.record.next(created, from.digest(), to.digest())
+	record.draining = r.draining
 	label := func(owner, triggers string) {
 		want.Labels = ownership.Marks{Owner: owner, Creating: r.creating, Start: r.start, Inputs: triggers}.Labels()
-		maps.Copy(want.Labels, pool.record.next(created, from.digest(), to.digest()).labels())
+		maps.Copy(want.Labels, record.labels())
 		maps.Copy(want.Labels, r.spec.Labels)
 	}
 	// An imported pool is stamped along with its first change, never for the stamp's own sake.

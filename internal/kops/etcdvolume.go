@@ -93,6 +93,9 @@ func (s *Service) ReadEtcdVolume(ctx context.Context, e EtcdVolume, api VolumeAP
 	if volume == nil || e.foreign(volume.Tags) {
 		return nil, err
 	}
+	if !e.stamped(volume.Tags) {
+		s.Exposures.noteUnmarked(volume.ID)
+	}
 	return volume, err
 }
 

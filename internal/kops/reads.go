@@ -3,6 +3,7 @@ package kops
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	iam "github.com/scaleway/scaleway-sdk-go/api/iam/v1alpha1"
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
@@ -54,6 +55,15 @@ func (s *Service) Server(ctx context.Context, ref Ref) (*instance.Server, error)
 	got, err := scaleway.Get(ctx, "read server "+ref.String(), s.Instance.GetServer, &instance.GetServerRequest{Zone: ref.Zone, ServerID: ref.ID},
 		"instance_server", func(r *instance.GetServerResponse) bool { return r.Server != nil && r.Server.ID == ref.ID })
 	return pick.Value(got).Server, err
+}
+
+// RoleOf gives a server's role. kops 1.26 told the control plane only by name.
+func RoleOf(server *instance.Server) Role {
+	id := ParseTags(server.Tags)
+	if id.Role == "" && strings.HasSuffix(server.Name, ".masters."+id.Cluster) {
+		return RoleControlPlane
+	}
+	return id.Role.OrNode()
 }
 
 // PublicAddress gives a server's first public IPv4 address, or "". A dynamic one exists only while it runs.

@@ -52,9 +52,10 @@ type Service struct {
 	// Backends is by balancer, and empty for one that is gone.
 	Backends *cloudapi.Shared[Ref, []*lb.Backend]
 
-	Instance *instance.API
-	Waiter   cloudapi.Waiter
-	Claims   ownership.Claims
+	Instance  *instance.API
+	Waiter    cloudapi.Waiter
+	Claims    ownership.Claims
+	Exposures *Exposures
 
 	client *scaleway.Client
 	block  *block.API
@@ -74,7 +75,7 @@ type Service struct {
 // New makes no request.
 func New(client *scaleway.Client) *Service {
 	s := &Service{
-		Instance: instance.NewAPI(client.SDK), Waiter: client.Waiter,
+		Instance: instance.NewAPI(client.SDK), Waiter: client.Waiter, Exposures: newExposures(),
 		client: client, block: block.NewAPI(client.SDK), iam: iam.NewAPI(client.SDK), lb: lb.NewZonedAPI(client.SDK),
 	}
 	s.Servers = cloudapi.NewShared(s.listServers)

@@ -161,6 +161,9 @@ func (n *Nodes) verify(members []scaling.Member, nodes byMachine) error {
 			"and that the cloud controller manager sets provider IDs. If these machines are not Nodes, set rollout.cloud_only = true.", n.what)
 }
 
+// Reached reports whether Kubernetes has answered in this operation.
+func (n *Nodes) Reached() bool { return n.reached }
+
 // Ready gives the IDs, in lower case, of all the cloud's machines that have a Ready
 // Node, whatever their pool. It gives nil under cloud_only and with no access.
 func (n *Nodes) Ready(ctx context.Context) (map[string]bool, error) {

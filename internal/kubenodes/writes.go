@@ -138,6 +138,15 @@ func (n *Nodes) Release(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
+// Recover is Release for the marks that a killed apply may have left: it asks Kubernetes even if nothing else had to.
+func (n *Nodes) Recover(ctx context.Context) error {
+	if available, err := n.available(ctx); !available {
+		return err
+	}
+	n.reached = true
+	return n.Release(ctx)
+}
+
 func (n *Nodes) release(ctx context.Context, node drain.Node) error {
 	if node.CordonedByUs {
 		if err := n.client.Uncordon(ctx, node.Name); err != nil {

@@ -188,21 +188,41 @@ func TestABudgetThatBlocksTheDrainFailsAndNamesThePod(t *testing.T) {
 	c.expectTidy()
 }
 
+func (c cluster) killAtEviction() {
+	var killed atomic.Bool
+	c.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/eviction") && !killed.Swap(true) {
+			c.w.KillProvider()
+			return
+		}
+		next.ServeHTTP(rw, r)
+	})
+	c.w.Separate()
+}
+
+func TestAShrinkKilledInItsDrainCanBeTakenBack(t *testing.T) {
+	w := start(t, nodepool)
+	c := w.withKubernetes()
+	w.web("size = 2").Apply()
+	original := w.members()
+	c.killAtEviction()
+	cordoned := func(m kubetest.Machine) bool { return c.Node(m.Node).Spec.Unschedulable }
+	c.Sync()
+	equal(t, "failed, leaving a cordon", []bool{w.web("size = 1").TryApply().Failed, slices.ContainsFunc(c.Sync(), cordoned)}, "[true true]")
+
+	w.web("size = 2").Apply().ExpectChange(w.address("web"), "update")
+	w.expectSettled(2)
+	equal(t, "members", w.members(), original)
+	c.expectTidy()
+}
+
 func TestAKilledRolloutIsFinishedAndItsMarksLifted(t *testing.T) {
 	w := start(t, instancePool)
 	c := w.withKubernetes()
 	w.web("size = 2").Apply()
 	original := w.members()
 	c.Sync()
-	var killed atomic.Bool
-	c.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
-		if strings.HasSuffix(r.URL.Path, "/eviction") && !killed.Swap(true) {
-			w.KillProvider()
-			return
-		}
-		next.ServeHTTP(rw, r)
-	})
-	w.Separate()
+	c.killAtEviction()
 	equal(t, "failed", w.web("size = 2", w.hiddenChange()).TryApply().Failed, true)
 
 	// Going back must clear user data that never reached the state.

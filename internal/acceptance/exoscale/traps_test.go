@@ -161,6 +161,17 @@ func TestOnlyADeletedPoolLeavesState(t *testing.T) {
 	})
 }
 
+func TestANodePoolWhoseMembersCannotBeSeenIsNotShrunk(t *testing.T) {
+	w := start(t, nodepool)
+	w.web("size = 2").Apply()
+	w.AddFault(core.Fault{Path: "*/instance-pool", Body: new(`{"instance-pools":[]}`), ContentType: "application/json"})
+	w.AddFault(core.Fault{Path: "*/instance-pool/*", Status: 404})
+	w.ResetLog()
+	w.web("size = 1").TryApply().ExpectError("instance pool behind", "cannot be found")
+	w.ExpectNoWrites()
+	w.destroyAll()
+}
+
 func TestNoSecretIsLogged(t *testing.T) {
 	w := start(t, instancePool)
 	const userData = "#cloud-config join-token-5ecret"

@@ -32,7 +32,7 @@ func TestClusterDataSource(t *testing.T) {
 	w.addKapsuleNode()
 	made, prod := w.addAsKops("prod", "cp-1", true), clusterTag+"prod"
 	master := w.addServer(instance.ServerSpec{
-		Name: "cp-1-0", Tags: []string{"kops.k8s.io/cluster=prod", "instance-group=cp-1", "k8s.io/role=control-plane"}, PrivateNetworkID: w.VPC.AddNetwork("fr-par"),
+		Name: "cp-1.masters.prod", Tags: []string{"kops.k8s.io/cluster=prod", "instance-group=cp-1"}, PrivateNetworkID: w.VPC.AddNetwork("fr-par"),
 	})
 	w.Must(w.Instance.AttachVolume(master.ID, made.volumeID))
 	for i := range 8 {
@@ -70,7 +70,7 @@ func TestNodeIdentity(t *testing.T) {
 	w := start(t)
 	node := w.addKapsuleNode()
 	worker := w.addServer(instance.ServerSpec{Name: "nodes-0", Zone: "nl-ams-1", Tags: []string{clusterTag + "prod", groupTag + "nodes"}})
-	master := w.addServer(instance.ServerSpec{Name: "cp-0", State: instance.Stopped, Tags: []string{"kops.k8s.io/cluster=prod", "k8s.io/role=control-plane"}})
+	master := w.addServer(instance.ServerSpec{Name: "cp.masters.prod", State: instance.Stopped, Tags: []string{"kops.k8s.io/cluster=prod"}})
 	identity := func(label, providerID, more string) string {
 		return fmt.Sprintf("data \"kubepool_node_identity\" %q {\nprovider_id = %q\n%s\n}\n", label, providerID, more)
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/block"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"
 )
@@ -128,4 +129,23 @@ func TestRequestsOfAPlanWithNoChanges(t *testing.T) {
 	}
 	equal(t, "servers", len(w.Instance.Servers()), 53)
 	w.destroyAll()
+}
+
+func TestAGroupMayNotTakeAnImportedEtcdVolumeAlong(t *testing.T) {
+	w := start(t)
+	const team, refusal = `tags = ["team=a"]`, "would delete an imported etcd volume"
+	master := group("cp-1", `role = "ControlPlane"`, "delete_attached_volumes = true")
+	w.Config(master).Apply()
+	id := w.Block.AddVolume(block.Spec{Name: "etcd-1.etcd-main.prod", Tags: []string{clusterTag + "prod", controlPlane, etcdTag + "main", groupTag + "cp-1"}}).ID
+	w.Must(w.Instance.AttachVolume(w.Instance.Servers()[0].ID, id))
+	w.Config(master+volume()).Run("import", etcd, "fr-par-1/"+id).ExpectSuccess()
+
+	w.ResetLog()
+	w.TryPlan().ExpectError(refusal, "etcd-1.etcd-main.prod")
+	w.Config(volume(team)).TryApply().ExpectError(refusal)
+	w.ExpectNoWrites()
+
+	w.Config(master + volume(team)).Apply().ExpectNoWarnings()
+	w.Config(volume(team)).Apply()
+	equal(t, "servers left, and the volume", []any{len(w.Instance.Servers()), w.ourVolume().ID}, []any{0, id})
 }

@@ -4,6 +4,7 @@ package kopsgroup_test
 import (
 	"fmt"
 	"hash/fnv"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -145,6 +146,18 @@ func (w workspace) add(spec instance.ServerSpec) instance.Server {
 	server, err := w.Instance.AddServer(spec)
 	w.Must(err)
 	return server
+}
+
+func (w workspace) untagVolume(id string) {
+	w.t.Helper()
+	request, err := http.NewRequestWithContext(w.t.Context(), http.MethodPatch, w.URL+"/block/v1/zones/fr-par-1/volumes/"+id, strings.NewReader(`{"tags":[]}`))
+	w.Must(err)
+	request.Header.Set("X-Auth-Token", sim.SecretKey)
+	request.Header.Set("Content-Type", "application/json")
+	answer, err := http.DefaultClient.Do(request)
+	w.Must(err)
+	w.Must(answer.Body.Close())
+	equal(w.t, "untagging "+id, answer.StatusCode, http.StatusOK)
 }
 
 func (w workspace) grow(n int) {

@@ -62,6 +62,7 @@ func TestF5_MissingStoppedAndRetaggedMembersAreRepaired(t *testing.T) {
 	before := w.members()
 	w.Must(w.Instance.DeleteServer(before[0].ID))
 	w.Must(w.Instance.SetState(before[1].ID, instance.Stopped))
+	w.untagVolume(before[1].RootVolumeID) // as a root that was restored from a snapshot has none
 	w.Must(w.Instance.SetState(before[2].ID, instance.StoppedInPlace))
 	w.Must(w.Instance.SetTags(before[3].ID, append(before[3].Tags, "by=hand")...))
 

@@ -100,7 +100,7 @@ func serverOf(s *instance.Server, privateIP string) server {
 	return server{
 		object:     objectOf(kops.Ref{Zone: s.Zone, ID: s.ID}, s.Name, s.Tags),
 		ProviderID: providerid.ScalewayInstance(string(s.Zone), s.ID).String(), NodeType: s.CommercialType, State: string(s.State),
-		Role: string(kops.ParseTags(s.Tags).Role.OrNode()), PublicIP: values.String(kops.PublicAddress(s)), PrivateIP: values.String(privateIP),
+		Role: string(kops.RoleOf(s)), PublicIP: values.String(kops.PublicAddress(s)), PrivateIP: values.String(privateIP),
 		NeedsUpdate: slices.Contains(s.Tags, kops.NeedsUpdateTag), LegacyTags: kops.IsLegacy(s.Tags),
 	}
 }

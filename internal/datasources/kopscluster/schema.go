@@ -20,7 +20,7 @@ func (*clusterSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp
 		"provider_id":  computed.String("`scaleway://instance/<zone>/<uuid>`."),
 		"node_type":    computed.String("Its type."),
 		"state":        computed.String("Its state, such as `running`."),
-		"role":         computed.String("Its role. A server with no role tag is a `Node`."),
+		"role":         computed.String("Its role. A server with no role tag is a `Node`, unless it has the name that kops 1.26 gave the control plane."),
 		"public_ip":    computed.String("Public IPv4 address."),
 		"private_ip":   computed.String("IPv4 address on its first private network."),
 		"needs_update": computed.Bool("Whether kops has tagged it for a rolling update."),

@@ -76,7 +76,7 @@ func (*identitySource) Schema(_ context.Context, _ datasource.SchemaRequest, res
 
 			"cluster_name":   computed.String("Its kops cluster, under either tag scheme."),
 			"instance_group": computed.String("Its kops instance group."),
-			"role":           computed.String("Its kops role. A server with no role tag is a `Node`."),
+			"role":           computed.String("Its kops role. A server with no role tag is a `Node`, unless it has the name that kops 1.26 gave the control plane."),
 			"labels":         computed.StringMap("The Node labels of its kops role. A bastion has none."),
 
 			"cluster_id": computed.String("The managed cluster of its pool; `region/uuid` on Kapsule."),

@@ -35,7 +35,8 @@ func (d *identitySource) identifyOnScaleway(ctx context.Context, id providerid.I
 		m.ClusterID, m.PoolID, m.NodeID, m.PoolName = regional(node.ClusterID), regional(node.PoolID), regional(node.NodeID), values.String(node.PoolName)
 	} else if tagged := kops.ParseTags(server.Tags); tagged.Cluster != "" {
 		m.ClusterName, m.InstanceGroup = values.String(tagged.Cluster), values.String(tagged.Group)
-		m.Role, m.Labels = values.String(string(tagged.Role.OrNode())), tagged.Role.Labels()
+		role := kops.RoleOf(server)
+		m.Role, m.Labels = values.String(string(role)), role.Labels()
 	}
 	return m.checkState()
 }

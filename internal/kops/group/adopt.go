@@ -144,7 +144,7 @@ func (s *Service) Import(ctx context.Context, ref Ref) (*Group, error) {
 		return nil, fmt.Errorf("no server of project %s in %s is tagged as a member of %s of cluster %q", ref.Cluster.ProjectID, ref.Cluster.Zone, ref.what(), ref.Cluster.Name)
 	}
 	// kops puts workers in the backends too, by mistake.
-	if role := RoleOf(g.Members[0].Server); role == kops.RoleControlPlane || role == kops.RoleAPIServer {
+	if role := kops.RoleOf(g.Members[0].Server); role == kops.RoleControlPlane || role == kops.RoleAPIServer {
 		g.Balancer, err = t.balancerHolding(ctx, g.Members, cloudapi.Cached)
 	}
 	return g, err

@@ -37,7 +37,7 @@ func (s *Service) DeleteServer(ctx context.Context, order ServerDeletion) error 
 			"The %s does not belong to kops cluster %s, so it was left alone.", describe(server), ClusterKey(order.Cluster))
 	}
 	ref := Ref{Cluster: order.Cluster, Name: kops.ParseTags(server.Tags).Group, Owner: readMarks(server.Tags).Owner, Servers: []string{server.ID}}
-	r := s.newRun(ref, Spec{Role: RoleOf(server), Policy: order.Policy, AllowOutage: order.AllowOutage, Connect: order.Connect})
+	r := s.newRun(ref, Spec{Role: kops.RoleOf(server), Policy: order.Policy, AllowOutage: order.AllowOutage, Connect: order.Connect})
 	r.progress = func(_ context.Context, message string) { order.Progress(message) }
 	if err = r.deleteOne(ctx, server.ID); err != nil {
 		cleanup, cancel := cloudapi.Cleanup(ctx)

@@ -136,7 +136,7 @@ func (s *Service) controlPlane(ctx context.Context, cluster kops.Cluster, freshn
 			return nil, err
 		}
 		for _, server := range servers {
-			if name := kops.ParseTags(server.Tags).Group; RoleOf(server) == kops.RoleControlPlane || groups[name] != nil {
+			if name := kops.ParseTags(server.Tags).Group; kops.RoleOf(server) == kops.RoleControlPlane || groups[name] != nil {
 				groups[name] = append(groups[name], server)
 			}
 		}

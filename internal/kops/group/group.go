@@ -23,6 +23,8 @@ type Member struct {
 	// PrivateIPs is by network.
 	PrivateIPs map[string]string
 	marks      marks
+	// seenBuilt is set if an earlier look found it complete.
+	seenBuilt bool
 	// root is nil if the server has none.
 	root *kops.Volume
 }
@@ -43,21 +45,13 @@ func createdAt(server *instance.Server) time.Time {
 // rootSlot is the volume that a server was made with, whichever it boots from now.
 func rootSlot(server *instance.Server) *instance.VolumeServer { return server.Volumes["0"] }
 
-// RoleOf gives a server's role. kops 1.26 told the control plane only by name.
-func RoleOf(server *instance.Server) kops.Role {
-	id := kops.ParseTags(server.Tags)
-	if id.Role == "" && strings.HasSuffix(server.Name, ".masters."+id.Cluster) {
-		return kops.RoleControlPlane
-	}
-	return id.Role.OrNode()
-}
-
 func (m *Member) running() bool { return m.State == instance.ServerStateRunning }
 
 // halfBuilt reports a server that a failed apply left before it was fit to
-// start. Marking the root volume is the last step before power-on.
+// start. Marking the root volume is the last step before power-on. A server that
+// was once complete may since have had its root swapped or untagged, as in a rescue.
 func (m *Member) halfBuilt() bool {
-	return m.State == instance.ServerStateStopped && m.marks.Owner != "" && (m.root == nil || readMarks(m.root.Tags).server == "")
+	return !m.seenBuilt && m.State == instance.ServerStateStopped && m.marks.Owner != "" && (m.root == nil || readMarks(m.root.Tags).server == "")
 }
 
 // SecurityGroupID is empty if the API names none.
@@ -190,6 +184,13 @@ type Layout struct {
 	SecurityGroups []string `json:"security_groups"`
 	// UserData is for Ref.UserData.
 	UserData map[string]string `json:"user_data"`
+	// HalfBuilt holds IDs. It is nil when that is not known.
+	HalfBuilt []string `json:"half_built"`
+}
+
+// Built gives those of the servers last seen that were complete, for Ref.Built.
+func (l Layout) Built(servers []string) []string {
+	return pick.Where(servers, func(id string) bool { return l.HalfBuilt != nil && !slices.Contains(l.HalfBuilt, id) })
 }
 
 // Part is the members that share a machine.
@@ -201,9 +202,13 @@ type Part struct {
 
 // Layout leaves out half-built members, which are built anew whatever they are made of.
 func (g *Group) Layout(projectID string) Layout {
-	layout := Layout{ProjectID: projectID, Count: g.Count(), UserData: map[string]string{}}
+	layout := Layout{ProjectID: projectID, Count: g.Count(), UserData: map[string]string{}, HalfBuilt: []string{}}
 	parts := map[string]int{}
-	for _, m := range pick.Where(g.Members, func(m *Member) bool { return !m.halfBuilt() }) {
+	for _, m := range g.Members {
+		if m.halfBuilt() {
+			layout.HalfBuilt = append(layout.HalfBuilt, m.ID)
+			continue
+		}
 		key := fmt.Sprint(m.Machine)
 		if _, seen := parts[key]; !seen {
 			parts[key], layout.Parts = len(layout.Parts), append(layout.Parts, Part{Machine: m.Machine})

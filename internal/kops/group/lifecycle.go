@@ -112,13 +112,11 @@ func (r *run) update(ctx context.Context, g *Group) error {
 	if err := r.converge(ctx, g); err != nil {
 		return err
 	}
+	release := r.nodes.Release
 	if slices.ContainsFunc(g.Members, func(m *Member) bool { return m.marks.leaving }) {
-		// A killed apply may have cordoned a member that is now to stay. Release needs an answer from Kubernetes first.
-		if _, err := r.nodes.Ready(ctx); err != nil {
-			return err
-		}
+		release = r.nodes.Recover // a killed apply may have cordoned a member that is now to stay
 	}
-	if err := errors.Join(r.nodes.Release(ctx), r.noteVacancy(ctx, false)); err != nil {
+	if err := errors.Join(release(ctx), r.noteVacancy(ctx, false)); err != nil {
 		return err
 	}
 	return r.settle(ctx)

@@ -50,8 +50,8 @@ func ClusterKey(cluster kops.Cluster) string {
 type Ref struct {
 	Cluster     kops.Cluster
 	Name, Owner string
-	// Servers are the members last seen, which a lagging list may not show.
-	Servers []string
+	// Servers are the members last seen, which a lagging list may not show, and Built those of them that were complete.
+	Servers, Built []string
 	// Balancer is the one that the members belong in, if any, and BackendAddresses what they have put there.
 	Balancer         kops.Ref
 	BackendAddresses []string

@@ -138,8 +138,9 @@ func (t *tracker) members(ctx context.Context, freshness cloudapi.Freshness) ([]
 	if err := forEach(unread, func(m *Member) error { return t.readUserData(ctx, m.Server) }); err != nil {
 		return nil, err
 	}
+	built := setOf(t.ref.Built)
 	for _, m := range members {
-		m.root = t.roots[m.ID]
+		m.root, m.seenBuilt = t.roots[m.ID], built[m.ID]
 		if m.Machine, err = t.machineOf(ctx, m); err != nil {
 			return nil, err
 		}

@@ -28,7 +28,7 @@ func (r *run) noteVacancy(ctx context.Context, vacant bool) error {
 	if err != nil {
 		return err
 	}
-	peers := pick.Where(servers, func(s *instance.Server) bool { return RoleOf(s) == kops.RoleControlPlane && !r.ref.tagged(s.Tags) })
+	peers := pick.Where(servers, func(s *instance.Server) bool { return kops.RoleOf(s) == kops.RoleControlPlane && !r.ref.tagged(s.Tags) })
 	return forEach(peers, func(listed *instance.Server) error {
 		peer, err := r.kops.Server(ctx, r.ref.locate(listed.ID))
 		if peer == nil || peer.State == instance.ServerStateLocked {

@@ -29,8 +29,8 @@ func (m *model) Plan(ctx context.Context, p *kopsglue.Planning, config, state *m
 	p.Report(scaleway.CheckInZone("ip_id", config.ReservedID.ValueString(), p.Cluster.Zone)...)
 	p.Report(scaleway.CheckInRegion("private_network_id", config.NetworkID.ValueString(), p.Cluster.Zone)...)
 	newType := state == nil || m.Type.ValueString() != "" && !scaleway.SameType(m.Type.ValueString(), state.Type.ValueString())
-	if newType && !m.Type.IsUnknown() && p.Catalog != nil && p.Cluster.Zone != "" {
-		p.Checked(p.Catalog.CheckBalancerType(ctx, p.Cluster.Zone, m.typeAtCreation()))
+	if newType && !m.Type.IsUnknown() && p.Service != nil && !p.SkipCatalogChecks && p.Cluster.Zone != "" {
+		p.Checked(p.Service.CheckBalancerType(ctx, p.Cluster.Zone, m.typeAtCreation()))
 	}
 }
 

@@ -77,6 +77,12 @@ func (m *model) Plan(ctx context.Context, p *kopsglue.Planning, config, state *m
 	if m.IOPS.ValueInt64() > 0 && state.API.ValueString() == string(kops.InstanceAPI) {
 		p.Report(problem.Errorf("iops", "This volume has no IOPS setting", "The Instance API holds it. Remove iops."))
 	}
+	if p.Service != nil {
+		p.Report(p.Service.Exposures.VolumeStays(kops.GroupKey{Cluster: p.Cluster, Name: state.Group.ValueString()}, kops.KeptVolume{
+			ID: state.UUID(), Name: state.Name.ValueString(), Protected: m.Protected.ValueBool() || m.Protected.IsUnknown(),
+			Retagged: !slices.Equal(values.Strings(m.Tags), values.Strings(state.Tags)),
+		})...)
+	}
 }
 
 // RefuseDestroy leaves an unfinished volume to Delete, which can see whether it was ever used.

@@ -110,6 +110,7 @@ func (m *model) ref(layout group.Layout, defaults scaleway.Defaults) group.Ref {
 		server, _ := element.(types.Object)
 		ref.Servers = append(ref.Servers, scaleway.UUID(values.Field[types.String](server, "id").ValueString()))
 	}
+	ref.Built = layout.Built(ref.Servers)
 	for _, element := range m.BackendAddresses.Elements() {
 		address, _ := element.(types.String)
 		ref.BackendAddresses = append(ref.BackendAddresses, address.ValueString())
@@ -187,7 +188,7 @@ func (m *model) refreshTags(member *group.Member) {
 func (m *model) adopt(g *group.Group) {
 	newest := g.Members[len(g.Members)-1]
 	machine := newest.Machine
-	m.Role, m.NodeType = types.StringValue(string(group.RoleOf(newest.Server))), types.StringValue(machine.NodeType)
+	m.Role, m.NodeType = types.StringValue(string(kops.RoleOf(newest.Server))), types.StringValue(machine.NodeType)
 	m.Image, m.ImageID = values.String(cmp.Or(machine.ImageLabel, machine.ImageID)), values.String(machine.ImageID)
 	m.PublicIP, m.PlacementGroupID = types.StringValue(machine.PublicIP()), values.String(machine.PlacementGroupID)
 	if len(machine.NetworkIDs) > 0 {

@@ -38,6 +38,7 @@ type planning struct {
 
 func (r *groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if !pools.BeginPlan(ctx, r.Clients, req) {
+		r.planDestroy(ctx, req, resp)
 		return
 	}
 	p := &planning{Clients: r.Clients, scaleway: r.ScalewayIfKnown(&resp.Diagnostics)}
@@ -83,6 +84,7 @@ func (p *planning) create(ctx context.Context) {
 	p.planTarget(ctx, types.Int64Value(int64(p.config.SizeRule().Initial())))
 	p.checkPlace()
 	p.checkMachine(ctx, group.Template{})
+	p.guardImportedVolumes(&p.config)
 	p.warnOfNoAddress()
 	p.Cost(ctx, true, p.ScalewayPriceLookup(p.cluster.Zone, p.config.NodeType))
 }
@@ -113,8 +115,10 @@ func (p *planning) update(ctx context.Context) {
 	p.keepComputed()
 	p.planTarget(ctx, p.state.TargetSize)
 	if p.replaceIfMoved(); p.Replaces() {
+		p.guardImportedVolumes(p.state)
 		return // Terraform now plans the new group, and that plan makes the checks
 	}
+	p.guardImportedVolumes(&p.config)
 	// The size rule reads a held count as if it were `size`.
 	if held := p.plan.TargetSize; p.plan.Size.IsNull() && !held.IsUnknown() {
 		p.plan.Size = held

@@ -16,8 +16,9 @@ import (
 type Planning struct {
 	// Cluster is where the resource is or will be. What is not known yet is empty.
 	Cluster kops.Cluster
-	// Catalog is nil when the plan is not to be checked against the cloud, or cannot be yet.
-	Catalog *kops.Service
+	// Service is nil while the provider's settings are unknown.
+	Service           *kops.Service
+	SkipCatalogChecks bool
 
 	noun string
 	resp *resource.ModifyPlanResponse
@@ -55,7 +56,7 @@ func (r *Single[M, P]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() || r.Clients == nil {
 		return
 	}
-	p := &Planning{noun: r.Noun, resp: resp}
+	p := &Planning{SkipCatalogChecks: r.SkipCatalogChecks, noun: r.Noun, resp: resp}
 	if !req.Plan.Raw.IsNull() {
 		r.plan(ctx, p, req, state)
 	}
@@ -72,8 +73,8 @@ func (r *Single[M, P]) plan(ctx context.Context, p *Planning, req resource.Modif
 	if p.resp.Diagnostics.HasError() {
 		return
 	}
-	if account != nil && !r.SkipCatalogChecks {
-		p.Catalog = account.Kops
+	if account != nil {
+		p.Service = account.Kops
 	}
 	place := plan.Location()
 	if state == nil {

@@ -1,0 +1,29 @@
+package kopsgroup
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
+)
+
+// planDestroy refuses a destroy that would take an imported etcd volume along.
+func (r *groupResource) planDestroy(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	var state *model
+	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); r.Clients == nil || state == nil || !state.DeleteAttachedVolumes.ValueBool() {
+		return
+	}
+	if account := r.ScalewayIfKnown(&resp.Diagnostics); account != nil {
+		ref := state.ref(state.layout(ctx, req.Private), account.Defaults)
+		resp.Diagnostics.Append(diags.Problems(account.Kops.Exposures.GroupDeletesVolumes(kops.GroupKey{Cluster: ref.Cluster, Name: ref.Name}, true)...)...)
+	}
+}
+
+// guardImportedVolumes takes the configuration's model, or the state's when this plan destroys the group.
+func (p *planning) guardImportedVolumes(m *model) {
+	if p.scaleway != nil && m.DeleteAttachedVolumes.ValueBool() {
+		p.Report(p.scaleway.Kops.Exposures.GroupDeletesVolumes(kops.GroupKey{Cluster: p.cluster, Name: m.Name.ValueString()}, m == p.state)...)
+	}
+}
