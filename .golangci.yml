@@ -53,10 +53,9 @@ linters:
     #   provider
     #   resources, datasources, functions, actions
     #   tfglue
-    #   kapsule, kops, exoscale, catalog, drain, scaleway, rollout
+    #   the systems: kapsule, kops, exoscale, drain and all that is not named here
     #   cloudapi
-    #   scaling
-    #   problem
+    #   the rules: scaling, ownership, kubemeta, problem, pick
     depguard:
       rules:
         no-sdkv2:
@@ -120,26 +119,29 @@ linters:
             - "!$test"
           allow:
             - github.com/kubepool/terraform-provider-kubepool/internal/cloudapi
+            - github.com/kubepool/terraform-provider-kubepool/internal/pick
             - github.com/kubepool/terraform-provider-kubepool/internal/problem
             - github.com/kubepool/terraform-provider-kubepool/internal/scaling
           deny:
             - pkg: github.com/kubepool/terraform-provider-kubepool/internal
               desc: cloudapi knows no particular system
-        scaling:
+        rules:
           list-mode: lax
           files:
-            - "**/internal/scaling/**"
+            - "**/internal/{scaling,ownership,kubemeta,problem,pick}/**"
             - "!$test"
           allow:
+            - github.com/kubepool/terraform-provider-kubepool/internal/kubemeta
+            - github.com/kubepool/terraform-provider-kubepool/internal/pick
             - github.com/kubepool/terraform-provider-kubepool/internal/problem
             - github.com/kubepool/terraform-provider-kubepool/internal/scaling
           deny:
             - pkg: github.com/kubepool/terraform-provider-kubepool/internal
-              desc: scaling is pure rules, at the bottom
+              desc: the rules are at the bottom
             - pkg: net/http
-              desc: scaling does no I/O
+              desc: the rules do no I/O
             - pkg: os$
-              desc: scaling does no I/O
+              desc: the rules do no I/O
         sim:
           list-mode: lax
           files:

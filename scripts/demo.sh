@@ -44,12 +44,13 @@ expect_nodes 8
 
 step "Ask for a ceiling of 100. The monthly budget stops the plan."
 tf_refused plan -var max_size=100
-show '^Error: The plan is over|^At its largest'
+show '^Error: The plan is over'
+tr '\n' ' ' <"$scratch/output" | grep -oE 'At its largest[^:]*monthly_budget is [0-9]+\.' | sed 's/^/   /'
 
 step "Change the node type while the pool serves. New nodes come first, then old ones drain."
-(
-  tf apply -auto-approve -var node_type=DEV1-L
-) &
+tf plan -var node_type=DEV1-L -out=plan
+show '^Warning: .* replaced'
+tf apply plan &
 apply=$!
 last='' fewest=8
 while kill -0 "$apply" 2>/dev/null; do
@@ -63,7 +64,7 @@ while kill -0 "$apply" 2>/dev/null; do
   sleep 0.05
 done
 wait "$apply"
-show '^Warning: .* replaced|^Apply complete'
+show '^Apply complete'
 [ "$fewest" -eq 8 ] || fail "only $fewest nodes were ready at one point"
 expect_nodes 8
 

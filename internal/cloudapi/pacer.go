@@ -29,18 +29,21 @@ func WithLane(ctx context.Context) context.Context {
 	return context.WithValue(ctx, laneKey{}, make(queue, 1))
 }
 
-// pacer spreads requests evenly, and never lets more than perSecond go in any second.
+// window is a second and a margin, since the cloud counts requests as they arrive, and some arrive late.
+const window = time.Second + 50*time.Millisecond
+
+// pacer spreads requests evenly, and never lets more than perSecond go in any window.
 type pacer struct {
 	perSecond int
 	// turn guards the rest.
 	turn    queue
 	limiter *rate.Limiter
-	// sent holds the times of the last second's requests.
+	// sent holds the times of the last window's requests.
 	sent []time.Time
 }
 
 func newPacer(perSecond int) *pacer {
-	return &pacer{perSecond: perSecond, turn: make(queue, 1), limiter: rate.NewLimiter(rate.Limit(perSecond), 1)}
+	return &pacer{perSecond: perSecond, turn: make(queue, 1), limiter: rate.NewLimiter(rate.Limit(float64(perSecond)/window.Seconds()), 1)}
 }
 
 func (p *pacer) wait(ctx context.Context) error {
@@ -60,12 +63,12 @@ func (p *pacer) wait(ctx context.Context) error {
 
 	// A reservation, unlike Limiter.Wait, ends with the context's own error.
 	delay := p.limiter.Reserve().Delay()
-	for len(p.sent) > 0 && time.Since(p.sent[0]) >= time.Second {
+	for len(p.sent) > 0 && time.Since(p.sent[0]) >= window {
 		p.sent = p.sent[1:]
 	}
-	// The limiter catches up after a request that left late, which would put one too many in that second.
+	// The limiter catches up after a request that left late, which would put one too many in that window.
 	if over := len(p.sent) - p.perSecond; over >= 0 {
-		delay = max(delay, time.Second-time.Since(p.sent[over]))
+		delay = max(delay, window-time.Since(p.sent[over]))
 	}
 	if err := Sleep(ctx, delay); err != nil {
 		return err

@@ -33,7 +33,7 @@ func TestLanesTakeTurnsWithinOneLimit(t *testing.T) {
 			t.Errorf("5 requests beside a crowd took %s, want every other turn", took)
 		}
 		crowded()
-		if took := time.Since(began).Round(time.Millisecond); took != 5400*time.Millisecond {
+		if took := time.Since(began).Round(time.Millisecond); took != 54*window/10 {
 			t.Errorf("55 requests at 10 a second took %s", took)
 		}
 	})
@@ -60,7 +60,7 @@ func TestALateRequestDoesNotCrowdItsSecond(t *testing.T) {
 		p, began := newPacer(4), time.Now()
 		p.sent = []time.Time{began} // due long ago, so the limiter is ready for the next
 		crowd(t.Context(), p, 4)()
-		if took := time.Since(began); took != time.Second {
+		if took := time.Since(began); took != window {
 			t.Errorf("the fifth request went after %s", took)
 		}
 	})

@@ -130,7 +130,7 @@ func TestPacingCoversRetries(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if got := fmt.Sprint(*sent); got != "[0s 250ms 500ms 750ms 1s]" {
+		if got := fmt.Sprint(*sent); got != "[0s 262.5ms 525ms 787.5ms 1.05s]" {
 			t.Errorf("sent at %s", got)
 		}
 	})

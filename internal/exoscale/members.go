@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -46,7 +47,7 @@ func (c *Client) reconciler(ref Ref, spec Spec) *reconciler {
 
 func (r *reconciler) look(ctx context.Context) (*Pool, error) {
 	pool, err := r.read(ctx, r.ref, cloudapi.Fresh)
-	if err != nil {
+	if _, taken := errors.AsType[ownership.TakenOver](err); err != nil && !taken {
 		return nil, err
 	}
 	if r.last = pool; pool == nil {

@@ -131,15 +131,18 @@ func (c *Client) document(ctx context.Context, ref Ref, how cloudapi.Freshness) 
 	return nil, cloudapi.Wrap(operation, err)
 }
 
-// Read gives a pool from the run's shared lists, or nil when it is gone or bears another owner's token.
+// Read gives a pool from the run's shared lists, or nil when it is gone. The error may be an ownership.TakenOver.
 func (c *Client) Read(ctx context.Context, ref Ref) (*Pool, error) {
 	return c.read(ctx, ref, cloudapi.Cached)
 }
 
 func (c *Client) read(ctx context.Context, ref Ref, how cloudapi.Freshness) (*Pool, error) {
 	document, err := c.document(ctx, ref, how)
-	if document == nil || ref.Owner != "" && ownership.FromLabels(document.Labels).Foreign(ref.Owner) {
+	if document == nil {
 		return nil, err
+	}
+	if marks := ownership.FromLabels(document.Labels); ref.Owner != "" && marks.Foreign(ref.Owner) {
+		return nil, ownership.TakenOver{What: fmt.Sprintf("%s (%s)", ref.Describe(document.Name), ref), Owner: marks.Owner}
 	}
 	pool, err := c.poolFrom(ctx, ref, document)
 	if err != nil {

@@ -164,7 +164,7 @@ func (l Layout) Unstamped() bool {
 	return slices.ContainsFunc(l.Parts, func(p Part) bool { return p.Machine.Inputs == "" })
 }
 
-// Read finds a resource's pools in the run's shared list. None means that it is gone.
+// Read finds a resource's pools in the run's shared list. None means that it is gone, and the error may be an ownership.TakenOver.
 func (s *Service) Read(ctx context.Context, ref Ref) (Owned, error) {
 	listed, err := s.pools.Get(ctx, ref.Cluster)
 	if err != nil && !cloudapi.IsNotFound(err, "cluster") {
@@ -190,7 +190,12 @@ func (s *Service) Read(ctx context.Context, ref Ref) (Owned, error) {
 			pools = append(pools, pool)
 		}
 	}
-	return ref.collect(pools), nil
+	owned := ref.collect(pools)
+	if len(owned) == 0 && len(pools) > 0 && pools[0].ID == ref.PoolID {
+		theirs := poolFrom(ref.Cluster, pools[0])
+		return nil, ownership.TakenOver{What: theirs.String(), Owner: theirs.Marks.Owner}
+	}
+	return owned, nil
 }
 
 // RefByID finds a pool to import.

@@ -16,6 +16,8 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -81,7 +83,11 @@ func (t *tracker) reshape(ctx context.Context, pool *Pool, want shape) error {
 }
 
 func (t *tracker) patch(ctx context.Context, pool *Pool, patch *k8s.UpdatePoolRequest) error {
-	write := func(ctx context.Context) error { return send(ctx, t, "update", pool, t.api.UpdatePool, patch) }
+	verb := "update"
+	if added := int(pick.Value(patch.Size)) - pool.Size; added > 0 {
+		verb = fmt.Sprintf("add %s of type %s in %s to", problem.Count(added, "node"), scaleway.InstanceType(pool.NodeType), pool.Zone)
+	}
+	write := func(ctx context.Context) error { return send(ctx, t, verb, pool, t.api.UpdatePool, patch) }
 	moved := func(ctx context.Context) (bool, error) {
 		now, err := t.reread(ctx, pool.ID)
 		return err == nil && (now == nil || now.Size != pool.Size), err

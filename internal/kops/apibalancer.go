@@ -59,6 +59,8 @@ type BalancerParts struct {
 	Allocated bool
 	Listeners
 	Networks []*lb.PrivateNetwork
+	// TakenOver is set when the balancer in state bears another token.
+	TakenOver error
 	// spare are the addresses of ours that are attached to nothing.
 	spare []*lb.IP
 }
@@ -164,6 +166,8 @@ func (s *Service) findBalancer(ctx context.Context, a APIBalancer, freshness clo
 		}
 		if balancer != nil && (a.stamped(balancer.Tags) || id == a.ID && !a.foreign(balancer.Tags)) {
 			parts.LB = balancer
+		} else if balancer != nil && id == a.ID {
+			parts.TakenOver = takenOver(describeBalancer(balancer), balancer.Tags)
 		}
 	}
 	parts.spare = pick.Where(addresses, func(ip *lb.IP) bool { return pick.Value(ip.LBID) == "" })

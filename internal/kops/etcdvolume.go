@@ -74,7 +74,7 @@ func (e EtcdVolume) Done(volume *Volume) bool {
 	return e.sized(volume) && len(e.Unfinished(volume)) == 0 && ParseTags(volume.Tags).Group == e.Group && SameSet(UserTags(volume.Tags), e.Tags)
 }
 
-// ReadEtcdVolume serves a refresh. It gives nil for a volume that is gone or that another resource has taken.
+// ReadEtcdVolume serves a refresh. It gives nil for a volume that is gone. The error may be an ownership.TakenOver.
 func (s *Service) ReadEtcdVolume(ctx context.Context, e EtcdVolume, api VolumeAPI) (*Volume, error) {
 	shared := s.BlockVolumes
 	if api == InstanceAPI {
@@ -90,10 +90,12 @@ func (s *Service) ReadEtcdVolume(ctx context.Context, e EtcdVolume, api VolumeAP
 		// For these few seconds it shows its old size and speed.
 		volume, err = s.AwaitVolume(ctx, volume.API, volume.Ref)
 	}
-	if volume == nil || e.foreign(volume.Tags) {
+	switch {
+	case volume == nil:
 		return nil, err
-	}
-	if !e.stamped(volume.Tags) {
+	case e.foreign(volume.Tags):
+		return nil, takenOver(volume.String(), volume.Tags)
+	case !e.stamped(volume.Tags):
 		s.Exposures.noteUnmarked(volume.ID)
 	}
 	return volume, err

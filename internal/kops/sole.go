@@ -37,6 +37,10 @@ func (o Owned) stamped(tags []string) bool {
 	return o.Owner != "" && ownership.FromTags(tags).Owner == o.Owner
 }
 
+func takenOver(what string, tags []string) error {
+	return ownership.TakenOver{What: what, Owner: ownership.FromTags(tags).Owner}
+}
+
 func beingCreated(tags []string) bool { return ownership.FromTags(tags).Creating }
 
 func errChangedSincePlan(what string) error {

@@ -27,3 +27,16 @@ func NameTaken(what, resourceType, importID string) error {
 			"Otherwise choose another name. A replacement under create_before_destroy also needs a new name.",
 		what, resourceType, importID)
 }
+
+// TakenOver is the error of a refresh that finds its object under another resource's token.
+type TakenOver struct{ What, Owner string }
+
+func (t TakenOver) Error() string { return t.Warning().Error() }
+
+// Warning explains a plan that would otherwise just create the object again.
+func (t TakenOver) Warning() problem.Problem {
+	return problem.Warnf("", "Another resource owns it now",
+		"The cloud still has %s, under the owner token %s, which is not this resource's. It is no longer managed from here, and a destroy leaves it alone. "+
+			"If another state has imported it, remove this resource from the configuration. To take it back, run `terraform state rm` on this resource and import it again.",
+		t.What, t.Owner)
+}

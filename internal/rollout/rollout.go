@@ -78,6 +78,9 @@ func Run(ctx context.Context, waiter cloudapi.Waiter, what string, pool Pool, go
 	if l.rolling && goal.Policy.MaxSurge.Value > 0 && cloudapi.IsQuota(err) {
 		err = fmt.Errorf("%w\n\nA rollout adds members before it removes any. Raise that quota, or set rollout.max_surge = 0 and rollout.max_unavailable = 1 to remove one first", err)
 	}
+	if cloudapi.HasType(err, "out_of_stock") {
+		err = fmt.Errorf("%w\n\nThe type is out of stock in that zone. Apply again later, or choose another node_type", err)
+	}
 	cleanup, cancel := cloudapi.Cleanup(ctx)
 	defer cancel()
 	if abandonErr := pool.Abandon(cleanup); abandonErr != nil {

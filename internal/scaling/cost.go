@@ -48,13 +48,14 @@ func CheckBudget(budget decimal.Decimal, planned, before *Cost, buysMachines boo
 	if planned.MaxMonthly.LessThanOrEqual(budget) {
 		return nil
 	}
+	cents := planned.MaxMonthly.RoundCeil(2) // up, so that it never reads as within the budget
 	const facts = "At its largest the pool costs %s %s a month, and monthly_budget is %s. "
 	if before != nil && planned.MaxMonthly.LessThanOrEqual(before.MaxMonthly) {
 		return []problem.Problem{problem.Warnf("monthly_budget", "The pool is over its budget",
-			facts+"This plan does not raise the cost, so it may go on.", planned.MaxMonthly, planned.Currency, budget)}
+			facts+"This plan does not raise the cost, so it may go on.", cents, planned.Currency, budget)}
 	}
 	return []problem.Problem{problem.Errorf("monthly_budget", "The plan is over the budget",
 		facts+"The budget pays for %s of this type: lower the size, choose a cheaper type or raise the budget.",
-		planned.MaxMonthly, planned.Currency, budget,
+		cents, planned.Currency, budget,
 		problem.Count(int(budget.Div(planned.Hourly.Mul(decimal.NewFromInt(HoursPerMonth))).IntPart()), "node"))}
 }

@@ -53,10 +53,15 @@ resource "kubepool_kapsule_pool" "this" {
   root_volume_size_in_gb = each.value.root_volume_size_in_gb
   placement_group_id     = each.value.placement_group_id
   security_group_id      = each.value.security_group_id
+  private_network_id     = each.value.private_network_id
+  upgrade_policy         = each.value.upgrade_policy
+  user_data              = each.value.user_data
+  wait_for_pool_ready    = each.value.wait_for_pool_ready
   kubelet_args           = each.value.kubelet_args
   tags                   = setunion(var.tags, each.value.tags)
   labels                 = merge(var.labels, each.value.labels)
   taints                 = each.value.taints
+  startup_taints         = each.value.startup_taints
   rollout                = each.value.rollout
   timeouts               = each.value.timeouts
 }

@@ -172,6 +172,14 @@ func TestR9_NoQuotaToSurge(t *testing.T) {
 	}
 }
 
+func TestARefusedGrowthNamesTheTypeTheZoneAndTheWayOut(t *testing.T) {
+	w := start(t)
+	w.web("size = 1").Apply()
+	w.Must(w.Catalog.SetStock("fr-par-1", "DEV1-M", 0))
+	w.web("size = 3").TryApply().ExpectError("add 2 nodes of type DEV1-M in fr-par-1", "choose another node_type")
+	w.expectSettled(1)
+}
+
 func TestEscapingASoldOutType(t *testing.T) {
 	w := start(t, core.Modes{PoolShortage: core.ShortageEndless})
 	w.web("size = 1").Apply()

@@ -107,6 +107,8 @@ type Group struct {
 	BackendAddresses []string
 	// ImageID is set by an operation that resolved the image.
 	ImageID string
+	// TakenOver is set when former members bear another resource's token.
+	TakenOver error
 
 	// backends is what the balancer lacks and has too many of.
 	backends kops.BackendChange

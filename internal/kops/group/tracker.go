@@ -14,6 +14,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -30,6 +31,8 @@ type tracker struct {
 	mu sync.Mutex
 	// known are the members seen or made; gone, the objects deleted.
 	known, gone map[string]bool
+	// taken are the members last seen that now bear another token.
+	taken []*instance.Server
 	// unsure is set once a create may have taken effect unseen.
 	unsure bool
 	// What is slow to read and does not change under us is kept, by server.
@@ -82,6 +85,9 @@ func (t *tracker) look(ctx context.Context, freshness cloudapi.Freshness) (*Grou
 		return nil, err
 	}
 	g := &Group{Members: members, Balancer: t.ref.Balancer}
+	if len(t.taken) > 0 {
+		g.TakenOver = ownership.TakenOver{What: problem.Count(len(t.taken), "server") + " of " + t.ref.what(), Owner: readMarks(t.taken[0].Tags).Owner}
+	}
 	if err := t.findLeftovers(ctx, g, freshness); err != nil {
 		return nil, err
 	}
@@ -113,6 +119,9 @@ func (t *tracker) servers(ctx context.Context, freshness cloudapi.Freshness) ([]
 			if server != nil && t.owns(server) {
 				t.known[id], servers = true, append(servers, server)
 			} else if err == nil {
+				if server != nil && t.known[id] && t.ref.tagged(server.Tags) {
+					t.taken = append(t.taken, server)
+				}
 				delete(t.known, id)
 			}
 		})

@@ -128,9 +128,11 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	defer cancel()
 
 	pool, err := client.Read(ctx, state.ref())
-	switch {
-	case err != nil:
-		resp.Diagnostics.Append(diags.Error("Cannot read the pool", err)...)
+	if state.base().TakesToken(err) {
+		pool, err = client.Read(ctx, state.ref())
+	}
+	switch resp.Diagnostics.Append(diags.Refresh("Cannot read the pool", err)...); {
+	case resp.Diagnostics.HasError():
 	case pool == nil:
 		resp.State.RemoveResource(ctx)
 	default:

@@ -58,6 +58,7 @@ func (r *poolResource) List(ctx context.Context, req list.ListRequest, stream *l
 		m, problems := seed(ctx, state, identity, ref)
 		_, err := r.read(ctx, account, m)
 		problems.Append(diags.Error("Cannot read the pool", err)...)
+		m.Version = types.StringNull() // pinned in generated configuration, it would fail every plan after an upgrade
 		problems.Append(state.Set(ctx, m)...)
 		return ref.Name, problems
 	})

@@ -75,9 +75,11 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	defer cancel()
 
 	owned, err := r.read(ctx, scaleway, &state)
-	switch {
-	case err != nil:
-		resp.Diagnostics.Append(diags.Error("Cannot read the pool", err)...)
+	if state.TakesToken(err) {
+		owned, err = r.read(ctx, scaleway, &state)
+	}
+	switch resp.Diagnostics.Append(diags.Refresh("Cannot read the pool", err)...); {
+	case resp.Diagnostics.HasError():
 	case len(owned) == 0:
 		resp.State.RemoveResource(ctx)
 	default:

@@ -56,7 +56,7 @@ func (*poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 
 			"name": schema.StringAttribute{
 				Required: true, Validators: check.Required(kubemeta.CheckValue),
-				MarkdownDescription: pools.Rolls + "Unique in the cluster, and a valid label value: every node carries it in the label `kubepool-name`.",
+				MarkdownDescription: pools.Rolls + "Unique in the cluster, and a valid label value: every node carries it in the label `kubepool-name`, which an adopted pool gets with its first change.",
 			},
 			"node_type": schema.StringAttribute{
 				Required: true, Validators: check.Required(), PlanModifiers: []planmodifier.String{values.IgnoreRespelling(scaleway.SameType)},

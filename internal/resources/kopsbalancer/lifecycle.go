@@ -31,7 +31,7 @@ func (m *model) Create(ctx context.Context, env kopsglue.Env) (bool, error) {
 func (m *model) Read(ctx context.Context, env kopsglue.Env) (bool, error) {
 	parts, err := env.ReadAPIBalancer(ctx, m.wanted(env.Cluster), cloudapi.Cached)
 	m.refresh(env.Cluster, parts)
-	return parts.Exists(), err
+	return parts.Exists(), cmp.Or(err, parts.TakenOver)
 }
 
 func (m *model) Update(ctx context.Context, env kopsglue.Env, state *model) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
@@ -72,6 +73,14 @@ func problemsIn(err error) []problem.Problem {
 		problems = append(problems, found...)
 	}
 	return problems
+}
+
+// Refresh reports the error of a refresh. An object that another resource has taken over is gone, with a warning.
+func Refresh(summary string, err error) diag.Diagnostics {
+	if taken, ok := errors.AsType[ownership.TakenOver](err); ok {
+		return Problems(taken.Warning())
+	}
+	return Error(summary, err)
 }
 
 // IncompleteCreate reports a create that failed after making something, which is in state.

@@ -81,7 +81,7 @@ type Model[M any] interface {
 	Plan(ctx context.Context, p *Planning, config, state *M)
 	// Create leaves in the model what is true, and reports whether anything exists.
 	Create(ctx context.Context, env Env) (bool, error)
-	// Read reports whether anything exists.
+	// Read reports whether anything exists. Its error may be an ownership.TakenOver.
 	Read(ctx context.Context, env Env) (bool, error)
 	// Update is called on the plan. If it fails, it leaves what is true in state.
 	Update(ctx context.Context, env Env, state *M) error
@@ -206,7 +206,7 @@ func (r *Single[M, P]) Read(ctx context.Context, req resource.ReadRequest, resp 
 		defer cancel()
 		exists, err = state.Read(timed, env)
 	}
-	if resp.Diagnostics.Append(diags.Error("Cannot read the "+r.Noun, err)...); err != nil {
+	if resp.Diagnostics.Append(diags.Refresh("Cannot read the "+r.Noun, err)...); resp.Diagnostics.HasError() {
 		return
 	}
 	resp.Diagnostics.Append(r.save(ctx, state, env.Home, &resp.State, resp.Identity, resp.Private)...)

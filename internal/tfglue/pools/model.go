@@ -2,6 +2,7 @@ package pools
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
@@ -10,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
@@ -120,6 +122,15 @@ func (m *Model) RequireRefreshed() (problems diag.Diagnostics) {
 			"A pool that was just moved must be refreshed before it can be planned. Plan without -refresh=false, and with the provider's arguments known.")
 	}
 	return problems
+}
+
+// TakesToken gives a moved pool the token that its first refresh has found, as an import would have. The refresh is then to be repeated.
+func (m *Model) TakesToken(err error) bool {
+	taken, ok := errors.AsType[ownership.TakenOver](err)
+	if ok = ok && m.Revision.IsNull(); ok {
+		m.OwnerID = types.StringValue(taken.Owner)
+	}
+	return ok
 }
 
 // Applied fills in what the plan of a successful apply left unknown. The price is needed only if the cost is.

@@ -35,6 +35,26 @@ run "creates_both_kinds_of_pool" {
   }
 }
 
+run "passes_on_what_an_adopted_pool_may_have" {
+  command = plan
+
+  variables {
+    pools = {
+      system = {
+        node_type      = "dev1_m"
+        size           = 1
+        upgrade_policy = { max_surge = 2 }
+        startup_taints = [{ key = "starting", effect = "NoSchedule" }]
+      }
+    }
+  }
+
+  assert {
+    condition     = kubepool_kapsule_pool.this["system"].upgrade_policy.max_surge == 2 && length(kubepool_kapsule_pool.this["system"].startup_taints) == 1
+    error_message = "The upgrade policy and the startup taints should reach the pool."
+  }
+}
+
 # Each pool alone is within it.
 run "the_total_is_held_to_the_budget" {
   command = plan
