@@ -1,0 +1,38 @@
+// Package guides_test follows the guides that a new user starts with, and checks what all pages refer to.
+package guides_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
+)
+
+func guide(name string) string { return filepath.Join(root, "templates", "guides", name+".md") }
+
+// block gives the guide's Terraform block that holds the words.
+func block(t *testing.T, name, words string) string {
+	t.Helper()
+	for _, code := range acctest.CodeBlocks(t, guide(name))["terraform"] {
+		if strings.Contains(code, words) {
+			return code
+		}
+	}
+	t.Fatalf("%s shows no block with %q", name, words)
+	return ""
+}
+
+func TestAFirstPoolAndTheWayBack(t *testing.T) {
+	acctest.Needs(t, "1.7", "1.10")
+	t.Parallel()
+	w := acctest.New(t)
+	_, first, _ := strings.Cut(block(t, "getting-started", "required_providers"), "\n}\n") // the workspace has its own requirement
+	w.Config(first).Apply().ExpectNoWarnings()
+	acctest.Equal(t, "nodes and currency", []any{len(w.Kapsule.Nodes("workers")), w.Output("cost.currency")}, "[2 EUR]")
+
+	w.ResetLog()
+	w.Config(strings.ReplaceAll(block(t, "migrating", "removed {"), ".web", ".workers")).Apply()
+	w.ExpectNoWrites()
+	acctest.Equal(t, "resources in state, and nodes", []int{len(w.Instances()), len(w.Kapsule.Nodes("workers"))}, "[0 2]")
+}
