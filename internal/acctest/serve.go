@@ -40,13 +40,6 @@ func init() {
 	os.Exit(0)
 }
 
-// Factories serves the provider to terraform-plugin-testing, with this workspace's environment.
-func (w *Workspace) Factories() map[string]func() (tfprotov6.ProviderServer, error) {
-	return map[string]func() (tfprotov6.ProviderServer, error){
-		"kubepool": func() (tfprotov6.ProviderServer, error) { return provider.NewServer("test", w.Getenv)(), nil },
-	}
-}
-
 // Separate has Terraform start the provider as a process of its own, as it does
 // for users. That is slower, and needed for KillProvider, TF_LOG and provider aliases.
 func (w *Workspace) Separate() *Workspace {

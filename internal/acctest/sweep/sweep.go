@@ -37,9 +37,6 @@ type Scenario struct {
 	Limits func(w *acctest.Workspace) error
 	// Untaggable allows the import message after any fault, for an object that can carry no mark.
 	Untaggable bool
-	// LastWrites is how many final writes erase the marks of a create, so that a kill
-	// after one of them may end in the import message. Zero means one.
-	LastWrites int
 	// Sample is the number of cases in a sample. Zero means three.
 	Sample int
 }

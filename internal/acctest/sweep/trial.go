@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -98,7 +97,8 @@ func (r *trial) spoil(clean cleanRun, write int, fault fault, recovery recovery,
 		}
 	})
 
-	mayStop := r.Untaggable || fault == killed && write > len(clean.writes)-cmp.Or(r.LastWrites, 1)
+	// The last write erases the marks of a create, so a kill after it may end in the import message.
+	mayStop := r.Untaggable || fault == killed && write == len(clean.writes)
 	want := clean.after
 	switch {
 	case r.After == "":

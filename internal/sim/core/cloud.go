@@ -32,8 +32,6 @@ type Options struct {
 	Latency time.Duration
 	// Seed fixes IDs and every random choice.
 	Seed uint64
-	// PageCap, when positive, cuts every page to this many items.
-	PageCap int
 	// Modes choose among behaviours that the real APIs might have.
 	Modes Modes
 }
@@ -79,7 +77,6 @@ func New(o Options) *Cloud {
 		world: &World{
 			clock:   newClock(o),
 			Rand:    rand.New(rand.NewPCG(o.Seed, 1)), //nolint:gosec // Runs must be repeatable.
-			pageCap: o.PageCap,
 			listLag: DefaultListLag,
 			quotas:  map[string]int{},
 		},

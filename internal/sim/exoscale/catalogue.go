@@ -91,19 +91,19 @@ func instanceTypes() []InstanceType {
 	return types
 }
 
-func newTemplate(id, name, family, version, visibility string) Template {
+func newTemplate(id, name, family, version string) Template {
 	return Template{
 		ID: id, Name: name, Description: name, Family: family, Version: version, Build: "1",
 		Checksum: strings.ReplaceAll(id, "-", ""), Maintainer: "simulator", CreatedAt: "2026-08-01T00:00:00Z",
-		DefaultUser: family, BootMode: "legacy", Size: 10 * gib, Visibility: visibility, SSHKeyEnabled: true,
+		DefaultUser: family, BootMode: "legacy", Size: 10 * gib, Visibility: "public", SSHKeyEnabled: true,
 	}
 }
 
 func templates() []Template {
 	return []Template{
-		newTemplate(UbuntuTemplateID, UbuntuTemplateName, "ubuntu", "24.04", "public"),
-		newTemplate(DebianTemplateID, DebianTemplateName, "debian", "13", "public"),
-		newTemplate(SKSTemplateID, "sks-node", "sks", ClusterVersion, "public"),
+		newTemplate(UbuntuTemplateID, UbuntuTemplateName, "ubuntu", "24.04"),
+		newTemplate(DebianTemplateID, DebianTemplateName, "debian", "13"),
+		newTemplate(SKSTemplateID, "sks-node", "sks", ClusterVersion),
 	}
 }
 

@@ -28,14 +28,6 @@ func (e *Exoscale) EditType(name string, edit func(*InstanceType)) error {
 	return err
 }
 
-// AddTemplate adds a private template and returns its ID.
-func (e *Exoscale) AddTemplate(name string) string {
-	defer e.cloud.Lock()()
-	id := e.world.NewID()
-	e.templates = append(e.templates, newTemplate(id, name, "other", "1", "private"))
-	return id
-}
-
 // AddCluster adds an SKS cluster as part of the starting state, and returns its ID.
 func (e *Exoscale) AddCluster(name string) string {
 	defer e.cloud.Lock()()

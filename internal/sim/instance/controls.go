@@ -16,17 +16,14 @@ import (
 type Server struct {
 	ID, Name, Zone, ProjectID, Type, ImageID string
 	State                                    State
-	// Since is when the server entered its state, in simulated time.
-	Since, CreatedAt time.Time
-	Tags             []string
+	CreatedAt                                time.Time
+	Tags                                     []string
 	// PublicIP and PrivateIP are the first IPv4 address of each kind, or empty.
 	PublicIP, PrivateIP, PrivateNetworkID string
 	SecurityGroupID, PlacementGroupID     string
 	// RootVolumeType is LocalVolume or BlockVolume.
 	RootVolumeID, RootVolumeType string
-	// VolumeIDs starts with the root volume.
-	VolumeIDs []string
-	UserData  map[string]string
+	UserData                     map[string]string
 }
 
 // ProviderID is what the server's Kubernetes Node would bear.
@@ -56,11 +53,8 @@ type ServerSpec struct {
 	State State
 	// LocalRoot asks for a local root volume in place of a block one.
 	LocalRoot bool
-	// RootSize is in bytes.
-	RootSize uint64
-	// The server has a dynamic address, unless it is given the flexible one IPID, or NoPublicIP.
+	// The server has a dynamic address, unless it is given the flexible one IPID.
 	IPID             string
-	NoPublicIP       bool
 	PrivateNetworkID string
 	UserData         map[string]string
 }
@@ -68,9 +62,9 @@ type ServerSpec struct {
 func (s *server) snapshot() Server {
 	root := s.volumes[rootKey]
 	c := Server{
-		ID: s.id, Name: s.name, Zone: s.zone, ProjectID: s.project, Type: s.machine.Name, State: s.state, Since: s.since, CreatedAt: s.createdAt,
+		ID: s.id, Name: s.name, Zone: s.zone, ProjectID: s.project, Type: s.machine.Name, State: s.state, CreatedAt: s.createdAt,
 		Tags: wire.Strings(s.tags), SecurityGroupID: s.securityGroup.id, RootVolumeID: root.id, RootVolumeType: BlockVolume,
-		VolumeIDs: wire.Map(sortedKeys(s.volumes), func(key string) string { return s.volumes[key].id }), UserData: map[string]string{},
+		UserData: map[string]string{},
 	}
 	if root.local != nil {
 		c.RootVolumeType = LocalVolume
@@ -150,7 +144,7 @@ func (a *API) AddServer(spec ServerSpec) (Server, error) {
 	zone := cmp.Or(spec.Zone, wire.DefaultZone)
 	c := createRequest{
 		Name: spec.Name, Type: cmp.Or(spec.Type, "DEV1-M"), Image: cmp.Or(spec.Image, "ubuntu_noble"), Project: spec.ProjectID, Tags: spec.Tags,
-		Volumes: map[string]volumeTemplate{rootKey: {Size: spec.RootSize}}, DynamicIP: new(!spec.NoPublicIP), PublicIP: spec.IPID,
+		PublicIP: spec.IPID,
 	}
 	kind := marketplace.Block
 	if spec.LocalRoot {

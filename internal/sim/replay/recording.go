@@ -13,9 +13,7 @@ import (
 // Exchange is one recorded request and its answer.
 type Exchange struct {
 	// Line is its line in the file, from 1.
-	Line int `json:"-"`
-	// T is seconds since the first exchange.
-	T      int    `json:"t"`
+	Line   int    `json:"-"`
 	Method string `json:"method"`
 	// Path includes the query.
 	Path string `json:"path"`

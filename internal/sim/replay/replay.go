@@ -14,6 +14,9 @@ import (
 	"time"
 )
 
+// patience is how far the clock may be moved for one exchange.
+const patience = 3 * time.Minute
+
 // Target is a simulator whose clock is frozen.
 type Target interface {
 	http.Handler
@@ -41,8 +44,6 @@ type Options struct {
 	Substitute map[string]string
 	// Header is sent with each request, besides a Scaleway secret key.
 	Header http.Header
-	// Patience is how far the clock may be moved for one exchange. Zero means three minutes.
-	Patience time.Duration
 }
 
 // Run sends the exchanges in order and stops the test at the first answer that
@@ -85,7 +86,7 @@ func (p *player) play(e Exchange) (closest []string) {
 		e.Request = bytes.ReplaceAll(e.Request, []byte(from), []byte(to))
 		e.Response = bytes.ReplaceAll(e.Response, []byte(from), []byte(to))
 	}
-	for waited := time.Duration(0); waited <= cmp.Or(p.options.Patience, 3*time.Minute); waited += time.Second {
+	for waited := time.Duration(0); waited <= patience; waited += time.Second {
 		got := p.send(e)
 		c := comparison{options: p.options, aliases: maps.Clone(p.aliases)}
 		c.answer(e, got)
