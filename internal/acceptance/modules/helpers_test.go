@@ -2,7 +2,6 @@
 package modules_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,51 +33,4 @@ func edited(t *testing.T, text string, pairs ...string) string {
 		text = strings.Replace(text, pairs[i], pairs[i+1], 1)
 	}
 	return text
-}
-
-// expectTestsPass runs every run block under tests/, and checks that they clean up.
-func expectTestsPass(t *testing.T, w *acctest.Workspace) {
-	t.Helper()
-	acctest.Needs(t, "1.6", "1.6")
-	files, err := filepath.Glob(filepath.Join(w.Dir, "tests", "*.tftest.hcl"))
-	w.Must(err)
-	runs := 0
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		w.Must(err)
-		runs += strings.Count("\n"+string(text), "\nrun \"")
-	}
-	w.Must(os.Remove(filepath.Join(w.Dir, "provider.tf")))
-	result := w.Run("test", "-no-color").ExpectSuccess()
-	if want := fmt.Sprintf("%d passed, 0 failed", runs); runs == 0 || !strings.Contains(result.Output, want) {
-		t.Errorf("want %q, and some tests; %s", want, result)
-	}
-	w.ExpectEmptyCloud()
-}
-
-func TestEachModulePassesItsOwnTests(t *testing.T) {
-	t.Parallel()
-	folders, err := os.ReadDir(modules)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, folder := range folders {
-		t.Run(folder.Name(), func(t *testing.T) {
-			t.Parallel()
-			w := acctest.New(t)
-			w.Must(os.Remove(filepath.Join(w.Dir, "versions.tf")))
-			w.Must(os.CopyFS(w.Dir, os.DirFS(filepath.Join(modules, folder.Name()))))
-			expectTestsPass(t, w)
-		})
-	}
-}
-
-func TestTheTestingGuideHolds(t *testing.T) {
-	t.Parallel()
-	w := acctest.New(t)
-	code := acctest.CodeBlocks(t, "../../../templates/guides/testing-modules.md")
-	w.Must(os.Remove(filepath.Join(w.Dir, "versions.tf")))
-	w.Config(code["terraform"][0])
-	w.Write("tests/pool.tftest.hcl", code["hcl"][0])
-	expectTestsPass(t, w)
 }

@@ -238,10 +238,9 @@ func (a *API) force(s *server, state State) error {
 }
 
 func (a *API) routeControls() {
-	core.Control(a.cloud, "DELETE /_sim/servers/{id}", func(r *core.Request, _ core.NoBody) (any, error) { return nil, a.DeleteServer(r.ID()) })
-	core.Control(a.cloud, "PATCH /_sim/servers/{id}", func(r *core.Request, body struct {
+	type stateBody struct {
 		State State `json:"state"`
-	}) (any, error) {
-		return nil, a.SetState(r.ID(), body.State)
-	})
+	}
+	core.Action(a.cloud, "DELETE /_sim/servers/{id}", func(id string, _ core.NoBody) error { return a.DeleteServer(id) })
+	core.Action(a.cloud, "PATCH /_sim/servers/{id}", func(id string, b stateBody) error { return a.SetState(id, b.State) })
 }

@@ -50,9 +50,9 @@ func (s *server) publicIPs() []*publicIP {
 func (a *API) routeIPs() {
 	a.handle("GET /ips", a.listIPs)
 	a.handle("POST /ips", a.createIP)
-	a.handle("GET /ips/{id}", a.withIP(func(_ *core.Request, ip *publicIP) (any, error) { return wrap("ip", ip.render()), nil }))
-	a.handle("PATCH /ips/{id}", a.withIP(a.updateIP))
-	a.handle("DELETE /ips/{id}", a.withIP(func(_ *core.Request, ip *publicIP) (any, error) {
+	a.handle("GET /ips/{id}", wire.With(a.findIP, func(_ *core.Request, ip *publicIP) (any, error) { return wrap("ip", ip.render()), nil }))
+	a.handle("PATCH /ips/{id}", wire.With(a.findIP, a.updateIP))
+	a.handle("DELETE /ips/{id}", wire.With(a.findIP, func(_ *core.Request, ip *publicIP) (any, error) {
 		a.moveIP(ip, nil)
 		a.ips.Delete(ip.id)
 		return nil, nil
@@ -73,16 +73,6 @@ func (a *API) findIP(zone, key string) (*publicIP, error) {
 		}
 	}
 	return nil, core.NotFound("instance_ip", key+"/32")
-}
-
-func (a *API) withIP(h func(*core.Request, *publicIP) (any, error)) core.Handler {
-	return func(r *core.Request) (any, error) {
-		ip, err := a.findIP(r.Zone(), r.ID())
-		if err != nil {
-			return nil, err
-		}
-		return h(r, ip)
-	}
 }
 
 func (a *API) findFreeIPs(s *server, ids []string) ([]*publicIP, error) {

@@ -30,9 +30,9 @@ type localVolume struct {
 func (a *API) routeVolumes() {
 	a.handle("GET /volumes", a.listVolumes)
 	a.handle("POST /volumes", a.createVolume)
-	a.handle("GET /volumes/{id}", a.withVolume(func(_ *core.Request, v *localVolume) (any, error) { return wrap("volume", v.render()), nil }))
-	a.handle("PATCH /volumes/{id}", a.withVolume(a.updateVolume))
-	a.handle("DELETE /volumes/{id}", a.withVolume(a.deleteVolume))
+	a.handle("GET /volumes/{id}", wire.With(a.findVolume, func(_ *core.Request, v *localVolume) (any, error) { return wrap("volume", v.render()), nil }))
+	a.handle("PATCH /volumes/{id}", wire.With(a.findVolume, a.updateVolume))
+	a.handle("DELETE /volumes/{id}", wire.With(a.findVolume, a.deleteVolume))
 	a.handle("POST /servers/{id}/attach-volume", a.writing(a.attachVolume))
 	a.handle("POST /servers/{id}/detach-volume", a.writing(a.detachVolume))
 }
@@ -49,16 +49,6 @@ func (a *API) findVolume(zone, id string) (*localVolume, error) {
 		return nil, core.NotFound("instance_volume", id)
 	}
 	return v, nil
-}
-
-func (a *API) withVolume(h func(*core.Request, *localVolume) (any, error)) core.Handler {
-	return func(r *core.Request) (any, error) {
-		v, err := a.findVolume(r.Zone(), r.ID())
-		if err != nil {
-			return nil, err
-		}
-		return h(r, v)
-	}
 }
 
 func (a *API) refuseAttached(v *localVolume) error {

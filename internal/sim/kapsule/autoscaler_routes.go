@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/wire"
 )
 
 // cluster-autoscaler's own routes were never recorded. Their shapes come from
@@ -114,7 +115,7 @@ func (k *Kapsule) listOldAutoscalerPools(r *core.Request, c *cluster) (any, erro
 	return listPoolsAs(k, r, c, func(p *pool) pair {
 		tpl, capacity, allocatable := k.specs(p, "k8s.scaleway.com/gpu")
 		var free resources
-		assign(&free, allocatable)
+		wire.Set(&free, allocatable)
 		return pair{k.show(p), specs{tpl, capacity.Pods, capacity.GPUs, capacity.CPU, capacity.Memory, capacity.Storage, free.CPU, free.Memory, free.Storage}}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/wire"
 )
 
 // ClusterSettings are the fields that an update can change. The simulator only stores them.
@@ -93,6 +94,6 @@ func (s *ClusterSettings) patched(r *core.Request) (ClusterSettings, error) {
 		} `json:"auto_upgrade"`
 	}
 	err := r.Decode(&req)
-	assign(&next.AutoUpgrade.Enabled, req.AutoUpgrade.Enable)
+	wire.Set(&next.AutoUpgrade.Enabled, req.AutoUpgrade.Enable)
 	return next, err
 }

@@ -201,12 +201,5 @@ func page[T any](r *core.Request, items []*T, keys func(*T) sortable) (part []*T
 	return part, len(items), err
 }
 
-// assign sets a field unless the request left it out or null.
-func assign[T any](field, value *T) {
-	if value != nil {
-		*field = *value
-	}
-}
-
 // list copies a slice, turning nil into empty as the API does.
 func list[T any](items []T) []T { return append([]T{}, items...) }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/wire"
 )
 
 const (
@@ -129,7 +130,7 @@ func (k *Kapsule) chooseMachine(p *Pool, c *cluster, req createPoolRequest) erro
 	default:
 		return core.Invalid("root_volume_type", "%s is not available for new pools of %s", p.RootVolumeType, t.Name)
 	}
-	assign(&p.RootVolumeSize, req.RootVolumeSize)
+	wire.Set(&p.RootVolumeSize, req.RootVolumeSize)
 	if p.RootVolumeSize < minRootVolume || p.RootVolumeSize > largest {
 		return core.Invalid("root_volume_size", "must be from %d to %d GB", minRootVolume/catalog.GB, largest/catalog.GB)
 	}
@@ -146,11 +147,11 @@ func (k *Kapsule) apply(p *Pool, req poolChanges) error {
 			*field = int(*value)
 		}
 	}
-	assign(&p.Autoscaling, req.Autoscaling)
-	assign(&p.Autohealing, req.Autohealing)
-	assign(&p.Tags, req.Tags)
-	assign(&p.KubeletArgs, req.KubeletArgs)
-	assign(&p.SecurityGroupID, req.SecurityGroupID)
+	wire.Set(&p.Autoscaling, req.Autoscaling)
+	wire.Set(&p.Autohealing, req.Autohealing)
+	wire.Set(&p.Tags, req.Tags)
+	wire.Set(&p.KubeletArgs, req.KubeletArgs)
+	wire.Set(&p.SecurityGroupID, req.SecurityGroupID)
 	if p.UpgradePolicy == (UpgradePolicy{}) {
 		return core.Invalid("upgrade_policy", "max_unavailable and max_surge cannot both be 0")
 	}

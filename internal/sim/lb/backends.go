@@ -29,9 +29,9 @@ func (a *API) routeBackends() {
 	writing := func(h func(*core.Request, *backend) (any, error)) core.Handler {
 		return write(a, a.findBackend, func(b *backend) *balancer { return b.lb }, h)
 	}
-	a.handle("GET /lbs/{id}/backends", with(a.findLB, a.listBackends))
+	a.handle("GET /lbs/{id}/backends", wire.With(a.findLB, a.listBackends))
 	a.handle("POST /lbs/{id}/backends", a.writeLB(a.createBackend))
-	a.handle("GET /backends/{id}", with(a.findBackend, func(_ *core.Request, b *backend) (any, error) { return a.renderBackend(b), nil }))
+	a.handle("GET /backends/{id}", wire.With(a.findBackend, func(_ *core.Request, b *backend) (any, error) { return a.renderBackend(b), nil }))
 	a.handle("PUT /backends/{id}", writing(a.updateBackend))
 	a.handle("DELETE /backends/{id}", writing(a.deleteBackend))
 	a.handle("PUT /backends/{id}/healthcheck", writing(updateHealthCheck))

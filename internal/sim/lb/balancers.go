@@ -71,7 +71,7 @@ func (a *API) routeBalancers() {
 	a.handle("GET /lb-types", listTypes)
 	a.handle("GET /lbs", a.listLBs)
 	a.handle("POST /lbs", a.createLB)
-	a.handle("GET /lbs/{id}", with(a.findLB, func(_ *core.Request, b *balancer) (any, error) { return a.render(b), nil }))
+	a.handle("GET /lbs/{id}", wire.With(a.findLB, func(_ *core.Request, b *balancer) (any, error) { return a.render(b), nil }))
 	a.handle("PUT /lbs/{id}", a.writeLB(a.updateLB))
 	a.handle("POST /lbs/{id}/migrate", a.writeLB(a.migrate))
 	a.handle("DELETE /lbs/{id}", a.writeLB(a.deleteLB))

@@ -24,9 +24,9 @@ func (a *API) routeFrontends() {
 	writing := func(h func(*core.Request, *frontend) (any, error)) core.Handler {
 		return write(a, a.findFrontend, func(f *frontend) *balancer { return f.lb }, h)
 	}
-	a.handle("GET /lbs/{id}/frontends", with(a.findLB, a.listFrontends))
+	a.handle("GET /lbs/{id}/frontends", wire.With(a.findLB, a.listFrontends))
 	a.handle("POST /lbs/{id}/frontends", a.writeLB(func(r *core.Request, b *balancer) (any, error) { return a.putFrontend(r, a.newFrontend(b)) }))
-	a.handle("GET /frontends/{id}", with(a.findFrontend, func(_ *core.Request, f *frontend) (any, error) { return a.renderFrontend(f), nil }))
+	a.handle("GET /frontends/{id}", wire.With(a.findFrontend, func(_ *core.Request, f *frontend) (any, error) { return a.renderFrontend(f), nil }))
 	a.handle("PUT /frontends/{id}", writing(a.putFrontend))
 	a.handle("DELETE /frontends/{id}", writing(func(_ *core.Request, f *frontend) (any, error) {
 		a.frontends.Delete(f.id)
@@ -34,7 +34,7 @@ func (a *API) routeFrontends() {
 		return nil, nil
 	}))
 	// No route creates an ACL, but clients list them with each frontend.
-	a.handle("GET /frontends/{id}/acls", with(a.findFrontend, func(r *core.Request, _ *frontend) (any, error) {
+	a.handle("GET /frontends/{id}/acls", wire.With(a.findFrontend, func(r *core.Request, _ *frontend) (any, error) {
 		return wire.List(r, "acls", []struct{}{}, wire.Same)
 	}))
 }

@@ -27,10 +27,10 @@ const DefaultHealthDelay = 10 * time.Second
 const verdictTime = 30 * time.Second
 
 func (a *API) routeHealth() {
-	a.handle("GET /lbs/{id}/stats", with(a.findLB, func(_ *core.Request, b *balancer) (any, error) {
+	a.handle("GET /lbs/{id}/stats", wire.With(a.findLB, func(_ *core.Request, b *balancer) (any, error) {
 		return map[string][]stat{"backend_servers_stats": a.stats(b)}, nil
 	}))
-	a.handle("GET /lbs/{id}/backend-stats", with(a.findLB, func(r *core.Request, b *balancer) (any, error) {
+	a.handle("GET /lbs/{id}/backend-stats", wire.With(a.findLB, func(r *core.Request, b *balancer) (any, error) {
 		found := wire.Where(a.stats(b), func(s stat) bool { return wire.Filter{Request: r}.Is("backend_id", s.BackendID) })
 		return wire.List(r, "backend_servers_stats", found, wire.Same)
 	}))

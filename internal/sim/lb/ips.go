@@ -21,9 +21,9 @@ type address struct {
 func (a *API) routeIPs() {
 	a.handle("GET /ips", a.listIPs)
 	a.handle("POST /ips", a.createIP)
-	a.handle("GET /ips/{id}", with(a.findIP, func(_ *core.Request, ip *address) (any, error) { return ip, nil }))
-	a.handle("PATCH /ips/{id}", with(a.findIP, updateIP))
-	a.handle("DELETE /ips/{id}", with(a.findIP, a.releaseIP))
+	a.handle("GET /ips/{id}", wire.With(a.findIP, func(_ *core.Request, ip *address) (any, error) { return ip, nil }))
+	a.handle("PATCH /ips/{id}", wire.With(a.findIP, updateIP))
+	a.handle("DELETE /ips/{id}", wire.With(a.findIP, a.releaseIP))
 }
 
 func (a *API) findIP(zone, id string) (*address, error) {

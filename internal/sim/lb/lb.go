@@ -84,20 +84,9 @@ func (a *API) handle(route string, h core.Handler) {
 // notFound has no type and no ID, unlike the 404 of every other product.
 func notFound(what string) error { return core.Message(http.StatusNotFound, "%s not Found", what) }
 
-// with looks up the object that the route names.
-func with[T any](find func(zone, id string) (*T, error), h func(*core.Request, *T) (any, error)) core.Handler {
-	return func(r *core.Request) (any, error) {
-		object, err := find(r.Zone(), r.ID())
-		if err != nil {
-			return nil, err
-		}
-		return h(r, object)
-	}
-}
-
-// write is with for a change that needs the object's balancer to be ready.
+// write is wire.With for a change that needs the object's balancer to be ready.
 func write[T any](a *API, find func(zone, id string) (*T, error), of func(*T) *balancer, h func(*core.Request, *T) (any, error)) core.Handler {
-	return with(find, func(r *core.Request, object *T) (any, error) {
+	return wire.With(find, func(r *core.Request, object *T) (any, error) {
 		switch b := of(object); {
 		case b.status == Locked:
 			return nil, core.Locked("lb", b.id)

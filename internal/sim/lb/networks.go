@@ -29,7 +29,7 @@ type networkRequest struct {
 }
 
 func (a *API) routeNetworks() {
-	a.handle("GET /lbs/{id}/private-networks", with(a.findLB, func(r *core.Request, b *balancer) (any, error) {
+	a.handle("GET /lbs/{id}/private-networks", wire.With(a.findLB, func(r *core.Request, b *balancer) (any, error) {
 		return wire.List(r, "private_network", b.networks, func(n *attachment) wireAttachment { return n.render(a.renderBare(b)) })
 	}))
 	a.handle("POST /lbs/{id}/attach-private-network", a.writeLB(a.attachNetwork))

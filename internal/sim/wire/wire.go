@@ -1,5 +1,5 @@
-// Package wire holds the conventions that Scaleway's infrastructure products
-// share: filters, ordering, projects and empty lists.
+// Package wire holds the conventions that Scaleway's products
+// share: look-ups, filters, ordering, projects and empty lists.
 package wire
 
 import (
@@ -112,3 +112,14 @@ func List[T, U any](r *core.Request, key string, items []T, render func(T) U) (a
 
 // Same is the render function of an object that is stored in its wire form.
 func Same[T any](item T) T { return item }
+
+// With looks up the zonal object that the route names, and passes it to h.
+func With[T any](find func(zone, id string) (*T, error), h func(*core.Request, *T) (any, error)) core.Handler {
+	return func(r *core.Request) (any, error) {
+		object, err := find(r.Zone(), r.ID())
+		if err != nil {
+			return nil, err
+		}
+		return h(r, object)
+	}
+}
