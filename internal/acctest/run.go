@@ -72,7 +72,9 @@ func (w *Workspace) Run(args ...string) *Result {
 	// Nothing else is inherited, so the user's own credentials can never reach a test.
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + w.Dir, "TMPDIR=" + os.TempDir(), "TF_CLI_CONFIG_FILE=" + os.DevNull,
-		"CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0", "GOGC=400",
+		"CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0",
+		// A command is short and tests keep every core busy, so collecting and idle threads only waste CPU.
+		"GOGC=400", "GOMAXPROCS=1",
 	}
 	if !w.separate {
 		cmd.Env = append(cmd.Env, "TF_REATTACH_PROVIDERS="+w.inProcess())

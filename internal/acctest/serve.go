@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 
 	"github.com/hashicorp/go-hclog"
@@ -29,6 +30,8 @@ func init() {
 				_ = os.Setenv(name, "OFF")
 			}
 		}
+		// The framework makes much garbage on a small heap, which by default is collected all the time.
+		debug.SetGCPercent(800)
 		return
 	}
 	if err := os.WriteFile(pidFile, []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
