@@ -105,12 +105,13 @@ func (w *Workspace) Run(args ...string) *Result {
 	return parseResult(w, args, out.String(), err != nil)
 }
 
-const planFile = "saved.tfplan"
+// PlanFile is where Plan saves, within Dir.
+const PlanFile = "saved.tfplan"
 
 // TryPlan saves a plan for ApplyPlan, and may fail.
 func (w *Workspace) TryPlan(args ...string) *Result {
 	w.t.Helper()
-	return w.Run(append([]string{"plan", "-json", "-out=" + planFile}, args...)...)
+	return w.Run(append([]string{"plan", "-json", "-out=" + PlanFile}, args...)...)
 }
 
 // TryApply plans and applies, and may fail.
@@ -122,7 +123,7 @@ func (w *Workspace) TryApply(args ...string) *Result {
 // TryApplyPlan applies the saved plan, and may fail.
 func (w *Workspace) TryApplyPlan() *Result {
 	w.t.Helper()
-	return w.TryApply(planFile)
+	return w.TryApply(PlanFile)
 }
 
 // TryDestroy may fail.
@@ -156,11 +157,11 @@ func (w *Workspace) Destroy() *Result {
 }
 
 // ExpectEmptyPlan plans, and fails on any change to a resource.
-func (w *Workspace) ExpectEmptyPlan() *Result {
+func (w *Workspace) ExpectEmptyPlan(args ...string) *Result {
 	w.t.Helper()
-	result := w.Plan()
+	result := w.Plan(args...)
 	if len(result.Changes) > 0 {
-		w.t.Fatalf("the plan is not empty:\n%s", w.Run("show", "-no-color", planFile).Output)
+		w.t.Fatalf("the plan is not empty:\n%s", w.Run("show", "-no-color", PlanFile).Output)
 	}
 	return result
 }

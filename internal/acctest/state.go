@@ -139,6 +139,13 @@ func (w *Workspace) Output(path string) string {
 	return Values{known: raw}.Get(path)
 }
 
+// PlanJSON gives the saved plan as a policy sees it.
+func (w *Workspace) PlanJSON() string {
+	w.t.Helper()
+	output := w.Run("show", "-json", PlanFile).ExpectSuccess().Output
+	return output[max(strings.Index(output, `{"format_version"`), 0):]
+}
+
 // Planned gives an address's attributes in the saved plan. It runs the CLI, so keep the result.
 func (w *Workspace) Planned(address string) Values {
 	w.t.Helper()
@@ -151,8 +158,7 @@ func (w *Workspace) Planned(address string) Values {
 			}
 		} `json:"resource_changes"`
 	}
-	output := w.Run("show", "-json", planFile).ExpectSuccess().Output
-	w.Must(json.NewDecoder(strings.NewReader(output[max(strings.Index(output, `{"format_version"`), 0):])).Decode(&plan))
+	w.Must(json.NewDecoder(strings.NewReader(w.PlanJSON())).Decode(&plan))
 	for _, change := range plan.Changes {
 		if change.Address == address {
 			return Values{known: change.Change.After, unknown: change.Change.AfterUnknown}

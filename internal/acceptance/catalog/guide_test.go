@@ -1,7 +1,6 @@
 package catalog_test
 
 import (
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -13,17 +12,15 @@ func TestTheGuideHolds(t *testing.T) {
 	t.Parallel()
 	w := acctest.New(t)
 	const path = "../../../templates/guides/choosing-a-node-type.md"
-	guide, err := os.ReadFile(path)
-	w.Must(err)
 	code := map[string]string{}
 	for language, blocks := range acctest.CodeBlocks(t, path) {
 		code[language] = strings.Join(blocks, "")
 	}
 	w.Config(code["terraform"]).Plan().ExpectNoWarnings()
-	priced := w.Run("show", "-json", "saved.tfplan").ExpectSuccess().Output
+	priced := w.PlanJSON()
 	w.ApplyPlan()
 	choice := "The choice is " + w.Output("peak.nodes") + " nodes of `" + w.Output("peak.name") + "`, at " + w.Output("peak.cost") + " euros"
-	if !strings.Contains(string(guide), choice) {
+	if !strings.Contains(acctest.ReadFile(t, path), choice) {
 		t.Errorf("the guide does not say %q", choice)
 	}
 	for _, field := range []string{"node_hourly", "min_monthly", "max_monthly"} {
@@ -37,7 +34,7 @@ func TestTheGuideHolds(t *testing.T) {
 			t.Skip("jq is not installed")
 		}
 		w.Plan("-replace=kubepool_kapsule_pool.workers")
-		replaced := w.Run("show", "-json", "saved.tfplan").ExpectSuccess().Output
+		replaced := w.PlanJSON()
 		for _, test := range []struct {
 			plan, budget, says string
 			fails              bool

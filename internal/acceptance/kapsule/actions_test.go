@@ -12,7 +12,7 @@ import (
 
 func (w workspace) invoke(verb, nodeID string) *acctest.Result {
 	name := "kubepool_kapsule_" + verb + "_node"
-	w.Config(example(w.t, "actions/"+name+"/action.tf"))
+	w.Config(acctest.Example(w.t, "actions/"+name+"/action.tf"))
 	return w.TryApply("-invoke=action."+name+".this", "-var=node_id="+nodeID)
 }
 

@@ -2,8 +2,6 @@ package kapsule_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -25,14 +23,6 @@ func (w workspace) addForeign(name string) kapsule.Pool {
 	return added
 }
 
-func example(t *testing.T, path string) string {
-	content, err := os.ReadFile(filepath.Join("../../../examples", path))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(content)
-}
-
 func TestImportWritesNothingAndStampsAtTheNextWrite(t *testing.T) {
 	w := start(t)
 	a, b := w.addForeign("web"), w.addForeign("bare")
@@ -41,7 +31,7 @@ func TestImportWritesNothingAndStampsAtTheNextWrite(t *testing.T) {
 	w.Config(config + pool("web", foreignArguments))
 	w.Run("import", web, "fr-par/"+a.ID).ExpectSuccess()
 	w.Run("import", "kubepool_kapsule_pool.bare", b.ID).ExpectSuccess()
-	_, command, _ := strings.Cut(example(t, "resources/kubepool_kapsule_pool/import.sh"), "\nterraform ")
+	_, command, _ := strings.Cut(acctest.Example(t, "resources/kubepool_kapsule_pool/import.sh"), "\nterraform ")
 	w.Run(strings.Fields(command)...).ExpectSuccess()
 	w.ExpectEmptyPlan()
 	w.Config(config + pool("web", foreignArguments, "size = 2", `timeouts = { create = "5m" }`)).Apply().ExpectNoWarnings()
@@ -67,7 +57,7 @@ func TestImportOfASuccessorByIdentity(t *testing.T) {
 	other := w.Sibling()
 	w.ResetLog()
 	const batch = "kubepool_kapsule_pool.batch"
-	other.Config(pool("batch", large, "size = 1")+example(t, "resources/kubepool_kapsule_pool/import-by-identity.tf")).Apply().ExpectChange(batch, "import")
+	other.Config(pool("batch", large, "size = 1")+acctest.Example(t, "resources/kubepool_kapsule_pool/import-by-identity.tf")).Apply().ExpectChange(batch, "import")
 	w.ExpectNoWrites()
 	equal(t, "token", other.State(batch).Get("owner_id"), w.State(batch).Get("owner_id"))
 }
@@ -87,7 +77,7 @@ func TestQueryGeneratesConfigurationThatPlansClean(t *testing.T) {
 	w.addForeign("web")
 	_, err := w.Kapsule.AddPool(kapsule.PoolSpec{Name: "fixed", NodeType: "PRO2-XS", Size: 2, MaxSize: 2, KubeletArgs: map[string]string{"maxPods": "50"}})
 	w.Must(err)
-	w.Write("pools.tfquery.hcl", example(t, "list-resources/kubepool_kapsule_pool/list-resource.tfquery.hcl"))
+	w.Write("pools.tfquery.hcl", acctest.Example(t, "list-resources/kubepool_kapsule_pool/list-resource.tfquery.hcl"))
 	w.Run("query", "-generate-config-out=generated.tf").ExpectSuccess()
 	result := w.Apply()
 	equal(t, "changes", result.Changes, map[string]string{"kubepool_kapsule_pool.all_0": "import", "kubepool_kapsule_pool.all_1": "import"})

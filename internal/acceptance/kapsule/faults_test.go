@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
@@ -89,7 +90,7 @@ func TestPoolBeingDeletedIsMadeAgain(t *testing.T) {
 	w.TryDestroy()
 	w.ClearFaults()
 	w.Plan().ExpectChange(web, "update")
-	w.SetStep(10e9)
+	w.SetStep(10 * time.Second)
 	w.ApplyPlan()
 	again := w.expectSettled(2)
 	equal(t, "a new pool of the same name", []any{again.ID != first.ID, again.Name}, []any{true, "web"})
@@ -116,7 +117,7 @@ func TestF7_CreateBeforeDestroy(t *testing.T) {
 
 func TestNameOfAnotherPoolGivesTheImportCommand(t *testing.T) {
 	w := start(t, core.Modes{ListLag: core.On})
-	w.SetListLag(60e9)
+	w.SetListLag(time.Minute)
 	theirs, err := w.Kapsule.AddPool(kapsule.PoolSpec{Name: "web", NodeType: "DEV1-M", Size: 1, MaxSize: 1})
 	w.Must(err)
 	w.web().TryApply().ExpectErrorAt("name", "terraform import kubepool_kapsule_pool.<name> fr-par/"+theirs.ID)

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/compare"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
@@ -120,7 +119,7 @@ func lifecycle(t *testing.T, getenv func(string) string, cluster string) {
 
 	resource.UnitTest(t, resource.TestCase{
 		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
-			"kubepool": providerserver.NewProtocol6WithError(provider.New("test", getenv)()),
+			"kubepool": func() (tfprotov6.ProviderServer, error) { return provider.NewServer("test", getenv)(), nil },
 		},
 		CheckDestroy: cloud.holds(""),
 		Steps: []resource.TestStep{

@@ -18,9 +18,7 @@ func expectTestsPass(t *testing.T, w *acctest.Workspace) {
 	w.Must(err)
 	runs := 0
 	for _, file := range files {
-		text, err := os.ReadFile(file)
-		w.Must(err)
-		runs += strings.Count("\n"+string(text), "\nrun \"")
+		runs += strings.Count("\n"+acctest.ReadFile(t, file), "\nrun \"")
 	}
 	w.Must(os.Remove(filepath.Join(w.Dir, "provider.tf")))
 	result := w.Run("test", "-no-color").ExpectSuccess()

@@ -3,7 +3,6 @@ package remote_test
 
 import (
 	"archive/zip"
-	"bytes"
 	"debug/buildinfo"
 	"debug/elf"
 	"io/fs"
@@ -89,9 +88,7 @@ func (r runner) stage(keep string, args ...string) string {
 			r.t.Errorf("%s left %s behind", args[0], name)
 		}
 	}
-	kept, err := os.ReadFile(filepath.Join(folder, keep))
-	r.Must(err)
-	r.Write(keep, string(kept))
+	r.Write(keep, acctest.ReadFile(r.t, folder, keep))
 	r.Must(os.RemoveAll(folder))
 	return out
 }
@@ -128,9 +125,8 @@ func TestThePackagedProviderNeedsOnlyItsVariables(t *testing.T) {
 
 	r.Provider(`poll_interval = "1ms"`)
 	r.Write("versions.tf", "terraform {\nrequired_providers {\nkubepool = { source = \""+source+"\" }\n}\n}")
-	config, err := os.ReadFile("testdata/main.tf")
-	r.Must(err)
-	r.Config(string(config))
+	config := acctest.ReadFile(t, "testdata/main.tf")
+	r.Config(config)
 	r.stage("saved.tfplan", "plan", "-out=saved.tfplan")
 	r.ExpectNoWrites()
 	r.stage("terraform.tfstate", "apply", "saved.tfplan")
@@ -139,7 +135,7 @@ func TestThePackagedProviderNeedsOnlyItsVariables(t *testing.T) {
 	acctest.Equal(t, "instances", len(r.Inventory().OfKind(exoscale.KindInstance)), 1)
 
 	// While a plan waits for its approval, the autoscaler goes on.
-	r.Config(string(bytes.ReplaceAll(config, []byte("DEV1-M"), []byte("DEV1-L"))))
+	r.Config(strings.ReplaceAll(config, "DEV1-M", "DEV1-L"))
 	r.stage("saved.tfplan", "plan", "-out=saved.tfplan")
 	r.Must(r.Kapsule.Autoscale("workers", 3))
 	r.stage("terraform.tfstate", "apply", "saved.tfplan")

@@ -2,9 +2,7 @@
 package requests_test
 
 import (
-	"os"
 	"path"
-	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -24,9 +22,7 @@ func start(t *testing.T, configs ...string) workspace {
 	t.Parallel()
 	w := workspace{Workspace: acctest.NewWith(t, sim.Options{Step: 10 * time.Minute}), t: t}
 	for _, name := range configs {
-		content, err := os.ReadFile(filepath.Join("..", "..", "..", "cmd", "kubepool-bench", "configs", name))
-		w.Must(err)
-		w.Write(name, string(content))
+		w.Write(name, acctest.ReadFile(t, "../../../cmd/kubepool-bench/configs", name))
 	}
 	return w
 }
@@ -35,9 +31,7 @@ func start(t *testing.T, configs ...string) workspace {
 func (w workspace) emptyPlan(args ...string) core.Calls {
 	w.t.Helper()
 	w.ResetLog()
-	if changes := w.Plan(args...).Changes; len(changes) > 0 {
-		w.t.Fatalf("the plan is not empty: %v", changes)
-	}
+	w.ExpectEmptyPlan(args...)
 	w.ExpectNoWrites()
 	return w.Log()
 }

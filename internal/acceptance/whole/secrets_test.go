@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -110,14 +109,9 @@ func TestNoSecretIsPrintedOrStored(t *testing.T) {
 	w.Setenv("SCW_DEBUG", "true")
 	// The simulator refuses this token, as a real API server might.
 	w.Provider("kubernetes = { host = %q, token = %q }", w.URL, kubeToken)
-	read := func(name string) string {
-		content, err := os.ReadFile(name)
-		w.Must(err)
-		return string(content)
-	}
 
 	printed := w.Plan().Output
-	plan, err := zip.OpenReader(filepath.Join(w.Dir, "saved.tfplan"))
+	plan, err := zip.OpenReader(filepath.Join(w.Dir, acctest.PlanFile))
 	w.Must(err)
 	for _, member := range plan.File {
 		file, err := member.Open()
@@ -128,7 +122,7 @@ func TestNoSecretIsPrintedOrStored(t *testing.T) {
 	}
 	w.Must(plan.Close())
 	printed += w.ApplyPlan().Output + w.Apply("-var=revision=2").Output
-	expectAbsent(t, "state", read(filepath.Join(w.Dir, "terraform.tfstate")), writeOnly, scalewaySecret, exoscaleSecret, kubeToken)
+	expectAbsent(t, "state", acctest.ReadFile(t, w.Dir, "terraform.tfstate"), writeOnly, scalewaySecret, exoscaleSecret, kubeToken)
 
 	// APIs that refuse, and quote what they were sent.
 	w.AddFault(core.Fault{WritesOnly: true, Status: http.StatusBadRequest, Body: new(fmt.Sprintf(`{"message":"bad key %s"}`, scalewaySecret)), Path: "/*/v1/*"})
@@ -140,7 +134,7 @@ func TestNoSecretIsPrintedOrStored(t *testing.T) {
 	w.Setenv("EXOSCALE_API_KEY", exoscaleSecret+"\n x")
 	printed += w.TryPlan().ExpectError("secret_key").Output
 
-	trace := read(log)
+	trace := acctest.ReadFile(t, log)
 	for _, proof := range []string{"API call", "/k8s/v1/", "user_data/cloud-init", "/v2/instance-pool"} {
 		acctest.Equal(t, "the log mentions "+proof, strings.Contains(trace, proof), true)
 	}
