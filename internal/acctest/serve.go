@@ -56,8 +56,16 @@ func (w *Workspace) Separate() *Workspace {
 	w.Must(os.WriteFile(config, []byte(overrides), 0o600))
 	w.Setenv("TF_CLI_CONFIG_FILE", config)
 	w.Setenv(pidFileVariable, filepath.Join(dir, "pid"))
+	// A new certificate for each start of the provider is slow, and is no work of ours.
+	w.Setenv("TF_DISABLE_PLUGIN_TLS", "1")
 	w.separate = true
 	return w
+}
+
+// Rejoin undoes Separate.
+func (w *Workspace) Rejoin() {
+	w.Setenv("TF_CLI_CONFIG_FILE", "")
+	w.separate = false
 }
 
 // KillProvider sends SIGKILL to the provider of a Separate workspace. Call it from a simulator hook.

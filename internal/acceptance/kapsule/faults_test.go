@@ -35,7 +35,7 @@ func TestF1_LostAnswerMakesOnePool(t *testing.T) {
 func TestF2_ReadyOnlyAfterTheTimeout(t *testing.T) {
 	w := start(t)
 	w.Kapsule.SetBootRule(kapsule.BootRule{NodeType: "DEV1-M", Stall: true})
-	w.web("size = 2", `timeouts = { create = "1s" }`).TryApply().ExpectError("timed out waiting for", "terraform untaint")
+	w.web("size = 2", `timeouts = { create = "1s" }`).applyUntilTimeout().ExpectError("timed out waiting for", "terraform untaint")
 	made := w.only()
 	equal(t, "id, status, tainted", []any{w.State(web).Get("id"), w.State(web).Get("status"), w.State(web).Tainted}, []any{"fr-par/" + made.ID, "scaling", true})
 

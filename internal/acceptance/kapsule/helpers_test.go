@@ -127,6 +127,15 @@ func (w workspace) expectNoSizeSent() {
 	}
 }
 
+// applyUntilTimeout is TryApply for a run that waits in real time, which fast polls would fill with requests.
+func (w workspace) applyUntilTimeout() *acctest.Result {
+	w.t.Helper()
+	const interval = "KUBEPOOL_POLL_INTERVAL"
+	defer w.Setenv(interval, w.Getenv(interval))
+	w.Setenv(interval, "20ms")
+	return w.TryApply()
+}
+
 func (w workspace) destroyAll() {
 	w.t.Helper()
 	w.Destroy()

@@ -108,7 +108,7 @@ func TestR5_R6_BrokenSuccessorThenBack(t *testing.T) {
 			w.Kapsule.SetBootRule(c.rule)
 			w.holdLimits(3, 4)
 
-			w.web(bounds(3, 6), rollout, large).TryApply().ExpectError("GP1-XS", "fr-par-1", c.cause)
+			w.web(bounds(3, 6), rollout, large).applyUntilTimeout().ExpectError("GP1-XS", "fr-par-1", c.cause)
 			equal(t, "ready nodes", w.ready(), 3)
 			kept, _ := w.Kapsule.Pool(original.ID)
 			equal(t, "the old pool autoscales, untainted", []any{kept.Autoscaling, kept.Size, kept.Taints}, []any{true, 2, "[]"})
@@ -184,7 +184,7 @@ func TestEscapingASoldOutType(t *testing.T) {
 	w := start(t, core.Modes{PoolShortage: core.ShortageEndless})
 	w.web("size = 1").Apply()
 	w.Must(w.Catalog.SetStock("fr-par-1", "DEV1-M", 0))
-	w.web("size = 3", `timeouts = { update = "300ms" }`).TryApply().ExpectError("timed out waiting for")
+	w.web("size = 3", `timeouts = { update = "300ms" }`).applyUntilTimeout().ExpectError("timed out waiting for")
 	w.holdLimits(1, 4)
 	w.web("size = 3", large).Apply()
 	equal(t, "type", w.expectSettled(3).NodeType, "gp1_xs")

@@ -19,10 +19,17 @@ func startPools(t *testing.T, nodes int) workspace {
 }
 
 func TestAPlanOfTwentyPoolsCostsAHandfulOfRequests(t *testing.T) {
-	w := startPools(t, 10)
+	w := startPools(t, 25)
 	w.Apply()
+	acctest.Equal(t, "nodes", len(w.Kapsule.Nodes("")), 500)
+	large := w.emptyPlan()
+	w.expectAtMost(8, large)
+
+	for _, pool := range w.Kapsule.Pools() {
+		w.Must(w.Kapsule.Resize(pool.ID, 10))
+	}
 	acctest.Equal(t, "nodes", len(w.Kapsule.Nodes("")), 200)
-	w.expectAtMost(8, w.emptyPlan())
+	acctest.Equal(t, "requests at 10 nodes a pool", len(w.emptyPlan()), len(large))
 	acctest.Equal(t, "requests with -refresh=false", len(w.emptyPlan("-refresh=false")), 0)
 
 	w.expectAtMost(14, w.emptyPlan("-var=read_nodes=true"))
@@ -34,18 +41,6 @@ func TestAPlanOfTwentyPoolsCostsAHandfulOfRequests(t *testing.T) {
 			t.Errorf("%s is null", address)
 		}
 	}
-}
-
-func TestAPlanCostsTheSameWithMoreNodes(t *testing.T) {
-	w := startPools(t, 25)
-	w.Apply()
-	acctest.Equal(t, "nodes", len(w.Kapsule.Nodes("")), 500)
-	large := w.emptyPlan()
-	w.expectAtMost(8, large)
-	for _, pool := range w.Kapsule.Pools() {
-		w.Must(w.Kapsule.Resize(pool.ID, 10))
-	}
-	acctest.Equal(t, "requests at 25 nodes a pool", len(large), len(w.emptyPlan()))
 }
 
 func TestTwentyPoolsShareTheirPolls(t *testing.T) {

@@ -168,6 +168,9 @@ func (r *trial) arm(write int, fault fault) (disarm func()) {
 	}
 	return func() {
 		r.ClearFaults()
+		if fault == killed {
+			r.Rejoin()
+		}
 		if remove != nil {
 			remove()
 		}
