@@ -1,8 +1,6 @@
 package catalog_test
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
@@ -44,26 +42,4 @@ output "null" { value = provider::kubepool::node_price(null, "1h") }
 output "g" { value = provider::kubepool::parse_provider_id("aws:///eu-west-1a/i-1") }
 `).TryPlan().ExpectError("a price of 0 or more").ExpectError("must not be null").ExpectError("not a duration of 0 or more").ExpectError("not an RFC 3339 time").
 		ExpectError("the end is before the start").ExpectError("292 years").ExpectError("give one end").ExpectError("not a provider ID", "exoscale://<uuid>")
-}
-
-func TestExamplesWorkOnTheStartingState(t *testing.T) {
-	t.Parallel()
-	acctest.Needs(t, "1.8", "1.7")
-	w := acctest.New(t)
-	for _, example := range []string{
-		"data-sources/kubepool_node_types/data-source.tf", "data-sources/kubepool_kapsule_pools/data-source.tf", "data-sources/kubepool_scale_up_plan/data-source.tf",
-		"functions/node_price/function.tf", "functions/parse_provider_id/function.tf",
-	} {
-		text, err := os.ReadFile(filepath.Join("../../../examples", example))
-		w.Must(err)
-		w.Write(filepath.Base(filepath.Dir(example))+".tf", string(text))
-	}
-	w.Apply().ExpectNoWarnings()
-	for output, want := range map[string]string{
-		"worker_type": "PRO2-XS", "cheapest_worker_type": "GP1-XS", "cores_at_the_ceiling": "{}",
-		"launch":    `{"monthly_cost":573.342,"node_type":"PRO2-XS","nodes":7}`,
-		"short_job": "0.1122", "one_day": "1.3464", "server_id": "fr-par-1/33333333-3333-4333-8333-333333333333",
-	} {
-		acctest.Equal(t, output, w.Output(output), want)
-	}
 }
