@@ -26,7 +26,7 @@ const (
 	writeOnly      = "writeonlyq7-writeonlyq7-writeonlyq7"
 )
 
-const everything = `
+const everything = kopsParts + `
 variable "user_data" { sensitive = true }
 variable "revision" { default = 1 }
 
@@ -36,7 +36,6 @@ resource "kubepool_kapsule_pool" "p" {
   node_type  = "DEV1-M"
   user_data  = { cloud-init = "${var.user_data}${var.revision}" }
 }
-resource "kubepool_kops_api_load_balancer" "p" { cluster_name = "prod" }
 resource "kubepool_kops_instance_group" "plain" {
   cluster_name = "prod"
   name         = "plain"
@@ -77,6 +76,23 @@ resource "kubepool_exoscale_sks_nodepool" "p" {
 }
 `
 
+// readers are read once all else exists, so that they have something to find.
+const readers = `
+data "kubepool_node_types" "p" {}
+data "kubepool_kapsule_pools" "p" { cluster_id = kubepool_kapsule_pool.p.cluster_id }
+data "kubepool_kapsule_nodes" "p" { pool_id = kubepool_kapsule_pool.p.id }
+data "kubepool_scale_up_plan" "p" {
+  cluster_id = kubepool_kapsule_pool.p.cluster_id
+  node_types = ["DEV1-M"]
+  workloads  = [{ requests = { cpu = 1 } }]
+}
+data "kubepool_node_identity" "p" { provider_id = kubepool_kops_instance_group.plain.servers[0].provider_id }
+data "kubepool_kops_cluster" "p" { cluster_name = "prod" }
+data "kubepool_exoscale_pools" "p" { zone = "ch-gva-2" }
+data "kubepool_exoscale_instance_types" "p" { zone = "ch-gva-2" }
+data "kubepool_exoscale_quota" "p" {}
+`
+
 func withSecrets(t *testing.T) *acctest.Workspace {
 	t.Parallel()
 	acctest.Needs(t, "1.11", "1.11")
@@ -101,6 +117,14 @@ func expectAbsent(t *testing.T, where, text string, secrets ...string) {
 	}
 }
 
+// quoteSecrets has each cloud refuse the requests that the fault matches, and quote the key that it was sent.
+func quoteSecrets(w *acctest.Workspace, fault core.Fault) {
+	for _, cloud := range []struct{ path, secret string }{{"/v2/*", exoscaleSecret}, {"*", scalewaySecret}} {
+		fault.Path, fault.Status, fault.Body = cloud.path, http.StatusBadRequest, new(fmt.Sprintf(`{"message":"bad key %s"}`, cloud.secret))
+		w.AddFault(fault)
+	}
+}
+
 func TestNoSecretIsPrintedOrStored(t *testing.T) {
 	w := withSecrets(t).Separate()
 	log := filepath.Join(w.Dir, "trace.log")
@@ -121,13 +145,29 @@ func TestNoSecretIsPrintedOrStored(t *testing.T) {
 		expectAbsent(t, "the plan's "+member.Name, string(content), writeOnly, scalewaySecret, exoscaleSecret)
 	}
 	w.Must(plan.Close())
-	printed += w.ApplyPlan().Output + w.Apply("-var=revision=2").Output
+	printed += w.ApplyPlan().Output
+	w.Write("readers.tf", readers)
+	printed += w.Apply("-var=revision=2").Output
 	expectAbsent(t, "state", acctest.ReadFile(t, w.Dir, "terraform.tfstate"), writeOnly, scalewaySecret, exoscaleSecret, kubeToken)
 
-	// APIs that refuse, and quote what they were sent.
-	w.AddFault(core.Fault{WritesOnly: true, Status: http.StatusBadRequest, Body: new(fmt.Sprintf(`{"message":"bad key %s"}`, scalewaySecret)), Path: "/*/v1/*"})
-	w.AddFault(core.Fault{WritesOnly: true, Status: http.StatusBadRequest, Body: new(fmt.Sprintf(`{"message":"bad key %s"}`, exoscaleSecret)), Path: "/v2/*"})
+	reboot := func() *acctest.Result {
+		w.Write("action.tf", acctest.Example(t, "actions/kubepool_kapsule_reboot_node/action.tf"))
+		w.Setenv("TF_VAR_node_id", w.Kapsule.Nodes("")[0].ID)
+		return w.TryApply("-var=revision=2", "-invoke=action.kubepool_kapsule_reboot_node.this")
+	}
+	hasActions := acctest.AtLeast(t, "1.14", "")
+	if hasActions {
+		printed += reboot().ExpectSuccess().Output
+	}
+
+	quoteSecrets(w, core.Fault{WritesOnly: true})
 	printed += w.TryApply("-var=revision=3").ExpectError("bad key").Output
+	if hasActions {
+		printed += reboot().ExpectError("bad key").Output
+	}
+	w.ClearFaults()
+	quoteSecrets(w, core.Fault{})
+	printed += w.TryPlan("-var=revision=2").ExpectError("bad key").Output
 	w.ClearFaults()
 
 	w.Setenv("SCW_SECRET_KEY", scalewaySecret[:20])
@@ -135,9 +175,10 @@ func TestNoSecretIsPrintedOrStored(t *testing.T) {
 	printed += w.TryPlan().ExpectError("secret_key").Output
 
 	trace := acctest.ReadFile(t, log)
-	for _, proof := range []string{"API call", "/k8s/v1/", "user_data/cloud-init", "/v2/instance-pool"} {
+	for _, proof := range []string{"API call", "/k8s/v1/", "user_data/cloud-init", "/v2/instance-pool", "/block/", "/ssh-keys", "/ipam/", "/v2/quota"} {
 		acctest.Equal(t, "the log mentions "+proof, strings.Contains(trace, proof), true)
 	}
+	acctest.Equal(t, "the log mentions the reboot", strings.Contains(trace, "/reboot"), hasActions)
 	all := []string{scalewaySecret, exoscaleSecret, kubeToken, userData, writeOnly}
 	expectAbsent(t, "the output", printed, all...)
 	expectAbsent(t, "the log", trace, all...)
