@@ -9,6 +9,8 @@ tofu_version=1.11.5
 golangci_lint_version=2.12.2
 kubernetes_version=1.34.3
 etcd_version=3.4.16
+jq_version=1.8.2
+gojq_version=0.12.19
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 export CHECKPOINT_DISABLE=1 TF_CLI_CONFIG_FILE="$root/scripts/empty.tfrc"
@@ -72,6 +74,12 @@ build_golangci_lint() {
   GOBIN=$1 go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
 }
 
+# gojq speaks jq's language, and needs only Go.
+build_jq() {
+  GOBIN=$1 go install "github.com/itchyny/gojq/cmd/gojq@v$gojq_version"
+  mv "$1/gojq" "$1/jq"
+}
+
 ask_for_tofu() {
   fail "Cannot install OpenTofu without micromamba. Put tofu $tofu_version or later on PATH."
 }
@@ -95,12 +103,16 @@ golangci-lint)
   use_from_path golangci-lint 2.12 3.0
   use_pinned golangci-lint "golangci-lint-$golangci_lint_version" build_golangci_lint "golangci-lint=$golangci_lint_version"
   ;;
+jq)
+  use_from_path jq 1.6 2.0
+  use_pinned jq "jq-$jq_version" build_jq "jq=$jq_version"
+  ;;
 kube-apiserver | etcd)
   PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH
   if [ "$1" = etcd ]; then use_from_path etcd 3.4 4.0; else use_from_path kube-apiserver 1.30 2.0; fi
   use_pinned "$1" "kubernetes-$kubernetes_version" download_kubernetes "kubernetes-server=$kubernetes_version" "etcd=$etcd_version"
   ;;
 *)
-  fail "usage: $0 terraform|terraform-oldest|tofu|golangci-lint|kube-apiserver|etcd"
+  fail "usage: $0 terraform|terraform-oldest|tofu|golangci-lint|jq|kube-apiserver|etcd"
   ;;
 esac

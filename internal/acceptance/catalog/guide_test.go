@@ -1,6 +1,7 @@
 package catalog_test
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -31,7 +32,11 @@ func TestTheGuideHolds(t *testing.T) {
 
 	t.Run("policy", func(t *testing.T) {
 		if _, err := exec.LookPath("jq"); err != nil {
-			t.Skip("jq is not installed")
+			report := t.Skipf
+			if os.Getenv("CI") == "true" {
+				report = t.Fatalf
+			}
+			report("run `make test`, or put jq on PATH: %v", err)
 		}
 		w.Plan("-replace=kubepool_kapsule_pool.workers")
 		replaced := w.PlanJSON()
