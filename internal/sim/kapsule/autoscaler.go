@@ -58,7 +58,8 @@ func (k *Kapsule) steer(p *pool, size int) {
 			k.startRemoval(n, ScaledDown)
 		}
 	}
-	k.resize(p, size)
+	// It allows for the drops that are still to come, as far as the ceiling lets it.
+	k.resize(p, min(size+p.pendingDrops(), max(p.MaxSize, p.Size)))
 }
 
 func (k *Kapsule) runAutoscaler() {

@@ -174,6 +174,24 @@ func TestDeleteNodeModes(t *testing.T) {
 	}
 }
 
+func TestADelayedDropOutlastsAResize(t *testing.T) {
+	for name, tc := range map[string]struct {
+		resize         func(fixture)
+		later, removed string
+	}{
+		"subtracted twice": {func(f fixture) { f.do("PATCH", f.path, `{"size":2,"min_size":0}`) }, "ready 1: ready", "shrink drained=false;"},
+		"sent unchanged":   {func(f fixture) { f.do("PATCH", f.path, `{"size":3}`) }, "ready 2: ready ready", ""},
+		"grown":            {func(f fixture) { f.do("PATCH", f.path, `{"size":4}`) }, "ready 3: ready ready ready", ""},
+		"autoscaled":       {func(f fixture) { f.is("error", f.Kapsule.StartAutoscale("a", 3), nil) }, "ready 3: ready ready ready", ""},
+	} {
+		f := start(t, core.Modes{DeleteNodeSizeDrop: core.Delayed})
+		f.do("DELETE", f.node(0), "")
+		tc.resize(f)
+		f.Settle()
+		f.is(name, f.summary("a")+" "+f.removals(), tc.later+" delete_node drained=true;"+tc.removed)
+	}
+}
+
 func TestShrinkModes(t *testing.T) {
 	for modes, want := range map[core.Modes]string{
 		{ShrinkVictim: core.VictimNewest}:                        "ready 2: ready ready deleting shrink drained=false;",

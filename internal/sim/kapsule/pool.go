@@ -223,7 +223,7 @@ func (k *Kapsule) updatePool(r *core.Request, p *pool) error {
 	size := next.Size
 	next.Size = p.Size
 	p.Pool = next
-	if size != p.Size || req.Size != nil {
+	if size != p.Size {
 		k.resize(p, size)
 	}
 	return nil

@@ -218,7 +218,7 @@ func (k *Kapsule) checkGrowth(p *pool, size int) error {
 	if k.world.Modes.PoolShortage != core.ShortageRefuse || p.NodeType == externalType {
 		return nil
 	}
-	more := size - len(p.staying())
+	more := size - p.pendingDrops() - len(p.staying())
 	if err := k.world.NeedQuota(more, p.quotas()...); err != nil {
 		return err
 	}

@@ -12,16 +12,19 @@ func (p *pool) staying() []*node {
 	return slices.DeleteFunc(slices.Clone(p.members), func(n *node) bool { return n.leaving })
 }
 
-// target is the size, less the deleted nodes that have yet to lower it.
-func (p *pool) target() int {
-	target := p.Size
+// pendingDrops counts the deleted nodes that have yet to lower the size.
+func (p *pool) pendingDrops() int {
+	drops := 0
 	for _, n := range p.members {
 		if n.lowersSize {
-			target--
+			drops++
 		}
 	}
-	return max(target, 0)
+	return drops
 }
+
+// target is what the size comes to after those drops.
+func (p *pool) target() int { return max(p.Size-p.pendingDrops(), 0) }
 
 func (p *pool) outdated() []*node {
 	return slices.DeleteFunc(p.staying(), func(n *node) bool { return n.Version == p.Version })
@@ -31,12 +34,9 @@ func (p *pool) quotas() []string {
 	return []string{core.QuotaServers, core.QuotaServerType(p.NodeType)}
 }
 
-// resize sets an absolute size, which overrides any drop that was still to come.
+// resize sets the size. Pending drops still follow, so a client that subtracts a deleted node itself loses two.
 func (k *Kapsule) resize(p *pool, size int) {
-	changed := size != p.target()
-	for _, n := range p.members {
-		n.lowersSize = false
-	}
+	changed := size != p.Size
 	p.Size, p.UpdatedAt = size, k.world.Stamp()
 	if changed {
 		k.startScaling(p)
