@@ -1,7 +1,6 @@
 package exoscale
 
 import (
-	_ "embed"
 	"slices"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
