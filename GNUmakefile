@@ -60,7 +60,7 @@ test-unit:
 
 # Against the simulator. The race detector would make this suite several times slower.
 test-acceptance:
-	TF_ACC=1 KUBEPOOL_LIVE= $(WITH) $(CLI) kubernetes -- go test -timeout 30m $(TESTARGS) $(ACCEPTANCE)
+	TF_ACC=1 KUBEPOOL_LIVE= $(WITH) $(CLI) kubernetes jq -- go test -timeout 30m $(TESTARGS) $(ACCEPTANCE)
 
 # The tests with Lifecycle in their names, on the oldest Terraform and on OpenTofu.
 test-compat: LIFECYCLE = $(sort $(dir $(shell grep -rl '^func Test.*Lifecycle' ./internal/acceptance)))

@@ -74,6 +74,14 @@ func TestTheRecordDoesNotGrowWithThePool(t *testing.T) {
 	}
 }
 
+func TestTheRecordIsAStoredFormat(t *testing.T) {
+	stored := map[string]string{"kubepool-until-7": "a", "kubepool-changing": "true", "kubepool-draining": "true"}
+	r := recordFrom(stored)
+	if r.digestAt(7) != "a" || !r.changing || !r.draining || !maps.Equal(r.labels(), stored) {
+		t.Errorf("read as %+v, and written as %v", r, r.labels())
+	}
+}
+
 // A change here would make a new release replace members in the middle of an older one's rollout.
 func TestTheDigestIsAStoredFormat(t *testing.T) {
 	machine := Machine{DiskGiB: 50, SSHKey: "admin", ImageGC: ImageGC{MinAge: "60m"}, UserData: UserDataDigest("#cloud-config"), Triggers: ownership.Digest()}

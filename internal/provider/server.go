@@ -45,6 +45,16 @@ func (s server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResou
 	return lend(ctx, s.frameworkServer.PlanResourceChange, req)
 }
 
+// CallFunction mends a null argument, which OpenTofu 1.11 sends as an empty value that the framework cannot decode.
+func (s server) CallFunction(ctx context.Context, req *tfprotov6.CallFunctionRequest) (*tfprotov6.CallFunctionResponse, error) {
+	for i, argument := range req.Arguments {
+		if argument == nil || len(argument.MsgPack)+len(argument.JSON) == 0 {
+			req.Arguments[i] = &tfprotov6.DynamicValue{JSON: []byte("null")}
+		}
+	}
+	return s.frameworkServer.CallFunction(ctx, req)
+}
+
 // lend passes on a context that ends with the call, and from then on refers to nothing.
 func lend[Request, Response any](ctx context.Context, call func(context.Context, Request) (Response, error), req Request) (Response, error) {
 	bare, cancel := context.WithCancel(context.Background())

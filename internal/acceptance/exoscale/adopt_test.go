@@ -47,7 +47,7 @@ func TestImportByIdentity(t *testing.T) {
 	acctest.Needs(t, "1.12", "1.12")
 	both(t, func(t *testing.T, w workspace) {
 		pool := w.addForeign(named("web", 2))
-		block := projectFile(t, "examples/resources/kubepool_exoscale_"+w.name+"/import-by-identity.tf")
+		block := acctest.Example(t, "resources/kubepool_exoscale_"+w.name+"/import-by-identity.tf")
 		w.Config(strings.Replace(block, "33333333-3333-4333-8333-333333333333", pool.ID, 1) + w.pool("workers", `name = "web"`, "size = 2"))
 		w.Apply().ExpectChange(w.address("workers"), "import")
 		w.ExpectNoWrites()
@@ -62,7 +62,7 @@ func TestQueryGeneratesConfigurationThatPlansClean(t *testing.T) {
 		w.kind = k
 		w.addAttached("web")
 		w.addForeign(named("plain", 1))
-		w.Write(k.name+".tfquery.hcl", projectFile(t, "examples/list-resources/kubepool_exoscale_"+k.name+"/list-resource.tfquery.hcl"))
+		w.Write(k.name+".tfquery.hcl", acctest.Example(t, "list-resources/kubepool_exoscale_"+k.name+"/list-resource.tfquery.hcl"))
 		want[k.address("all_0")], want[k.address("all_1")] = "import", "import"
 	}
 	w.Run("query", "-generate-config-out=generated.tf").ExpectSuccess()

@@ -2,7 +2,6 @@ package exoscale_test
 
 import (
 	"fmt"
-	"regexp"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
@@ -77,7 +76,7 @@ func TestTheEvictAction(t *testing.T) {
 				variables += fmt.Sprintf("%q,", instance)
 			}
 			w.Write("terraform.tfvars", variables+"]")
-			return w.Config(projectFile(t, "examples/actions/kubepool_exoscale_evict/action.tf")).TryApply("-invoke=action.kubepool_exoscale_evict.this")
+			return w.Config(acctest.Example(t, "actions/kubepool_exoscale_evict/action.tf")).TryApply("-invoke=action.kubepool_exoscale_evict.this")
 		}
 		invoke(members[0].ID).ExpectError(map[kind]string{nodepool: "get a kubeconfig", instancePool: "needs Kubernetes"}[w.kind])
 		c := w.withKubernetes()
@@ -97,7 +96,7 @@ func TestTheEvictAction(t *testing.T) {
 // The Helm provider is not at hand, so the guide's values go to an output instead.
 func TestTheGuideGivesEveryPoolItsFlag(t *testing.T) {
 	w := start(t, nodepool)
-	blocks := regexp.MustCompile("(?s)```terraform\n(.*?)```").FindAllStringSubmatch(projectFile(t, "templates/guides/exoscale-autoscaler.md"), 2)
-	w.Config(blocks[0][1] + blocks[1][1] + `output "arguments" { value = local.autoscaler_values.autoscalingGroups }`).Apply()
+	blocks := acctest.CodeBlocks(t, "../../../templates/guides/exoscale-autoscaler.md")["terraform"]
+	w.Config(blocks[0] + blocks[1] + `output "arguments" { value = local.autoscaler_values.autoscalingGroups }`).Apply()
 	equal(t, "arguments", w.Output("arguments"), `[{"maxSize":"10","minSize":"2","name":"workers"},{"maxSize":"3","minSize":"3","name":"system"}]`)
 }

@@ -3,8 +3,6 @@ package exoscale_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -242,13 +240,4 @@ func (c cluster) expectTidy() {
 
 func (c cluster) evictions() int {
 	return len(slices.DeleteFunc(c.Events(), func(e kubetest.Event) bool { return e.Kind != kubetest.Evicted }))
-}
-
-func projectFile(t *testing.T, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join("..", "..", "..", path))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(content)
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
 )
 
 const root = "../../.."
@@ -19,15 +21,6 @@ var (
 	anchor  = regexp.MustCompile(`<a id="([^"]+)"`)
 	notSlug = regexp.MustCompile(`[^\w\- ]`)
 )
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(content)
-}
 
 func files(t *testing.T, folder, suffix string) (paths []string) {
 	t.Helper()
@@ -56,7 +49,7 @@ func anchors(page string) (all []string) {
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	top, _ := filepath.Glob(filepath.Join(root, "*.md"))
 	for _, page := range slices.Concat(top, files(t, "docs", ".md"), files(t, "modules", ".md")) {
-		for _, match := range link.FindAllStringSubmatch(fenced.ReplaceAllString(read(t, page), ""), -1) {
+		for _, match := range link.FindAllStringSubmatch(fenced.ReplaceAllString(acctest.ReadFile(t, page), ""), -1) {
 			if strings.Contains(match[1], "://") {
 				continue
 			}
@@ -65,7 +58,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 				target = filepath.Base(page)
 			}
 			target = filepath.Join(filepath.Dir(page), target)
-			if _, err := os.Stat(target); err != nil || fragment != "" && !slices.Contains(anchors(read(t, target)), fragment) {
+			if _, err := os.Stat(target); err != nil || fragment != "" && !slices.Contains(anchors(acctest.ReadFile(t, target)), fragment) {
 				t.Errorf("%s links to %s, which is not there", page, match[1])
 			}
 		}
@@ -77,10 +70,10 @@ func TestTheErrorGuideHasTheWordsOfTheMessages(t *testing.T) {
 	var source strings.Builder
 	for _, path := range files(t, "internal", ".go") {
 		if !strings.HasSuffix(path, "_test.go") {
-			source.WriteString(read(t, path))
+			source.WriteString(acctest.ReadFile(t, path))
 		}
 	}
-	entries := regexp.MustCompile(`(?m)^(?:### |\| )([^|\n]+)`).FindAllStringSubmatch(read(t, guide("errors")), -1)
+	entries := regexp.MustCompile(`(?m)^(?:### |\| )([^|\n]+)`).FindAllStringSubmatch(acctest.ReadFile(t, guide("errors")), -1)
 	if len(entries) == 0 {
 		t.Fatal("the guide has no entries")
 	}

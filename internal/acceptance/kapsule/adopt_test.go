@@ -80,9 +80,7 @@ func TestQueryGeneratesConfigurationThatPlansClean(t *testing.T) {
 	w.Run("query", "-generate-config-out=generated.tf").ExpectSuccess()
 	result := w.Apply()
 	equal(t, "changes", result.Changes, map[string]string{"kubepool_kapsule_pool.all_0": "import", "kubepool_kapsule_pool.all_1": "import"})
-	generated, err := os.ReadFile(filepath.Join(w.Dir, "generated.tf"))
-	w.Must(err)
-	equal(t, "the version is pinned", strings.Contains(string(generated), kapsule.ClusterVersion), false)
+	equal(t, "the version is pinned", strings.Contains(acctest.ReadFile(t, w.Dir, "generated.tf"), kapsule.ClusterVersion), false)
 	w.ExpectEmptyPlan()
 	w.ExpectNoWrites()
 }

@@ -74,7 +74,7 @@ func TestImportByIdentity(t *testing.T) {
 	before := w.Inventory().Created()
 	for kind, id := range map[string]string{"api_load_balancer": "", "etcd_volume": made.volumeID, "ssh_key": made.keyID} {
 		folder := "resources/kubepool_kops_" + kind
-		w.Write(kind+".tf", w.example(folder+"/resource.tf")+strings.ReplaceAll(w.example(folder+"/import-by-identity.tf"), "33333333-3333-4333-8333-333333333333", id))
+		w.Write(kind+".tf", acctest.Example(t, folder+"/resource.tf")+strings.ReplaceAll(acctest.Example(t, folder+"/import-by-identity.tf"), "33333333-3333-4333-8333-333333333333", id))
 	}
 	// The examples' tags differ from kops's, so a plain import shows as an update.
 	equal(t, "changes", w.Plan().Changes, map[string]string{
@@ -116,7 +116,7 @@ func TestQueryGeneratesConfigurationThatPlansClean(t *testing.T) {
 			w.ResetLog()
 			want := map[string]string{}
 			for _, kind := range []string{"kubepool_kops_api_load_balancer", "kubepool_kops_etcd_volume", "kubepool_kops_ssh_key"} {
-				w.Write(kind+".tfquery.hcl", w.example("list-resources/"+kind+"/list-resource.tfquery.hcl"))
+				w.Write(kind+".tfquery.hcl", acctest.Example(t, "list-resources/"+kind+"/list-resource.tfquery.hcl"))
 				want[kind+".prod_0"] = "import"
 			}
 			w.Run("query", "-generate-config-out=generated.tf").ExpectSuccess()

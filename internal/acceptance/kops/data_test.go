@@ -92,10 +92,10 @@ func TestNodeIdentity(t *testing.T) {
 	w.ExpectNoWrites()
 }
 
-func TestTagFunctions(t *testing.T) {
+func TestTagFunctionsLifecycle(t *testing.T) {
 	acctest.Needs(t, "1.8", "1.7")
 	w := start(t)
-	w.Config(w.example("functions/kops_tags/function.tf") + `
+	w.Config(acctest.Example(t, "functions/kops_tags/function.tf") + `
 output "back" { value = provider::kubepool::parse_kops_tags(provider::kubepool::kops_tags("prod", "cp-1", "ControlPlane", "main")) }
 output "old" { value = provider::kubepool::parse_kops_tags(toset(["kops.k8s.io/cluster=prod", "k8s.io/role=control-plane", "instance-groups=x", "kubepool-owner=1", null])) }
 output "none" { value = provider::kubepool::parse_kops_tags(null) }

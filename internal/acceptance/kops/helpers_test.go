@@ -3,8 +3,6 @@ package kops_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -71,12 +69,6 @@ type workspace struct {
 func start(t *testing.T, modes ...core.Modes) workspace {
 	t.Parallel()
 	return workspace{Workspace: acctest.New(t, modes...), t: t}
-}
-
-func (w workspace) example(path string) string {
-	text, err := os.ReadFile(filepath.Join("..", "..", "..", "examples", path))
-	w.Must(err)
-	return string(text)
 }
 
 func (w workspace) addBalancer(spec lb.Spec) lb.Balancer {

@@ -77,7 +77,7 @@ func TestDeleteVolumeAction(t *testing.T) {
 		add(prod, etcdTag+"main", "kubepool-owner=someone"): "owns the volume",
 	}
 	kept := w.Inventory().Created().Where(func(item core.Item) bool { return item.ID != member })
-	example := w.example("actions/kubepool_kops_delete_volume/action.tf")
+	example := acctest.Example(t, "actions/kubepool_kops_delete_volume/action.tf")
 	invoke := func(id string) *acctest.Result {
 		return w.TryApply("-invoke=action.kubepool_kops_delete_volume.this", "-var=volume_id="+id)
 	}

@@ -2,8 +2,6 @@ package whole_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"testing"
 
@@ -50,9 +48,8 @@ func TestWhatAnotherResourceHasTakenLeavesStateWithAWarning(t *testing.T) {
 	t.Parallel()
 	w := acctest.New(t)
 	w.Config(takenKapsulePool + takenNodepool + takenKops).Apply()
-	state, err := os.ReadFile(filepath.Join(w.Dir, "terraform.tfstate"))
-	w.Must(err)
-	w.Write("terraform.tfstate", regexp.MustCompile(`"owner_id": "\w+"`).ReplaceAllString(string(state), `"owner_id": "stale"`))
+	state := acctest.ReadFile(t, w.Dir, "terraform.tfstate")
+	w.Write("terraform.tfstate", regexp.MustCompile(`"owner_id": "\w+"`).ReplaceAllString(state, `"owner_id": "stale"`))
 
 	w.ResetLog()
 	plan := w.Plan()

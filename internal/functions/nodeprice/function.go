@@ -28,7 +28,6 @@ func (nodePrice) Definition(_ context.Context, _ function.DefinitionRequest, res
 		MarkdownDescription: "Multiplies an hourly price by a time span rounded up to whole hours, as cluster-autoscaler prices a Scaleway node. " +
 			"The span is a duration, or a start and an end. The result is an exact decimal. A null price is an error.",
 		Parameters: []function.Parameter{
-			// Null is not allowed: OpenTofu 1.11 sends it in a form that the framework cannot decode.
 			function.NumberParameter{Name: "hourly_price", MarkdownDescription: "The price of an hour, such as a type's `hourly_price` or a pool's `cost.node_hourly`."},
 			function.StringParameter{Name: "span", MarkdownDescription: "A duration like `\"90m\"` or `\"730h\"`; or, with `end`, the start as an RFC 3339 time."},
 		},
