@@ -200,6 +200,9 @@ func (r *reconciler) prepare(ctx context.Context, goal scaling.Goal, access Acce
 		return true, nil
 	}
 
+	if from, to := transition(pool.Machine, r.spec.Machine); pool.membersHidden && (goal.Size.Target(pool.Size) != pool.Size || Build{}.differs(from, to)) {
+		return false, r.errHidden("ask Exoscale's support")
+	}
 	// Missing access and the wrong cluster show here, before anything has changed.
 	members, _ := r.members(pool)
 	if _, err := r.nodes.Observe(ctx, members, nil); err != nil {
@@ -251,6 +254,9 @@ func (c *Client) Delete(ctx context.Context, ref Ref, spec Spec, access Access, 
 	}
 	if err != nil {
 		return err
+	}
+	if pool.membersHidden && !spec.Policy.CloudOnly {
+		return r.errHidden("apply drain_on_destroy = false and destroy it with no drain")
 	}
 	r.follow(scaling.Goal{Policy: spec.Policy}, access)
 	members, _ := r.members(pool)

@@ -56,17 +56,18 @@ func (r *reconciler) look(ctx context.Context) (*Pool, error) {
 	return pool, nil
 }
 
-// lookPatiently bears a few failed reads. It refuses a pool whose members cannot be seen, since they would go undrained.
+// lookPatiently bears a few failed reads, and gives a node pool's instance pool time to show.
 func (r *reconciler) lookPatiently(ctx context.Context) (pool *Pool, err error) {
-	seen, err := r.options.Waiter.Appears(ctx, func(ctx context.Context) (_ bool, err error) {
+	_, err = r.options.Waiter.Appears(ctx, func(ctx context.Context) (_ bool, err error) {
 		pool, err = r.look(ctx)
 		return err == nil && !pool.membersHidden, err
 	})
-	if err == nil && !seen {
-		err = fmt.Errorf("the instance pool behind %s cannot be found, so its members can be neither drained nor replaced; "+
-			"try again, and if it stays so, ask Exoscale's support", r.what)
-	}
 	return pool, err
+}
+
+// errHidden refuses work on members that cannot be seen, since they would go undrained.
+func (r *reconciler) errHidden(wayOut string) error {
+	return fmt.Errorf("the instance pool behind %s cannot be found, so its members can be neither checked nor drained. Try again later, or %s", r.what, wayOut)
 }
 
 // members judges the pool's members against the spec, as the cloud alone sees them.

@@ -96,6 +96,9 @@ func (r *reconciler) wanted(pool *Pool, floor int) definition {
 		created[i] = member.CreatedAt.Unix()
 	}
 	record := pool.record.next(created, from.digest(), to.digest())
+	if pool.membersHidden {
+		record = pool.record
+	}
 	record.draining = r.draining
 	label := func(owner, triggers string) {
 		want.Labels = ownership.Marks{Owner: owner, Creating: r.creating, Start: r.start, Inputs: triggers}.Labels()

@@ -30,7 +30,7 @@ const (
 type EtcdVolume struct {
 	Owned
 	Group, Etcd, Member string
-	// catalog.GB and IOPS are 0 to leave them as they are.
+	// GB and IOPS are 0 to leave them as they are.
 	GB, IOPS int64
 	Tags     []string
 }

@@ -15,6 +15,8 @@ type Exposures struct {
 	kept     map[GroupKey][]KeptVolume
 	// destroyed has the groups that delete attached volumes, and says whether this plan destroys them.
 	destroyed map[GroupKey]bool
+	// applied has the groups whose state has delete_attached_volumes, which is what a destroy goes by.
+	applied map[GroupKey]bool
 }
 
 // GroupKey names an instance group.
@@ -27,12 +29,12 @@ type GroupKey struct {
 type KeptVolume struct {
 	ID, Name  string
 	Protected bool
-	// Retagged is set when the plan changes its tags, which also marks it.
-	Retagged bool
+	// Written is set when the plan changes it in the cloud, which also marks it.
+	Written bool
 }
 
 func newExposures() *Exposures {
-	return &Exposures{unmarked: map[string]bool{}, kept: map[GroupKey][]KeptVolume{}, destroyed: map[GroupKey]bool{}}
+	return &Exposures{unmarked: map[string]bool{}, kept: map[GroupKey][]KeptVolume{}, destroyed: map[GroupKey]bool{}, applied: map[GroupKey]bool{}}
 }
 
 func (e *Exposures) noteUnmarked(id string) {
@@ -60,15 +62,33 @@ func (e *Exposures) GroupDeletesVolumes(group GroupKey, now bool) []problem.Prob
 	return e.exposed(group, e.kept[group]...)
 }
 
+// GroupRefreshed notes a group whose state has delete_attached_volumes.
+func (e *Exposures) GroupRefreshed(group GroupKey) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.applied[group] = true
+}
+
+// GroupCreated is for a plan with no prior state. After GroupRefreshed, that is the second half of a taint or a -replace.
+func (e *Exposures) GroupCreated(group GroupKey) []problem.Problem {
+	e.mu.Lock()
+	replaced := e.applied[group]
+	e.mu.Unlock()
+	if !replaced {
+		return nil
+	}
+	return e.GroupDeletesVolumes(group, true)
+}
+
 func (e *Exposures) exposed(group GroupKey, volumes ...KeptVolume) (problems []problem.Problem) {
 	now, deletes := e.destroyed[group]
 	for _, volume := range volumes {
-		if !deletes || volume.Retagged && !now {
+		if !deletes || volume.Written && !now {
 			continue
 		}
 		found := problem.Errorf("", "The group would delete an imported etcd volume",
 			"Volume %q bears no owner's mark yet, so destroying instance group %q with delete_attached_volumes would delete it. "+
-				"Add a tag to the volume's `tags`, which also marks it, and apply that before any destroy. Or turn off delete_attached_volumes.", volume.Name, group.Name)
+				"Add a tag to the volume's `tags`, which also marks it, or turn off delete_attached_volumes. Apply that by itself, before the group is destroyed or replaced.", volume.Name, group.Name)
 		found.Warning = !volume.Protected
 		problems = append(problems, found)
 	}

@@ -14,8 +14,8 @@ func TestAnExposedVolumeIsReportedInEitherOrder(t *testing.T) {
 		"unprotected":                   {KeptVolume{ID: "imported"}, group, true, "warning"},
 		"marked":                        {KeptVolume{ID: "ours", Protected: true}, group, true, ""},
 		"another group's":               {KeptVolume{ID: "imported", Protected: true}, GroupKey{Name: "nodes"}, true, ""},
-		"marked before any destroy":     {KeptVolume{ID: "imported", Protected: true, Retagged: true}, group, false, ""},
-		"marked while it is destroying": {KeptVolume{ID: "imported", Protected: true, Retagged: true}, group, true, "error"},
+		"marked before any destroy":     {KeptVolume{ID: "imported", Protected: true, Written: true}, group, false, ""},
+		"marked while it is destroying": {KeptVolume{ID: "imported", Protected: true, Written: true}, group, true, "error"},
 	} {
 		for _, groupFirst := range []bool{true, false} {
 			e := newExposures()

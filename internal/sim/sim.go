@@ -20,7 +20,7 @@ import (
 // Well-formed Scaleway credentials. Any others of the same form work too.
 const (
 	AccessKey      = "SCWSIMULATOR00000000"
-	SecretKey      = "5ec2e700-0000-4000-8000-000000000000" //nolint:gosec // It opens nothing.
+	SecretKey      = "5ec2e700-0000-4000-8000-000000000000" // It opens nothing.
 	ProjectID      = core.ProjectID
 	OrganizationID = core.OrganizationID
 )

@@ -163,11 +163,13 @@ func TestOnlyADeletedPoolLeavesState(t *testing.T) {
 
 func TestANodePoolWhoseMembersCannotBeSeenIsNotShrunk(t *testing.T) {
 	w := start(t, nodepool)
-	w.web("size = 2").Apply()
+	w.web("size = 2", "drain_on_destroy = true").Apply()
 	w.AddFault(core.Fault{Path: "*/instance-pool", Body: new(`{"instance-pools":[]}`), ContentType: "application/json"})
 	w.AddFault(core.Fault{Path: "*/instance-pool/*", Status: 404})
 	w.ResetLog()
 	w.web("size = 1").TryApply().ExpectError("instance pool behind", "cannot be found")
+	w.TryDestroy().ExpectError("cannot be found", "drain_on_destroy = false")
+	w.web("size = 2").Apply()
 	w.ExpectNoWrites()
 	w.destroyAll()
 }

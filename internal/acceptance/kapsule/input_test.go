@@ -159,7 +159,7 @@ func TestBadInputIsRefusedAtItsAttribute(t *testing.T) {
 			{`kubelet_args = { maxPod = "5" }`, "maxPod", "maxPods"},
 			{bounds(1, 501), "501", "at most 500 nodes"},
 			{`version = "1.30"`, "1.30", "1.35.3"},
-			{`security_group_id = "fr-par-2/44444444-4444-4444-8444-444444444444"`, "fr-par-2", "pool is in fr-par-1"},
+			{`security_group_id = "fr-par-2/44444444-4444-4444-8444-444444444444"`, "fr-par-2", "resource is in fr-par-1"},
 		},
 	} {
 		t.Run(stage, func(t *testing.T) {

@@ -143,6 +143,10 @@ func TestAGroupMayNotTakeAnImportedEtcdVolumeAlong(t *testing.T) {
 	w.ResetLog()
 	w.TryPlan().ExpectError(refusal, "etcd-1.etcd-main.prod")
 	w.Config(volume(team)).TryApply().ExpectError(refusal)
+	// A destroy goes by the state's setting, and does not wait for the volume's update.
+	const replace = "-replace=kubepool_kops_instance_group.cp-1"
+	w.Config(group("cp-1", `role = "ControlPlane"`) + volume()).TryApply(replace).ExpectError(refusal)
+	w.Config(master + volume(team)).TryApply(replace).ExpectError(refusal)
 	w.ExpectNoWrites()
 
 	w.Config(master + volume(team)).Apply().ExpectNoWarnings()

@@ -148,16 +148,17 @@ func (w workspace) add(spec instance.ServerSpec) instance.Server {
 	return server
 }
 
-func (w workspace) untagVolume(id string) {
+// byHand calls the Instance API on a server.
+func (w workspace) byHand(method, path, body string) {
 	w.t.Helper()
-	request, err := http.NewRequestWithContext(w.t.Context(), http.MethodPatch, w.URL+"/block/v1/zones/fr-par-1/volumes/"+id, strings.NewReader(`{"tags":[]}`))
+	request, err := http.NewRequestWithContext(w.t.Context(), method, w.URL+"/instance/v1/zones/fr-par-1/servers/"+path, strings.NewReader(body))
 	w.Must(err)
 	request.Header.Set("X-Auth-Token", sim.SecretKey)
 	request.Header.Set("Content-Type", "application/json")
 	answer, err := http.DefaultClient.Do(request)
 	w.Must(err)
 	w.Must(answer.Body.Close())
-	equal(w.t, "untagging "+id, answer.StatusCode, http.StatusOK)
+	equal(w.t, method+" "+path, answer.StatusCode, http.StatusOK)
 }
 
 func (w workspace) grow(n int) {

@@ -2,10 +2,12 @@ package kopsgroup_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/block"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"
 )
@@ -62,7 +64,6 @@ func TestF5_MissingStoppedAndRetaggedMembersAreRepaired(t *testing.T) {
 	before := w.members()
 	w.Must(w.Instance.DeleteServer(before[0].ID))
 	w.Must(w.Instance.SetState(before[1].ID, instance.Stopped))
-	w.untagVolume(before[1].RootVolumeID) // as a root that was restored from a snapshot has none
 	w.Must(w.Instance.SetState(before[2].ID, instance.StoppedInPlace))
 	w.Must(w.Instance.SetTags(before[3].ID, append(before[3].Tags, "by=hand")...))
 
@@ -78,6 +79,23 @@ func TestF5_MissingStoppedAndRetaggedMembersAreRepaired(t *testing.T) {
 
 	w.Must(w.Instance.DeleteServer(after[0].ID))
 	w.Must(w.LB.DeleteBalancer(balancer.ID, true))
+	w.destroyAll()
+}
+
+func TestARescueKeepsTheServerAndItsFormerRoot(t *testing.T) {
+	w := start(t)
+	w.nodes(size(1)).Apply()
+	server := w.members()[0]
+	w.Must(w.Instance.SetState(server.ID, instance.Stopped))
+	w.byHand(http.MethodPost, server.ID+"/detach-volume", `{"volume_id":"`+server.RootVolumeID+`"}`)
+	w.TryApply().ExpectError(server.Name, "attach one")
+
+	restored := w.Block.AddVolume(block.Spec{Name: "restored"})
+	w.byHand(http.MethodPatch, server.ID, `{"volumes":{"0":{"id":"`+restored.ID+`","volume_type":"sbs_volume","boot":true}}}`)
+	w.Apply()
+	equal(t, "server", w.expectSettled(1)[0].ID, server.ID)
+	equal(t, "volumes", len(w.Block.Volumes()), 2)
+	w.ExpectEmptyPlan()
 	w.destroyAll()
 }
 

@@ -49,13 +49,14 @@ func TestWhatAnotherResourceHasTakenLeavesStateWithAWarning(t *testing.T) {
 	w := acctest.New(t)
 	w.Config(takenKapsulePool + takenNodepool + takenKops).Apply()
 	state := acctest.ReadFile(t, w.Dir, "terraform.tfstate")
-	w.Write("terraform.tfstate", regexp.MustCompile(`"owner_id": "\w+"`).ReplaceAllString(state, `"owner_id": "stale"`))
+	w.Write("terraform.tfstate", regexp.MustCompile(`"owner_id": ?"\w+"`).ReplaceAllString(state, `"owner_id": "stale"`))
 
 	w.ResetLog()
-	plan := w.Plan()
+	plan := w.Apply("-refresh-only")
 	for _, what := range []string{`has pool "web"`, `node pool "web"`, `load balancer "api.prod"`, `1 server of instance group "nodes"`, `volume "a.etcd-main.prod"`} {
 		plan.ExpectWarning("Another resource owns it now", what)
 	}
+	w.TryApply("-target=kubepool_kops_instance_group.nodes").ExpectError("New servers would double the group")
 	w.Destroy()
 	w.ExpectNoWrites()
 }

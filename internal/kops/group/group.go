@@ -107,14 +107,19 @@ type Group struct {
 	BackendAddresses []string
 	// ImageID is set by an operation that resolved the image.
 	ImageID string
-	// TakenOver is set when former members bear another resource's token.
-	TakenOver error
+	// Taken are former members that bear another resource's token.
+	Taken []*instance.Server
 
 	// backends is what the balancer lacks and has too many of.
 	backends kops.BackendChange
 	// leftovers outlived their server; doomed volumes were to go with an interrupted destroy.
 	leftovers []*departure
 	doomed    []*kops.Volume
+}
+
+// TakenOver describes Taken, which must not be empty.
+func (g *Group) TakenOver(ref Ref) ownership.TakenOver {
+	return ownership.TakenOver{What: problem.Count(len(g.Taken), "server") + " of " + ref.what(), Owner: readMarks(g.Taken[0].Tags).Owner}
 }
 
 // start is the recorded starting count of an unfinished rollout.
@@ -188,6 +193,8 @@ type Layout struct {
 	UserData map[string]string `json:"user_data"`
 	// HalfBuilt holds IDs. It is nil when that is not known.
 	HalfBuilt []string `json:"half_built"`
+	// Taken holds the IDs of Group.Taken, so that each refresh looks at them again.
+	Taken []string `json:"taken,omitempty"`
 }
 
 // Built gives those of the servers last seen that were complete, for Ref.Built.
@@ -205,6 +212,9 @@ type Part struct {
 // Layout leaves out half-built members, which are built anew whatever they are made of.
 func (g *Group) Layout(projectID string) Layout {
 	layout := Layout{ProjectID: projectID, Count: g.Count(), UserData: map[string]string{}, HalfBuilt: []string{}}
+	for _, server := range g.Taken {
+		layout.Taken = append(layout.Taken, server.ID)
+	}
 	parts := map[string]int{}
 	for _, m := range g.Members {
 		if m.halfBuilt() {

@@ -128,6 +128,11 @@ func (r *run) replaces(m *Member) bool {
 
 // preflight makes every check that can stop an update before its first write.
 func (r *run) preflight(ctx context.Context, g *Group) error {
+	// Not a check of the plan, which would stop `terraform destroy` too.
+	if len(g.Taken) > 0 && r.spec.Size.Target(len(g.Members)) > len(g.Members) {
+		return problem.Errorf("", "New servers would double the group",
+			"Another resource now owns %s, so nothing was changed. Remove this resource from the configuration, or run `terraform state rm` on it and import it again.", g.TakenOver(r.ref).What)
+	}
 	if r.spec.ImageID == "" || slices.ContainsFunc(g.Members, r.replaces) {
 		if err := r.resolveImage(ctx); err != nil {
 			return err
@@ -197,7 +202,10 @@ func (r *run) repair(ctx context.Context, g *Group) error {
 		case m.running() || m.State == instance.ServerStateLocked:
 		case m.halfBuilt() || surplus[m.ID].ID != "" && stopped(m.Server):
 			unwanted = append(unwanted, m)
-		case surplus[m.ID].ID == "" && !r.replaces(m):
+		case surplus[m.ID].ID != "" || r.replaces(m):
+		case rootSlot(m.Server) == nil:
+			err = errors.Join(err, fmt.Errorf("%s has no root volume, so it cannot be started; attach one, or delete the server, and apply again", describe(m.Server)))
+		default:
 			boots = append(boots, &boot{server: m.Server})
 		}
 	}

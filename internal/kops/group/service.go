@@ -64,6 +64,9 @@ type Ref struct {
 // ID is the resource's ID.
 func (r Ref) ID() string { return fmt.Sprintf("%s/%s/%s", r.Cluster.Zone, r.Cluster.Name, r.Name) }
 
+// Key names the group to kops.Exposures.
+func (r Ref) Key() kops.GroupKey { return kops.GroupKey{Cluster: r.Cluster, Name: r.Name} }
+
 // Describe names a group in messages.
 func Describe(name string) string { return fmt.Sprintf("instance group %q", name) }
 

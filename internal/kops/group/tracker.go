@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
@@ -14,7 +15,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
-	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -84,10 +84,7 @@ func (t *tracker) look(ctx context.Context, freshness cloudapi.Freshness) (*Grou
 	if err != nil {
 		return nil, err
 	}
-	g := &Group{Members: members, Balancer: t.ref.Balancer}
-	if len(t.taken) > 0 {
-		g.TakenOver = ownership.TakenOver{What: problem.Count(len(t.taken), "server") + " of " + t.ref.what(), Owner: readMarks(t.taken[0].Tags).Owner}
-	}
+	g := &Group{Members: members, Balancer: t.ref.Balancer, Taken: t.taken}
 	if err := t.findLeftovers(ctx, g, freshness); err != nil {
 		return nil, err
 	}
@@ -265,7 +262,14 @@ func (t *tracker) findLeftovers(ctx context.Context, g *Group, freshness cloudap
 		return err
 	}
 	g.doomed = pick.Where(volumes, func(v *kops.Volume) bool { return !t.gone[v.ID] && t.dooms(v.Tags) })
-	volumes = pick.Where(volumes, func(v *kops.Volume) bool { return !t.gone[v.ID] && !t.known[v.ServerID] && t.ref.ownsPart(v.Tags) })
+	// A root that someone has taken off its server is kept while that server is. kops 1.26 gave all of a group's servers one name.
+	rescued := map[string]bool{}
+	for _, m := range g.Members {
+		rescued[m.Name] = !m.halfBuilt() && strings.HasPrefix(m.Name, t.ref.Name+"-")
+	}
+	volumes = pick.Where(volumes, func(v *kops.Volume) bool {
+		return !t.gone[v.ID] && !t.known[v.ServerID] && t.ref.ownsPart(v.Tags) && !rescued[readMarks(v.Tags).server]
+	})
 	addresses = pick.Where(addresses, func(ip *instance.IP) bool { return !t.gone[ip.ID] && !t.known[holderOf(ip)] && t.ref.ownsPart(ip.Tags) })
 	for _, listed := range volumes {
 		leftover, err := t.looseVolume(ctx, listed, t.ref.ownsPart)

@@ -78,10 +78,19 @@ func (m *model) Plan(ctx context.Context, p *kopsglue.Planning, config, state *m
 		p.Report(problem.Errorf("iops", "This volume has no IOPS setting", "The Instance API holds it. Remove iops."))
 	}
 	if p.Service != nil {
-		p.Report(p.Service.Exposures.VolumeStays(kops.GroupKey{Cluster: p.Cluster, Name: state.Group.ValueString()}, kops.KeptVolume{
-			ID: state.UUID(), Name: state.Name.ValueString(), Protected: m.Protected.ValueBool() || m.Protected.IsUnknown(),
-			Retagged: !slices.Equal(values.Strings(m.Tags), values.Strings(state.Tags)),
-		})...)
+		m.guard(ctx, p, state)
+	}
+}
+
+// guard names the volume to its group, and to the one that it is moving to.
+func (m *model) guard(ctx context.Context, p *kopsglue.Planning, state *model) {
+	sameTags := values.Known(ctx, m.Tags) && slices.Equal(values.Strings(m.Tags), values.Strings(state.Tags))
+	kept := kops.KeptVolume{
+		ID: state.UUID(), Name: state.Name.ValueString(), Protected: m.Protected.ValueBool() || m.Protected.IsUnknown(),
+		Written: !sameTags || !m.GB.Equal(state.GB) || !m.IOPS.Equal(state.IOPS) || !m.Group.Equal(state.Group) || len(state.UnfinishedWork.Elements()) > 0,
+	}
+	for _, name := range slices.Compact([]string{state.Group.ValueString(), m.Group.ValueString()}) {
+		p.Report(p.Service.Exposures.VolumeStays(kops.GroupKey{Cluster: p.Cluster, Name: name}, kept)...)
 	}
 }
 

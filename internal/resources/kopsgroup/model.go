@@ -110,7 +110,7 @@ func (m *model) ref(layout group.Layout, defaults scaleway.Defaults) group.Ref {
 		server, _ := element.(types.Object)
 		ref.Servers = append(ref.Servers, scaleway.UUID(values.Field[types.String](server, "id").ValueString()))
 	}
-	ref.Built = layout.Built(ref.Servers)
+	ref.Built, ref.Servers = layout.Built(ref.Servers), slices.Concat(ref.Servers, layout.Taken)
 	for _, element := range m.BackendAddresses.Elements() {
 		address, _ := element.(types.String)
 		ref.BackendAddresses = append(ref.BackendAddresses, address.ValueString())

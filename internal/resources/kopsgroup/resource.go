@@ -90,7 +90,12 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	if resp.Diagnostics.Append(diags.Error("Cannot read the instance group", err)...); err != nil {
 		return
 	}
-	resp.Diagnostics.Append(diags.Refresh("", g.TakenOver)...)
+	if len(g.Taken) > 0 {
+		resp.Diagnostics.Append(diags.Problems(g.TakenOver(ref).Warning())...)
+	}
+	if state.DeleteAttachedVolumes.ValueBool() {
+		account.Kops.Exposures.GroupRefreshed(ref.Key())
+	}
 	state.refresh(ref, g, price)
 	state.NoteRefreshed(r.Clients)
 	resp.Diagnostics.Append(state.save(ctx, ref, g, &resp.State, resp.Identity, resp.Private)...)

@@ -17,13 +17,20 @@ func (r *groupResource) planDestroy(ctx context.Context, req resource.ModifyPlan
 	}
 	if account := r.ScalewayIfKnown(&resp.Diagnostics); account != nil {
 		ref := state.ref(state.layout(ctx, req.Private), account.Defaults)
-		resp.Diagnostics.Append(diags.Problems(account.Kops.Exposures.GroupDeletesVolumes(kops.GroupKey{Cluster: ref.Cluster, Name: ref.Name}, true)...)...)
+		resp.Diagnostics.Append(diags.Problems(account.Kops.Exposures.GroupDeletesVolumes(ref.Key(), true)...)...)
 	}
 }
 
 // guardImportedVolumes takes the configuration's model, or the state's when this plan destroys the group.
 func (p *planning) guardImportedVolumes(m *model) {
-	if p.scaleway != nil && m.DeleteAttachedVolumes.ValueBool() {
-		p.Report(p.scaleway.Kops.Exposures.GroupDeletesVolumes(kops.GroupKey{Cluster: p.cluster, Name: m.Name.ValueString()}, m == p.state)...)
+	if p.scaleway == nil {
+		return
+	}
+	exposures, key := p.scaleway.Kops.Exposures, kops.GroupKey{Cluster: p.cluster, Name: m.Name.ValueString()}
+	if p.state == nil {
+		p.Report(exposures.GroupCreated(key)...)
+	}
+	if m.DeleteAttachedVolumes.ValueBool() {
+		p.Report(exposures.GroupDeletesVolumes(key, m == p.state)...)
 	}
 }

@@ -106,7 +106,7 @@ func CheckSize(argument string, size uint64) error {
 // NeedRoom refuses size more bytes beyond the quota. It is for products, and needs the lock.
 func (a *API) NeedRoom(size uint64) error { return a.world.NeedQuota(gigabytes(size), QuotaGB) }
 
-func gigabytes(size uint64) int { return int(size / catalog.GB) } //nolint:gosec // The quotient has at most 35 bits.
+func gigabytes(size uint64) int { return int(size / catalog.GB) } // The quotient has at most 35 bits.
 
 // Create makes a volume that is available at once, with no checks. It is for products, and needs the lock.
 func (a *API) Create(spec Spec) (id string) {

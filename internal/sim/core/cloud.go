@@ -76,7 +76,7 @@ func New(o Options) *Cloud {
 	c := &Cloud{
 		world: &World{
 			clock:   newClock(o),
-			Rand:    rand.New(rand.NewPCG(o.Seed, 1)), //nolint:gosec // Runs must be repeatable.
+			Rand:    rand.New(rand.NewPCG(o.Seed, 1)), // Runs must be repeatable.
 			listLag: DefaultListLag,
 			quotas:  map[string]int{},
 		},

@@ -28,7 +28,7 @@ const (
 // Any key that starts with EXO is accepted. With this one, the signature is checked too.
 const (
 	Key    = "EXO5131a70e0000000000000000"
-	Secret = "simulated-exoscale-secret" //nolint:gosec // It opens nothing.
+	Secret = "simulated-exoscale-secret" // It opens nothing.
 )
 
 // Kinds in the inventory. A node pool and the instance pool behind it are one item.

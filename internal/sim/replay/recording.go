@@ -32,7 +32,7 @@ func Dir(t testing.TB) string {
 	if dir == "" {
 		dir = filepath.Join(moduleRoot(t), "..", "shared", "recordings")
 	}
-	if _, err := os.Stat(dir); err != nil { //nolint:gosec // The developer chooses the path.
+	if _, err := os.Stat(dir); err != nil { // The developer chooses the path.
 		if os.Getenv("CI") == "true" {
 			t.Fatalf("CI needs the API recordings; set KUBEPOOL_RECORDINGS: %v", err)
 		}
@@ -59,7 +59,7 @@ func moduleRoot(t testing.TB) string {
 // Load reads a recording such as "scaleway/pool-size-zero.jsonl".
 func Load(t testing.TB, name string) []Exchange {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(Dir(t), name)) //nolint:gosec // The developer chooses the path.
+	data, err := os.ReadFile(filepath.Join(Dir(t), name)) // The developer chooses the path.
 	if err != nil {
 		t.Fatal(err)
 	}
