@@ -198,6 +198,15 @@ func (s *Service) Read(ctx context.Context, ref Ref) (Owned, error) {
 	return owned, nil
 }
 
+// AwaitLate gives a lagging list time to show a successor that an apply made just before it died.
+func (s *Service) AwaitLate(ctx context.Context, ref Ref) error {
+	_, err := s.waiter.Appears(ctx, func(ctx context.Context) (bool, error) {
+		listed, err := s.pools.Fresh(ctx, ref.Cluster)
+		return slices.ContainsFunc(listed, func(p *k8s.Pool) bool { return p.ID != ref.PoolID && ref.owns(p) }), err
+	})
+	return cloudapi.IgnoreGone(err, "cluster")
+}
+
 // RefByID finds a pool to import.
 func (s *Service) RefByID(ctx context.Context, region scw.Region, id string) (Ref, error) {
 	pool, err := s.getPool(ctx, region, id)

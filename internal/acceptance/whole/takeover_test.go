@@ -11,13 +11,13 @@ import (
 )
 
 var (
-	takenKapsulePool = fmt.Sprintf(`resource "kubepool_kapsule_pool" "web" {
+	smallKapsulePool = fmt.Sprintf(`resource "kubepool_kapsule_pool" "web" {
   cluster_id = %q
   name       = "web"
   node_type  = "DEV1-M"
 }
 `, kapsule.ClusterID)
-	takenNodepool = fmt.Sprintf(`resource "kubepool_exoscale_sks_nodepool" "web" {
+	smallNodepool = fmt.Sprintf(`resource "kubepool_exoscale_sks_nodepool" "web" {
   cluster_id    = %q
   name          = "web"
   instance_type = "standard.medium"
@@ -25,15 +25,19 @@ var (
 `, exoscale.ClusterID)
 )
 
-const takenKops = `
-resource "kubepool_kops_api_load_balancer" "api" {
-  cluster_name = "prod"
-}
+const smallGroup = `
 resource "kubepool_kops_instance_group" "nodes" {
   cluster_name = "prod"
   name         = "nodes"
   node_type    = "DEV1-M"
   image        = "ubuntu_noble"
+  rollout      = { cloud_only = true }
+}
+`
+
+const smallKopsCluster = smallGroup + `
+resource "kubepool_kops_api_load_balancer" "api" {
+  cluster_name = "prod"
 }
 resource "kubepool_kops_etcd_volume" "main" {
   cluster_name   = "prod"
@@ -47,7 +51,7 @@ resource "kubepool_kops_etcd_volume" "main" {
 func TestWhatAnotherResourceHasTakenLeavesStateWithAWarning(t *testing.T) {
 	t.Parallel()
 	w := acctest.New(t)
-	w.Config(takenKapsulePool + takenNodepool + takenKops).Apply()
+	w.Config(smallKapsulePool + smallNodepool + smallKopsCluster).Apply()
 	state := acctest.ReadFile(t, w.Dir, "terraform.tfstate")
 	w.Write("terraform.tfstate", regexp.MustCompile(`"owner_id": ?"\w+"`).ReplaceAllString(state, `"owner_id": "stale"`))
 
@@ -66,10 +70,10 @@ func TestAMoveTakesTheTokenThatItFinds(t *testing.T) {
 	acctest.Needs(t, "1.8", "1.10")
 	t.Parallel()
 	w := acctest.New(t)
-	w.Config(takenKapsulePool + takenNodepool).Apply()
+	w.Config(smallKapsulePool + smallNodepool).Apply()
 	for _, c := range []struct{ from, to, config, place string }{
-		{"scaleway_k8s_pool.web", "kubepool_kapsule_pool.web", takenKapsulePool, `"name": "web"`},
-		{"exoscale_sks_nodepool.web", "kubepool_exoscale_sks_nodepool.web", takenNodepool, `"zone": "` + exoscale.Zone + `"`},
+		{"scaleway_k8s_pool.web", "kubepool_kapsule_pool.web", smallKapsulePool, `"name": "web"`},
+		{"exoscale_sks_nodepool.web", "kubepool_exoscale_sks_nodepool.web", smallNodepool, `"zone": "` + exoscale.Zone + `"`},
 	} {
 		made, restored := w.State(c.to), w.Sibling()
 		restored.OfficialState(c.from, fmt.Sprintf(`{"id": %q, "cluster_id": %q, %s}`, made.Get("id"), made.Get("cluster_id"), c.place))

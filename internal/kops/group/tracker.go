@@ -51,6 +51,16 @@ func (s *Service) Read(ctx context.Context, ref Ref) (*Group, error) {
 	return s.track(ref).look(ctx, cloudapi.Cached)
 }
 
+// AwaitLate gives a lagging list time to show a server or an address that an apply made just before it died.
+func (s *Service) AwaitLate(ctx context.Context, ref Ref) error {
+	seen := setOf(ref.Servers)
+	_, err := s.kops.Waiter.Appears(ctx, func(ctx context.Context) (bool, error) {
+		g, err := s.track(ref).look(ctx, cloudapi.Fresh)
+		return err == nil && (len(g.leftovers) > 0 || slices.ContainsFunc(g.Members, func(m *Member) bool { return !seen[m.ID] })), err
+	})
+	return err
+}
+
 func (t *tracker) locked(change func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -74,6 +74,9 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	ctx, cancel := pools.Deadline(ctx, state.Timeouts.Read, pools.ReadTimeout)
 	defer cancel()
 
+	if state.Crashed(ctx, req.Private) {
+		resp.Diagnostics.Append(diags.Error("Cannot read the pool", scaleway.Kapsule.AwaitLate(ctx, state.ref()))...)
+	}
 	owned, err := r.read(ctx, scaleway, &state)
 	if state.TakesToken(err) {
 		owned, err = r.read(ctx, scaleway, &state)

@@ -82,6 +82,9 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 
 	ref := state.ref(layout, account.Defaults)
 	r.PrefetchScalewayPrices(ctx, ref.Cluster.Zone, state.NodeType.ValueString())
+	if state.Crashed(ctx, req.Private) {
+		resp.Diagnostics.Append(diags.Error("Cannot read the instance group", account.Groups.AwaitLate(ctx, ref))...)
+	}
 	g, err := account.Groups.Read(ctx, ref)
 	if resp.Diagnostics.Append(diags.Error("Cannot read the instance group", err)...); err != nil {
 		return

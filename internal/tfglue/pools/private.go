@@ -28,6 +28,12 @@ func SaveLayout[T any](ctx context.Context, private Private, layout T) diag.Diag
 	return private.SetKey(ctx, layoutKey, raw)
 }
 
+// Crashed reports a state that has been refreshed before and has no layout, which is what a provider that died in an update leaves.
+func (m *Model) Crashed(ctx context.Context, private Private) bool {
+	raw, _ := private.GetKey(ctx, layoutKey)
+	return raw == nil && !m.Revision.IsNull()
+}
+
 // LoadLayout gives false when there is none, as after a crash with -refresh=false.
 func LoadLayout[T any](ctx context.Context, private Private) (layout T, ok bool) {
 	raw, _ := private.GetKey(ctx, layoutKey)
