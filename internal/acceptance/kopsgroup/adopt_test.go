@@ -61,7 +61,7 @@ func TestImportByIdentity(t *testing.T) {
 	config := group("workers", size(2), flexible, `user_data = "x"`, `labels = { a = "b" }`)
 	maker.Config(config).Apply()
 	w.ResetLog()
-	w.Config(config + acctest.Example(t, "resources/"+resourceType+"/import-by-identity.tf"))
+	w.Config(config + example(t, "resources/"+resourceType+"/import-by-identity.tf"))
 	equal(t, "changes", w.Apply().Changes, map[string]string{resourceType + ".workers": "import"})
 	w.ExpectNoWrites()
 	equal(t, "owner_id", w.State(resourceType+".workers").Get("owner_id"), maker.State(resourceType+".workers").Get("owner_id"))
@@ -76,7 +76,7 @@ func TestQueryGeneratesConfigurationThatPlansClean(t *testing.T) {
 	plane := w.add(instance.ServerSpec{Name: "plane-0", Tags: []string{clusterTag, groupTag("plane"), controlPlaneTag}, UserData: secret})
 	worker := instance.ServerSpec{Name: "nodes", Type: "PRO2-XS", PrivateNetworkID: network, UserData: secret, Tags: []string{clusterTag, groupTag("nodes"), "a", "noprefix=k=v"}}
 	balancer, _ := w.balancer("", plane.PublicIP, w.add(worker).PublicIP, w.add(worker).PublicIP)
-	w.Write("groups.tfquery.hcl", acctest.Example(t, "list-resources/"+resourceType+"/list-resource.tfquery.hcl"))
+	w.Write("groups.tfquery.hcl", example(t, "list-resources/"+resourceType+"/list-resource.tfquery.hcl"))
 	w.Run("query", "-generate-config-out=generated.tf").ExpectSuccess()
 	equal(t, "changes", w.Apply().Changes, map[string]string{resourceType + ".all_0": "import", resourceType + ".all_1": "import"})
 	w.ExpectEmptyPlan()
@@ -95,7 +95,7 @@ func TestQueryGeneratesConfigurationThatPlansClean(t *testing.T) {
 
 func (w workspace) deleteServer(id string, arguments ...string) *acctest.Result {
 	const address = "kubepool_kops_delete_server"
-	w.Write("action.tf", strings.Replace(acctest.Example(w.t, "actions/"+address+"/action.tf"), "config {", "config {\n"+strings.Join(arguments, "\n"), 1))
+	w.Write("action.tf", strings.Replace(example(w.t, "actions/"+address+"/action.tf"), "config {", "config {\n"+strings.Join(arguments, "\n"), 1))
 	return w.TryApply("-invoke=action."+address+".this", "-var=server_id="+id)
 }
 
@@ -140,4 +140,10 @@ func TestDeleteServerRefusesWhatIsNotTheClustersAndKeepsTheGate(t *testing.T) {
 	w.deleteServer(up.ID, undrained, "allow_outage = true").ExpectSuccess()
 	w.Must(w.Kapsule.DeletePool(pool.ID))
 	w.destroyAll(other.ID, other.RootVolumeID)
+}
+
+// example gives one of the published examples, for this package's cluster.
+func example(t *testing.T, name string) string {
+	t.Helper()
+	return strings.ReplaceAll(acctest.Example(t, name), "prod.k8s.local", "prod")
 }
