@@ -68,6 +68,10 @@ func parseError(resp *http.Response, raw []byte) *Error {
 		e.Message = message
 	}
 	e.Type, e.Resource = body.Type, body.Resource
+	// The Instance API has an older form of the quota error, which only its fixed message tells apart.
+	if body.Type == "invalid_request_error" && strings.HasPrefix(strings.ToLower(body.Message), "quota exceeded for this resource") {
+		e.Type = quotaType
+	}
 	// A load balancer's 404 names the kind only in its message, such as "lbs not Found".
 	if kind, named := strings.CutSuffix(strings.ToLower(body.Message), " not found"); named && e.Type == "" && e.Resource == "" {
 		e.Resource = kind

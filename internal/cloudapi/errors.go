@@ -94,10 +94,8 @@ func HasType(err error, types ...string) bool {
 	return ok && slices.Contains(types, api.Type)
 }
 
-// IsQuota reports a refusal for lack of quota. Exoscale's has no type, only words.
-func IsQuota(err error) bool {
-	return err != nil && strings.Contains(strings.ToLower(err.Error()), "quota")
-}
+// IsBusy reports Scaleway's refusal of a write to an object that is in the middle of another change.
+func IsBusy(err error) bool { return HasType(err, "transient_state") }
 
 // IsUncertain reports a failure after which a write may or may not have taken effect.
 func IsUncertain(err error) bool {
@@ -116,5 +114,5 @@ func IsTransient(err error) bool {
 
 // turnedAway reports a passing refusal that had no effect, so any call may be repeated.
 func (e *Error) turnedAway() bool {
-	return e.unsent || e.Status == http.StatusTooManyRequests || e.Type == "transient_state"
+	return e.unsent || e.Status == http.StatusTooManyRequests || IsBusy(e)
 }

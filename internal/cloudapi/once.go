@@ -29,18 +29,25 @@ func (w Waiter) WriteOnce(ctx context.Context, write func(context.Context) error
 
 // Appears polls found for as long as a list can be expected to lag.
 func (w Waiter) Appears(ctx context.Context, found func(context.Context) (bool, error)) (bool, error) {
-	polls, seen := 0, false
+	return w.within(ctx, "a write to show in the API", found)
+}
+
+// within polls until done reports true, for as long as a list can be expected to lag.
+func (w Waiter) within(ctx context.Context, pending string, done func(context.Context) (bool, error)) (bool, error) {
+	polls, isDone := 0, false
 	err := w.Until(ctx, func(ctx context.Context) (string, error) {
-		var err error
-		if seen, err = found(ctx); err != nil {
+		answer, err := done(ctx)
+		if err != nil {
 			return "", err
 		}
-		if polls++; seen || polls >= lookupPolls {
+		isDone = answer
+		polls++
+		if isDone || polls >= lookupPolls {
 			return "", nil
 		}
-		return "a write to show in the API", nil
+		return pending, nil
 	})
-	return seen, err
+	return isDone, err
 }
 
 // Cleanup gives a short-lived context that outlives ctx, for putting things in
