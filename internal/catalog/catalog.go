@@ -22,10 +22,11 @@ import (
 // Currency is that of every Scaleway price.
 const Currency = "EUR"
 
-// Catalog reads each zone's types, and its stock, at most once.
+// Catalog reads each zone's types, prices and stock at most once.
 type Catalog struct {
 	client *scaleway.Client
 	types  *cloudapi.Shared[scw.Zone, []Type]
+	offers *cloudapi.Shared[scw.Zone, offers]
 	stock  *cloudapi.Shared[scw.Zone, map[string]Stock]
 }
 
@@ -33,14 +34,41 @@ type Catalog struct {
 func New(client *scaleway.Client) *Catalog {
 	c := &Catalog{client: client}
 	c.types = cloudapi.NewShared(c.readTypes)
+	c.offers = cloudapi.NewShared(c.readOffers)
 	c.stock = cloudapi.NewShared(c.readStock)
 	return c
 }
 
-// Types lists the zone's types, cheapest first and then by name, with those
-// that have no price last. The list is shared: callers must not change it.
+// Types lists the zone's types, cheapest first and then by name, with those that have no price last.
+// It fails if no price at all can be read, since the order would then mean nothing.
 func (c *Catalog) Types(ctx context.Context, zone scw.Zone) ([]Type, error) {
-	return c.types.Get(ctx, zone)
+	types, err := c.typesAtKnownPrices(ctx, zone)
+	if err != nil {
+		return nil, err
+	}
+	if len(types) > 0 && types[0].HourlyPrice == nil {
+		if _, err := c.offers.Get(ctx, zone); err != nil {
+			return nil, err
+		}
+	}
+	return types, nil
+}
+
+// typesAtKnownPrices is Types for a caller that can do without prices.
+func (c *Catalog) typesAtKnownPrices(ctx context.Context, zone scw.Zone) ([]Type, error) {
+	shared, err := c.types.Get(ctx, zone)
+	if err != nil {
+		return nil, err
+	}
+	offers, _ := c.offers.Get(ctx, zone)
+	types := slices.Clone(shared)
+	for i, t := range types {
+		types[i].Offer = offers[scaleway.InstanceType(t.Name)].or(t.Offer)
+	}
+	slices.SortFunc(types, func(a, b Type) int {
+		return cmp.Or(comparePrices(a.HourlyPrice, b.HourlyPrice), cmp.Compare(a.Name, b.Name))
+	})
+	return types, nil
 }
 
 // Stock gives the zone's stock levels by Type.Name. The API leaves some types out.
@@ -53,7 +81,7 @@ func (c *Catalog) Lookup(ctx context.Context, zone scw.Zone, name string) (*Type
 	if IsExternal(name) {
 		return nil, nil
 	}
-	types, err := c.Types(ctx, zone)
+	types, err := c.typesAtKnownPrices(ctx, zone)
 	if err != nil {
 		return nil, err
 	}
@@ -65,13 +93,28 @@ func (c *Catalog) Lookup(ctx context.Context, zone scw.Zone, name string) (*Type
 	return nil, nil
 }
 
-// Price is the hourly list price of one node, or nil when there is none.
-func (c *Catalog) Price(ctx context.Context, zone scw.Zone, name string) (*decimal.Decimal, error) {
-	t, err := c.Lookup(ctx, zone, name)
-	if t == nil {
-		return nil, err
+// Offer returns the price and the standing of a type, in any spelling. It reads the product catalog, which needs
+// no permission, and the zone's types only if that has no price.
+func (c *Catalog) Offer(ctx context.Context, zone scw.Zone, name string) (Offer, error) {
+	if IsExternal(name) {
+		return Offer{}, nil
 	}
-	return t.HourlyPrice, nil
+	offers, offersErr := c.offers.Get(ctx, zone)
+	offer := offers[scaleway.InstanceType(name)]
+	if offer.HourlyPrice != nil {
+		return offer, nil
+	}
+	types, err := c.types.Get(ctx, zone)
+	if err != nil && !cloudapi.IsForbidden(err) {
+		return offer, cmp.Or(offersErr, err)
+	}
+	if i := slices.IndexFunc(types, func(t Type) bool { return t.Is(name) }); i >= 0 {
+		offer = offers[scaleway.InstanceType(types[i].Name)].or(types[i].Offer)
+	}
+	if offer.HourlyPrice == nil {
+		return offer, offersErr
+	}
+	return offer, nil
 }
 
 // wireType is decoded here because the SDK turns prices into float32.
@@ -113,12 +156,9 @@ func (c *Catalog) readTypes(ctx context.Context, zone scw.Zone) ([]Type, error) 
 			GPU: w.GPU, GPUName: w.GPUInfo.Name, GPUMemory: w.GPUInfo.Memory,
 			MinLocalStorage: w.Volumes.Min, MaxLocalStorage: w.Volumes.Max,
 			BlockStorage: w.Capabilities.BlockStorage == nil || *w.Capabilities.BlockStorage,
-			HourlyPrice:  UsablePrice(w.HourlyPrice), EndOfService: w.EndOfService,
+			Offer:        Offer{HourlyPrice: UsablePrice(w.HourlyPrice), EndOfService: w.EndOfService},
 		})
 	}
-	slices.SortFunc(types, func(a, b Type) int {
-		return cmp.Or(comparePrices(a.HourlyPrice, b.HourlyPrice), cmp.Compare(a.Name, b.Name))
-	})
 	return types, nil
 }
 

@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -24,7 +25,12 @@ const zone = "fr-par-1"
 
 func start(t *testing.T) (*sim.Sim, *catalog.Catalog) {
 	t.Helper()
-	cloud := sim.New(sim.Options{})
+	return startWith(t, core.Modes{})
+}
+
+func startWith(t *testing.T, modes core.Modes) (*sim.Sim, *catalog.Catalog) {
+	t.Helper()
+	cloud := sim.New(sim.Options{Modes: modes})
 	server := httptest.NewServer(cloud)
 	t.Cleanup(server.Close)
 	client, err := scaleway.NewClient(scaleway.Settings{SecretKey: sim.SecretKey, APIURL: server.URL}, cloudapi.Options{})
@@ -52,21 +58,21 @@ func TestPricesAreExactAndShareOneRead(t *testing.T) {
 	var wg sync.WaitGroup
 	for name, want := range map[string]string{
 		"PRO2-XXS": "0.0561", "pro2_xxs": "0.0561", "dev1-m": "0.020196", "BASIC3-X16C-32G": "0.355247",
-		"x64_4gb": "0.01555", "external": "", "NOPE": "", "": "",
+		"L4-1-24G": "0.7875", "external": "", "NOPE": "", "": "",
 	} {
 		wg.Go(func() {
-			price, err := c.Price(t.Context(), zone, name)
-			if err != nil || (price == nil) != (want == "") || price != nil && price.String() != want {
+			offer, err := c.Offer(t.Context(), zone, name)
+			if price := offer.HourlyPrice; err != nil || (price == nil) != (want == "") || price != nil && price.String() != want {
 				t.Errorf("price of %q = %v, %v; want %q", name, price, err, want)
 			}
 		})
 	}
 	wg.Wait()
-	if got := len(cloud.Log()); got != 2 {
-		t.Errorf("%d requests, want the 2 pages of types and no stock", got)
+	if got := len(cloud.Log()); got != 3 {
+		t.Errorf("%d requests, want the prices, 2 pages of types for the names that those lack, and no stock", got)
 	}
-	if price, err := c.Price(t.Context(), "fr-par-3", "PRO2-XXS"); err != nil || price.String() != "0.08415" {
-		t.Errorf("price in fr-par-3 = %v, %v", price, err)
+	if offer, err := c.Offer(t.Context(), "fr-par-3", "PRO2-XXS"); err != nil || offer.HourlyPrice.String() != "0.08415" {
+		t.Errorf("price in fr-par-3 = %v, %v", offer, err)
 	}
 }
 
@@ -87,8 +93,8 @@ func TestTypesSurviveAListThatShiftsBetweenPages(t *testing.T) {
 func TestUnusableAnswers(t *testing.T) {
 	for _, body := range []string{`{}`, `{"servers":{"A":null}}`, `{"servers":{"A":{"ncpus":1,"ram":1,"hourly_price":"free"}}}`} {
 		cloud, c := start(t)
-		cloud.AddFault(core.Fault{Body: &body})
-		if price, err := c.Price(t.Context(), zone, "A"); err == nil || !strings.Contains(err.Error(), "list the node types of fr-par-1: unusable answer") {
+		cloud.AddFault(core.Fault{Path: "/instance/*", Body: &body})
+		if price, err := c.Offer(t.Context(), zone, "A"); err == nil || !strings.Contains(err.Error(), "list the node types of fr-par-1: unusable answer") {
 			t.Errorf("%s gave %v, %v", body, price, err)
 		}
 	}
@@ -167,10 +173,10 @@ func TestCheckNeedsTheTypesButNotTheStock(t *testing.T) {
 func TestFilterNamesWhatEmptiedTheList(t *testing.T) {
 	price := func(text string) *decimal.Decimal { return new(decimal.RequireFromString(text)) }
 	types := []catalog.Type{
-		{Name: "OLD", Arch: "x86_64", CPU: 64, Memory: 64 * catalog.GiB, HourlyPrice: price("0.001"), EndOfService: true},
-		{Name: "DEV1-S", Arch: "x86_64", CPU: 2, Memory: 2 * catalog.GiB, HourlyPrice: price("0.01")},
-		{Name: "ARM", Arch: "arm64", CPU: 4, Memory: 8 * catalog.GiB, HourlyPrice: price("0.0561")},
-		{Name: "GPU", Arch: "x86_64", CPU: 8, Memory: 48 * catalog.GiB, GPU: 1, HourlyPrice: price("0.75")},
+		{Name: "OLD", Arch: "x86_64", CPU: 64, Memory: 64 * catalog.GiB, Offer: catalog.Offer{HourlyPrice: price("0.001"), EndOfService: true}},
+		{Name: "DEV1-S", Arch: "x86_64", CPU: 2, Memory: 2 * catalog.GiB, Offer: catalog.Offer{HourlyPrice: price("0.01")}},
+		{Name: "ARM", Arch: "arm64", CPU: 4, Memory: 8 * catalog.GiB, Offer: catalog.Offer{HourlyPrice: price("0.0561")}},
+		{Name: "GPU", Arch: "x86_64", CPU: 8, Memory: 48 * catalog.GiB, GPU: 1, Offer: catalog.Offer{HourlyPrice: price("0.75")}},
 		{Name: "UNPRICED", Arch: "x86_64", CPU: 2, Memory: 4 * catalog.GiB},
 	}
 	stock := map[string]catalog.Stock{"DEV1-S": catalog.Available, "ARM": catalog.Scarce, "GPU": catalog.Shortage}
@@ -206,5 +212,70 @@ func TestNearest(t *testing.T) {
 	}
 	if got := catalog.Nearest("x", nil); len(got) != 0 {
 		t.Errorf("no candidates gave %v", got)
+	}
+}
+
+func TestTheServerTypesPriceIsTheFallback(t *testing.T) {
+	for name, spoil := range map[string]func(*sim.Sim){
+		"the catalog omits the type": func(cloud *sim.Sim) { must(t, cloud.Catalog.SetUnpriced(zone, "PRO2-XXS", true)) },
+		"the catalog is down": func(cloud *sim.Sim) {
+			cloud.AddFault(core.Fault{Path: "/product-catalog/*", Status: http.StatusNotFound})
+		},
+	} {
+		cloud, c := startWith(t, core.Modes{ServerTypePrice: core.PriceListed})
+		spoil(cloud)
+		if offer, err := c.Offer(t.Context(), zone, "pro2_xxs"); err != nil || offer.HourlyPrice.String() != "0.0561" {
+			t.Errorf("%s: the offer is %v, %v", name, offer, err)
+		}
+		if types, err := c.Types(t.Context(), zone); err != nil || types[0].Name != "STARDUST1-S" {
+			t.Errorf("%s: the cheapest of %d types is not first: %v", name, len(types), err)
+		}
+	}
+}
+
+func TestTypesFailRatherThanComeInNoOrder(t *testing.T) {
+	cloud, c := start(t)
+	cloud.AddFault(core.Fault{Path: "/product-catalog/*", Status: http.StatusNotFound})
+	if _, err := c.Types(t.Context(), zone); err == nil || !strings.Contains(err.Error(), "read the prices of fr-par-1") {
+		t.Errorf("with no price at all, the error is %v", err)
+	}
+}
+
+func TestPricesAreConvertedToAnHour(t *testing.T) {
+	for price, want := range map[string]string{
+		`"EUR", "units": 2, "nanos": 500000000}}, "unit_of_measure": {"unit": "hour", "size": 1}`:  "2.5",
+		`"EUR", "units": 0, "nanos": 13125000}}, "unit_of_measure": {"unit": "minute", "size": 1}`: "0.7875",
+		`"EUR", "units": 1, "nanos": 0}}, "unit_of_measure": {"unit": "minute", "size": 30}`:       "2",
+		`"EUR", "units": 73, "nanos": 0}}, "unit_of_measure": {"unit": "month", "size": 1}`:        "0.1",
+		`"EUR", "units": 0, "nanos": 0}}, "unit_of_measure": {"unit": "hour", "size": 1}`:          "<nil>",
+		`"USD", "units": 1, "nanos": 0}}, "unit_of_measure": {"unit": "hour", "size": 1}`:          "<nil>",
+		`"EUR", "units": 1, "nanos": 0}}, "unit_of_measure": {"unit": "gigabyte_hour", "size": 1}`: "<nil>",
+	} {
+		cloud, c := start(t)
+		cloud.AddFault(core.Fault{Path: "/product-catalog/*", Body: new(`{"total_count": 1, "products": [{"sku": "/a",
+			"properties": {"instance": {"offer_id": "DEV1-M"}}, "price": {"retail_price": {"currency_code": ` + price + `}]}`)})
+		if offer, err := c.Offer(t.Context(), zone, "DEV1-M"); err != nil || fmt.Sprint(offer.HourlyPrice) != want {
+			t.Errorf("%s gave %v, %v; want %s", price, offer.HourlyPrice, err, want)
+		}
+	}
+}
+
+func TestAMissingPriceNeverDecidesTheBestType(t *testing.T) {
+	priced := catalog.Offer{HourlyPrice: new(decimal.NewFromInt(1))}
+	retiring := catalog.Offer{HourlyPrice: priced.HourlyPrice, EndOfService: true}
+	for _, c := range []struct {
+		types        []catalog.Type
+		prefer, want string
+	}{
+		{types: []catalog.Type{{Name: "B", Offer: priced}, {Name: "A"}}, want: "B"},
+		{types: []catalog.Type{{Name: "A"}, {Name: "B"}}, want: ""},
+		{types: []catalog.Type{{Name: "A"}, {Name: "B"}}, prefer: "b", want: "B"},
+		{types: []catalog.Type{{Name: "A"}}, want: "A"},
+		{types: []catalog.Type{{Name: "OLD", Offer: retiring}, {Name: "NEW", Offer: priced}}, want: "NEW"},
+	} {
+		best, ok := catalog.Best(c.types, c.prefer)
+		if ok != (c.want != "") || ok && best.Name != c.want {
+			t.Errorf("the best of %v is %s, %t; want %q", names(c.types), best.Name, ok, c.want)
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
@@ -36,14 +37,18 @@ func (c *Catalog) Check(ctx context.Context, m Machine) ([]problem.Problem, erro
 		return nil, nil
 	}
 	t, problems, err := c.Resolve(ctx, m)
+	if m.Kapsule && cloudapi.IsForbidden(err) {
+		// Managing Kapsule pools needs no permission on Instances, and Kapsule refuses a bad type by itself.
+		return []problem.Problem{problem.Warnf("node_type", "Node type not checked",
+			"Could not %v. Give the key the permission set InstancesReadOnly to have types, disks and stock checked in the plan.", err)}, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w\n\nTo go on without prices and type checks, set skip_catalog_checks = true on the provider", err)
+	}
 	if t == nil {
-		return problems, err
+		return problems, nil
 	}
-	problems = checkRootVolume(*t, m)
-	if t.EndOfService {
-		problems = append(problems, problem.Warnf("node_type", "Node type at end of service",
-			"Scaleway is retiring %s in %s, so new nodes may be refused. Move to another type; the kubepool_node_types data source lists the current ones.", t.Name, m.Zone))
-	}
+	problems = append(checkRootVolume(*t, m), t.Warnings(m.Zone, t.Name)...)
 	stock, err := c.Stock(ctx, m.Zone)
 	switch {
 	case ctx.Err() != nil:
@@ -63,7 +68,7 @@ func (c *Catalog) Check(ctx context.Context, m Machine) ([]problem.Problem, erro
 
 // Resolve gives the machine's type, or else the problem that rules the type out.
 func (c *Catalog) Resolve(ctx context.Context, m Machine) (*Type, []problem.Problem, error) {
-	types, err := c.Types(ctx, m.Zone)
+	types, err := c.typesAtKnownPrices(ctx, m.Zone)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/scw"
 	"github.com/shopspring/decimal"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
@@ -19,6 +20,8 @@ type Filter struct {
 	Arch           string
 	MaxHourlyPrice *decimal.Decimal
 	KapsuleOnly    bool
+	// EndOfService keeps the types that Scaleway is retiring too.
+	EndOfService bool
 	// InStock keeps the types that are advertised as available or scarce.
 	InStock bool
 }
@@ -80,12 +83,12 @@ func (f Filter) rules(stock map[string]Stock) []rule {
 	return rules
 }
 
-// Apply keeps the types that qualify, in the order of Catalog.Types, and never
-// those at end of service. When none is left, its error is a problem at the
+// Apply keeps the types that qualify, in the order of Catalog.Types.
+// When none is left, its error is a problem at the
 // filter that emptied the list. Only InStock needs the stock.
 func (f Filter) Apply(zone scw.Zone, types []Type, stock map[string]Stock) ([]Type, error) {
 	const summary = "No node type matches"
-	left := slices.DeleteFunc(slices.Clone(types), func(t Type) bool { return t.EndOfService })
+	left := slices.DeleteFunc(slices.Clone(types), func(t Type) bool { return t.EndOfService && !f.EndOfService })
 	if len(left) == 0 {
 		return nil, problem.Errorf("zone", summary, "Scaleway sells no node type in %s. Choose another zone.", zone)
 	}
@@ -106,7 +109,14 @@ func (f Filter) Apply(zone scw.Zone, types []Type, stock map[string]Stock) ([]Ty
 	return left, nil
 }
 
-// Best gives the preferred type while it is in the list, and otherwise the first. The list must not be empty.
-func Best(types []Type, prefer string) Type {
-	return types[max(0, slices.IndexFunc(types, func(t Type) bool { return t.Is(prefer) }))]
+// Best returns the preferred type while it is in the list, and otherwise the cheapest one that is still in service.
+// The list must not be empty. It reports false if there is a choice to make and no price to make it by.
+func Best(types []Type, prefer string) (best Type, ok bool) {
+	if i := slices.IndexFunc(types, func(t Type) bool { return t.Is(prefer) }); i >= 0 {
+		return types[i], true
+	}
+	if current := pick.Where(types, func(t Type) bool { return !t.EndOfService }); len(current) > 0 {
+		types = current
+	}
+	return types[0], types[0].HourlyPrice != nil || len(types) == 1
 }

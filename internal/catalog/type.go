@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -27,9 +25,7 @@ type Type struct {
 	// MaxLocalStorage is 0 for a type with no local disk.
 	MinLocalStorage, MaxLocalStorage int64
 	BlockStorage                     bool
-	// HourlyPrice is in Currency, exactly as the API printed it, or nil.
-	HourlyPrice  *decimal.Decimal
-	EndOfService bool
+	Offer
 
 	altNames []string
 }

@@ -94,6 +94,12 @@ func HasType(err error, types ...string) bool {
 	return ok && slices.Contains(types, api.Type)
 }
 
+// HasStatus reports an answer with one of the HTTP statuses.
+func HasStatus(err error, statuses ...int) bool {
+	api, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(statuses, api.Status)
+}
+
 // IsBusy reports Scaleway's refusal of a write to an object that is in the middle of another change.
 func IsBusy(err error) bool { return HasType(err, "transient_state") }
 

@@ -3,6 +3,7 @@ package cloudapi
 import (
 	"context"
 	"fmt"
+	"time"
 )
 
 // WriteOnce makes a write that must not happen twice. When its outcome is
@@ -23,6 +24,20 @@ func (w Waiter) WriteOnce(ctx context.Context, write func(context.Context) error
 			return fmt.Errorf("%w; it may have taken effect, and looking it up failed: %w", err, lookupErr)
 		case !IsUncertain(err) || attempt == writeAttempts:
 			return err
+		}
+	}
+}
+
+// WhileBusy repeats a write for as long as it is refused as busy, which has no effect. Only the context ends the wait.
+func (w Waiter) WhileBusy(ctx context.Context, write func() error) error {
+	began := time.Now()
+	for {
+		refusal := write()
+		if !IsBusy(refusal) {
+			return refusal
+		}
+		if _, err := w.NextTick(ctx, began); err != nil {
+			return &WaitError{Pending: fmt.Sprintf("another change to end (%v)", refusal), Cause: err}
 		}
 	}
 }

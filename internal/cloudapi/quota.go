@@ -21,8 +21,11 @@ func MarkQuota(err error, reason string, names ...string) error {
 	if err == nil || !SaysQuota(reason, names...) {
 		return err
 	}
-	return quotaError{err}
+	return AsQuota(err)
 }
+
+// AsQuota makes IsQuota true for err.
+func AsQuota(err error) error { return quotaError{err} }
 
 // SaysQuota is the test that MarkQuota makes.
 func SaysQuota(reason string, names ...string) bool {

@@ -121,7 +121,8 @@ func (r *reconciler) Observe(ctx context.Context) (rollout.Observation, error) {
 
 	seen := rollout.Observation{Start: r.start}
 	if pool.State == "error" && pool.trouble != "" {
-		seen.Trouble = fmt.Sprintf("%s (%s in %s) is in error: %s", r.what, pool.Machine.Type, pool.Zone, pool.trouble)
+		trouble := fmt.Errorf("%s (%s in %s) is in error: %s", r.what, pool.Machine.Type, pool.Zone, pool.trouble)
+		seen.Trouble = cloudapi.MarkQuota(trouble, pool.trouble, pool.Name)
 	}
 	seen.Members, err = r.nodes.Observe(ctx, members, r.start)
 	return seen, err

@@ -9,33 +9,38 @@ import (
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
+// maxPools is the most pools that a cluster has been reported to hold. Scaleway does not document it.
+const maxPools = 150
+
 // Change is what a plan creates or changes. Zero fields are not checked.
 type Change struct {
+	// Name is the pool's.
+	Name        string
 	KubeletArgs []string
 	// Ceiling is the most nodes that the pool may have, set by the attribute CeilingAt.
 	Ceiling   int
 	CeilingAt string
-	// Version is the configured one. NeedsVersion is set when a pool will be made or upgraded.
-	Version      string
-	NeedsVersion bool
+	// Version is the configured one, if a pool will be made or upgraded.
+	Version string
+	// Creates is set when the resource will be created, or destroyed and created again.
+	Creates bool
 	// RollsFrom is the version of the nodes that a rollout will replace.
 	RollsFrom string
 }
 
 // Check compares a planned change with what its cluster allows.
 func (s *Service) Check(ctx context.Context, at Cluster, change Change) ([]problem.Problem, error) {
-	if len(change.KubeletArgs) == 0 && change.Ceiling == 0 && change.RollsFrom == "" && (change.Version == "" || !change.NeedsVersion) {
+	if len(change.KubeletArgs) == 0 && change.Ceiling == 0 && change.RollsFrom == "" && change.Version == "" && !change.Creates {
 		return nil, nil
 	}
 	cluster, err := s.clusters.Get(ctx, at)
-	if cloudapi.IsNotFound(err, "cluster") {
+	if cloudapi.IsNotFound(err) {
 		return []problem.Problem{problem.Warnf("cluster_id", "The cluster does not exist",
 			"There is no cluster %s, so the apply will fail. Check the ID and its region.", at)}, nil
 	}
@@ -43,14 +48,12 @@ func (s *Service) Check(ctx context.Context, at Cluster, change Change) ([]probl
 		return nil, err
 	}
 
-	var problems []problem.Problem
-	// A later version may be the cluster's own by the time of the apply; an earlier one never will.
-	if change.NeedsVersion && change.Version != "" && !SameVersion(change.Version, cluster.Version) && older(change.Version, cluster.Version) {
-		problems = append(problems, versionProblem(change.Version, cluster.Version))
+	problems := change.checkVersion(cluster.Version)
+	if change.Creates {
+		problems = append(problems, s.WarnOfVersion(ctx, at.Region, change.Name, cluster.Version)...)
 	}
-	if change.RollsFrom != "" && change.RollsFrom != cluster.Version {
-		problems = append(problems, problem.Warnf("version", "The rollout also upgrades Kubernetes",
-			"New nodes always get the cluster's version, so this pool goes from %s to %s.", change.RollsFrom, cluster.Version))
+	if change.Creates || change.RollsFrom != "" {
+		problems = append(problems, s.warnOfPoolLimit(ctx, at)...)
 	}
 	if len(change.KubeletArgs) > 0 {
 		versions, err := s.versions.Get(ctx, at.Region)
@@ -73,15 +76,32 @@ func (s *Service) Check(ctx context.Context, at Cluster, change Change) ([]probl
 	return problems, nil
 }
 
-func older(a, b string) bool {
-	first, errFirst := version.ParseGeneric(a)
-	second, errSecond := version.ParseGeneric(b)
-	return errFirst == nil && errSecond == nil && first.LessThan(second)
+func (c Change) checkVersion(clusterVersion string) []problem.Problem {
+	// A later version may be the cluster's own by the time of the apply; an earlier one never will.
+	if OlderVersion(c.Version, clusterVersion) {
+		return []problem.Problem{versionProblem(c.Version, clusterVersion)}
+	}
+	if c.RollsFrom != "" && c.RollsFrom != clusterVersion {
+		return []problem.Problem{problem.Warnf("version", "The rollout also upgrades Kubernetes",
+			"New nodes always get the cluster's version, so this pool goes from %s to %s.", c.RollsFrom, clusterVersion)}
+	}
+	return nil
+}
+
+// warnOfPoolLimit is only advice, so a failed read returns none.
+func (s *Service) warnOfPoolLimit(ctx context.Context, at Cluster) []problem.Problem {
+	pools, _ := s.pools.Get(ctx, at)
+	if len(pools) < maxPools {
+		return nil
+	}
+	return []problem.Problem{problem.Warnf("cluster_id", "The cluster may have no room for another pool",
+		"Cluster %s has %d pools, and Kapsule has been reported to refuse more than %d. A rollout needs one more while it runs. Delete an unused pool first.",
+		at, len(pools), maxPools)}
 }
 
 // checkKubeletArgs passes a version that is no longer listed, since nothing is known of it.
 func checkKubeletArgs(versions []*k8s.Version, wanted string, args []string) []problem.Problem {
-	index := slices.IndexFunc(versions, func(v *k8s.Version) bool { return SameVersion(wanted, v.Name) })
+	index := slices.IndexFunc(versions, func(v *k8s.Version) bool { return SameMinorVersion(wanted, v.Name) })
 	if index < 0 {
 		return nil
 	}
@@ -96,14 +116,6 @@ func checkKubeletArgs(versions []*k8s.Version, wanted string, args []string) []p
 	return problems
 }
 
-func (s *Service) listVersions(ctx context.Context, region scw.Region) ([]*k8s.Version, error) {
-	got, err := scaleway.Call(ctx, "list the Kubernetes versions of "+string(region), s.api.ListVersions, &k8s.ListVersionsRequest{Region: region})
-	if err != nil {
-		return nil, err
-	}
-	return got.Versions, nil
-}
-
 func (s *Service) listOffers(ctx context.Context, region scw.Region) ([]*k8s.ClusterType, error) {
 	offers, err := scaleway.List(ctx, "list the cluster types of "+string(region), s.api.ListClusterTypes,
 		func(page *int32, size *uint32) *k8s.ListClusterTypesRequest {
@@ -113,7 +125,7 @@ func (s *Service) listOffers(ctx context.Context, region scw.Region) ([]*k8s.Clu
 			return r.ClusterTypes, int(r.TotalCount)
 		},
 		func(offer *k8s.ClusterType) string { return offer.Name })
-	if cloudapi.IsNotFound(err) || cloudapi.HasType(err, "permissions_denied") {
+	if cloudapi.IsNotFound(err) || cloudapi.IsForbidden(err) {
 		return nil, nil // the limit is then the API's to enforce
 	}
 	return offers, err

@@ -77,14 +77,14 @@ func (r *reconciler) adopt(ctx context.Context) error {
 			return "", err
 		}
 		for _, candidate := range named(r.ref.Cluster, listed, r.spec.Name) {
-			now, err := r.getPool(ctx, r.ref.Cluster.Region, candidate.ID)
+			now, err := r.getPool(ctx, r.ref.Cluster, candidate.ID)
 			switch {
 			case err != nil:
 				return "", err
 			case now == nil:
 			case now.Status == k8s.PoolStatusDeleting:
 				return candidate.String() + " to be deleted, since it holds the name", nil
-			case !ownership.FromTags(now.Tags).Creating:
+			case !marksOf(now).Creating:
 				return "", ownership.NameTaken(candidate.String(), "kubepool_kapsule_pool", string(r.ref.Cluster.Region)+"/"+now.ID)
 			default:
 				leftovers = append(leftovers, now)
@@ -96,7 +96,7 @@ func (r *reconciler) adopt(ctx context.Context) error {
 		return err
 	}
 	for _, leftover := range leftovers {
-		marks := ownership.FromTags(leftover.Tags)
+		marks := marksOf(leftover)
 		marks.Owner = r.ref.Owner
 		request := &k8s.UpdatePoolRequest{Region: r.ref.Cluster.Region, PoolID: leftover.ID, Tags: new(slices.Concat(ownership.UserTags(leftover.Tags), marks.Tags()))}
 		if err := send(ctx, r.tracker, "adopt", poolFrom(r.ref.Cluster, leftover), r.api.UpdatePool, request); err != nil {

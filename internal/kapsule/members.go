@@ -9,6 +9,7 @@ import (
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
@@ -40,8 +41,8 @@ func (r *reconciler) Observe(ctx context.Context) (rollout.Observation, error) {
 		if pool.Status == k8s.PoolStatusLocked {
 			return seen, errors.New(pool.trouble())
 		}
-		if pool.ID == r.targetID {
-			seen.Trouble = pool.trouble()
+		if trouble := pool.trouble(); pool.ID == r.targetID && trouble != "" {
+			seen.Trouble = cloudapi.MarkQuota(errors.New(trouble), pool.ErrorMessage, pool.Name, pool.PoolName)
 		}
 		members, surplus := r.membersOf(pool, nodes)
 		if surplus {
@@ -77,7 +78,8 @@ func (r *reconciler) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling
 		}
 		member := scaling.Member{
 			ID: node.ID, Name: node.Name, State: stateOf(node.Status), Outdated: outdated, CreatedAt: pick.Value(node.CreatedAt),
-			Detail: strings.TrimSuffix(fmt.Sprintf("%s, state %s: %s", where, node.Status, cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)), ": "),
+			Detail:    strings.TrimSuffix(fmt.Sprintf("%s, state %s: %s", where, node.Status, cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)), ": "),
+			OverQuota: pool.overQuota(cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)),
 		}
 		if r.deleted[node.ID] || pool.deleting() {
 			member.State = scaling.Leaving
@@ -94,7 +96,7 @@ func (r *reconciler) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling
 	for i := 0; i < unlisted && !pool.deleting(); i++ {
 		member := scaling.Member{ID: fmt.Sprintf("%s/%d", pool.ID, i), Name: fmt.Sprintf("unlisted node %d", i+1), Outdated: outdated, Unlisted: true, Detail: where}
 		if trouble := pool.trouble(); trouble != "" {
-			member.State, member.Detail = scaling.Failed, trouble
+			member.State, member.Detail, member.OverQuota = scaling.Failed, trouble, pool.overQuota(pool.ErrorMessage)
 		}
 		members = append(members, member)
 	}
@@ -192,7 +194,7 @@ func (r *reconciler) removeFrom(ctx context.Context, pool *Pool, victims []scali
 		if now == nil || now.Size <= left {
 			return errMoved
 		}
-		if err := r.deleteNode(ctx, r.ref.Cluster, victim.ID, victim.Name); err != nil {
+		if err := r.deleteNode(ctx, now, victim.ID, victim.Name); err != nil {
 			return err
 		}
 		r.deleted[victim.ID] = true

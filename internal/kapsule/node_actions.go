@@ -22,7 +22,7 @@ type NodeAction struct {
 
 // subject reads the node and its pool afresh. The node is nil when it is gone.
 func (s *Service) subject(ctx context.Context, action NodeAction) (*k8s.Node, *Pool, error) {
-	node, err := s.getNode(ctx, action.Cluster.Region, action.NodeID)
+	node, err := s.getNode(ctx, action.Cluster, action.NodeID)
 	if err != nil || node == nil {
 		return nil, nil, err
 	}
@@ -30,7 +30,7 @@ func (s *Service) subject(ctx context.Context, action NodeAction) (*k8s.Node, *P
 		return nil, nil, problem.Errorf("node_id", "The node is in another cluster",
 			"Node %s belongs to cluster %s, not %s. Nothing was changed; check both IDs.", node.Name, node.ClusterID, action.Cluster.ID)
 	}
-	raw, err := s.getPool(ctx, action.Cluster.Region, node.PoolID)
+	raw, err := s.getPool(ctx, action.Cluster, node.PoolID)
 	if err != nil || raw == nil {
 		return nil, nil, err
 	}
@@ -41,8 +41,17 @@ func (s *Service) subject(ctx context.Context, action NodeAction) (*k8s.Node, *P
 	return node, pool, nil
 }
 
-// DeleteNode drains a node and shrinks its pool by one, never below the floor.
+// DeleteNode drains a node and shrinks its pool by one. An autoscaled pool is never taken below its floor.
 func (s *Service) DeleteNode(ctx context.Context, action NodeAction) error {
+	for range maxRounds {
+		if err := s.tryDeleteNode(ctx, action); !errors.Is(err, errMoved) {
+			return err
+		}
+	}
+	return fmt.Errorf("delete node %s: %w", action.NodeID, errMoved)
+}
+
+func (s *Service) tryDeleteNode(ctx context.Context, action NodeAction) error {
 	node, pool, err := s.subject(ctx, action)
 	if err != nil {
 		return err
@@ -56,16 +65,16 @@ func (s *Service) DeleteNode(ctx context.Context, action NodeAction) error {
 		return nil
 	}
 	if node.Status != k8s.NodeStatusDeleting {
-		if pool.Size <= pool.Min {
+		if pool.Autoscaling && pool.Size <= pool.Min {
 			return problem.Errorf("node_id", "The pool is at its floor",
 				"%s has %s and a floor of %d. Lower min_size first, or use kubepool_kapsule_replace_node.", pool, problem.Count(pool.Size, "node"), pool.Min)
 		}
-		if err := s.deleteNode(ctx, action.Cluster, node.ID, node.Name); err != nil {
+		if err := s.deleteNode(ctx, pool, node.ID, node.Name); err != nil {
 			return err
 		}
 	}
 	return s.awaitNode(ctx, action, func(ctx context.Context) (string, error) {
-		now, err := s.getNode(ctx, action.Cluster.Region, node.ID)
+		now, err := s.getNode(ctx, action.Cluster, node.ID)
 		if err != nil || now == nil {
 			return "", err
 		}
@@ -83,13 +92,13 @@ func (s *Service) RebootNode(ctx context.Context, action NodeAction) error {
 	}
 	// The node may still read as ready before it goes down. A reboot that is never seen has been quicker than a poll.
 	if _, err := s.waiter.Appears(ctx, func(ctx context.Context) (bool, error) {
-		now, err := s.getNode(ctx, action.Cluster.Region, node.ID)
+		now, err := s.getNode(ctx, action.Cluster, node.ID)
 		return err == nil && (now == nil || now.Status != k8s.NodeStatusReady), err
 	}); err != nil {
 		return err
 	}
 	return s.awaitNode(ctx, action, func(ctx context.Context) (string, error) {
-		now, err := s.getNode(ctx, action.Cluster.Region, node.ID)
+		now, err := s.getNode(ctx, action.Cluster, node.ID)
 		switch {
 		case err != nil:
 			return "", err
@@ -120,7 +129,7 @@ func (s *Service) ReplaceNode(ctx context.Context, action NodeAction) error {
 	}
 	return s.awaitNode(ctx, action, func(ctx context.Context) (string, error) {
 		// The replacement may or may not keep the node's ID.
-		old, err := s.getNode(ctx, action.Cluster.Region, node.ID)
+		old, err := s.getNode(ctx, action.Cluster, node.ID)
 		switch {
 		case err != nil, old != nil && old.Status == k8s.NodeStatusReady && old.ProviderID != node.ProviderID:
 			return "", err
@@ -140,7 +149,7 @@ func (s *Service) ReplaceNode(ctx context.Context, action NodeAction) error {
 		if err != nil || failure != nil {
 			return "", errors.Join(err, failure)
 		}
-		raw, err := s.getPool(ctx, action.Cluster.Region, pool.ID)
+		raw, err := s.getPool(ctx, action.Cluster, pool.ID)
 		if err == nil && raw == nil {
 			return "", fmt.Errorf("%s was deleted meanwhile", pool)
 		}
@@ -162,10 +171,12 @@ func (s *Service) disturb(ctx context.Context, action NodeAction, verb string, c
 	}
 	defer s.wrote(action.Cluster)
 	return node, pool, s.waiter.WriteOnce(ctx, func(ctx context.Context) error {
-		_, err := call(ctx, fmt.Sprintf("%s node %q", verb, node.Name))
-		return err
+		return s.waiter.WhileBusy(ctx, func() error {
+			_, err := call(ctx, fmt.Sprintf("%s node %q", verb, node.Name))
+			return err
+		})
 	}, func(ctx context.Context) (bool, error) {
-		now, err := s.getNode(ctx, action.Cluster.Region, node.ID)
+		now, err := s.getNode(ctx, action.Cluster, node.ID)
 		return err == nil && (now == nil || now.Status != node.Status || pick.Value(now.UpdatedAt).After(pick.Value(node.UpdatedAt))), err
 	})
 }

@@ -49,7 +49,7 @@ func (s *Service) Nodes(ctx context.Context, cluster Cluster, poolID string) ([]
 		pools[p.ID] = poolFrom(cluster, p)
 	}
 	if poolID != "" && pools[poolID] == nil {
-		pool, err := s.getPool(ctx, cluster.Region, poolID)
+		pool, err := s.getPool(ctx, cluster, poolID)
 		if err != nil {
 			return nil, err
 		}

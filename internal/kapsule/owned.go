@@ -27,7 +27,7 @@ type Ref struct {
 }
 
 func (r Ref) owns(p *k8s.Pool) bool {
-	owner := ownership.FromTags(p.Tags).Owner
+	owner := marksOf(p).Owner
 	return p.Status != k8s.PoolStatusDeleted && (owner == "" && p.ID == r.PoolID || owner != "" && owner == r.Owner)
 }
 
@@ -166,8 +166,8 @@ func (l Layout) Unstamped() bool {
 
 // Read finds a resource's pools in the run's shared list. None means that it is gone, and the error may be an ownership.TakenOver.
 func (s *Service) Read(ctx context.Context, ref Ref) (Owned, error) {
-	listed, err := s.pools.Get(ctx, ref.Cluster)
-	if err != nil && !cloudapi.IsNotFound(err, "cluster") {
+	listed, err := emptyIfClusterGone(s.pools.Get(ctx, ref.Cluster))
+	if err != nil {
 		return nil, err
 	}
 	if owned := ref.collect(listed); len(owned) == 1 && owned[0].ID == ref.PoolID && !owned[0].UpdatedAt.Before(ref.UpdatedAt) && len(owned.Unfinished()) == 0 {
@@ -182,7 +182,7 @@ func (s *Service) Read(ctx context.Context, ref Ref) (Owned, error) {
 	}
 	var pools []*k8s.Pool
 	for _, id := range ids {
-		pool, err := s.getPool(ctx, ref.Cluster.Region, id)
+		pool, err := s.getPool(ctx, ref.Cluster, id)
 		if err != nil {
 			return nil, err
 		}
@@ -201,16 +201,16 @@ func (s *Service) Read(ctx context.Context, ref Ref) (Owned, error) {
 // AwaitLate gives a lagging list time to show a successor that an apply made just before it died.
 func (s *Service) AwaitLate(ctx context.Context, ref Ref) error {
 	_, err := s.waiter.Appears(ctx, func(ctx context.Context) (bool, error) {
-		listed, err := s.pools.Fresh(ctx, ref.Cluster)
+		listed, err := emptyIfClusterGone(s.pools.Fresh(ctx, ref.Cluster))
 		return slices.ContainsFunc(listed, func(p *k8s.Pool) bool { return p.ID != ref.PoolID && ref.owns(p) }), err
 	})
-	return cloudapi.IgnoreGone(err, "cluster")
+	return err
 }
 
 // RefByID finds a pool to import.
 func (s *Service) RefByID(ctx context.Context, region scw.Region, id string) (Ref, error) {
-	pool, err := s.getPool(ctx, region, id)
-	if err != nil {
+	pool, err := s.readPool(ctx, region, id)
+	if err != nil && !cloudapi.IsNotFound(err) {
 		return Ref{}, err
 	}
 	if pool == nil {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -116,10 +116,32 @@ type Pool struct {
 	Scale
 	Marks             ownership.Marks
 	labelled, retired bool
+	// marksInTags and marksInLabels say where the marks are kept. See marksOf.
+	marksInTags, marksInLabels bool
+}
+
+// marksOf reads our marks from a pool's tags, or from its labels if Scaleway's conversion has moved them there.
+// Labels are only a copy from that day, so tags win.
+func marksOf(p *k8s.Pool) ownership.Marks {
+	if marks := ownership.FromTags(p.Tags); marks.Owner != "" {
+		return marks
+	}
+	if converted := ownership.FromLabels(markLabels(p.Labels)); converted.Owner != "" {
+		return converted
+	}
+	return ownership.FromTags(p.Tags)
+}
+
+func userLabels(labels map[string]string) map[string]string {
+	user := ownership.UserLabels(labels)
+	for name := range markLabels(labels) {
+		delete(user, LabelPrefix+name)
+	}
+	return user
 }
 
 func poolFrom(cluster Cluster, p *k8s.Pool) *Pool {
-	marks := ownership.FromTags(p.Tags)
+	marks := marksOf(p)
 	pool := &Pool{
 		ID: p.ID, PoolName: p.Name, Cluster: cluster, Zone: p.Zone, Status: p.Status, ErrorMessage: pick.Value(p.ErrorMessage),
 		Version: p.Version, CreatedAt: pick.Value(p.CreatedAt), UpdatedAt: pick.Value(p.UpdatedAt), Marks: marks,
@@ -130,12 +152,14 @@ func poolFrom(cluster Cluster, p *k8s.Pool) *Pool {
 			PrivateNetworkID: cmp.Or(pick.Value(p.PrivateNetworkID), marks.Network), Inputs: marks.Inputs,
 		},
 		Settings: Settings{
-			Autohealing: p.Autohealing, Tags: ownership.UserTags(p.Tags), Labels: ownership.UserLabels(p.Labels), KubeletArgs: p.KubeletArgs,
+			Autohealing: p.Autohealing, Tags: ownership.UserTags(p.Tags), Labels: userLabels(p.Labels), KubeletArgs: p.KubeletArgs,
 			Taints: userTaints(p.Taints), StartupTaints: userTaints(p.StartupTaints), UpgradePolicy: DefaultUpgradePolicy, SecurityGroupID: p.SecurityGroupID,
 		},
 		Scale:    Scale{Autoscaling: p.Autoscaling, Size: int(p.Size), Min: int(p.MinSize), Max: int(p.MaxSize)},
 		labelled: p.Labels[nameLabel] != "",
 		retired:  slices.ContainsFunc(p.Taints, func(t *k8s.CoreV1Taint) bool { return t.Key == retiredTaint }),
+
+		marksInTags: ownership.FromTags(p.Tags).Owner != "", marksInLabels: len(markLabels(p.Labels)) > 0,
 	}
 	if p.UpgradePolicy != nil {
 		pool.UpgradePolicy = UpgradePolicy{MaxUnavailable: p.UpgradePolicy.MaxUnavailable, MaxSurge: p.UpgradePolicy.MaxSurge}
@@ -152,6 +176,9 @@ func (p *Pool) String() string {
 
 func (p *Pool) deleting() bool { return p.Status == k8s.PoolStatusDeleting }
 
+// overQuota reports whether a reason that the API gives for the state of the pool, or of one of its nodes, is a quota.
+func (p *Pool) overQuota(reason string) bool { return cloudapi.SaysQuota(reason, p.Name, p.PoolName) }
+
 // trouble is the API's word that the pool cannot get the nodes it wants.
 func (p *Pool) trouble() string {
 	if p.Status != k8s.PoolStatusWarning && p.Status != k8s.PoolStatusLocked {
@@ -159,11 +186,6 @@ func (p *Pool) trouble() string {
 	}
 	return fmt.Sprintf("%s, of type %s in %s, is in state %s: %s", p, scaleway.InstanceType(p.NodeType), p.Zone, p.Status,
 		cmp.Or(p.ErrorMessage, "the API gives no reason; look at the pool in the console"))
-}
-
-// SameVersion reports whether a configured version, such as 1.35 or 1.35.3, names the actual one.
-func SameVersion(configured, actual string) bool {
-	return configured == actual || strings.HasPrefix(actual, configured+".")
 }
 
 func userTaints(taints []*k8s.CoreV1Taint) []kubemeta.Taint {

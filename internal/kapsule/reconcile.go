@@ -49,6 +49,9 @@ func (r *reconciler) begin(ctx context.Context) error {
 	owned, err := r.look(ctx)
 	r.start = owned.start()
 	for _, pool := range owned {
+		if OlderVersion(r.spec.Version, pool.Version) {
+			r.spec.Version = "" // Kapsule has upgraded the pool past it, and never downgrades
+		}
 		r.creating = r.creating || pool.Marks.Creating
 		if r.targetID == "" && !pool.deleting() && pool.Zone == r.spec.Zone && pool.Satisfies(r.spec.Machine) {
 			r.targetID = pool.ID
@@ -141,13 +144,6 @@ func (r *reconciler) targetShape(target *Pool, size int) shape {
 	if r.spec.Inputs != ownership.Digest() {
 		want.marks.Inputs = r.spec.Inputs
 	}
-	// With autoscaling off, a bound that is not configured only has to make room.
-	if !want.Autoscaling && r.spec.Size.Min == nil {
-		want.Min = min(target.Min, size)
-	}
-	if !want.Autoscaling && r.spec.Size.Max == nil {
-		want.Max = max(target.Max, size)
-	}
 	return want
 }
 
@@ -180,7 +176,9 @@ func (r *reconciler) adjust(ctx context.Context, id string, want func(*Pool) sha
 
 func (r *reconciler) createTarget(ctx context.Context, size int) error {
 	spec, poolName := r.spec, r.spec.Name
+	var predecessor Settings
 	if old := r.outdated(); len(old) > 0 {
+		predecessor = old[0].Settings
 		poolName = successorName(spec.Machine, old[0])
 		// Unset means "as it is", and a successor must not fall back to the default network rules.
 		if old[0].Zone == spec.Zone {
@@ -189,7 +187,11 @@ func (r *reconciler) createTarget(ctx context.Context, size int) error {
 		spec.PrivateNetworkID = cmp.Or(spec.PrivateNetworkID, old[0].PrivateNetworkID)
 	}
 	marks := ownership.Marks{Owner: r.ref.Owner, Creating: r.creating, Start: r.start, Inputs: spec.Inputs, Network: spec.PrivateNetworkID}
-	err := r.createPool(ctx, poolName, spec, r.targetScale(size), marks)
+	err := sendWithTagEffects(spec.Settings, predecessor, func(settings Settings) error {
+		withEffects := spec
+		withEffects.Settings = settings
+		return r.createPool(ctx, poolName, withEffects, r.targetScale(size), marks)
+	})
 	for _, pool := range r.owned() {
 		if pool.PoolName == poolName && err == nil {
 			r.targetID = pool.ID

@@ -3,7 +3,9 @@ package kapsule
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
@@ -37,6 +39,7 @@ type Service struct {
 	waiter    cloudapi.Waiter
 	claims    ownership.Claims
 	clusters  *cloudapi.Shared[Cluster, *k8s.Cluster]
+	regions   *cloudapi.Shared[scw.Region, []*k8s.Cluster]
 	pools     *cloudapi.Shared[Cluster, []*k8s.Pool]
 	nodes     *cloudapi.Shared[Cluster, []*k8s.Node]
 	versions  *cloudapi.Shared[scw.Region, []*k8s.Version]
@@ -48,6 +51,7 @@ type Service struct {
 func New(client *scaleway.Client) *Service {
 	s := &Service{client: client, api: k8s.NewAPI(client.SDK), waiter: client.Waiter}
 	s.clusters = cloudapi.NewShared(s.getCluster)
+	s.regions = cloudapi.NewShared(s.listClusters)
 	s.pools = cloudapi.NewShared(s.listPools)
 	s.nodes = cloudapi.NewShared(s.listNodes)
 	s.versions = cloudapi.NewShared(s.listVersions)
@@ -82,48 +86,115 @@ func (s *Service) getCluster(ctx context.Context, cluster Cluster) (*k8s.Cluster
 	return got, err
 }
 
+// errClusterGone is wrapped by the error of a list whose cluster has been deleted.
+var errClusterGone = errors.New("the cluster does not exist; check its ID and region")
+
+// explainMissingList turns the 404 of a list under a cluster into errClusterGone, if the cluster really is gone.
+// A 403 is not considered: a key of another project gets one for a cluster that its own lists omit.
+func (s *Service) explainMissingList(ctx context.Context, cluster Cluster, listErr error) error {
+	if !cloudapi.IsNotFound(listErr) {
+		return listErr
+	}
+	err := cloudapi.Object[k8s.Cluster]{
+		Name: "cluster " + cluster.String(),
+		Read: func(ctx context.Context) (*k8s.Cluster, error) { return s.getCluster(ctx, cluster) },
+		Listed: func(ctx context.Context) (bool, error) {
+			clusters, err := s.regions.Fresh(ctx, cluster.Region)
+			return slices.ContainsFunc(clusters, func(c *k8s.Cluster) bool { return c.ID == cluster.ID }), err
+		},
+	}.IgnoreIfGone(ctx, s.waiter, listErr)
+	if err == nil {
+		return fmt.Errorf("read cluster %s: %w", cluster, errClusterGone)
+	}
+	return err
+}
+
+// emptyIfClusterGone is for callers to which a deleted cluster is one with no pools and no nodes.
+func emptyIfClusterGone[T any](items []T, err error) ([]T, error) {
+	if errors.Is(err, errClusterGone) {
+		return nil, nil
+	}
+	return items, err
+}
+
+func (s *Service) listClusters(ctx context.Context, region scw.Region) ([]*k8s.Cluster, error) {
+	return scaleway.List(ctx, "list the clusters of "+region.String(), s.api.ListClusters,
+		func(page *int32, size *uint32) *k8s.ListClustersRequest {
+			return &k8s.ListClustersRequest{Region: region, Page: page, PageSize: size}
+		},
+		func(r *k8s.ListClustersResponse) ([]*k8s.Cluster, int) { return r.Clusters, int(r.TotalCount) },
+		func(cluster *k8s.Cluster) string { return cluster.ID })
+}
+
 func (s *Service) listPools(ctx context.Context, cluster Cluster) ([]*k8s.Pool, error) {
-	return scaleway.List(ctx, "list the pools of cluster "+cluster.String(), s.api.ListPools,
+	pools, err := scaleway.List(ctx, "list the pools of cluster "+cluster.String(), s.api.ListPools,
 		func(page *int32, size *uint32) *k8s.ListPoolsRequest {
 			return &k8s.ListPoolsRequest{Region: cluster.Region, ClusterID: cluster.ID, Page: page, PageSize: size}
 		},
 		func(r *k8s.ListPoolsResponse) ([]*k8s.Pool, int) { return r.Pools, int(r.TotalCount) },
 		func(pool *k8s.Pool) string { return pool.ID })
+	return pools, s.explainMissingList(ctx, cluster, err)
 }
 
 func (s *Service) listNodes(ctx context.Context, cluster Cluster) ([]*k8s.Node, error) {
-	return scaleway.List(ctx, "list the nodes of cluster "+cluster.String(), s.api.ListNodes,
+	nodes, err := scaleway.List(ctx, "list the nodes of cluster "+cluster.String(), s.api.ListNodes,
 		func(page *int32, size *uint32) *k8s.ListNodesRequest {
 			return &k8s.ListNodesRequest{Region: cluster.Region, ClusterID: cluster.ID, Page: page, PageSize: size}
 		},
 		func(r *k8s.ListNodesResponse) ([]*k8s.Node, int) { return r.Nodes, int(r.TotalCount) },
 		func(node *k8s.Node) string { return node.ID })
+	return nodes, s.explainMissingList(ctx, cluster, err)
 }
 
-// getPool reads one pool past any cache. It gives nil for a pool that is gone.
-func (s *Service) getPool(ctx context.Context, region scw.Region, id string) (*k8s.Pool, error) {
+// readPool asks for one pool by its ID. It returns nil for one in the state "deleted".
+func (s *Service) readPool(ctx context.Context, region scw.Region, id string) (*k8s.Pool, error) {
 	operation := fmt.Sprintf("read pool %s/%s", region, id)
 	pool, err := scaleway.Call(ctx, operation, s.api.GetPool, &k8s.GetPoolRequest{Region: region, PoolID: id})
 	switch {
-	case cloudapi.IsNotFound(err, "pool", "cluster"), err == nil && pool.Status == k8s.PoolStatusDeleted:
-		return nil, nil
-	case err == nil && pool.ID != id:
+	case err != nil || pool.Status == k8s.PoolStatusDeleted:
+		return nil, err
+	case pool.ID != id:
 		return nil, cloudapi.WrongObject(operation)
 	}
-	return pool, err
+	return pool, nil
 }
 
-// getNode reads one node past any cache. It gives nil for a node that is gone.
-func (s *Service) getNode(ctx context.Context, region scw.Region, id string) (*k8s.Node, error) {
-	operation := fmt.Sprintf("read node %s/%s", region, id)
-	node, err := scaleway.Call(ctx, operation, s.api.GetNode, &k8s.GetNodeRequest{Region: region, NodeID: id})
-	switch {
-	case cloudapi.IsNotFound(err, "node", "pool", "cluster"), err == nil && node.Status == k8s.NodeStatusDeleted:
-		return nil, nil
-	case err == nil && node.ID != id:
-		return nil, cloudapi.WrongObject(operation)
+// getPool reads one pool past any cache. It returns nil for a pool that is gone.
+func (s *Service) getPool(ctx context.Context, cluster Cluster, id string) (*k8s.Pool, error) {
+	return cloudapi.Object[k8s.Pool]{
+		Name: fmt.Sprintf("pool %s/%s", cluster.Region, id),
+		Read: func(ctx context.Context) (*k8s.Pool, error) { return s.readPool(ctx, cluster.Region, id) },
+		Listed: func(ctx context.Context) (bool, error) {
+			pools, err := emptyIfClusterGone(s.pools.Fresh(ctx, cluster))
+			return slices.ContainsFunc(pools, func(p *k8s.Pool) bool { return p.ID == id && p.Status != k8s.PoolStatusDeleted }), err
+		},
+	}.Find(ctx, s.waiter)
+}
+
+func (s *Service) node(cluster Cluster, id string) cloudapi.Object[k8s.Node] {
+	name := fmt.Sprintf("node %s/%s", cluster.Region, id)
+	return cloudapi.Object[k8s.Node]{
+		Name: name,
+		Read: func(ctx context.Context) (*k8s.Node, error) {
+			node, err := scaleway.Call(ctx, "read "+name, s.api.GetNode, &k8s.GetNodeRequest{Region: cluster.Region, NodeID: id})
+			switch {
+			case err != nil || node.Status == k8s.NodeStatusDeleted:
+				return nil, err
+			case node.ID != id:
+				return nil, cloudapi.WrongObject("read " + name)
+			}
+			return node, nil
+		},
+		Listed: func(ctx context.Context) (bool, error) {
+			nodes, err := emptyIfClusterGone(s.nodes.Fresh(ctx, cluster))
+			return slices.ContainsFunc(nodes, func(n *k8s.Node) bool { return n.ID == id && n.Status != k8s.NodeStatusDeleted }), err
+		},
 	}
-	return node, err
+}
+
+// getNode reads one node past any cache. It returns nil for a node that is gone.
+func (s *Service) getNode(ctx context.Context, cluster Cluster, id string) (*k8s.Node, error) {
+	return s.node(cluster, id).Find(ctx, s.waiter)
 }
 
 // awaitCluster waits while the cluster is in one of the passing states.

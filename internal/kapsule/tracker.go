@@ -6,7 +6,6 @@ import (
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 )
 
@@ -43,8 +42,8 @@ func (t *tracker) owned() Owned {
 
 // look reads the pools afresh.
 func (t *tracker) look(ctx context.Context) (Owned, error) {
-	pools, err := t.pools.Fresh(ctx, t.ref.Cluster)
-	if err != nil && !cloudapi.IsNotFound(err, "cluster") {
+	pools, err := emptyIfClusterGone(t.pools.Fresh(ctx, t.ref.Cluster))
+	if err != nil {
 		return nil, err
 	}
 	listed := map[string]*k8s.Pool{}
@@ -61,7 +60,7 @@ func (t *tracker) look(ctx context.Context) (Owned, error) {
 			t.known[id] = listed[id]
 			continue
 		}
-		direct, err := t.getPool(ctx, t.ref.Cluster.Region, id)
+		direct, err := t.getPool(ctx, t.ref.Cluster, id)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +77,7 @@ func agree(a, b *k8s.Pool) bool {
 
 // reread gives a pool as it is now, or nil when it is gone or no longer ours.
 func (t *tracker) reread(ctx context.Context, id string) (*Pool, error) {
-	pool, err := t.getPool(ctx, t.ref.Cluster.Region, id)
+	pool, err := t.getPool(ctx, t.ref.Cluster, id)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -34,7 +35,7 @@ func (r *reconciler) upgrade(ctx context.Context) error {
 	if target == nil {
 		return r.vanished()
 	}
-	if r.spec.Version == "" || SameVersion(r.spec.Version, target.Version) {
+	if r.spec.Version == "" || SameVersion(r.spec.Version, target.Version) || OlderVersion(r.spec.Version, target.Version) {
 		return nil
 	}
 	cluster, err := r.clusters.Fresh(ctx, r.ref.Cluster)
@@ -45,7 +46,12 @@ func (r *reconciler) upgrade(ctx context.Context) error {
 		return versionProblem(r.spec.Version, cluster.Version)
 	}
 	err = r.waiter.WriteOnce(ctx, func(ctx context.Context) error {
-		return send(ctx, r.tracker, "upgrade", target, r.api.UpgradePool, &k8s.UpgradePoolRequest{Region: r.ref.Cluster.Region, PoolID: target.ID, Version: cluster.Version})
+		request := &k8s.UpgradePoolRequest{Region: r.ref.Cluster.Region, PoolID: target.ID, Version: cluster.Version}
+		return r.waiter.WhileBusy(ctx, func() error {
+			answer, err := scaleway.Call(ctx, "upgrade "+target.String(), r.api.UpgradePool, request)
+			r.written(target.ID, answer)
+			return err
+		})
 	}, func(ctx context.Context) (bool, error) {
 		now, err := r.reread(ctx, target.ID)
 		return now != nil && now.Version == cluster.Version, err

@@ -36,50 +36,79 @@ func (p *Pool) shape() shape {
 	return shape{Settings: p.Settings, Scale: p.Scale, marks: p.Marks, retired: p.retired}
 }
 
-// reshape sends what differs and nothing else. A pool without our token gets it
-// only along with another change, so that an import stays free of writes.
+// matches reports whether the pool already has the shape, as far as a configuration can tell.
+func (p *Pool) matches(want shape) bool {
+	seen := *p
+	seen.Settings = p.AsConfigured(want.Settings)
+	return reflect.ValueOf(*patchFor(&seen, want)).IsZero() && slices.Equal(want.marks.Tags(), p.Marks.Tags()) && want.retired == p.retired &&
+		maps.Equal(want.Labels, seen.Labels) && slices.Equal(want.Taints, seen.Taints) && slices.Equal(want.StartupTaints, p.StartupTaints)
+}
+
+// reshape sends what differs and nothing else. A pool gets our token, its name label and the labels and taints
+// of its tags only along with another change, so that an import stays free of writes.
 func (t *tracker) reshape(ctx context.Context, pool *Pool, want shape) error {
-	patch := patchFor(pool, want)
-	marksDiffer := !slices.Equal(want.marks.Tags(), pool.Marks.Tags())
-	labelsDiffer := !maps.Equal(want.Labels, pool.Labels)
-	taintsDiffer := !slices.Equal(want.Taints, pool.Taints) || want.retired != pool.retired
-	startupDiffers := !slices.Equal(want.StartupTaints, pool.StartupTaints)
-	if reflect.ValueOf(*patch).IsZero() && !marksDiffer && !labelsDiffer && !taintsDiffer && !startupDiffers {
+	if pool.matches(want) {
 		return nil
 	}
 	want.marks.Owner, want.marks.Inputs = t.ref.Owner, cmp.Or(want.marks.Inputs, ownership.Digest())
-	if patch.Tags != nil || !slices.Equal(want.marks.Tags(), pool.Marks.Tags()) {
-		patch.Tags = new(slices.Concat(want.Tags, want.marks.Tags()))
+	if err := t.restoreMarkTags(ctx, pool); err != nil {
+		return err
 	}
-
-	region := t.ref.Cluster.Region
 	// The patch goes last, since it may erase the marks that make a retry come back here.
-	if labelsDiffer || !pool.labelled && kubemeta.CheckValue(pool.Name) == nil {
-		request := &k8s.SetPoolLabelsRequest{Region: region, PoolID: pool.ID, Labels: withName(want.Labels, pool.Name)}
-		if err := send(ctx, t, "set the labels of", pool, t.api.SetPoolLabels, request); err != nil {
-			return err
-		}
+	err := sendWithTagEffects(want.Settings, pool.Settings, func(settings Settings) error { return t.setLabels(ctx, pool, settings.Labels) })
+	if err != nil {
+		return err
 	}
-	if taintsDiffer {
-		taints := apiTaints(want.Taints)
-		if want.retired {
-			taints = append(taints, &k8s.CoreV1Taint{Key: retiredTaint, Value: "true", Effect: k8s.CoreV1TaintEffectPreferNoSchedule})
-		}
-		if err := send(ctx, t, "set the taints of", pool, t.api.SetPoolTaints, &k8s.SetPoolTaintsRequest{Region: region, PoolID: pool.ID, Taints: taints}); err != nil {
-			return err
-		}
+	err = sendWithTagEffects(want.Settings, pool.Settings, func(settings Settings) error {
+		return t.setTaints(ctx, pool, settings.Taints, want.retired)
+	})
+	if err != nil {
+		return err
 	}
-	if startupDiffers {
-		request := &k8s.SetPoolStartupTaintsRequest{Region: region, PoolID: pool.ID, StartupTaints: apiTaints(want.StartupTaints)}
+	if !slices.Equal(want.StartupTaints, pool.StartupTaints) {
+		request := &k8s.SetPoolStartupTaintsRequest{Region: pool.Cluster.Region, PoolID: pool.ID, StartupTaints: apiTaints(want.StartupTaints)}
 		if err := send(ctx, t, "set the startup taints of", pool, t.api.SetPoolStartupTaints, request); err != nil {
 			return err
 		}
 	}
+	patch := patchFor(pool, want)
+	if patch.Tags != nil || !slices.Equal(want.marks.Tags(), pool.Marks.Tags()) {
+		patch.Tags = new(slices.Concat(want.Tags, want.marks.Tags()))
+	}
 	if reflect.ValueOf(*patch).IsZero() {
 		return nil
 	}
-	patch.Region, patch.PoolID = region, pool.ID
+	patch.Region, patch.PoolID = pool.Cluster.Region, pool.ID
 	return t.patch(ctx, pool, patch)
+}
+
+// restoreMarkTags copies our marks back into the tags when only the labels have them, before setLabels removes those.
+func (t *tracker) restoreMarkTags(ctx context.Context, pool *Pool) error {
+	if pool.marksInTags || !pool.marksInLabels {
+		return nil
+	}
+	request := &k8s.UpdatePoolRequest{Region: pool.Cluster.Region, PoolID: pool.ID, Tags: new(slices.Concat(pool.Tags, pool.Marks.Tags()))}
+	return send(ctx, t, "restore the tags of", pool, t.api.UpdatePool, request)
+}
+
+func (t *tracker) setLabels(ctx context.Context, pool *Pool, labels map[string]string) error {
+	lacksName := !pool.labelled && kubemeta.CheckValue(pool.Name) == nil
+	if maps.Equal(labels, pool.Labels) && !lacksName && !pool.marksInLabels {
+		return nil
+	}
+	request := &k8s.SetPoolLabelsRequest{Region: pool.Cluster.Region, PoolID: pool.ID, Labels: withName(labels, pool.Name)}
+	return send(ctx, t, "set the labels of", pool, t.api.SetPoolLabels, request)
+}
+
+func (t *tracker) setTaints(ctx context.Context, pool *Pool, taints []kubemeta.Taint, retired bool) error {
+	if slices.Equal(taints, pool.Taints) && retired == pool.retired {
+		return nil
+	}
+	request := &k8s.SetPoolTaintsRequest{Region: pool.Cluster.Region, PoolID: pool.ID, Taints: apiTaints(taints)}
+	if retired {
+		request.Taints = append(request.Taints, &k8s.CoreV1Taint{Key: retiredTaint, Value: "true", Effect: k8s.CoreV1TaintEffectPreferNoSchedule})
+	}
+	return send(ctx, t, "set the taints of", pool, t.api.SetPoolTaints, request)
 }
 
 func (t *tracker) patch(ctx context.Context, pool *Pool, patch *k8s.UpdatePoolRequest) error {
@@ -111,19 +140,28 @@ func (t *tracker) patch(ctx context.Context, pool *Pool, patch *k8s.UpdatePoolRe
 }
 
 func send[Request any](ctx context.Context, t *tracker, verb string, pool *Pool, method func(*Request, ...scw.RequestOption) (*k8s.Pool, error), request *Request) error {
-	answer, err := scaleway.Call(ctx, verb+" "+pool.String(), method, request)
-	t.written(pool.ID, answer)
-	return err
+	return t.whileBusy(ctx, pool, func() error {
+		answer, err := scaleway.Call(ctx, verb+" "+pool.String(), method, request)
+		t.written(pool.ID, answer)
+		return err
+	})
 }
 
 func patchFor(pool *Pool, want shape) *k8s.UpdatePoolRequest {
 	patch := &k8s.UpdatePoolRequest{
 		Autoscaling:     changed(pool.Autoscaling, want.Autoscaling),
 		Size:            changed(uint32(pool.Size), uint32(want.Size)),
-		MinSize:         changed(uint32(pool.Min), uint32(want.Min)),
-		MaxSize:         changed(uint32(pool.Max), uint32(want.Max)),
 		Autohealing:     changed(pool.Autohealing, want.Autohealing),
 		SecurityGroupID: changed(pool.SecurityGroupID, cmp.Or(want.SecurityGroupID, pool.SecurityGroupID)),
+	}
+	switch {
+	case want.Autoscaling && !pool.Autoscaling:
+		patch.MinSize, patch.MaxSize = new(uint32(want.Min)), new(uint32(want.Max))
+	case want.Autoscaling:
+		patch.MinSize, patch.MaxSize = changed(uint32(pool.Min), uint32(want.Min)), changed(uint32(pool.Max), uint32(want.Max))
+	case patch.Size != nil:
+		// Without autoscaling, Kapsule pins the bounds to the size and may refuse any others.
+		patch.MinSize, patch.MaxSize = patch.Size, patch.Size
 	}
 	if !slices.Equal(pool.Tags, want.Tags) {
 		patch.Tags = &want.Tags
@@ -163,6 +201,9 @@ func withName(labels map[string]string, name string) map[string]string {
 
 // createPool makes one pool. Names are unique in a cluster, so even a repeated call cannot make two.
 func (t *tracker) createPool(ctx context.Context, poolName string, spec Spec, scale Scale, marks ownership.Marks) error {
+	if !scale.Autoscaling {
+		scale.Min, scale.Max = scale.Size, scale.Size
+	}
 	request := &k8s.CreatePoolRequest{
 		Region: t.ref.Cluster.Region, ClusterID: t.ref.Cluster.ID, Zone: spec.Zone, Name: poolName,
 		NodeType: spec.NodeType, ContainerRuntime: k8s.Runtime(spec.ContainerRuntime), PublicIPDisabled: spec.PublicIPDisabled,
@@ -188,7 +229,11 @@ func (t *tracker) createPool(ctx context.Context, poolName string, spec Spec, sc
 		return slices.ContainsFunc(owned, func(p *Pool) bool { return p.PoolName == poolName }), err
 	}
 	return t.waiter.WriteOnce(ctx, func(ctx context.Context) error {
-		answer, err := scaleway.Call(ctx, operation, t.api.CreatePool, request)
+		var answer *k8s.Pool
+		err := t.waiter.WhileBusy(ctx, func() (err error) {
+			answer, err = scaleway.Call(ctx, operation, t.api.CreatePool, request)
+			return err
+		})
 		t.wrote(t.ref.Cluster)
 		if err != nil {
 			return err
@@ -208,19 +253,31 @@ func successorName(want Machine, predecessor *Pool) string {
 	return strings.TrimRight(want.Name[:min(len(want.Name), maxLength-suffixLength-1)], "-_.") + "-" + suffix
 }
 
-// deleteNode drains a node and lowers its pool's size by one.
-func (s *Service) deleteNode(ctx context.Context, cluster Cluster, id, name string) error {
-	defer s.wrote(cluster)
-	return s.waiter.WriteOnce(ctx, func(ctx context.Context) error {
-		_, err := scaleway.Call(ctx, fmt.Sprintf("delete node %q", name), s.api.DeleteNode, &k8s.DeleteNodeRequest{Region: cluster.Region, NodeID: id})
-		if cloudapi.IsNotFound(err, "node") {
-			return nil
-		}
-		return err
-	}, func(ctx context.Context) (bool, error) {
-		node, err := s.getNode(ctx, cluster.Region, id)
-		return err == nil && (node == nil || node.Status == k8s.NodeStatusDeleting), err
-	})
+// deleteNode drains a node and lowers its pool's size by one. It returns errMoved if the pool was resized while it waited for its turn.
+func (s *Service) deleteNode(ctx context.Context, pool *Pool, id, name string) error {
+	defer s.wrote(pool.Cluster)
+	node := s.node(pool.Cluster, id)
+	request := &k8s.DeleteNodeRequest{Region: pool.Cluster.Region, NodeID: id}
+	send := func(ctx context.Context) error {
+		return s.whileBusy(ctx, pool, func() error {
+			_, err := scaleway.Call(ctx, fmt.Sprintf("delete node %q", name), s.api.DeleteNode, request)
+			return node.IgnoreIfGone(ctx, s.waiter, err)
+		})
+	}
+	leaving := func(ctx context.Context) (bool, error) {
+		now, err := node.Find(ctx, s.waiter)
+		return err == nil && (now == nil || now.Status == k8s.NodeStatusDeleting), err
+	}
+	refusal := s.waiter.WriteOnce(ctx, send, leaving)
+	if pool.Autoscaling || pool.Min == 0 || !mayBeBusy(refusal) {
+		return refusal
+	}
+	// Kapsule lowers a fixed pool's bounds with its size. Where it does not, the floor may be what is in the way.
+	lowerFloor := &k8s.UpdatePoolRequest{Region: pool.Cluster.Region, PoolID: pool.ID, MinSize: new(uint32(0))}
+	if _, err := scaleway.Call(ctx, "lower the floor of "+pool.String(), s.api.UpdatePool, lowerFloor); err != nil {
+		return refusal
+	}
+	return s.waiter.WriteOnce(ctx, send, leaving)
 }
 
 // deletePools deletes the pools that doomed picks, and waits until they are gone.
@@ -241,12 +298,16 @@ func (t *tracker) deletePools(ctx context.Context, doomed func(*Pool) bool) erro
 			}
 			ordered[pool.ID] = true
 			refused = send(ctx, t, "delete", pool, t.api.DeletePool, &k8s.DeletePoolRequest{Region: t.ref.Cluster.Region, PoolID: pool.ID})
+			if errors.Is(refused, errMoved) {
+				ordered[pool.ID], refused = false, nil
+			}
 			if refused == nil {
 				continue
 			}
 			// A repeat after a lost answer may be refused because the first took effect.
-			if now, err := t.reread(ctx, pool.ID); err != nil || now != nil && !now.deleting() {
-				return "", nil
+			now, err := t.reread(ctx, pool.ID)
+			if err != nil || now != nil && !now.deleting() {
+				return "", err
 			}
 			refused = nil
 		}

@@ -21,6 +21,18 @@ type Taint struct {
 	Key, Value, Effect string
 }
 
+// SameSlot reports whether two taints have the same key and effect, of which a node holds only one.
+func (t Taint) SameSlot(other Taint) bool { return t.Key == other.Key && t.Effect == other.Effect }
+
+// MergeTaints returns the sorted taints that a node holds after being given each list in turn.
+func MergeTaints(lists ...[]Taint) []Taint {
+	var merged []Taint
+	for _, taint := range slices.Concat(lists...) {
+		merged = append(slices.DeleteFunc(merged, taint.SameSlot), taint)
+	}
+	return SortedTaints(merged)
+}
+
 // SortedTaints gives taints in one order, so that two sets can be compared.
 func SortedTaints(taints []Taint) []Taint {
 	return slices.Compact(slices.SortedFunc(slices.Values(taints), func(a, b Taint) int {

@@ -38,11 +38,37 @@ func (s server) UpgradeResourceState(ctx context.Context, req *tfprotov6.Upgrade
 }
 
 func (s server) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
-	return lend(ctx, s.frameworkServer.ReadResource, req)
+	resp, err := lend(ctx, s.frameworkServer.ReadResource, req)
+	if resp != nil {
+		addDestroyHint(resp.Diagnostics)
+	}
+	return resp, err
 }
 
 func (s server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
-	return lend(ctx, s.frameworkServer.PlanResourceChange, req)
+	resp, err := lend(ctx, s.frameworkServer.PlanResourceChange, req)
+	if resp != nil && !isNull(req.PriorState) && !isNull(req.ProposedNewState) {
+		addDestroyHint(resp.Diagnostics)
+	}
+	return resp, err
+}
+
+// addDestroyHint is for errors about a resource that exists. `terraform destroy` first refreshes
+// and plans as usual, so such an error would otherwise seem to leave no way to destroy it.
+func addDestroyHint(diagnostics []*tfprotov6.Diagnostic) {
+	for _, d := range diagnostics {
+		if d.Severity == tfprotov6.DiagnosticSeverityError {
+			d.Detail += "\n\nIf you only want to destroy the resource, `terraform destroy -refresh=false` skips this step."
+		}
+	}
+}
+
+func isNull(value *tfprotov6.DynamicValue) bool {
+	if value == nil {
+		return true
+	}
+	null, err := value.IsNull()
+	return err == nil && null
 }
 
 // CallFunction mends a null argument, which OpenTofu 1.11 sends as an empty value that the framework cannot decode.

@@ -43,7 +43,7 @@ type Observation struct {
 	// Unsettled completes "waiting for ..." when the look cannot be acted on.
 	Unsettled string
 	// Trouble is the cloud's word that members will not become ready. It ends a wait for them.
-	Trouble string
+	Trouble error
 }
 
 const (
@@ -128,8 +128,8 @@ func (l *loop) step(ctx context.Context, seen Observation) (outcome, error) {
 	case scaling.NoRoom:
 		return outcome{}, l.goal.Policy.CheckRoom(max(step.Count, 1))[0]
 	case scaling.AwaitReady:
-		if seen.Trouble != "" {
-			return outcome{}, errors.New(seen.Trouble)
+		if seen.Trouble != nil {
+			return outcome{}, seen.Trouble
 		}
 		return outcome{pending: fmt.Sprintf("%s to be ready (%s)", names(step.Members), progress)}, nil
 	case scaling.AwaitGone:
@@ -218,7 +218,11 @@ func (l *loop) brokenError(members []scaling.Member) error {
 	if len(members) > 1 {
 		cause += fmt.Sprintf("; so did %s", problem.Count(len(members)-1, "other"))
 	}
-	return fmt.Errorf("new member %s of %s %s", first.Name, l.what, cause)
+	err := fmt.Errorf("new member %s of %s %s", first.Name, l.what, cause)
+	if first.OverQuota {
+		return cloudapi.AsQuota(err)
+	}
+	return err
 }
 
 func names(members []scaling.Member) string {

@@ -8,11 +8,11 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/scw"
 )
 
-// Regions and zones are checked for shape only, so that new ones need no release.
+// Regions and zones are checked for shape only, so that new ones need no release. The shapes are the SDK's.
 var (
 	uuidPattern   = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
-	regionPattern = regexp.MustCompile(`^[a-z]{2}-[a-z]{3}$`)
-	zonePattern   = regexp.MustCompile(`^[a-z]{2}-[a-z]{3}-[1-9]$`)
+	regionPattern = regexp.MustCompile(`^[a-z]{2}-[a-z]{3,7}$`)
+	zonePattern   = regexp.MustCompile(`^[a-z]{2}-[a-z]{3,7}-[0-9]{1,2}$`)
 )
 
 // ID is an object's UUID with the region or zone that was written before it, if any.
@@ -89,7 +89,7 @@ func CheckZone(text string) error {
 // RegionOf gives a zone's region.
 func RegionOf(zone scw.Zone) scw.Region {
 	if zonePattern.MatchString(string(zone)) {
-		return scw.Region(zone[:len(zone)-2])
+		return scw.Region(zone[:strings.LastIndex(string(zone), "-")])
 	}
 	return scw.Region(zone)
 }

@@ -112,7 +112,8 @@ func Resolve(args Arguments, getenv func(string) string) (Settings, error) {
 	return Settings{SecretKey: secretKey, APIURL: strings.TrimRight(cmp.Or(apiURL, "https://api.scaleway.com"), "/"), Defaults: defaults}, nil
 }
 
-var accessKeyPattern = regexp.MustCompile(`^SCW[A-Z0-9]{17}$`)
+// accessKeyPattern allows for the form that names a project after an "@".
+var accessKeyPattern = regexp.MustCompile(`^SCW[A-Z0-9]{17}(@[0-9a-fA-F-]{36})?$`)
 
 // CheckAccessKey explains a malformed access key without quoting it.
 func CheckAccessKey(key string) error {

@@ -28,6 +28,8 @@ type Member struct {
 	State    State
 	// Detail is the cloud's own word on a member that is not ready.
 	Detail string
+	// OverQuota is set when that word is that a quota keeps the member from starting.
+	OverQuota bool
 	// Outdated members differ from the configured machine.
 	Outdated bool
 	Cordoned bool

@@ -3,7 +3,8 @@
 data "kubepool_node_types" "all" {
   for_each = toset([for zone in local.zones : zone if var.monthly_budget != null])
 
-  zone = each.key
+  zone                   = each.key
+  include_end_of_service = true # a running pool of such a type still costs money
 }
 
 locals {

@@ -119,3 +119,11 @@ func TestNoMatchNamesTheFilter(t *testing.T) {
 		ExpectErrorAt("max_hourly_price = 0.02", "The cheapest is DEV1-M, at 0.020196 EUR").
 		ExpectErrorAt("in_stock", "The cheapest is STARDUST1-S")
 }
+
+func TestBestIsTheCheapestWhenServerTypesHaveNoPrices(t *testing.T) {
+	t.Parallel()
+	w := acctest.New(t)
+	w.Must(w.Catalog.SetUnpriced("fr-par-1", "BASIC3-X12C-24G", true))
+	w.Config(sources("kubepool_node_types", map[string][]string{"small": {"min_cpu = 2", "min_memory_gib = 4", `arch = "x86_64"`}})).Apply()
+	expect(t, w, "kubepool_node_types", map[string]any{"small.best.name": "DEV1-M", "small.best.hourly_price": "0.020196"})
+}

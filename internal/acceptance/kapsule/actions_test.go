@@ -64,3 +64,17 @@ func TestRebootLooksForTheNodeToGoDown(t *testing.T) {
 	})
 	w.invoke("reboot", id).ExpectError("seen late")
 }
+
+func TestDeleteNodeShrinksAFixedPoolWhoseBoundsArePinned(t *testing.T) {
+	acctest.Needs(t, "1.14", "")
+	for _, mode := range []core.FixedBounds{core.FixedBoundsIgnore, core.FixedBoundsRefuse, core.FixedBoundsKeep} {
+		t.Run(string(mode), func(t *testing.T) {
+			w := start(t, core.Modes{FixedBounds: mode, DeleteNodeAtMin: core.Refuse})
+			_, err := w.Kapsule.AddPool(kapsule.PoolSpec{Name: "web", Size: 2, MinSize: 2, MaxSize: 2})
+			w.Must(err)
+			w.invoke("delete", w.Kapsule.Nodes("web")[0].ID).ExpectSuccess()
+			equal(t, "size", w.only().Size, 1)
+			w.expectDrained(1)
+		})
+	}
+}

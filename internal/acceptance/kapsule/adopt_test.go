@@ -84,3 +84,26 @@ func TestQueryGeneratesConfigurationThatPlansClean(t *testing.T) {
 	w.ExpectEmptyPlan()
 	w.ExpectNoWrites()
 }
+
+func TestAdoptingAnEmptyPoolBuysNoNode(t *testing.T) {
+	const gpu = "node_type = \"L4-1-24G\"\nautoscaling = true\nmax_size = 3"
+	for name, adopt := range map[string]func(workspace, string) string{
+		"import": func(_ workspace, id string) string { return fmt.Sprintf("import {\nto = %s\nid = %q\n}\n", web, id) },
+		"moved": func(w workspace, id string) string {
+			acctest.Needs(w.t, "1.8", "1.10")
+			w.OfficialState("scaleway_k8s_pool.web", fmt.Sprintf(`{"id": %q, "cluster_id": %q, "name": "web", "node_type": "l4_1_24g"}`, id, clusterID))
+			return movedBlock
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t)
+			theirs, err := w.Kapsule.AddPool(kapsule.PoolSpec{Name: "web", NodeType: "L4-1-24G", Autoscaling: true, MaxSize: 3})
+			w.Must(err)
+			block := adopt(w, "fr-par/"+theirs.ID)
+			w.Config(block + pool("web", gpu)).TryApply().ExpectError("Write min_size = 0")
+			w.Config(block + pool("web", gpu, "min_size = 0")).Apply()
+			w.ExpectNoWrites()
+			w.expectSettled(0)
+		})
+	}
+}

@@ -1,7 +1,11 @@
 package kapsule_test
 
 import (
+	"fmt"
 	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
@@ -9,14 +13,18 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
 
-const xxs = `node_type = "PRO2-XXS"`
+const (
+	xxs       = `node_type = "PRO2-XXS"`
+	priceList = "/product-catalog/*"
+)
 
 func TestCostIsExactAndKnownInThePlan(t *testing.T) {
 	w := start(t)
 	w.Config(pool("web", xxs, bounds(2, 10)) + pool("b") + pool("c", large)).Plan()
 	const cost = `{"currency":"EUR","max_monthly":409.53,"min_monthly":81.906,"node_hourly":0.0561}`
 	equal(t, "planned cost", w.Planned(web).Get("cost"), cost)
-	equal(t, "catalog pages read for three pools", len(w.Log().Matching("GET", "*/products/servers")), 2)
+	equal(t, "pages of types read for three pools", len(w.Log().Matching("GET", "*/products/servers")), 2)
+	equal(t, "pages of prices", len(w.Log().Matching("GET", priceList)), 1)
 	w.ApplyPlan()
 	equal(t, "cost", w.State(web).Get("cost"), cost)
 
@@ -72,6 +80,7 @@ func TestReplacementSurvivesACatalogOutageAfterTheDestroy(t *testing.T) {
 	w.web().Apply()
 	w.Plan("-replace=" + web)
 	w.AddFault(core.Fault{Path: "*/products/*", Status: http.StatusInternalServerError})
+	w.AddFault(core.Fault{Path: priceList, Status: http.StatusInternalServerError})
 	w.ApplyPlan()
 	w.expectSettled(1)
 }
@@ -105,5 +114,45 @@ func TestFailedCatalogReadIsAnErrorUnlessSkipped(t *testing.T) {
 	w.ResetLog()
 	w.Apply()
 	equal(t, "cost", w.State(web).Get("cost"), "null")
-	equal(t, "catalog reads", len(w.Log().Matching("", "*/products/*")), 0)
+	equal(t, "catalog reads", len(w.Log().Matching("", "*/products*")), 0)
+}
+
+func TestReadmeExampleIsPricedWhateverTheServerTypesSay(t *testing.T) {
+	example := regexp.MustCompile("(?s)```terraform\n(.*?)```").FindStringSubmatch(acctest.ReadFile(t, "../../..", "README.md"))[1]
+	example = strings.Replace(example, "scaleway_k8s_cluster.main.id", strconv.Quote(clusterID), 1)
+	for name, modes := range map[string]core.Modes{
+		"zero":   {},
+		"null":   {ServerTypePrice: core.PriceNull, CatalogPageSize: core.PageSizeRefuse},
+		"listed": {ServerTypePrice: core.PriceListed, CatalogPageSize: core.PageSizeCap},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, modes)
+			w.Config(example + pool("gpu", `node_type = "L4-1-24G"`, bounds(0, 1), "monthly_budget = 600")).Apply()
+			equal(t, "price", w.State("kubepool_kapsule_pool.workers").Get("cost.node_hourly"), "0.1122")
+			equal(t, "price of a type that is sold by the minute", w.State("kubepool_kapsule_pool.gpu").Get("cost.node_hourly"), "0.7875")
+			equal(t, "ready nodes", w.ready(), 3)
+		})
+	}
+}
+
+func TestCatalogOutageStopsOnlyAPurchaseUnderABudget(t *testing.T) {
+	w := start(t)
+	w.web(xxs, "monthly_budget = 100").Apply()
+	w.AddFault(core.Fault{Path: priceList, Status: http.StatusNotFound})
+	w.ExpectEmptyPlan().ExpectWarning("Prices were not refreshed")
+	w.web(large, "monthly_budget = 100").TryPlan().ExpectErrorAt("monthly_budget", "cannot be checked", "terraform destroy -refresh=false")
+	w.web(large).Apply().ExpectWarning("The cost is not known")
+	equal(t, "cost", w.State(web).Get("cost"), "null")
+	w.destroyAll()
+}
+
+func TestKeyWithoutInstancePermissionsManagesAPool(t *testing.T) {
+	w := start(t)
+	w.AddFault(core.Fault{Path: "/instance/*", Status: http.StatusForbidden})
+	w.Config(pool("web", xxs, "monthly_budget = 100")+fmt.Sprintf(`data "kubepool_kapsule_pools" "all" {
+  cluster_id = %s.cluster_id
+}`, web)).Apply().ExpectWarning("Node type not checked", "InstancesReadOnly")
+	equal(t, "price", w.State(web).Get("cost.node_hourly"), "0.0561")
+	w.ExpectEmptyPlan().ExpectNoWarnings()
+	w.destroyAll()
 }

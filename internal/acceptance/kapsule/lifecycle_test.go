@@ -150,10 +150,10 @@ func lifecycle(t *testing.T, getenv func(string) string, cluster string) {
 // Modes that cannot bear on a Kapsule pool are covered with the resources that they bear on.
 func TestEveryModeOfTheSimulator(t *testing.T) {
 	t.Parallel()
-	bearing := strings.Fields("bounds fixed_size_outside_bounds delete_node_at_min delete_node_size_drop shrink_drains shrink_victim refusal_status list_lag small_pages rate_limit")
+	bearing := strings.Fields("bounds fixed_bounds fixed_size_outside_bounds delete_node_at_min delete_node_size_drop shrink_drains shrink_victim refusal_status list_lag small_pages rate_limit")
 	cases := map[string]core.Modes{"worst together": {
 		DeleteNodeAtMin: core.Refuse, DeleteNodeSizeDrop: core.Delayed, ListLag: core.On, SmallPages: core.On, RateLimit: core.On,
-	}}
+	}, "a fixed pool keeps its bounds, and holds to its floor": {FixedBounds: core.FixedBoundsKeep, DeleteNodeAtMin: core.Refuse}}
 	for _, mode := range core.AllModes() {
 		for _, value := range mode.Values[1:] {
 			if modes := (core.Modes{}); slices.Contains(bearing, mode.Name) && modes.Set(mode.Name, value) == nil {

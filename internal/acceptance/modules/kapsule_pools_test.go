@@ -34,6 +34,10 @@ func TestKapsulePoolsLifecycleKeepsItsTypeUntilAsked(t *testing.T) {
 	equal(t, "types", cloudTypes(w), map[string]string{"system": "dev1_m", "web": "pro2_xs"})
 
 	w.Must(w.Catalog.SetEndOfService("fr-par-1", "PRO2-XS", true))
+	w.Must(w.Catalog.SetReplacements("fr-par-1", "PRO2-XS", "BASIC3-X4C-16G"))
+	w.ExpectEmptyPlan().ExpectWarning("PRO2-XS is at end of service", "recommends moving to BASIC3-X4C-16G")
+
+	w.Must(w.Catalog.Withdraw("fr-par-1", "PRO2-XS"))
 	w.TryPlan().ExpectError("no price for the type of: web.")
 	w.Config(edited(t, example, "max_size = 5", "max_size = 5, hourly_price = 0.01")).ExpectEmptyPlan()
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -36,6 +37,7 @@ type model struct {
 	MaxHourlyPrice types.Number  `tfsdk:"max_hourly_price"`
 	KapsuleOnly    types.Bool    `tfsdk:"kapsule_only"`
 	InStock        types.Bool    `tfsdk:"in_stock"`
+	EndOfService   types.Bool    `tfsdk:"include_end_of_service"`
 	Prefer         types.String  `tfsdk:"prefer"`
 	Types          []nodeType    `tfsdk:"types"`
 	Best           *nodeType     `tfsdk:"best"`
@@ -57,6 +59,8 @@ type nodeType struct {
 	HourlyPrice  types.Number `tfsdk:"hourly_price"`
 	MonthlyPrice types.Number `tfsdk:"monthly_price"`
 	Currency     types.String `tfsdk:"currency"`
+	EndOfService bool         `tfsdk:"end_of_service"`
+	Replacements types.List   `tfsdk:"recommended_replacements"`
 }
 
 func newNodeType(t catalog.Type, stock catalog.Stock) nodeType {
@@ -65,6 +69,7 @@ func newNodeType(t catalog.Type, stock catalog.Stock) nodeType {
 		GPU: t.GPU, GPUName: values.String(t.GPUName), GPUMemory: values.Positive(t.GPUMemory), Arch: values.String(t.Arch),
 		LocalStorage: t.MaxLocalStorage, BlockStorage: t.BlockStorage, Kapsule: t.AllowedOnKapsule(), Stock: values.String(string(stock)),
 		HourlyPrice: computed.Decimal(t.HourlyPrice), Currency: computed.Currency(t.HourlyPrice, catalog.Currency),
+		EndOfService: t.EndOfService, Replacements: values.List(t.Replacements),
 	}
 	if t.HourlyPrice != nil {
 		out.MonthlyPrice = values.Number(t.HourlyPrice.Mul(decimal.NewFromInt(scaling.HoursPerMonth)))
@@ -111,6 +116,7 @@ func (m *model) fill(ctx context.Context, c *catalog.Catalog, zone scw.Zone) (fo
 	matching, err := catalog.Filter{
 		MinCPU: m.MinCPU.ValueFloat64(), MinMemoryGiB: m.MinMemoryGiB.ValueFloat64(), MinGPU: m.MinGPU.ValueInt64(), Arch: m.Arch.ValueString(),
 		MaxHourlyPrice: values.Decimal(m.MaxHourlyPrice), KapsuleOnly: m.KapsuleOnly.ValueBool(), InStock: m.InStock.ValueBool(),
+		EndOfService: m.EndOfService.ValueBool(),
 	}.Apply(zone, all, stock)
 	if err != nil {
 		return diags.Error("No node type matches", err)
@@ -119,15 +125,30 @@ func (m *model) fill(ctx context.Context, c *catalog.Catalog, zone scw.Zone) (fo
 		m.Types = append(m.Types, newNodeType(t, stock[t.Name]))
 	}
 	prefer := m.Prefer.ValueString()
-	best := catalog.Best(matching, prefer)
+	best, chosen := catalog.Best(matching, prefer)
+	if !chosen {
+		found.AddWarning("No type can be called the best",
+			"Scaleway gives no price for any of the matching types in "+zone.String()+", so best is null. Set prefer to the one that you want.")
+		return found
+	}
 	m.Best = new(newNodeType(best, stock[best.Name]))
 	if prefer != "" && !best.Is(prefer) {
-		why := "is not sold in " + zone.String()
-		if slices.ContainsFunc(all, func(t catalog.Type) bool { return t.Is(prefer) }) {
-			why = "does not pass the filters, or is at end of service"
-		}
 		found.Append(diags.Problems(problem.Warnf("prefer", "The preferred type does not qualify",
-			"%q %s, so best is %s. A pool that follows best will roll to it; set prefer to the type that you now want.", prefer, why, best.Name))...)
+			"%q %s, so best is %s. A pool that follows best will roll to it; set prefer to the type that you now want.",
+			prefer, whyNot(prefer, all, zone), best.Name))...)
 	}
 	return found
+}
+
+func whyNot(name string, all []catalog.Type, zone scw.Zone) string {
+	i := slices.IndexFunc(all, func(t catalog.Type) bool { return t.Is(name) })
+	switch {
+	case i < 0:
+		return "is not sold in " + zone.String()
+	case !all[i].EndOfService:
+		return "does not pass the filters"
+	case len(all[i].Replacements) > 0:
+		return "is at end of service (Scaleway recommends " + strings.Join(all[i].Replacements, " or ") + ")"
+	}
+	return "is at end of service"
 }

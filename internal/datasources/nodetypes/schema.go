@@ -32,9 +32,12 @@ func (*typesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 		"hourly_price":  computed.Number("List price of one machine for an hour, without volumes and addresses."),
 		"monthly_price": computed.Number("The price of 730 hours."),
 		"currency":      computed.String("`EUR`, or null when there is no price."),
+
+		"end_of_service":           computed.Bool("Whether Scaleway is retiring the type."),
+		"recommended_replacements": computed.Strings("The types that Scaleway recommends in place of this one."),
 	}
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "The Scaleway node types of a zone that meet your requirements, cheapest first. Types at end of service are left out. " +
+		MarkdownDescription: "The Scaleway node types of a zone that meet your requirements, cheapest first. " +
 			"When none matches, the error names the filter that emptied the list.",
 		Attributes: map[string]schema.Attribute{
 			"zone": schema.StringAttribute{
@@ -48,7 +51,7 @@ func (*typesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 			},
 			"min_gpu": schema.Int64Attribute{Optional: true, Validators: []validator.Int64{int64validator.AtLeast(0)}, MarkdownDescription: "The fewest GPUs."},
 			"arch": schema.StringAttribute{
-				Optional: true, Validators: check.Optional(check.OneOf("x86_64", "amd64", "arm64")),
+				Optional:            true,
 				MarkdownDescription: "`x86_64` (or `amd64`) or `arm64`. Set it unless your images run on both: the cheapest type is often an Arm one.",
 			},
 			"max_hourly_price": schema.NumberAttribute{Optional: true, MarkdownDescription: "The highest list price of one machine, in euros an hour."},
@@ -57,12 +60,16 @@ func (*typesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 				Optional:            true,
 				MarkdownDescription: "Keep only the types whose stock is `available` or `scarce`. Stock changes from day to day, and `best` changes with it even under `prefer`. Defaults to false.",
 			},
+			"include_end_of_service": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "Also list the types that Scaleway is retiring. Such a type is `best` only under `prefer`, or when no other matches. Defaults to false.",
+			},
 			"prefer": schema.StringAttribute{
 				Optional:            true,
 				MarkdownDescription: "A type that stays `best` for as long as it passes the filters, so that a price move or a new type replaces no pool. When it does not pass, the plan warns.",
 			},
-			"types": computed.Objects("The matching types, by price and then by name.", nodeType),
-			"best":  computed.Object("The `prefer` type if it is among `types`, and otherwise the first of them.", nodeType),
+			"types": computed.Objects("The matching types, by price and then by name. Those with no price come last.", nodeType),
+			"best":  computed.Object("The `prefer` type if it is among `types`, and otherwise the cheapest. Null when several match and none has a price.", nodeType),
 		},
 	}
 }

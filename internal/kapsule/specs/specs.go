@@ -55,7 +55,7 @@ func (s Specs) Known() bool { return s.Capacity.MilliCPU > 0 }
 // Pool is a pool with the specs of its nodes.
 type Pool struct {
 	*k8s.Pool
-	// Type is nil when the catalog does not list it.
+	// Type is nil when the zone does not list it, or the key may not read Instance types.
 	Type  *catalog.Type
 	Specs Specs
 }
@@ -98,10 +98,16 @@ func (r *Reader) Pools(ctx context.Context, cluster kapsule.Cluster) ([]Pool, er
 			continue
 		}
 		t, err := r.catalog.Lookup(ctx, pool.Zone, pool.NodeType)
+		if err != nil && !cloudapi.IsForbidden(err) {
+			return nil, err
+		}
+		offer, err := r.catalog.Offer(ctx, pool.Zone, pool.NodeType)
 		if err != nil {
 			return nil, err
 		}
-		pools = append(pools, Pool{pool, t, describe(pool, t, templates[pool.ID])})
+		specs := describe(pool, t, templates[pool.ID])
+		specs.HourlyPrice = cmp.Or(specs.HourlyPrice, offer.HourlyPrice)
+		pools = append(pools, Pool{pool, t, specs})
 	}
 	slices.SortFunc(pools, func(a, b Pool) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	return pools, nil
@@ -170,20 +176,15 @@ func settleCPU(figure, catalogMilliCPU int64) int64 {
 
 // labelsAndTaints lets native fields win over tags, and tags over the template.
 func labelsAndTaints(pool *k8s.Pool, tpl template) (map[string]string, []kubemeta.Taint) {
-	tagLabels, tagTaints := fromTags(slices.DeleteFunc(slices.Clone(pool.Tags), ownership.Reserved))
-	labels := map[string]string{labelPrefix + "pool": pool.ID, labelPrefix + "pool-name": pool.Name}
+	tagLabels, tagTaints := kapsule.FromTags(slices.DeleteFunc(slices.Clone(pool.Tags), ownership.Reserved))
+	labels := map[string]string{kapsule.LabelPrefix + "pool": pool.ID, kapsule.LabelPrefix + "pool-name": pool.Name}
 	for _, source := range []map[string]string{tpl.Labels, tagLabels, pool.Labels} {
 		maps.Copy(labels, source)
 	}
 
-	taints := slices.Concat(tpl.taints(), tagTaints)
+	var own []kubemeta.Taint
 	for _, taint := range pool.Taints {
-		taints = append(taints, kubemeta.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
+		own = append(own, kubemeta.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
 	}
-	// A node holds one taint for each key and effect.
-	latest := map[[2]string]kubemeta.Taint{}
-	for _, taint := range taints {
-		latest[[2]string{taint.Key, taint.Effect}] = taint
-	}
-	return labels, kubemeta.SortedTaints(slices.Collect(maps.Values(latest)))
+	return labels, kubemeta.MergeTaints(tpl.taints(), tagTaints, own)
 }

@@ -11,39 +11,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
 )
 
-func TestTagGrammar(t *testing.T) {
-	for tag, want := range map[string]string{
-		"foo=bar":                           "k8s.scaleway.com/foo=bar",
-		"foo":                               "k8s.scaleway.com/foo=",
-		"foo:= bar=dropped":                 "k8s.scaleway.com/foo=bar",
-		"noprefix=foo=bar":                  "foo=bar",
-		"noprefix=example.com/foo=bar":      "example.com/foo=bar",
-		excludeFromBalancers:                excludeFromBalancers + "=managed-by-scaleway-ccm",
-		"taint=foo=bar:NoSchedule":          "taint k8s.scaleway.com/foo=bar:NoSchedule",
-		"taint=foo:NoExecute":               "taint k8s.scaleway.com/foo=:NoExecute",
-		"taint=noprefix=foo=bar:NoSchedule": "taint foo=bar:NoSchedule",
-		"":                                  "",
-		"=bar":                              "",
-		"example.com/foo=bar":               "",
-		"noprefix=a/b/c=d":                  "",
-		"foo=b@r":                           "",
-		"taint=foo=bar":                     "",
-		"taint=foo=bar:Sometimes":           "",
-	} {
-		got := ""
-		labels, taints := fromTags([]string{tag})
-		for key, value := range labels {
-			got += key + "=" + value
-		}
-		for _, taint := range taints {
-			got += "taint " + taint.Key + "=" + taint.Value + ":" + taint.Effect
-		}
-		if got != want {
-			t.Errorf("%q gave %q, want %q", tag, got, want)
-		}
-	}
-}
-
 func TestNativeFieldsWinOverTagsAndTagsOverTheTemplate(t *testing.T) {
 	labels, taints := labelsAndTaints(&k8s.Pool{
 		ID: "id", Name: "web",

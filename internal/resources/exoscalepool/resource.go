@@ -127,6 +127,7 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	ctx, cancel := pools.Deadline(ctx, state.base().Timeouts.Read, pools.ReadTimeout)
 	defer cancel()
 
+	resp.Diagnostics.Append(state.base().RememberApplied(ctx, resp.Private)...)
 	pool, err := client.Read(ctx, state.ref())
 	if state.base().TakesToken(err) {
 		pool, err = client.Read(ctx, state.ref())

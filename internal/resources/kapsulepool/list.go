@@ -56,7 +56,7 @@ func (r *poolResource) List(ctx context.Context, req list.ListRequest, stream *l
 	}
 	stream.Results = adopt.Results(ctx, req, refs, func(ref kapsule.Ref, state *tfsdk.State, identity *tfsdk.ResourceIdentity) (string, diag.Diagnostics) {
 		m, problems := seed(ctx, state, identity, ref)
-		_, err := r.read(ctx, account, m)
+		_, err := r.read(ctx, account, m, &problems)
 		problems.Append(diags.Error("Cannot read the pool", err)...)
 		m.Version = types.StringNull() // pinned in generated configuration, it would fail every plan after an upgrade
 		problems.Append(state.Set(ctx, m)...)

@@ -98,7 +98,7 @@ func (m *model) spec(zone scw.Zone) kapsule.Spec {
 		Wait: m.WaitForPoolReady.IsNull() || m.WaitForPoolReady.ValueBool(),
 		Machine: kapsule.Machine{
 			Name: m.Name.ValueString(), NodeType: m.NodeType.ValueString(), ContainerRuntime: cmp.Or(m.ContainerRuntime.ValueString(), defaultRuntime),
-			RootVolumeType: m.RootVolumeType.ValueString(), RootVolumeGB: m.RootVolumeGB.ValueInt64(),
+			RootVolumeType: m.rootVolumeType(), RootVolumeGB: m.RootVolumeGB.ValueInt64(),
 			PlacementGroupID: scaleway.UUID(m.PlacementGroupID.ValueString()), PrivateNetworkID: scaleway.UUID(m.PrivateNetworkID.ValueString()),
 			PublicIPDisabled: m.PublicIPDisabled.ValueBool(), Inputs: ownership.Digest(userData, policy.Triggers),
 		},
@@ -108,6 +108,14 @@ func (m *model) spec(zone scw.Zone) kapsule.Spec {
 			SecurityGroupID: scaleway.UUID(m.SecurityGroupID.ValueString()), GracePeriod: m.gracePeriod(),
 		},
 	}
+}
+
+// rootVolumeType is empty when the choice is left to Kapsule.
+func (m *model) rootVolumeType() string {
+	if m.RootVolumeType.ValueString() == anyVolumeType {
+		return ""
+	}
+	return m.RootVolumeType.ValueString()
 }
 
 func (m *model) gracePeriod() time.Duration {
@@ -162,7 +170,9 @@ func (m *model) refresh(owned kapsule.Owned, price *scaling.Price) {
 	m.Name = types.StringValue(pool.Name)
 	m.NodeType = values.KeepString(m.NodeType, scaleway.InstanceType(pool.NodeType), scaleway.SameType)
 	m.ContainerRuntime = values.KeepComputed(m.ContainerRuntime, pool.ContainerRuntime, values.Exact)
-	m.RootVolumeType = values.KeepComputed(m.RootVolumeType, pool.RootVolumeType, values.Exact)
+	if m.RootVolumeType.ValueString() != anyVolumeType {
+		m.RootVolumeType = values.KeepComputed(m.RootVolumeType, pool.RootVolumeType, values.Exact)
+	}
 	m.RootVolumeGB = values.Positive(pool.RootVolumeGB)
 	m.PlacementGroupID = values.KeepString(m.PlacementGroupID, pool.PlacementGroupID, scaleway.SameID)
 	m.PublicIPDisabled = types.BoolValue(pool.PublicIPDisabled)
@@ -170,8 +180,12 @@ func (m *model) refresh(owned kapsule.Owned, price *scaling.Price) {
 
 	m.Autohealing = types.BoolValue(pool.Autohealing)
 	m.WaitForPoolReady = types.BoolValue(m.WaitForPoolReady.IsNull() || m.WaitForPoolReady.ValueBool())
-	m.Tags, m.Labels, m.KubeletArgs = values.KeepSet(m.Tags, pool.Tags), values.KeepMap(m.Labels, pool.Labels), values.KeepMap(m.KubeletArgs, pool.KubeletArgs)
-	m.Taints, m.StartupTaints = keepTaints(m.Taints, pool.Taints), keepTaints(m.StartupTaints, pool.StartupTaints)
+	settings := pool.AsConfigured(m.spec(pool.Zone).Settings)
+	m.Tags = values.KeepSet(m.Tags, settings.Tags)
+	m.Labels = values.KeepMap(m.Labels, settings.Labels)
+	m.Taints = keepTaints(m.Taints, settings.Taints)
+	m.StartupTaints = keepTaints(m.StartupTaints, pool.StartupTaints)
+	m.KubeletArgs = values.KeepMap(m.KubeletArgs, pool.KubeletArgs)
 	m.SecurityGroupID = values.KeepComputed(m.SecurityGroupID, pool.SecurityGroupID, scaleway.SameID)
 	if m.upgradePolicy() != pool.UpgradePolicy {
 		m.UpgradePolicy = types.ObjectValueMust(upgradePolicyTypes, map[string]attr.Value{

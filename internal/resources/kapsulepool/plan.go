@@ -2,6 +2,7 @@ package kapsulepool
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -74,7 +75,7 @@ func (m *model) layout(ctx context.Context, private pools.Private) kapsule.Layou
 		return layout
 	}
 	count, zone := int(m.CurrentSize.ValueInt64()), scw.Zone(m.Zone.ValueString())
-	return kapsule.Layout{Zone: zone, Count: count, Parts: []kapsule.Part{{Machine: m.spec(zone).Machine, Nodes: count}}}
+	return kapsule.Layout{Zone: zone, Version: m.Version.ValueString(), Count: count, Parts: []kapsule.Part{{Machine: m.spec(zone).Machine, Nodes: count}}}
 }
 
 func (p *planning) create(ctx context.Context) {
@@ -102,6 +103,7 @@ func (p *planning) placeAnew(ctx context.Context) {
 // update reports whether the count has to move.
 func (p *planning) update(ctx context.Context) bool {
 	p.keepComputed()
+	p.keepNewerVersion()
 	p.cluster, p.zone = p.state.ref().Cluster, p.layout.Zone
 	p.replaceIfMoved()
 	p.roll(ctx)
@@ -125,6 +127,18 @@ func (p *planning) keepComputed() {
 	values.IfUnset(p.config.RootVolumeGB, &plan.RootVolumeGB, state.RootVolumeGB)
 	values.IfUnset(p.config.PrivateNetworkID, &plan.PrivateNetworkID, state.PrivateNetworkID)
 	values.IfUnset(p.config.SecurityGroupID, &plan.SecurityGroupID, state.SecurityGroupID)
+}
+
+// keepNewerVersion plans no change for a pool that Kapsule has upgraded past its configured version.
+func (p *planning) keepNewerVersion() {
+	configured, running := p.config.Version.ValueString(), p.layout.Version
+	if !kapsule.OlderVersion(configured, running) {
+		return
+	}
+	p.plan.Version, p.config.Version = p.state.Version, types.StringValue("")
+	p.Report(problem.Warnf("version", fmt.Sprintf("Pool %q runs a newer Kubernetes than configured", p.state.Name.ValueString()),
+		"It has been upgraded to %s, and version is %q. Kapsule cannot downgrade, so the pool stays as it is. "+
+			"Set version to %[1]q, or write only the minor version to allow patch upgrades, or remove it.", running, configured))
 }
 
 // updating marks unknown all that may differ after an update.
@@ -179,6 +193,9 @@ func (p *planning) roll(ctx context.Context) {
 		rolled = true
 		p.Revise(false)
 		p.Report(problem.Warnf("", "The empty pool will be replaced", "Any nodes that it gains before the apply are rolled too."))
+	case kapsule.SameMinorVersion(spec.Version, p.layout.Version) && !kapsule.SameVersion(spec.Version, p.layout.Version):
+		p.Report(problem.Warnf("version", fmt.Sprintf("Kapsule will upgrade the nodes of pool %q in place", spec.Name),
+			"A patch upgrade keeps the machines. Kapsule upgrades the pool's %s by upgrade_policy.", problem.Count(p.layout.Count, "node")))
 	case version.IsUnknown() || spec.Version != "" && !kapsule.SameVersion(spec.Version, p.layout.Version):
 		p.Revise(version.IsUnknown())
 		p.Report(problem.Warnf("version", "A Kubernetes upgrade replaces the nodes",
@@ -198,6 +215,9 @@ func (p *planning) roll(ctx context.Context) {
 
 // check covers only what the plan creates or changes, so that a pool of a withdrawn type still plans.
 func (p *planning) check(ctx context.Context) {
+	if values.Known(ctx, p.config.Tags) {
+		p.Report(p.config.spec(p.zone).WarnOfTags(p.config.Name.ValueString(), p.Replaces())...)
+	}
 	p.Report(scaleway.CheckInZone("placement_group_id", p.config.PlacementGroupID.ValueString(), p.zone)...)
 	p.Report(scaleway.CheckInZone("security_group_id", p.config.SecurityGroupID.ValueString(), p.zone)...)
 	if p.scaleway == nil {
@@ -214,13 +234,17 @@ func (p *planning) check(ctx context.Context) {
 	if p.cluster.ID == "" || p.cluster.Region == "" {
 		return
 	}
-	change := kapsule.Change{Version: config.Version.ValueString(), NeedsVersion: fresh || p.newPool || !p.plan.Version.Equal(p.state.Version)}
+	change := kapsule.Change{Name: config.Name.ValueString(), Creates: fresh}
+	needsVersion := fresh || p.newPool || !p.plan.Version.Equal(p.state.Version)
+	if needsVersion {
+		change.Version = config.Version.ValueString()
+	}
 	if p.newPool && !fresh {
 		change.RollsFrom = p.layout.Version
 	}
 	if !p.SkipCatalogChecks {
 		change.Ceiling, change.CeilingAt = p.Ceiling(ctx)
-		if change.NeedsVersion || !p.plan.KubeletArgs.Equal(p.state.KubeletArgs) {
+		if needsVersion || !p.plan.KubeletArgs.Equal(p.state.KubeletArgs) {
 			change.KubeletArgs = slices.Sorted(maps.Keys(values.StringMap(config.KubeletArgs)))
 		}
 	}

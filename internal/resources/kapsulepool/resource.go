@@ -77,9 +77,10 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	if state.Crashed(ctx, req.Private) {
 		resp.Diagnostics.Append(diags.Error("Cannot read the pool", scaleway.Kapsule.AwaitLate(ctx, state.ref()))...)
 	}
-	owned, err := r.read(ctx, scaleway, &state)
+	resp.Diagnostics.Append(state.RememberApplied(ctx, resp.Private)...)
+	owned, err := r.read(ctx, scaleway, &state, &resp.Diagnostics)
 	if state.TakesToken(err) {
-		owned, err = r.read(ctx, scaleway, &state)
+		owned, err = r.read(ctx, scaleway, &state, &resp.Diagnostics)
 	}
 	switch resp.Diagnostics.Append(diags.Refresh("Cannot read the pool", err)...); {
 	case resp.Diagnostics.HasError():
@@ -92,15 +93,20 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 }
 
 // read refreshes the model. It gives no pools when the resource is gone.
-func (r *poolResource) read(ctx context.Context, scaleway *clients.Scaleway, m *model) (kapsule.Owned, error) {
+func (r *poolResource) read(ctx context.Context, scaleway *clients.Scaleway, m *model, warnings *diag.Diagnostics) (kapsule.Owned, error) {
 	r.PrefetchScalewayPrices(ctx, scw.Zone(m.Zone.ValueString()), m.NodeType.ValueString())
 	owned, err := scaleway.Kapsule.Read(ctx, m.ref())
 	if err != nil || len(owned) == 0 {
 		return nil, err
 	}
-	price, err := r.ScalewayPrice(ctx, owned[0].Zone, owned[0].NodeType)
+	pool := owned[0]
+	price, priceWarnings := r.RefreshScalewayPrice(ctx, pool.Zone, pool.NodeType, m.Price())
+	warnings.Append(priceWarnings...)
+	if !r.SkipCatalogChecks {
+		warnings.Append(diags.Problems(scaleway.Kapsule.WarnOfVersion(ctx, pool.Cluster.Region, pool.Name, pool.Version)...)...)
+	}
 	m.refresh(owned, price)
-	return owned, err
+	return owned, nil
 }
 
 func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
@@ -114,7 +120,8 @@ func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		return
 	}
 	ref, mayRoll := state.ref(), plan.ID.IsUnknown()
-	if mayRoll || pools.Rolling(&plan.Model, &state.Model) {
+	upgrades := !plan.Version.IsUnknown() && !kapsule.SameVersion(plan.Version.ValueString(), state.Version.ValueString())
+	if mayRoll || upgrades || pools.Rolling(&plan.Model, &state.Model) {
 		leave, err := r.Rollouts.Enter(ctx, ref.Cluster.String())
 		if resp.Diagnostics.Append(diags.Error("The rollout did not start", err)...); err != nil {
 			return

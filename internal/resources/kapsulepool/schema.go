@@ -23,7 +23,21 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-const defaultRuntime = "containerd"
+const (
+	defaultRuntime = "containerd"
+	// anyVolumeType is the API's word for leaving the choice to Kapsule.
+	anyVolumeType = "default_volume_type"
+)
+
+// volumeTypePattern leaves room for Block Storage classes that Scaleway adds.
+var volumeTypePattern = regexp.MustCompile(`^(l_ssd|b_ssd|sbs_\d+k|` + anyVolumeType + `)$`)
+
+func checkVolumeType(text string) error {
+	if !volumeTypePattern.MatchString(text) {
+		return fmt.Errorf("%q is not a volume type; use l_ssd, or a Block Storage class such as sbs_5k or sbs_15k", text)
+	}
+	return nil
+}
 
 var versionPattern = regexp.MustCompile(`^\d+\.\d+(\.\d+)?$`)
 
@@ -67,7 +81,7 @@ func (*poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 				MarkdownDescription: pools.Rolls + "Only `containerd`, the default, is offered.",
 			},
 			"root_volume_type": schema.StringAttribute{
-				Optional: true, Computed: true, Validators: check.Optional(check.OneOf("l_ssd", "sbs_5k", "sbs_15k", "b_ssd")),
+				Optional: true, Computed: true, Validators: check.Optional(checkVolumeType),
 				MarkdownDescription: pools.Rolls + "`l_ssd`, `sbs_5k` or `sbs_15k`; `b_ssd` only on a pool that already has it. When unset, each new pool gets its type's default.",
 			},
 			"root_volume_size_in_gb": schema.Int64Attribute{
@@ -92,7 +106,7 @@ func (*poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 			"wait_for_pool_ready": pools.Flag(true, pools.Live+"Wait for the nodes of a create, resize or upgrade, and after a create for the cluster. A rollout always waits."),
 			"version": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: check.Optional(checkVersion),
-				MarkdownDescription: pools.Live + "Kubernetes version, as `1.35` or `1.35.3`. Changing it to the cluster's has Kapsule upgrade the nodes by `upgrade_policy`. When unset, it follows the pool and no upgrade is asked for.",
+				MarkdownDescription: pools.Live + "Kubernetes version, as `1.35` or `1.35.3`. Changing it to the cluster's has Kapsule upgrade the nodes by `upgrade_policy`. When unset, it follows the pool and no upgrade is asked for. A pool that Kapsule has upgraded further stays as it is, with a warning.",
 			},
 			"upgrade_policy": schema.SingleNestedAttribute{
 				Optional:            true,
@@ -104,7 +118,7 @@ func (*poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 			},
 			"tags": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType, Validators: check.Tags(),
-				MarkdownDescription: pools.Live + "Tags of the pool and its servers. Kapsule turns them into labels and taints, with the prefixes `noprefix=` and `taint=`.",
+				MarkdownDescription: pools.Live + "Tags of the pool and its servers. Each also [sets a label or a taint](../guides/labels-and-tags.md), which Scaleway has deprecated: prefer `labels` and `taints`.",
 			},
 			"labels": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType, Validators: check.Labels(),

@@ -82,6 +82,7 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 
 	ref := state.ref(layout, account.Defaults)
 	r.PrefetchScalewayPrices(ctx, ref.Cluster.Zone, state.NodeType.ValueString())
+	resp.Diagnostics.Append(state.RememberApplied(ctx, resp.Private)...)
 	if state.Crashed(ctx, req.Private) {
 		resp.Diagnostics.Append(diags.Error("Cannot read the instance group", account.Groups.AwaitLate(ctx, ref))...)
 	}
@@ -89,10 +90,8 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	if resp.Diagnostics.Append(diags.Error("Cannot read the instance group", err)...); err != nil {
 		return
 	}
-	price, err := r.ScalewayPrice(ctx, ref.Cluster.Zone, state.NodeType.ValueString())
-	if resp.Diagnostics.Append(diags.Error("Cannot read the instance group", err)...); err != nil {
-		return
-	}
+	price, warnings := r.RefreshScalewayPrice(ctx, ref.Cluster.Zone, state.NodeType.ValueString(), state.Price())
+	resp.Diagnostics.Append(warnings...)
 	if len(g.Taken) > 0 {
 		resp.Diagnostics.Append(diags.Problems(g.TakenOver(ref).Warning())...)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -74,42 +73,53 @@ func (s *Scaleway) DataSourceCluster(clusterID, region string) (kapsule.Cluster,
 	return cluster, nil
 }
 
-// PrefetchScalewayPrices starts the shared read behind ScalewayPrice, so that a
-// refresh can make its own reads meanwhile. Any failure is ScalewayPrice's to report.
+// PrefetchScalewayPrices starts the shared read behind RefreshScalewayPrice, so that a
+// refresh can make its own reads meanwhile. Any failure is RefreshScalewayPrice's to report.
 func (c *Clients) PrefetchScalewayPrices(ctx context.Context, zone scw.Zone, nodeType string) {
 	if zone != "" {
-		go func() { _, _ = c.ScalewayPrice(ctx, zone, nodeType) }()
+		go func() { _, _ = c.scalewayOffer(ctx, zone, nodeType) }()
 	}
+}
+
+// RefreshScalewayPrice returns today's price for a pool that exists, with a warning if its type is at the end of service.
+// A refresh must not fail for want of a price, so when the catalog cannot be read it warns and returns the last one.
+func (c *Clients) RefreshScalewayPrice(ctx context.Context, zone scw.Zone, nodeType string, last *scaling.Price) (*scaling.Price, diag.Diagnostics) {
+	offer, err := c.scalewayOffer(ctx, zone, nodeType)
+	if err != nil {
+		return last, diags.Problems(problem.Warnf("", "Prices were not refreshed", "Could not %v. cost keeps the last price that was read.", err))
+	}
+	return priceOf(offer), diags.Problems(offer.Warnings(zone, nodeType)...)
 }
 
 // PriceLookup reads one node's price. It is nil while what sets the price is unknown.
 type PriceLookup func(context.Context) (*scaling.Price, error)
 
-// ScalewayPriceLookup puts off ScalewayPrice until a plan needs it. zone is empty while it is unknown.
+// ScalewayPriceLookup puts off reading a price until a plan needs it. zone is empty while it is unknown.
 func (c *Clients) ScalewayPriceLookup(zone scw.Zone, nodeType types.String) PriceLookup {
 	if account, _ := c.Scaleway(); !c.SkipCatalogChecks && (account == nil || zone == "" || nodeType.IsUnknown()) {
 		return nil
 	}
 	return func(ctx context.Context) (*scaling.Price, error) {
-		return c.ScalewayPrice(ctx, zone, nodeType.ValueString())
+		offer, err := c.scalewayOffer(ctx, zone, nodeType.ValueString())
+		return priceOf(offer), err
 	}
 }
 
-// ScalewayPrice is one node's list price; nil when there is none or catalogs are skipped.
-func (c *Clients) ScalewayPrice(ctx context.Context, zone scw.Zone, nodeType string) (*scaling.Price, error) {
+// scalewayOffer is empty when catalogs are skipped.
+func (c *Clients) scalewayOffer(ctx context.Context, zone scw.Zone, nodeType string) (catalog.Offer, error) {
 	if c.SkipCatalogChecks {
-		return nil, nil
+		return catalog.Offer{}, nil
 	}
-	s, err := c.Scaleway()
+	account, err := c.Scaleway()
 	if err != nil {
-		return nil, err
+		return catalog.Offer{}, err
 	}
-	hourly, err := s.Catalog.Price(ctx, zone, nodeType)
-	if err != nil {
-		return nil, fmt.Errorf("%w\n\nTo go on without prices and type checks, set skip_catalog_checks = true on the provider", err)
+	return account.Catalog.Offer(ctx, zone, nodeType)
+}
+
+func priceOf(offer catalog.Offer) *scaling.Price {
+	if offer.HourlyPrice == nil {
+		return nil
 	}
-	if hourly == nil {
-		return nil, nil
-	}
-	return &scaling.Price{Currency: catalog.Currency, Hourly: *hourly}, nil
+	return &scaling.Price{Currency: catalog.Currency, Hourly: *offer.HourlyPrice}
 }

@@ -76,6 +76,7 @@ type Planner struct {
 	noun   string
 	// count is the refreshed count, less the surge of an unfinished rollout.
 	count    int
+	applied  lastApplied
 	replaces bool
 }
 
@@ -87,6 +88,9 @@ func NewPlanner(ctx context.Context, c *clients.Clients, resp *resource.ModifyPl
 		plan.CurrentSize, plan.OwnerID, plan.Revision, plan.Cost = state.CurrentSize, state.OwnerID, state.Revision, state.Cost
 		plan.UnfinishedWork = values.List(nil)
 		resp.Diagnostics.Append(resp.Private.SetKey(ctx, existedKey, []byte("true"))...)
+		applied, problems := takeApplied(ctx, resp.Private)
+		resp.Diagnostics.Append(problems...)
+		p.applied = applied
 		return p
 	}
 	existed, _ := resp.Private.GetKey(ctx, existedKey)
@@ -132,6 +136,11 @@ func (p *Planner) Resize(ctx context.Context) int {
 		return 0
 	}
 	size := p.plan.SizeRule()
+	if p.applied.Adopted && size.Autoscaling && size.Min == nil && p.count == 0 {
+		p.Report(problem.Errorf("autoscaling", "Adopting this empty pool would add a "+p.noun,
+			"The pool has no %ss, and min_size defaults to 1. Write min_size = 0 to keep it empty, or min_size = 1 to add one.", p.noun))
+		return 0
+	}
 	p.Report(size.Explain(p.state.SizeRule(), p.count, p.noun)...)
 	return size.Target(p.count) - p.count
 }
@@ -145,7 +154,7 @@ func (p *Planner) Ceiling(ctx context.Context) (ceiling int, attribute string) {
 		return 0, ""
 	}
 	if p.state != nil && !p.replaces {
-		if _, before := p.state.SizeRule().Range(p.count); ceiling <= before {
+		if _, before := p.state.SizeRule().Range(p.count); ceiling <= max(before, p.applied.Ceiling) {
 			return 0, ""
 		}
 	}
@@ -236,12 +245,16 @@ func (p *Planner) Cost(ctx context.Context, reprice bool, lookup clients.PriceLo
 	var before *scaling.Cost
 	if p.state != nil {
 		price, before = p.state.Price(), p.state.cost()
+		// Restoring a ceiling that was lowered outside Terraform adds no cost that the configuration did not have already.
+		if applied := scaling.CostOf(price, scaling.Fixed(p.applied.Ceiling), 0); before != nil && applied.MaxMonthly.GreaterThan(before.MaxMonthly) {
+			before = applied
+		}
 	}
 	if reprice {
 		var err error
 		if price, err = lookup(ctx); err != nil {
 			p.plan.Cost = types.ObjectUnknown(costTypes)
-			p.Checked(nil, err)
+			p.reportUnreadPrice(err)
 			return
 		}
 	}
@@ -259,6 +272,15 @@ func (p *Planner) Cost(ctx context.Context, reprice bool, lookup clients.PriceLo
 			p.Report(finding)
 		}
 	}
+}
+
+// reportUnreadPrice stops the plan only if a budget depends on the price.
+func (p *Planner) reportUnreadPrice(err error) {
+	if p.plan.MonthlyBudget.IsNull() || p.origin == afterDestroy {
+		p.Report(problem.Warnf("", "The cost is not known", "Could not %v.", err))
+		return
+	}
+	p.Report(problem.Errorf("monthly_budget", "The budget cannot be checked", "Could not %v. Try again, or remove monthly_budget.", err))
 }
 
 // Updating marks the count unknown, as it is in every update: the autoscaler may move it before the apply.

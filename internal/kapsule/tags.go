@@ -1,0 +1,178 @@
+package kapsule
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+)
+
+// Until 2027-02-28, Scaleway turns a pool's tags into labels and taints on its nodes. On that day it copies them into
+// the pool's own labels and taints, and stops reading tags. It may also remove the tags that it has copied.
+//
+// So that a configuration means the same on both sides of that day, a tag and its effect (the label or taint that it
+// sets) are treated as one thing: writes send both (sendWithTagEffects), and reads accept either (AsConfigured).
+
+const (
+	// LabelPrefix starts the keys that Scaleway makes of tags, and its own labels.
+	LabelPrefix          = "k8s.scaleway.com/"
+	excludeFromBalancers = "node.kubernetes.io/exclude-from-external-load-balancers"
+	taintTag, bareKeyTag = "taint=", "noprefix="
+)
+
+var separators = regexp.MustCompile(`[=: ]+`)
+
+// FromTags returns the labels and taints that Scaleway makes of a pool's tags. Like Scaleway, it skips what is invalid.
+func FromTags(tags []string) (labels map[string]string, taints []kubemeta.Taint) {
+	labels = map[string]string{}
+	for _, tag := range tags {
+		if text, isTaint := strings.CutPrefix(tag, taintTag); isTaint {
+			text, effect, _ := strings.Cut(text, ":")
+			if key, value, ok := parsePair(text); ok && kubemeta.CheckEffect(effect) == nil {
+				taints = append(taints, kubemeta.Taint{Key: key, Value: value, Effect: effect})
+			}
+		} else if tag == excludeFromBalancers {
+			labels[tag] = "managed-by-scaleway-ccm"
+		} else if key, value, ok := parsePair(tag); ok {
+			labels[key] = value
+		}
+	}
+	return labels, taints
+}
+
+func parsePair(text string) (key, value string, ok bool) {
+	text, bare := strings.CutPrefix(text, bareKeyTag)
+	parts := append(separators.Split(text, 3), "")
+	key, value = parts[0], parts[1]
+	if !bare {
+		key = LabelPrefix + key
+	}
+	return key, value, kubemeta.CheckKey(key) == nil && kubemeta.CheckValue(value) == nil
+}
+
+func hasEffect(tag string) bool {
+	labels, taints := FromTags([]string{tag})
+	return len(labels)+len(taints) > 0
+}
+
+// isDirective reports a tag whose only purpose is its effect. A plain tag such as "team=a" sets a label too, but is mostly just a tag.
+func isDirective(tag string) bool {
+	return hasEffect(tag) && (strings.HasPrefix(tag, taintTag) || strings.HasPrefix(tag, bareKeyTag) || tag == excludeFromBalancers)
+}
+
+// holdsEffectOf reports whether the settings have a label or taint under the key that the tag sets.
+func (s Settings) holdsEffectOf(tag string) bool {
+	labels, taints := FromTags([]string{tag})
+	for key := range labels {
+		_, held := s.Labels[key]
+		return held
+	}
+	return len(taints) > 0 && slices.ContainsFunc(s.Taints, taints[0].SameSlot)
+}
+
+// withEffectsOf adds the labels and taints that the tags set. A configured label or taint wins over a tag's.
+func (s Settings) withEffectsOf(tags []string) Settings {
+	labels, taints := FromTags(tags)
+	labels = ownership.UserLabels(labels)
+	maps.Copy(labels, s.Labels)
+	taints = pick.Where(taints, func(t kubemeta.Taint) bool { return !ownership.Reserved(t.Key) })
+	s.Labels, s.Taints = labels, kubemeta.MergeTaints(taints, s.Taints)
+	return s
+}
+
+// sendWithTagEffects writes settings together with the effects of their directives, and with the effects that the
+// conversion gave to held, the pool or its predecessor. Until that day Kapsule may keep some of those keys for
+// itself, so after a refusal the write is repeated with only the effects that are held.
+func sendWithTagEffects(want, held Settings, write func(Settings) error) error {
+	kept := pick.Where(want.Tags, held.holdsEffectOf)
+	all := pick.Where(want.Tags, func(tag string) bool { return isDirective(tag) || held.holdsEffectOf(tag) })
+	err := write(want.withEffectsOf(all))
+	if len(all) > len(kept) && cloudapi.HasStatus(err, http.StatusBadRequest) {
+		return write(want.withEffectsOf(kept))
+	}
+	return err
+}
+
+// AsConfigured returns a pool's settings as a configuration would write them. known is the configuration, or the last state.
+// Known tags that the conversion has removed count as present, and a label or taint that a tag accounts for is left out.
+func (s Settings) AsConfigured(known Settings) Settings {
+	// The conversion takes all such tags at once. If some are left, the others were removed by someone.
+	if !slices.ContainsFunc(s.Tags, hasEffect) {
+		s.Tags = ownership.UserTags(slices.Concat(s.Tags, pick.Where(known.Tags, s.holdsEffectOf)))
+	}
+	s.Labels = orEmpty(s.Labels)
+	for _, tag := range s.Tags {
+		labels, taints := FromTags([]string{tag})
+		for key, value := range labels {
+			if _, configured := known.Labels[key]; !configured && s.Labels[key] == value {
+				delete(s.Labels, key)
+			}
+		}
+		s.Taints = pick.Where(s.Taints, func(t kubemeta.Taint) bool {
+			return !slices.Contains(taints, t) || slices.ContainsFunc(known.Taints, t.SameSlot)
+		})
+	}
+	return s
+}
+
+// markLabels returns the labels that the conversion has made of our own marks.
+func markLabels(labels map[string]string) map[string]string {
+	marks := map[string]string{}
+	for key, value := range labels {
+		if name, converted := strings.CutPrefix(key, LabelPrefix); converted && ownership.Reserved(name) {
+			marks[name] = value
+		}
+	}
+	return marks
+}
+
+// WarnOfTags returns a warning about tags that set labels or taints, with the arguments to write instead.
+// Plain tags count only when the pool is about to be destroyed and created again, which is when their labels could be lost.
+func (s Settings) WarnOfTags(poolName string, recreated bool) []problem.Problem {
+	tags := pick.Where(s.Tags, func(tag string) bool { return isDirective(tag) || recreated && hasEffect(tag) && !s.holdsEffectOf(tag) })
+	if len(tags) == 0 {
+		return nil
+	}
+	advice := "The arguments labels and taints already say the same, so you can remove them."
+	if arguments := s.argumentsFor(s.withEffectsOf(tags)); arguments != "" {
+		advice = "To keep what they set, write this. It replaces no node, and the tags can then be removed." + arguments
+	}
+	return []problem.Problem{problem.Warnf("tags", fmt.Sprintf("Pool %q sets labels or taints through tags", poolName),
+		"From 2027-02-28, Scaleway no longer turns tags into labels and taints. This concerns %s. %s", strings.Join(quoted(tags), ", "), advice)}
+}
+
+// argumentsFor writes in full those of the arguments labels and taints to which want adds something.
+func (s Settings) argumentsFor(want Settings) string {
+	var text strings.Builder
+	if len(want.Labels) > len(s.Labels) {
+		text.WriteString("\n\n  labels = {\n")
+		for _, key := range slices.Sorted(maps.Keys(want.Labels)) {
+			fmt.Fprintf(&text, "    %q = %q\n", key, want.Labels[key])
+		}
+		text.WriteString("  }")
+	}
+	if len(want.Taints) > len(s.Taints) {
+		text.WriteString("\n\n  taints = [\n")
+		for _, t := range want.Taints {
+			fmt.Fprintf(&text, "    { key = %q, value = %q, effect = %q },\n", t.Key, t.Value, t.Effect)
+		}
+		text.WriteString("  ]")
+	}
+	return text.String()
+}
+
+func quoted(texts []string) []string {
+	out := make([]string, len(texts))
+	for i, text := range texts {
+		out[i] = fmt.Sprintf("%q", text)
+	}
+	return out
+}
