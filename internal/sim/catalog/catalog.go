@@ -1,4 +1,4 @@
-// Package catalog simulates the Instance API's server types, prices and stock.
+// Package catalog simulates the Instance API's server types and stock, and the public product catalog that prices them.
 package catalog
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
 
-// Catalog is the server types of every zone. Zones other than fr-par-3 start with fr-par-1's.
+// Catalog is the server types of every zone.
 type Catalog struct {
 	cloud *core.Cloud
 	zones map[string][]Type
@@ -28,11 +28,7 @@ func New(cloud *core.Cloud) *Catalog {
 
 func (c *Catalog) zone(zone string) []Type {
 	if c.zones[zone] == nil && slices.Contains(core.Zones(), zone) {
-		types, own := typesByZone()[zone]
-		if !own {
-			types = typesByZone()["fr-par-1"]
-		}
-		c.zones[zone] = slices.Clone(types)
+		c.zones[zone] = startingTypes(zone)
 	}
 	return c.zones[zone]
 }
@@ -87,6 +83,10 @@ type Change struct {
 	EndOfService *bool         `json:"end_of_service"`
 	Availability *Availability `json:"availability"`
 	Stock        *int          `json:"stock"`
+	// Replacements are the types that the product catalog recommends in its place. They need not be on sale.
+	Replacements *[]string `json:"replacements"`
+	// Unpriced leaves the type out of the product catalog.
+	Unpriced *bool `json:"unpriced"`
 }
 
 // Update applies a change to one type of one zone.
@@ -115,6 +115,12 @@ func (c *Catalog) Update(zone, name string, change Change) error {
 	if change.Stock != nil {
 		t.stock, t.limited = *change.Stock, *change.Stock >= 0
 	}
+	if change.Replacements != nil {
+		t.replacements = slices.Clone(*change.Replacements)
+	}
+	if change.Unpriced != nil {
+		t.unpriced = *change.Unpriced
+	}
 	return nil
 }
 
@@ -123,7 +129,7 @@ func (c *Catalog) SetPrice(zone, name, hourly string) error {
 	return c.Update(zone, name, Change{HourlyPrice: new(json.Number(hourly))})
 }
 
-// Withdraw takes a type out of the zone's catalog. Machines of that type keep running.
+// Withdraw stops selling a type in the zone, and the product catalog shows it as retired. Machines of that type keep running.
 func (c *Catalog) Withdraw(zone, name string) error {
 	return c.Update(zone, name, Change{Withdrawn: new(true)})
 }
@@ -142,4 +148,14 @@ func (c *Catalog) SetAvailability(zone, name string, level Availability) error {
 // limit. At zero the type is sold out and advertised as in shortage.
 func (c *Catalog) SetStock(zone, name string, n int) error {
 	return c.Update(zone, name, Change{Stock: &n})
+}
+
+// SetReplacements sets the types that the product catalog recommends in place of this one.
+func (c *Catalog) SetReplacements(zone, name string, replacements ...string) error {
+	return c.Update(zone, name, Change{Replacements: &replacements})
+}
+
+// SetUnpriced leaves a type out of the product catalog, or puts it back. The type stays on sale.
+func (c *Catalog) SetUnpriced(zone, name string, unpriced bool) error {
+	return c.Update(zone, name, Change{Unpriced: &unpriced})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/catalog"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/replay"
 )
 
@@ -38,7 +39,7 @@ func readAll(t *testing.T, s *sim.Sim, path string) (all listing, pages int) {
 }
 
 func TestRecordings(t *testing.T) {
-	s := sim.New(sim.Options{Frozen: true})
+	s := sim.New(sim.Options{Frozen: true, Modes: core.Modes{ServerTypePrice: core.PriceListed}})
 	for name, wantPages := range map[string]int{"server-types-fr-par-1": 3, "server-types-fr-par-3": 1, "server-availability-fr-par-1": 3} {
 		e := replay.Load(t, "scaleway/catalog/"+name+".jsonl")[0]
 		var want listing
@@ -56,7 +57,7 @@ func TestRecordings(t *testing.T) {
 }
 
 func TestControlsChangeOneZone(t *testing.T) {
-	s := sim.New(sim.Options{})
+	s := sim.New(sim.Options{Modes: core.Modes{ServerTypePrice: core.PriceListed}})
 	const zone = "nl-ams-1"
 	if err := errors.Join(
 		s.Catalog.SetPrice(zone, "pro2_xxs", "0.1"), s.Catalog.Withdraw(zone, "DEV1-M"), s.Catalog.SetEndOfService(zone, "DEV1-L", true),
@@ -70,7 +71,7 @@ func TestControlsChangeOneZone(t *testing.T) {
 		return fmt.Sprintf("%d %s %s %s %s %s", len(types.Servers), types.Servers["PRO2-XXS"]["hourly_price"], types.Servers["PRO2-XXS"]["monthly_price"],
 			types.Servers["DEV1-L"]["end_of_service"], stock.Servers["PRO2-XXS"]["availability"], stock.Servers["DEV1-L"]["availability"])
 	}
-	if got, want := describe(zone), `135 0.1 73 true "shortage" "scarce"`; got != want {
+	if got, want := describe(zone), `130 0.1 73 true "shortage" "scarce"`; got != want {
 		t.Errorf("changed zone: %s, want %s", got, want)
 	}
 	if got := describe("fr-par-1"); !strings.HasPrefix(got, "136 0.0561 40.953 false") {

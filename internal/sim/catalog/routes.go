@@ -12,6 +12,7 @@ func (c *Catalog) route() {
 	c.cloud.Handle(products+"servers", c.listTypes)
 	c.cloud.Handle(products+"servers/availability", c.listAvailability)
 	c.cloud.Handle(products+"volumes", listVolumeTypes)
+	c.cloud.HandleOpen("GET /product-catalog/v2alpha1/public-catalog/products", c.listProducts)
 	core.Control(c.cloud, "PATCH /_sim/catalog/{zone}/{type}", func(r *core.Request, change Change) (any, error) {
 		return nil, c.Update(r.Zone(), r.PathValue("type"), change)
 	})
@@ -61,26 +62,31 @@ type wireType struct {
 	PerVolume      map[string]sizeRange `json:"per_volume_constraint"`
 	Scratch        uint64               `json:"scratch_storage_max_size"`
 	ScratchVolumes uint64               `json:"scratch_storage_max_volumes_count"`
-	MonthlyPrice   json.Number          `json:"monthly_price"`
-	HourlyPrice    json.Number          `json:"hourly_price"`
+	MonthlyPrice   *json.Number         `json:"monthly_price"`
+	HourlyPrice    *json.Number         `json:"hourly_price"`
 	Capabilities   capabilities         `json:"capabilities"`
 	Network        network              `json:"network"`
 	BlockBandwidth uint64               `json:"block_bandwidth"`
 	EndOfService   bool                 `json:"end_of_service"`
 }
 
-func (t Type) wire() wireType {
+func (t Type) render(prices core.TypePrice) wireType {
 	w := wireType{
 		AltNames: []string{}, Arch: t.Arch, CPUs: t.CPUs, RAM: t.RAM, GPUs: t.GPUs,
 		Volumes: sizeRange{t.LocalMin, t.LocalMax}, PerVolume: map[string]sizeRange{"l_ssd": {}},
 		Scratch: t.scratch, ScratchVolumes: t.scratchVolumes,
-		MonthlyPrice: t.MonthlyPrice, HourlyPrice: t.HourlyPrice,
 		Capabilities: capabilities{
 			BootTypes: []string{"local", "rescue"}, PlacementGroups: true, BlockStorage: true,
 			HotSnapshots: t.LocalMax > 0, PrivateNetwork: 8, MaxFileSystems: t.fileSystems,
 		},
 		Network:        network{true, t.internalBandwidth, t.internetBandwidth, []networkInterface{{t.internalBandwidth, t.internetBandwidth}}},
 		BlockBandwidth: t.blockBandwidth, EndOfService: t.EndOfService,
+	}
+	switch prices {
+	case core.PriceListed:
+		w.HourlyPrice, w.MonthlyPrice = &t.HourlyPrice, &t.MonthlyPrice
+	case core.PriceZero:
+		w.HourlyPrice, w.MonthlyPrice = new(json.Number("0")), new(json.Number("0"))
 	}
 	if t.altName != "" {
 		w.AltNames = []string{t.altName}
@@ -105,7 +111,8 @@ func serversPage[T any](r *core.Request, types []Type, entry func(Type) T) (any,
 }
 
 func (c *Catalog) listTypes(r *core.Request) (any, error) {
-	return serversPage(r, c.Types(r.Zone()), Type.wire)
+	prices := c.cloud.World().Modes.ServerTypePrice
+	return serversPage(r, c.Types(r.Zone()), func(t Type) wireType { return t.render(prices) })
 }
 
 func (t Type) advertised() Availability {

@@ -3,9 +3,13 @@ package catalog
 import (
 	_ "embed"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/wire"
 )
 
 // Units of the API: disks are decimal and memory is binary.
@@ -40,6 +44,11 @@ type Type struct {
 	internalBandwidth, internetBandwidth, blockBandwidth uint64
 	withdrawn, limited                                   bool
 	stock                                                int
+
+	// Only the product catalog shows these.
+	replacements []string
+	endOfLife    time.Time
+	unpriced     bool
 }
 
 // table holds figures that Scaleway published in July and August 2026.
@@ -47,9 +56,42 @@ type Type struct {
 //go:embed types.csv
 var table string
 
-var typesByZone = sync.OnceValue(func() map[string][]Type {
+// gpuTable holds the GPU types of the zones that table lacks, as published in July 2026.
+//
+//go:embed gpu_types.csv
+var gpuTable string
+
+var (
+	typesByZone    = sync.OnceValue(func() map[string][]Type { return parseTypes(table) })
+	gpuTypesByZone = sync.OnceValue(func() map[string][]Type { return parseTypes(gpuTable) })
+)
+
+// retiredType is no longer sold, but the product catalog of fr-par-1 still lists it and names its successor.
+var retiredType = Type{
+	Name: "ENT1-S", Arch: "x86_64", CPUs: 8, RAM: 32 * GiB, HourlyPrice: "0.29", MonthlyPrice: "211.7",
+	internalBandwidth: 1600e6, internetBandwidth: 1600e6,
+	withdrawn: true, replacements: []string{"POP2-8C-32G"}, endOfLife: time.Date(2025, time.September, 1, 0, 0, 0, 0, time.UTC),
+}
+
+// startingTypes lists a zone's types by name. A zone with no table of its own
+// borrows that of fr-par-1, except for the GPU types, which few zones sell.
+func startingTypes(zone string) []Type {
+	const model = "fr-par-1"
+	types := slices.Clone(typesByZone()[zone])
+	if types == nil {
+		types = wire.Where(typesByZone()[model], func(t Type) bool { return t.GPUs == 0 })
+		types = append(types, gpuTypesByZone()[zone]...)
+	}
+	if zone == model {
+		types = append(types, retiredType)
+	}
+	slices.SortFunc(types, func(a, b Type) int { return strings.Compare(a.Name, b.Name) })
+	return types
+}
+
+func parseTypes(csv string) map[string][]Type {
 	zones := map[string][]Type{}
-	lines := strings.Fields(table)
+	lines := strings.Fields(csv)
 	columns := map[string]int{}
 	for i, name := range strings.Split(lines[0], ",") {
 		columns[name] = i
@@ -79,4 +121,4 @@ var typesByZone = sync.OnceValue(func() map[string][]Type {
 		})
 	}
 	return zones
-})
+}

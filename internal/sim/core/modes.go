@@ -58,6 +58,10 @@ type Modes struct {
 	NICDeleteV2 Verdict `json:"nic_delete_v2" values:"accept,refuse"`
 	// RateLimit answers one request in ten with a bare 429.
 	RateLimit Switch `json:"rate_limit" values:"off,on"`
+	// ServerTypePrice is what the Instance API's server types give as their deprecated prices.
+	ServerTypePrice TypePrice `json:"server_type_price" values:"zero,null,listed"`
+	// CatalogPageSize is what the product catalog does with a page size above 100.
+	CatalogPageSize PageSize `json:"catalog_page_size" values:"any,cap,refuse"`
 
 	// ExoscaleBusy is what a change gets while the pool is still carrying out another.
 	ExoscaleBusy Outcome `json:"exoscale_busy" values:"refuse,fail_operation,accept"`
@@ -88,6 +92,8 @@ type (
 	StockFailure  string
 	RefusalStatus string
 	TagMatch      string
+	TypePrice     string
+	PageSize      string
 	Outcome       string
 	Inheritance   string
 )
@@ -135,6 +141,14 @@ const (
 
 	TagsAnd TagMatch = "and"
 	TagsOr  TagMatch = "or"
+
+	PriceZero   TypePrice = "zero"
+	PriceNull   TypePrice = "null"
+	PriceListed TypePrice = "listed"
+
+	PageSizeAny    PageSize = "any"
+	PageSizeCap    PageSize = "cap"
+	PageSizeRefuse PageSize = "refuse"
 
 	OutcomeRefuse        Outcome = "refuse"
 	OutcomeFailOperation Outcome = "fail_operation"

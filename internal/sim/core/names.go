@@ -11,7 +11,10 @@ import (
 
 // Zones lists Scaleway's zones.
 func Zones() []string {
-	return []string{"fr-par-1", "fr-par-2", "fr-par-3", "nl-ams-1", "nl-ams-2", "nl-ams-3", "pl-waw-1", "pl-waw-2", "pl-waw-3", "it-mil-1"}
+	return []string{
+		"fr-par-1", "fr-par-2", "fr-par-3", "nl-ams-1", "nl-ams-2", "nl-ams-3",
+		"pl-waw-1", "pl-waw-2", "pl-waw-3", "it-mil-1", "it-mil-2", "it-mil-3",
+	}
 }
 
 // ZonesOf lists the zones of a region.

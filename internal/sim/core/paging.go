@@ -32,6 +32,26 @@ func Page[T any](r *Request, items []T) ([]T, error) {
 	return cut(items, page, size), nil
 }
 
+// CatalogPage is Page for the product catalog, whose largest page depends on the CatalogPageSize mode.
+// A recorded request with no page size got 96 products, so the default here is larger than elsewhere.
+func CatalogPage[T any](r *Request, items []T) ([]T, error) {
+	page, err := r.positive("page", 1)
+	if err != nil {
+		return nil, err
+	}
+	size, err := r.positive("page_size", maxPage)
+	if err != nil {
+		return nil, err
+	}
+	switch mode := r.world.Modes.CatalogPageSize; {
+	case mode == PageSizeCap:
+		size = min(size, maxPage)
+	case mode == PageSizeRefuse && size > maxPage:
+		return nil, Invalid("page_size", "must be at most %d", maxPage)
+	}
+	return cut(items, page, r.world.capPage(size)), nil
+}
+
 // InstancePage is Page for the Instance API: per_page, and the total in the X-Total-Count and Link headers.
 func InstancePage[T any](r *Request, items []T) ([]T, error) {
 	page, size, err := r.paging("per_page", defaultInstancePage)
@@ -67,13 +87,18 @@ func (r *Request) paging(sizeName string, defaultSize int) (page, size int, err 
 	if size > maxPage {
 		return 0, 0, Invalid(sizeName, "must be at most %d", maxPage)
 	}
-	if r.world.Modes.SmallPages == On {
+	return page, r.world.capPage(size), nil
+}
+
+// capPage applies the limits that a test has put on every page.
+func (w *World) capPage(size int) int {
+	if w.Modes.SmallPages == On {
 		size = min(size, SmallPage)
 	}
-	if r.world.pageCap > 0 {
-		size = min(size, r.world.pageCap)
+	if w.pageCap > 0 {
+		size = min(size, w.pageCap)
 	}
-	return page, size, nil
+	return size
 }
 
 func (r *Request) positive(name string, fallback int) (int, error) {

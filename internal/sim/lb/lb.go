@@ -69,7 +69,8 @@ func New(cloud *core.Cloud, uses Products) *API {
 	return a
 }
 
-func served(zone string) bool { return zone != "fr-par-3" && core.RegionOf(zone) != "it-mil" }
+// served includes Milan, which the SDK's list of zones lacks: Scaleway's changelog announces load balancers there.
+func served(zone string) bool { return zone != "fr-par-3" }
 
 // handle adds a route such as "GET /lbs".
 func (a *API) handle(route string, h core.Handler) {

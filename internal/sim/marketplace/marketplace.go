@@ -50,6 +50,7 @@ type API struct {
 }
 
 var titles = map[string]string{
+	"ubuntu_resolute": "Ubuntu 26.04 Resolute Raccoon",
 	"ubuntu_noble":    "Ubuntu 24.04 Noble Numbat",
 	"ubuntu_jammy":    "Ubuntu 22.04 Jammy Jellyfish",
 	"ubuntu_focal":    "Ubuntu 20.04 Focal Fossa",
