@@ -162,7 +162,7 @@ func TestInfrastructureErrorRecordings(t *testing.T) {
 
 // The simulator gives a node no public IPv6 address, and keeps it in a range of its own.
 func TestNodeServerRecording(t *testing.T) {
-	c, options := scwtest.New(t), infrastructureOptions()
+	c, options := scwtest.New(t, "fixed_bounds=keep"), infrastructureOptions()
 	options.Substitute = map[string]string{`"1.35.0"`: `"1.35.3"`}
 	options.Ignore = append(options.Ignore, "conditions", "public_ips")
 	options.Vary = append(options.Vary, "nodes.name", "ips.address", "log_level", "upgrade_available", "iam_nodes_group_id", "public_ip.tags")

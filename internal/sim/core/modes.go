@@ -12,9 +12,9 @@ import (
 type Modes struct {
 	// Bounds is what new bounds that exclude the size do to an autoscaled pool.
 	Bounds Bounds `json:"bounds" values:"refuse,clamp,ignore"`
-	// FixedSizeOutsideBounds covers a size outside the bounds with autoscaling off.
+	// FixedSizeOutsideBounds covers a size outside the bounds with autoscaling off. It applies only under FixedBoundsKeep.
 	FixedSizeOutsideBounds Verdict `json:"fixed_size_outside_bounds" values:"refuse,accept"`
-	// DeleteNodeAtMin covers deleting a node of a pool that is at its floor.
+	// DeleteNodeAtMin covers deleting a node of a pool that is at its floor. Pinned bounds are not a floor.
 	DeleteNodeAtMin Verdict `json:"delete_node_at_min" values:"accept,refuse"`
 	// DeleteNodeSizeDrop is when deleting a node lowers the pool's size.
 	DeleteNodeSizeDrop Timing `json:"delete_node_size_drop" values:"immediate,delayed"`
@@ -62,6 +62,8 @@ type Modes struct {
 	ServerTypePrice TypePrice `json:"server_type_price" values:"zero,null,listed"`
 	// CatalogPageSize is what the product catalog does with a page size above 100.
 	CatalogPageSize PageSize `json:"catalog_page_size" values:"any,cap,refuse"`
+	// FixedBounds is what happens to bounds other than the size in a request for a pool without autoscaling.
+	FixedBounds FixedBounds `json:"fixed_bounds" values:"ignore,refuse,keep"`
 
 	// ExoscaleBusy is what a change gets while the pool is still carrying out another.
 	ExoscaleBusy Outcome `json:"exoscale_busy" values:"refuse,fail_operation,accept"`
@@ -94,6 +96,7 @@ type (
 	TagMatch      string
 	TypePrice     string
 	PageSize      string
+	FixedBounds   string
 	Outcome       string
 	Inheritance   string
 )
@@ -149,6 +152,10 @@ const (
 	PageSizeAny    PageSize = "any"
 	PageSizeCap    PageSize = "cap"
 	PageSizeRefuse PageSize = "refuse"
+
+	FixedBoundsIgnore FixedBounds = "ignore"
+	FixedBoundsRefuse FixedBounds = "refuse"
+	FixedBoundsKeep   FixedBounds = "keep"
 
 	OutcomeRefuse        Outcome = "refuse"
 	OutcomeFailOperation Outcome = "fail_operation"

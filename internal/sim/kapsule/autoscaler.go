@@ -50,7 +50,7 @@ func (k *Kapsule) autoscale(p *pool, size int) error {
 
 // steer shrinks as cluster-autoscaler does, by draining and deleting nodes.
 func (k *Kapsule) steer(p *pool, size int) {
-	if size == p.target() {
+	if size == k.target(p) {
 		return
 	}
 	if staying := p.staying(); size < len(staying) {
@@ -71,7 +71,7 @@ func (k *Kapsule) runAutoscaler() {
 		if !p.scalable() {
 			continue
 		}
-		now := p.target()
+		now := k.target(p)
 		want, demanded := a.Demand[p.ID]
 		if !demanded {
 			want, demanded = a.Demand[p.Name]

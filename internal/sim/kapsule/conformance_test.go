@@ -16,8 +16,9 @@ func TestPoolRecordings(t *testing.T) {
 		"pool-create-scale-delete", "pool-autoscaling-node-server", "pool-labels-taints", "pool-update-tags-upgrade", "pool-size-zero",
 	} {
 		t.Run(name, func(t *testing.T) {
-			// The one recorded shrink removed the newer node.
-			s := sim.New(sim.Options{Frozen: true, Modes: core.Modes{ShrinkVictim: core.VictimNewest}})
+			// The one recorded shrink removed the newer node, and the recorded pools' bounds are not pinned.
+			modes := core.Modes{ShrinkVictim: core.VictimNewest, FixedBounds: core.FixedBoundsKeep}
+			s := sim.New(sim.Options{Frozen: true, Modes: modes})
 			options := replay.Options{
 				Skip: func(e replay.Exchange) bool { return !strings.HasPrefix(e.Path, "/k8s/") },
 				// Patch versions that have since been withdrawn.

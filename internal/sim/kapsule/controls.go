@@ -103,9 +103,13 @@ func (k *Kapsule) AddPool(spec PoolSpec) (added Pool, err error) {
 		Name: spec.Name, NodeType: cmp.Or(spec.NodeType, "DEV1-M"), Zone: spec.Zone, Labels: maps.Clone(spec.Labels), Taints: spec.Taints,
 		poolChanges: poolChanges{
 			Autoscaling: &spec.Autoscaling, Autohealing: &spec.Autohealing,
-			Size: &spec.Size, MinSize: &spec.MinSize, MaxSize: new(cmp.Or(spec.MaxSize, spec.Size)),
+			Size: &spec.Size, MaxSize: new(cmp.Or(spec.MaxSize, spec.Size)),
 			Tags: new(list(spec.Tags)), KubeletArgs: new(maps.Clone(spec.KubeletArgs)),
 		},
+	}
+	// A zero is left out, because a pool without autoscaling may refuse a min_size other than its size.
+	if spec.MinSize > 0 {
+		req.MinSize = &spec.MinSize
 	}
 	err = k.controlCluster(cmp.Or(spec.ClusterID, ClusterID), func(c *cluster) (err error) {
 		var p *pool
@@ -152,13 +156,14 @@ func (k *Kapsule) Resize(poolRef string, size int) error {
 }
 
 // EditPool changes a pool behind the client's back, unchecked: tags, labels, bounds and so on.
-// A new size takes effect at once. edit runs under the lock, so it must not call other controls.
+// A new size takes effect at once, and pinned bounds stay pinned.
+// edit runs under the lock, so it must not call other controls.
 func (k *Kapsule) EditPool(poolRef string, edit func(*Pool)) error {
 	return k.controlPool(poolRef, func(p *pool) error {
 		before := p.Pool
 		edit(&p.Pool)
 		size := p.Size
-		p.Size = before.Size
+		k.setSize(&p.Pool, before.Size)
 		if p.Version != before.Version {
 			for _, n := range p.members {
 				n.Version = p.Version

@@ -98,7 +98,7 @@ func TestRecordedTimes(t *testing.T) {
 }
 
 func TestCreateRefusals(t *testing.T) {
-	f := start(t, core.Modes{RefusalStatus: core.Refusal400})
+	f := start(t, core.Modes{RefusalStatus: core.Refusal400, FixedBounds: core.FixedBoundsKeep})
 	for fields, argument := range map[string]string{
 		`"name":"a"`:                     "name",
 		`"node_type":"DEV1-S"`:           "node_type",
@@ -148,6 +148,7 @@ func TestBoundsModes(t *testing.T) {
 		{core.Modes{Bounds: core.BoundsClamp}, `{"autoscaling":false,"size":7}`, 400, 3, 3},
 		{core.Modes{FixedSizeOutsideBounds: core.Accept}, `{"autoscaling":false,"size":7}`, 200, 7, 3},
 	} {
+		tc.modes.FixedBounds = core.FixedBoundsKeep
 		f := start(t, tc.modes)
 		status := f.do("PATCH", f.path, tc.body).Code
 		f.Settle()
@@ -164,6 +165,7 @@ func TestDeleteNodeModes(t *testing.T) {
 		{core.Modes{DeleteNodeSizeDrop: core.Delayed}, "scaling 3: deleting ready ready", "ready 2: ready ready", "delete_node drained=true;"},
 		{core.Modes{DeleteNodeAtMin: core.Refuse}, "ready 3: ready ready ready", "ready 3: ready ready ready", ""},
 	} {
+		tc.modes.FixedBounds = core.FixedBoundsKeep
 		f := start(t, tc.modes)
 		f.do("DELETE", f.node(0), "")
 		f.is("second delete refused", f.do("DELETE", f.node(0), "").Code >= 400, true)
@@ -184,7 +186,7 @@ func TestADelayedDropOutlastsAResize(t *testing.T) {
 		"grown":            {func(f fixture) { f.do("PATCH", f.path, `{"size":4}`) }, "ready 3: ready ready ready", ""},
 		"autoscaled":       {func(f fixture) { f.is("error", f.Kapsule.StartAutoscale("a", 3), nil) }, "ready 3: ready ready ready", ""},
 	} {
-		f := start(t, core.Modes{DeleteNodeSizeDrop: core.Delayed})
+		f := start(t, core.Modes{DeleteNodeSizeDrop: core.Delayed, FixedBounds: core.FixedBoundsKeep})
 		f.do("DELETE", f.node(0), "")
 		tc.resize(f)
 		f.Settle()
@@ -206,6 +208,7 @@ func TestShrinkModes(t *testing.T) {
 
 func TestPoolDeletionCutsADrainShort(t *testing.T) {
 	f := start(t, core.Modes{})
+	f.do("PATCH", f.path, `{"min_size":0}`)
 	f.do("DELETE", f.node(0), "")
 	f.Kapsule.SetDrainTime(10 * time.Minute)
 	f.do("DELETE", f.node(1), "")

@@ -192,7 +192,8 @@ func (k *Kapsule) cutDrainShort(n *node) {
 func (k *Kapsule) removeNode(n *node) {
 	p := n.pool
 	if n.lowersSize {
-		p.Size, n.lowersSize = max(p.Size-1, 0), false
+		n.lowersSize = false
+		k.dropSize(p)
 	}
 	p.members = slices.DeleteFunc(p.members, func(member *node) bool { return member == n })
 	k.nodes.Delete(n.ID)
@@ -243,11 +244,13 @@ func (k *Kapsule) changeNode(change func(*node) error) core.Handler {
 
 func (k *Kapsule) deleteNode(n *node) error {
 	p := n.pool
-	if p.target() <= p.MinSize && k.world.Modes.DeleteNodeAtMin == core.Refuse {
+	if !k.pinned(&p.Pool) && k.target(p) <= p.MinSize && k.world.Modes.DeleteNodeAtMin == core.Refuse {
 		return core.Invalid("node_id", "the pool is at its min_size of %d", p.MinSize)
 	}
-	if n.lowersSize = k.world.Modes.DeleteNodeSizeDrop == core.Delayed; !n.lowersSize {
-		p.Size = max(p.Size-1, 0)
+	if k.world.Modes.DeleteNodeSizeDrop == core.Delayed {
+		n.lowersSize = k.target(p) > k.lowestSize(p)
+	} else {
+		k.dropSize(p)
 	}
 	p.UpdatedAt = k.world.Stamp()
 	k.startRemoval(n, NodeDeleted)

@@ -167,29 +167,11 @@ func (k *Kapsule) apply(p *Pool, req poolChanges) error {
 		}
 		p.MaxTerminationGracePeriod = strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s"
 	}
-	if req.Autoscaling != nil || cmp.Or(req.Size, req.MinSize, req.MaxSize) != nil {
-		if err := k.applyBounds(p); err != nil {
-			return err
-		}
+	if err := k.applyBounds(p, req); err != nil {
+		return err
 	}
 	return checkID("security_group_id", req.SecurityGroupID)
 }
-
-func (k *Kapsule) applyBounds(p *Pool) error {
-	modes := k.world.Modes
-	switch {
-	case p.MinSize > p.MaxSize:
-		return core.Invalid("min_size", "min_size %d is above max_size %d", p.MinSize, p.MaxSize)
-	case p.Size == p.clamp(p.Size):
-	case p.Autoscaling && modes.Bounds == core.BoundsClamp:
-		p.Size = p.clamp(p.Size)
-	case p.Autoscaling && modes.Bounds == core.BoundsRefuse, !p.Autoscaling && modes.FixedSizeOutsideBounds == core.Refuse:
-		return core.Invalid("size", "size %d is not between min_size %d and max_size %d", p.Size, p.MinSize, p.MaxSize)
-	}
-	return nil
-}
-
-func (p *Pool) clamp(size int) int { return min(max(size, p.MinSize), p.MaxSize) }
 
 func (p *Pool) gracePeriod() time.Duration {
 	if d, err := time.ParseDuration(p.MaxTerminationGracePeriod); err == nil {

@@ -24,7 +24,7 @@ func (p *pool) pendingDrops() int {
 }
 
 // target is what the size comes to after those drops.
-func (p *pool) target() int { return max(p.Size-p.pendingDrops(), 0) }
+func (k *Kapsule) target(p *pool) int { return max(p.Size-p.pendingDrops(), k.lowestSize(p)) }
 
 func (p *pool) outdated() []*node {
 	return slices.DeleteFunc(p.staying(), func(n *node) bool { return n.Version == p.Version })
@@ -37,7 +37,8 @@ func (p *pool) quotas() []string {
 // resize sets the size. Pending drops still follow, so a client that subtracts a deleted node itself loses two.
 func (k *Kapsule) resize(p *pool, size int) {
 	changed := size != p.Size
-	p.Size, p.UpdatedAt = size, k.world.Stamp()
+	k.setSize(&p.Pool, size)
+	p.UpdatedAt = k.world.Stamp()
 	if changed {
 		k.startScaling(p)
 	}
@@ -70,7 +71,7 @@ func (k *Kapsule) reconcile(p *pool) {
 	if p.Status == StatusDeleting {
 		return
 	}
-	target := p.target()
+	target := k.target(p)
 	if p.NodeType == externalType {
 		target = 0 // Such nodes are brought by their owner.
 	}
@@ -106,7 +107,7 @@ func (k *Kapsule) reconcile(p *pool) {
 
 // retireOutdated drains as many nodes of the old version as the upgrade policy allows.
 func (k *Kapsule) retireOutdated(p *pool) {
-	spare := p.UpgradePolicy.MaxUnavailable - p.target()
+	spare := p.UpgradePolicy.MaxUnavailable - k.target(p)
 	for _, n := range p.staying() {
 		if n.Status == StatusReady {
 			spare++
