@@ -122,6 +122,11 @@ func (w *World) Refuse(r Refusal) error {
 	if status == RefusalVary {
 		status = []RefusalStatus{Refusal400, Refusal409, Refusal412}[w.Rand.IntN(3)]
 	}
+	return r.WithStatus(status)
+}
+
+// WithStatus words the refusal as a 400, 409 or 412.
+func (r Refusal) WithStatus(status RefusalStatus) error {
 	if r.Argument == "" {
 		r.Argument = r.Resource + "_id"
 	}

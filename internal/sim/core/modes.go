@@ -64,6 +64,14 @@ type Modes struct {
 	CatalogPageSize PageSize `json:"catalog_page_size" values:"any,cap,refuse"`
 	// FixedBounds is what happens to bounds other than the size in a request for a pool without autoscaling.
 	FixedBounds FixedBounds `json:"fixed_bounds" values:"ignore,refuse,keep"`
+	// ResizeWhileUpgrading is the answer to resizing a pool, or deleting one of its nodes, during an upgrade.
+	ResizeWhileUpgrading ResizeAnswer `json:"resize_while_upgrading" values:"409,400,412,accept"`
+	// DeleteFailingPool covers deleting a pool that is scaling and has a node in creation_error.
+	DeleteFailingPool Verdict `json:"delete_failing_pool" values:"refuse,accept"`
+	// PoolLimit is how many pools a Kapsule cluster holds.
+	PoolLimit PoolLimit `json:"pool_limit" values:"150,none"`
+	// ForcedUpgrade is whether Kapsule upgrades a cluster whose version is past its end of life.
+	ForcedUpgrade Switch `json:"forced_upgrade" values:"on,off"`
 
 	// ExoscaleBusy is what a change gets while the pool is still carrying out another.
 	ExoscaleBusy Outcome `json:"exoscale_busy" values:"refuse,fail_operation,accept"`
@@ -97,6 +105,8 @@ type (
 	TypePrice     string
 	PageSize      string
 	FixedBounds   string
+	ResizeAnswer  string
+	PoolLimit     string
 	Outcome       string
 	Inheritance   string
 )
@@ -156,6 +166,14 @@ const (
 	FixedBoundsIgnore FixedBounds = "ignore"
 	FixedBoundsRefuse FixedBounds = "refuse"
 	FixedBoundsKeep   FixedBounds = "keep"
+
+	Resize409    ResizeAnswer = "409"
+	Resize400    ResizeAnswer = "400"
+	Resize412    ResizeAnswer = "412"
+	ResizeAccept ResizeAnswer = "accept"
+
+	PoolLimit150  PoolLimit = "150"
+	PoolLimitNone PoolLimit = "none"
 
 	OutcomeRefuse        Outcome = "refuse"
 	OutcomeFailOperation Outcome = "fail_operation"

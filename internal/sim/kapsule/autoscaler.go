@@ -68,7 +68,7 @@ func (k *Kapsule) runAutoscaler() {
 		return
 	}
 	for _, p := range k.pools.All() {
-		if !p.scalable() {
+		if !p.scalable() || p.holds > 0 || k.checkResize(p) != nil {
 			continue
 		}
 		now := k.target(p)

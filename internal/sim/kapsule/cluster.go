@@ -43,6 +43,8 @@ type cluster struct {
 	starting bool
 	// changes tells a transition whether a later one has overtaken it.
 	changes int
+	// upgradesUnderWay tells an upgrade from a change of settings, since both show as updating.
+	upgradesUnderWay int
 }
 
 type createClusterRequest struct {
@@ -99,13 +101,13 @@ func (k *Kapsule) newCluster(id, region string, req createClusterRequest) (*clus
 		ServiceDNSIP:    cmp.Or(req.ServiceDNSIP, "10.32.0.10"),
 		ClusterSettings: defaultSettings(),
 	}}
-	c.setVersion(req.Version)
+	k.setVersion(c, req.Version)
 	return c, nil
 }
 
-func (c *cluster) setVersion(name string) {
+func (k *Kapsule) setVersion(c *cluster, name string) {
 	c.Version = name
-	c.UpgradeAvailable = len(c.upgrades()) > 0
+	c.UpgradeAvailable = len(k.upgrades(c)) > 0
 }
 
 func (k *Kapsule) createCluster(r *core.Request) (any, error) {
@@ -113,9 +115,12 @@ func (k *Kapsule) createCluster(r *core.Request) (any, error) {
 	if err := r.Decode(&req); err != nil {
 		return nil, err
 	}
-	v, offered := findVersion(versions(r.Region()), req.Version)
+	v, offered := findVersion(k.versions, req.Version)
 	if !offered {
 		return nil, core.Invalid("version", "version %q is not available", req.Version)
+	}
+	if !k.world.Now().Before(v.DeprecatedAt) {
+		return nil, core.Invalid("version", "version %s is deprecated", req.Version)
 	}
 	if !slices.Contains(v.CNIs, req.CNI) {
 		return nil, core.Invalid("cni", "must be one of %s", strings.Join(v.CNIs, ", "))
@@ -200,17 +205,23 @@ func (k *Kapsule) upgradeCluster(r *core.Request, c *cluster) (any, error) {
 	if err := cmp.Or(r.Decode(&req), k.clusterTakesWrites(c)); err != nil {
 		return nil, err
 	}
-	if _, ok := findVersion(c.upgrades(), req.Version); !ok {
+	if _, ok := findVersion(k.upgrades(c), req.Version); !ok {
 		return nil, core.Invalid("version", "the cluster cannot be upgraded to %q", req.Version)
 	}
-	c.setVersion(req.Version)
+	k.startClusterUpgrade(c, req.Version, req.UpgradePools)
+	return c, nil
+}
+
+func (k *Kapsule) startClusterUpgrade(c *cluster, version string, withPools bool) {
+	k.setVersion(c, version)
 	k.busyCluster(c, StatusUpdating, clusterUpdateTime)
+	c.upgradesUnderWay++
+	k.world.After(clusterUpdateTime, func() { c.upgradesUnderWay-- })
 	for _, p := range k.poolsOf(c) {
-		if req.UpgradePools && p.Status != StatusDeleting {
+		if withPools && p.Status != StatusDeleting {
 			k.startUpgrade(p)
 		}
 	}
-	return c, nil
 }
 
 func (k *Kapsule) deleteCluster(_ *core.Request, c *cluster) (any, error) {

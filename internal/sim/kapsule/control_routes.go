@@ -15,6 +15,9 @@ func (k *Kapsule) routeControls() {
 		versionBody struct {
 			Version string `json:"version"`
 		}
+		busyBody struct {
+			For core.Duration `json:"for"`
+		}
 		drainBody struct {
 			Time core.Duration `json:"time"`
 		}
@@ -32,6 +35,10 @@ func (k *Kapsule) routeControls() {
 	core.SizeAction(k.cloud, "POST /_sim/kapsule/pools/{id}/resize", k.Resize)
 	core.Action(k.cloud, "POST /_sim/kapsule/pools/{id}/status", func(id string, b statusBody) error { return k.SetPoolStatus(id, b.Status, b.Message) })
 	core.Action(k.cloud, "POST /_sim/kapsule/nodes/{id}/status", func(id string, b statusBody) error { return k.SetNodeStatus(id, b.Status, b.Message) })
+	core.Action(k.cloud, "POST /_sim/kapsule/pools/{id}/busy", func(id string, b busyBody) error {
+		return k.SetPoolBusy(id, time.Duration(b.For))
+	})
+	core.Action(k.cloud, "PATCH /_sim/kapsule/versions/{id}", k.SetVersionDates)
 	core.Action(k.cloud, "POST /_sim/kapsule/boot-rules", func(_ string, rule BootRule) error { k.SetBootRule(rule); return nil })
 	core.Action(k.cloud, "POST /_sim/kapsule/autoscaler", func(_ string, a Autoscaler) error { k.SetAutoscaler(a); return nil })
 	core.Action(k.cloud, "POST /_sim/kapsule/drain", func(_ string, b drainBody) error { k.SetDrainTime(time.Duration(b.Time)); return nil })

@@ -67,7 +67,7 @@ func (k *Kapsule) DeleteCluster(id string) error {
 
 // SetClusterVersion moves the control plane to any version at once, and leaves the pools behind.
 func (k *Kapsule) SetClusterVersion(id, version string) error {
-	return k.controlCluster(id, func(c *cluster) error { c.setVersion(version); return nil })
+	return k.controlCluster(id, func(c *cluster) error { k.setVersion(c, version); return nil })
 }
 
 // SetClusterStatus gives a cluster any status, until its next change.

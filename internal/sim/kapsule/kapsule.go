@@ -61,6 +61,9 @@ const (
 	defaultDrainTime = 15 * time.Second
 	nodeDeleteTime   = 30 * time.Second
 	nodeRebootTime   = 45 * time.Second
+	nodePatchTime    = 45 * time.Second
+	// A third party's client retries the deletion of a failing pool for 2 minutes, so this is shorter.
+	giveUpTime = 90 * time.Second
 )
 
 // Kapsule is the product. Its exported methods are test controls, and take the lock.
@@ -73,6 +76,7 @@ type Kapsule struct {
 	pools    *core.Table[pool]
 	nodes    *core.Table[node]
 
+	versions       []version
 	securityGroups map[string]string
 	addresses      int
 	removals       []Removal
@@ -86,7 +90,7 @@ type Kapsule struct {
 func New(cloud *core.Cloud, types *catalog.Catalog) *Kapsule {
 	w := cloud.World()
 	k := &Kapsule{
-		cloud: cloud, world: w, catalog: types,
+		cloud: cloud, world: w, catalog: types, versions: startingVersions(w.Now()),
 		clusters: core.NewTable[cluster](w), pools: core.NewTable[pool](w), nodes: core.NewTable[node](w),
 		securityGroups: map[string]string{}, bootRules: map[string]*BootRule{}, drainTime: defaultDrainTime,
 	}
@@ -95,6 +99,7 @@ func New(cloud *core.Cloud, types *catalog.Catalog) *Kapsule {
 	cloud.AddInventory(k.inventory)
 	w.AddManagedServers(k.servers)
 	w.CountUsage(k.usage)
+	w.OnRequest(k.forceUpgrades)
 	w.OnRequest(k.retryStarvedPools)
 	w.OnRequest(k.runAutoscaler)
 	if _, err := k.AddCluster(ClusterSpec{ID: ClusterID, Name: "simulated"}); err != nil {
@@ -105,8 +110,8 @@ func New(cloud *core.Cloud, types *catalog.Catalog) *Kapsule {
 
 func (k *Kapsule) route() {
 	for pattern, h := range map[string]core.Handler{
-		"GET /versions":        listVersions,
-		"GET /versions/{name}": getVersion,
+		"GET /versions":        k.listVersions,
+		"GET /versions/{name}": k.getVersion,
 		"GET /cluster-types":   listClusterTypes,
 
 		"GET /clusters":                         k.listClusters,
@@ -117,7 +122,7 @@ func (k *Kapsule) route() {
 		"POST /clusters/{id}/upgrade":           k.onCluster(k.upgradeCluster),
 		"GET /clusters/{id}/kubeconfig":         k.onCluster(kubeconfig),
 		"GET /clusters/{id}/available-types":    k.onCluster(availableTypes),
-		"GET /clusters/{id}/available-versions": k.onCluster(availableVersions),
+		"GET /clusters/{id}/available-versions": k.onCluster(k.availableVersions),
 
 		"GET /clusters/{id}/pools":           k.onCluster(k.listPools),
 		"POST /clusters/{id}/pools":          k.onCluster(k.createPool),
@@ -157,7 +162,7 @@ func (k *Kapsule) inventory() []core.Item {
 	}
 	for _, p := range k.pools.All() {
 		items = append(items, core.Item{
-			Kind: KindPool, ID: p.ID, Name: p.Name, Locality: p.Zone, Parent: p.ClusterID, State: p.view().Status, Tags: p.Tags,
+			Kind: KindPool, ID: p.ID, Name: p.Name, Locality: p.Zone, Parent: p.ClusterID, State: p.shownStatus(), Tags: p.Tags,
 		})
 	}
 	for _, n := range k.nodes.All() {

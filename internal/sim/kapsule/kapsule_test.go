@@ -254,7 +254,7 @@ func TestShortageModes(t *testing.T) {
 	for mode, want := range map[core.Shortage]string{
 		core.ShortageRefuse:        "ready 3: ready ready ready",
 		core.ShortageWarning:       "warning 5: ready ready ready ready",
-		core.ShortageCreationError: "scaling 5: ready ready ready ready creation_error",
+		core.ShortageCreationError: "warning 5: ready ready ready ready creation_error",
 		core.ShortageEndless:       "scaling 5: ready ready ready ready",
 	} {
 		for errorType, limit := range map[string]func(fixture, int){
@@ -267,7 +267,7 @@ func TestShortageModes(t *testing.T) {
 			f.Settle()
 			f.is(string(mode), f.summary("a"), want)
 			f.is("refused", strings.Contains(answer, errorType), mode == core.ShortageRefuse)
-			f.is("pool has a message", f.pool("a").ErrorMessage != nil, mode == core.ShortageWarning)
+			f.is("pool has a message", f.pool("a").ErrorMessage != nil, strings.HasPrefix(want, "warning"))
 			if mode == core.ShortageWarning {
 				limit(f, 9)
 				f.do("GET", f.path, "")
@@ -343,7 +343,7 @@ func TestSpoiledNodesAndPools(t *testing.T) {
 	f.Kapsule.SetBootRule(kapsule.BootRule{NodeType: "dev1_m", Error: "no luck"})
 	f.do("PATCH", f.path, `{"size":6}`)
 	f.Settle()
-	f.is("failed", f.summary("a"), "scaling 6: ready ready ready ready ready creation_error")
+	f.is("failed", f.summary("a"), "warning 6: ready ready ready ready ready creation_error")
 	f.is("message", f.Kapsule.Nodes("a")[5].ErrorMessage, "no luck")
 	f.do("DELETE", f.node(5), "")
 	f.Settle()

@@ -38,6 +38,10 @@ type node struct {
 	launched, listed, joined, leaving bool
 	// stalled means that a boot rule keeps it from joining.
 	stalled bool
+	// patching is true while it is being upgraded in place.
+	patching bool
+	// givenUp means that it has been in creation_error for so long that its pool no longer waits for it.
+	givenUp bool
 	// shortage says why it has no machine.
 	shortage string
 	// lowersSize means that the pool's size drops when it is gone.
@@ -108,6 +112,12 @@ func (k *Kapsule) setStatus(n *node, status, message string) {
 	case StatusReady:
 		n.Conditions = map[string]string{"DiskPressure": "False", "MemoryPressure": "False", "PIDPressure": "False", "Ready": "True"}
 		n.joined = true
+	case StatusCreationError:
+		n.Conditions = map[string]string{"Ready": "False"}
+		k.world.After(giveUpTime, func() {
+			n.givenUp = true
+			k.reconcile(n.pool)
+		})
 	default:
 		n.Conditions = map[string]string{"Ready": "False"}
 	}
@@ -229,6 +239,8 @@ func (k *Kapsule) changeNode(change func(*node) error) core.Handler {
 		n, err := k.findNode(r)
 		switch {
 		case err != nil:
+		case n.pool.holds > 0:
+			err = n.pool.checkNotHeld()
 		case n.leaving:
 			err = k.world.Refuse(core.Refusal{Resource: "node", ID: n.ID, State: n.Status, Help: "the node is being deleted"})
 		case n.Status == StatusLocked:
@@ -244,6 +256,9 @@ func (k *Kapsule) changeNode(change func(*node) error) core.Handler {
 
 func (k *Kapsule) deleteNode(n *node) error {
 	p := n.pool
+	if err := k.checkResize(p); err != nil {
+		return err
+	}
 	if !k.pinned(&p.Pool) && k.target(p) <= p.MinSize && k.world.Modes.DeleteNodeAtMin == core.Refuse {
 		return core.Invalid("node_id", "the pool is at its min_size of %d", p.MinSize)
 	}

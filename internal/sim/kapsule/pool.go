@@ -71,8 +71,18 @@ type pool struct {
 	// starved is true while quota or stock holds nodes back.
 	starved bool
 	rolling bool
+	// holds counts the calls of SetPoolBusy whose time has not passed.
+	holds int
 	// A test's status hides the real one.
 	forcedStatus, forcedMessage string
+}
+
+// shownStatus is the status that a client sees, which a test's controls can override.
+func (p *pool) shownStatus() string {
+	if p.holds > 0 && p.Status != StatusDeleting {
+		return StatusUpgrading
+	}
+	return cmp.Or(p.forcedStatus, p.Status)
 }
 
 // view is a copy that shares no map or slice with the pool.
@@ -80,9 +90,7 @@ func (p *pool) view() Pool {
 	v := p.Pool
 	v.Tags, v.Taints, v.StartupTaints = list(v.Tags), list(v.Taints), list(v.StartupTaints)
 	v.Labels, v.KubeletArgs, v.UserData = dictionary(v.Labels), dictionary(v.KubeletArgs), maps.Clone(v.UserData)
-	if p.forcedStatus != "" {
-		v.Status = p.forcedStatus
-	}
+	v.Status = p.shownStatus()
 	if p.forcedMessage != "" {
 		v.ErrorMessage = new(p.forcedMessage)
 	}
@@ -118,10 +126,10 @@ func (k *Kapsule) onPool(h func(*core.Request, *pool) (any, error)) core.Handler
 	}
 }
 
-// changePool wraps a write that answers with the pool. A busy pool takes writes.
+// changePool wraps a write that answers with the pool. A pool that is scaling takes writes.
 func (k *Kapsule) changePool(change func(*core.Request, *pool) error) core.Handler {
 	return k.onPool(func(r *core.Request, p *pool) (any, error) {
-		if err := k.poolTakesWrites(p); err != nil {
+		if err := cmp.Or(p.checkNotHeld(), k.poolTakesWrites(p)); err != nil {
 			return nil, err
 		}
 		if err := change(r, p); err != nil {
@@ -145,7 +153,7 @@ func (k *Kapsule) poolTakesWrites(p *pool) error {
 func (k *Kapsule) poolPage(r *core.Request, c *cluster) ([]*pool, int, error) {
 	pools := slices.DeleteFunc(k.pools.Listed(), func(p *pool) bool { return p.cluster != c })
 	return page(r, pools, func(p *pool) sortable {
-		return sortable{p.Name, cmp.Or(p.forcedStatus, p.Status), p.Version, p.CreatedAt, p.UpdatedAt}
+		return sortable{p.Name, p.shownStatus(), p.Version, p.CreatedAt, p.UpdatedAt}
 	})
 }
 
@@ -194,7 +202,7 @@ func (k *Kapsule) addPool(c *cluster, req createPoolRequest) (*pool, error) {
 			})
 		}
 	}
-	if err := k.checkGrowth(p, p.Size); err != nil {
+	if err := cmp.Or(k.checkPoolLimit(len(others)), k.checkGrowth(p, p.Size)); err != nil {
 		return nil, err
 	}
 	k.pools.Add(p.ID, p)
@@ -214,6 +222,11 @@ func (k *Kapsule) updatePool(r *core.Request, p *pool) error {
 	next := p.Pool
 	if err := k.apply(&next, req); err != nil {
 		return err
+	}
+	if next.Size != p.Size {
+		if err := k.checkResize(p); err != nil {
+			return err
+		}
 	}
 	if next.Size > p.Size {
 		if err := k.checkGrowth(p, next.Size); err != nil {
@@ -244,8 +257,8 @@ func (k *Kapsule) upgradePool(r *core.Request, p *pool) error {
 }
 
 func (k *Kapsule) deletePool(_ *core.Request, p *pool) (any, error) {
-	if p.forcedStatus == StatusLocked {
-		return nil, core.Locked("pool", p.ID)
+	if err := k.checkDeletion(p); err != nil {
+		return nil, err
 	}
 	k.startPoolDeletion(p, PoolDeleted)
 	return k.show(p), nil

@@ -1,6 +1,7 @@
 package kapsule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,10 +26,6 @@ func (p *pool) pendingDrops() int {
 
 // target is what the size comes to after those drops.
 func (k *Kapsule) target(p *pool) int { return max(p.Size-p.pendingDrops(), k.lowestSize(p)) }
-
-func (p *pool) outdated() []*node {
-	return slices.DeleteFunc(p.staying(), func(n *node) bool { return n.Version == p.Version })
-}
 
 func (p *pool) quotas() []string {
 	return []string{core.QuotaServers, core.QuotaServerType(p.NodeType)}
@@ -56,16 +53,6 @@ func (k *Kapsule) startScaling(p *pool) {
 	k.reconcile(p)
 }
 
-func (k *Kapsule) startUpgrade(p *pool) {
-	p.Version, p.Status = p.cluster.Version, StatusUpgrading
-	p.busy++
-	k.world.After(upgradeStartTime, func() {
-		p.busy--
-		p.rolling = true
-		k.reconcile(p)
-	})
-}
-
 // reconcile moves the pool's nodes towards its size and version, and then settles its status.
 func (k *Kapsule) reconcile(p *pool) {
 	if p.Status == StatusDeleting {
@@ -76,8 +63,9 @@ func (k *Kapsule) reconcile(p *pool) {
 		target = 0 // Such nodes are brought by their owner.
 	}
 	if p.rolling {
+		k.patchInPlace(p)
 		k.retireOutdated(p)
-		target += min(p.UpgradePolicy.MaxSurge, len(p.outdated()))
+		target += min(p.UpgradePolicy.MaxSurge, len(p.toReplace()))
 	}
 	staying := p.staying()
 	for len(staying) > target {
@@ -95,9 +83,10 @@ func (k *Kapsule) reconcile(p *pool) {
 
 	p.ErrorMessage = nil
 	pending := p.busy > 0 || p.starved || slices.ContainsFunc(p.staying(), func(n *node) bool { return !n.joined })
+	problem := cmp.Or(shortage, p.lastingFailure())
 	switch {
-	case p.starved && p.busy == 0 && k.world.Modes.PoolShortage != core.ShortageEndless:
-		p.Status, p.ErrorMessage = StatusWarning, &shortage
+	case problem != "" && p.busy == 0 && k.world.Modes.PoolShortage != core.ShortageEndless:
+		p.Status, p.ErrorMessage = StatusWarning, &problem
 	case !pending && len(p.outdated()) == 0:
 		p.Status, p.first, p.rolling = StatusReady, false, false
 	case p.Status == StatusWarning:
@@ -105,23 +94,14 @@ func (k *Kapsule) reconcile(p *pool) {
 	}
 }
 
-// retireOutdated drains as many nodes of the old version as the upgrade policy allows.
-func (k *Kapsule) retireOutdated(p *pool) {
-	spare := p.UpgradePolicy.MaxUnavailable - k.target(p)
+// lastingFailure is the error of a node that the pool has stopped waiting for, or empty.
+func (p *pool) lastingFailure() string {
 	for _, n := range p.staying() {
-		if n.Status == StatusReady {
-			spare++
+		if n.givenUp && !n.joined && n.Status == StatusCreationError {
+			return cmp.Or(n.ErrorMessage, "a node could not be created")
 		}
 	}
-	for _, n := range p.outdated() {
-		if n.Status == StatusReady {
-			if spare <= 0 {
-				continue
-			}
-			spare--
-		}
-		k.startRemoval(n, Upgraded)
-	}
+	return ""
 }
 
 func (k *Kapsule) victim(nodes []*node) int {
