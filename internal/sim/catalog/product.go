@@ -25,7 +25,7 @@ type product struct {
 		Retail money `json:"retail_price"`
 	} `json:"price"`
 	Properties struct {
-		Hardware hardware `json:"hardware"`
+		Hardware hardware `json:"hardware,omitzero"`
 		Instance offer    `json:"instance"`
 	} `json:"properties"`
 	Unit        unitOfMeasure `json:"unit_of_measure"`

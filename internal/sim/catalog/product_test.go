@@ -121,6 +121,13 @@ func TestControlsShowInProducts(t *testing.T) {
 	read().Is("total_count", "0")
 }
 
+func TestARetiredProductHasASuccessorAndNoHardware(t *testing.T) {
+	c := scwtest.New(t)
+	retired := listProducts(c, scw.ZoneFrPar1, "ENT1-S")[0]
+	c.Equal(retired.Properties.Instance.RecommendedReplacementOfferIDs, "[POP2-8C-32G]")
+	c.Equal(retired.Properties.Hardware == nil, "true")
+}
+
 func TestEveryZoneOfTheSDKHasTypesAndImages(t *testing.T) {
 	c := scwtest.New(t)
 	for _, zone := range scw.AllZones {

@@ -67,9 +67,9 @@ var (
 )
 
 // retiredType is no longer sold, but the product catalog of fr-par-1 still lists it and names its successor.
+// The recorded product has no hardware.
 var retiredType = Type{
-	Name: "ENT1-S", Arch: "x86_64", CPUs: 8, RAM: 32 * GiB, HourlyPrice: "0.29", MonthlyPrice: "211.7",
-	internalBandwidth: 1600e6, internetBandwidth: 1600e6,
+	Name: "ENT1-S", HourlyPrice: "0.29", MonthlyPrice: "211.7",
 	withdrawn: true, replacements: []string{"POP2-8C-32G"}, endOfLife: time.Date(2025, time.September, 1, 0, 0, 0, 0, time.UTC),
 }
 
