@@ -12,9 +12,9 @@ import (
 type Modes struct {
 	// Bounds is what new bounds that exclude the size do to an autoscaled pool.
 	Bounds Bounds `json:"bounds" values:"refuse,clamp,ignore"`
-	// FixedSizeOutsideBounds covers a size outside the bounds with autoscaling off.
+	// FixedSizeOutsideBounds covers a size outside the bounds with autoscaling off. It applies only under FixedBoundsKeep.
 	FixedSizeOutsideBounds Verdict `json:"fixed_size_outside_bounds" values:"refuse,accept"`
-	// DeleteNodeAtMin covers deleting a node of a pool that is at its floor.
+	// DeleteNodeAtMin covers deleting a node of a pool that is at its floor. Pinned bounds are not a floor.
 	DeleteNodeAtMin Verdict `json:"delete_node_at_min" values:"accept,refuse"`
 	// DeleteNodeSizeDrop is when deleting a node lowers the pool's size.
 	DeleteNodeSizeDrop Timing `json:"delete_node_size_drop" values:"immediate,delayed"`
@@ -58,6 +58,20 @@ type Modes struct {
 	NICDeleteV2 Verdict `json:"nic_delete_v2" values:"accept,refuse"`
 	// RateLimit answers one request in ten with a bare 429.
 	RateLimit Switch `json:"rate_limit" values:"off,on"`
+	// ServerTypePrice is what the Instance API's server types give as their deprecated prices.
+	ServerTypePrice TypePrice `json:"server_type_price" values:"zero,null,listed"`
+	// CatalogPageSize is what the product catalog does with a page size above 100.
+	CatalogPageSize PageSize `json:"catalog_page_size" values:"any,cap,refuse"`
+	// FixedBounds is what happens to bounds other than the size in a request for a pool without autoscaling.
+	FixedBounds FixedBounds `json:"fixed_bounds" values:"ignore,refuse,keep"`
+	// ResizeWhileUpgrading is the answer to resizing a pool, or deleting one of its nodes, during an upgrade.
+	ResizeWhileUpgrading ResizeAnswer `json:"resize_while_upgrading" values:"409,400,412,accept"`
+	// DeleteFailingPool covers deleting a pool that is scaling and has a node in creation_error.
+	DeleteFailingPool Verdict `json:"delete_failing_pool" values:"refuse,accept"`
+	// PoolLimit is how many pools a Kapsule cluster holds.
+	PoolLimit PoolLimit `json:"pool_limit" values:"150,none"`
+	// ForcedUpgrade is whether Kapsule upgrades a cluster whose version is past its end of life.
+	ForcedUpgrade Switch `json:"forced_upgrade" values:"on,off"`
 
 	// ExoscaleBusy is what a change gets while the pool is still carrying out another.
 	ExoscaleBusy Outcome `json:"exoscale_busy" values:"refuse,fail_operation,accept"`
@@ -88,6 +102,11 @@ type (
 	StockFailure  string
 	RefusalStatus string
 	TagMatch      string
+	TypePrice     string
+	PageSize      string
+	FixedBounds   string
+	ResizeAnswer  string
+	PoolLimit     string
 	Outcome       string
 	Inheritance   string
 )
@@ -135,6 +154,26 @@ const (
 
 	TagsAnd TagMatch = "and"
 	TagsOr  TagMatch = "or"
+
+	PriceZero   TypePrice = "zero"
+	PriceNull   TypePrice = "null"
+	PriceListed TypePrice = "listed"
+
+	PageSizeAny    PageSize = "any"
+	PageSizeCap    PageSize = "cap"
+	PageSizeRefuse PageSize = "refuse"
+
+	FixedBoundsIgnore FixedBounds = "ignore"
+	FixedBoundsRefuse FixedBounds = "refuse"
+	FixedBoundsKeep   FixedBounds = "keep"
+
+	Resize409    ResizeAnswer = "409"
+	Resize400    ResizeAnswer = "400"
+	Resize412    ResizeAnswer = "412"
+	ResizeAccept ResizeAnswer = "accept"
+
+	PoolLimit150  PoolLimit = "150"
+	PoolLimitNone PoolLimit = "none"
 
 	OutcomeRefuse        Outcome = "refuse"
 	OutcomeFailOperation Outcome = "fail_operation"
