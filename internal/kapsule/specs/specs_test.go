@@ -55,7 +55,7 @@ func TestCPUUnitIsSettled(t *testing.T) {
 }
 
 func TestPriceKeepsItsExactDigits(t *testing.T) {
-	listed := &catalog.Type{CPU: 2, Memory: 1, HourlyPrice: new(decimal.RequireFromString("0.0561"))}
+	listed := &catalog.Type{CPU: 2, Memory: 1, Offer: catalog.Offer{HourlyPrice: new(decimal.RequireFromString("0.0561"))}}
 	for route, want := range map[string]string{"0.05609999969601631": "0.0561", "0": "0.0561", "0.06": "0.06"} {
 		tpl := template{capacity: amounts{CPU: 2, Memory: 1}, metadata: metadata{Price: decimal.RequireFromString(route)}}
 		if got := describe(&k8s.Pool{}, listed, tpl).HourlyPrice.String(); got != want {
