@@ -72,6 +72,10 @@ type Modes struct {
 	PoolLimit PoolLimit `json:"pool_limit" values:"150,none"`
 	// ForcedUpgrade is whether Kapsule upgrades a cluster whose version is past its end of life.
 	ForcedUpgrade Switch `json:"forced_upgrade" values:"on,off"`
+	// ConvertedTags is whether a pool's tags stay once they are converted to labels and taints.
+	ConvertedTags TagFate `json:"converted_tags" values:"keep,drop"`
+	// ConvertedMarks is whether tags that start with kubepool- are converted like any other.
+	ConvertedMarks Switch `json:"converted_marks" values:"on,off"`
 
 	// ExoscaleBusy is what a change gets while the pool is still carrying out another.
 	ExoscaleBusy Outcome `json:"exoscale_busy" values:"refuse,fail_operation,accept"`
@@ -107,6 +111,7 @@ type (
 	FixedBounds   string
 	ResizeAnswer  string
 	PoolLimit     string
+	TagFate       string
 	Outcome       string
 	Inheritance   string
 )
@@ -174,6 +179,9 @@ const (
 
 	PoolLimit150  PoolLimit = "150"
 	PoolLimitNone PoolLimit = "none"
+
+	TagsKeep TagFate = "keep"
+	TagsDrop TagFate = "drop"
 
 	OutcomeRefuse        Outcome = "refuse"
 	OutcomeFailOperation Outcome = "fail_operation"

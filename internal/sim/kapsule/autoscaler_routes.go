@@ -50,6 +50,7 @@ type template struct {
 }
 
 // specs leaves out the labels and taints that tags give: whether the real routes have them is unknown.
+// They show once ConvertTags has made them native.
 func (k *Kapsule) specs(p *pool, gpuLabel string) (tpl template, capacity resources, allocatable *resources) {
 	tpl = template{Price: "0", Labels: dictionary(p.Labels), Taints: map[string]string{}}
 	tpl.Labels["k8s.scaleway.com/pool"], tpl.Labels["k8s.scaleway.com/pool-name"] = p.ID, p.Name

@@ -39,6 +39,7 @@ func (k *Kapsule) routeControls() {
 		return k.SetPoolBusy(id, time.Duration(b.For))
 	})
 	core.Action(k.cloud, "PATCH /_sim/kapsule/versions/{id}", k.SetVersionDates)
+	core.Action(k.cloud, "POST /_sim/kapsule/convert-tags", func(string, core.NoBody) error { k.ConvertTags(); return nil })
 	core.Action(k.cloud, "POST /_sim/kapsule/boot-rules", func(_ string, rule BootRule) error { k.SetBootRule(rule); return nil })
 	core.Action(k.cloud, "POST /_sim/kapsule/autoscaler", func(_ string, a Autoscaler) error { k.SetAutoscaler(a); return nil })
 	core.Action(k.cloud, "POST /_sim/kapsule/drain", func(_ string, b drainBody) error { k.SetDrainTime(time.Duration(b.Time)); return nil })

@@ -233,10 +233,12 @@ func checkLabels(labels map[string]string) error {
 	return nil
 }
 
+var taintEffects = []string{"NoSchedule", "PreferNoSchedule", "NoExecute"}
+
 // storeTaints checks taints and stores them sorted by key.
 func storeTaints(field *[]Taint, argument string, taints []Taint) error {
 	for i, t := range taints {
-		if !slices.Contains([]string{"NoSchedule", "PreferNoSchedule", "NoExecute"}, t.Effect) {
+		if !slices.Contains(taintEffects, t.Effect) {
 			return core.Invalid(argument, "%s: unknown effect %q", t.Key, t.Effect)
 		}
 		if slices.ContainsFunc(taints[:i], func(u Taint) bool { return u.Key == t.Key && u.Effect == t.Effect }) {
