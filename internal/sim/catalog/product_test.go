@@ -137,3 +137,10 @@ func TestEveryZoneOfTheSDKHasTypesAndImages(t *testing.T) {
 	}
 	c.Get("/lb/v1/zones/it-mil-2/lbs")
 }
+
+func TestAKeyThatCannotReadServerTypesStillSeesProducts(t *testing.T) {
+	c := scwtest.New(t, "read_server_types=refuse")
+	c.Call(403, "GET", scwtest.Instance+"/products/servers", "").Is("type", "permissions_denied")
+	c.Call(403, "GET", scwtest.Instance+"/products/servers/availability", "")
+	c.Equal(len(listProducts(c, scw.ZoneFrPar1, "DEV1-M")), "1")
+}

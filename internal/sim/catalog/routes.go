@@ -9,13 +9,23 @@ import (
 
 func (c *Catalog) route() {
 	const products = "GET /instance/v1/zones/{zone}/products/"
-	c.cloud.Handle(products+"servers", c.listTypes)
-	c.cloud.Handle(products+"servers/availability", c.listAvailability)
+	c.cloud.Handle(products+"servers", c.ifPermitted(c.listTypes))
+	c.cloud.Handle(products+"servers/availability", c.ifPermitted(c.listAvailability))
 	c.cloud.Handle(products+"volumes", listVolumeTypes)
 	c.cloud.HandleOpen("GET /product-catalog/v2alpha1/public-catalog/products", c.listProducts)
 	core.Control(c.cloud, "PATCH /_sim/catalog/{zone}/{type}", func(r *core.Request, change Change) (any, error) {
 		return nil, c.Update(r.Zone(), r.PathValue("type"), change)
 	})
+}
+
+// ifPermitted stands in for a key that has Kubernetes permissions only.
+func (c *Catalog) ifPermitted(h core.Handler) core.Handler {
+	return func(r *core.Request) (any, error) {
+		if c.cloud.World().Modes.ReadServerTypes == core.Refuse {
+			return nil, core.PermissionsDenied("compute_servers", "read")
+		}
+		return h(r)
+	}
 }
 
 type sizeRange struct {

@@ -75,6 +75,14 @@ func NotFound(resource, id string) error {
 	return &Error{http.StatusNotFound, ErrorBody{Type: "not_found", Message: "resource is not found", Resource: resource, ResourceID: id}}
 }
 
+// Gone returns notFound, or the 403 that takes its place in the GoneStatus mode.
+func (w *World) Gone(resource string, notFound error) error {
+	if w.Modes.GoneStatus == Gone403 {
+		return PermissionsDenied(resource, "read")
+	}
+	return notFound
+}
+
 // TransientState is a 409.
 func TransientState(resource, id, state string) error {
 	return &Error{http.StatusConflict, ErrorBody{Type: "transient_state", Message: "resource is in a transient state", Resource: resource, ResourceID: id, CurrentState: state}}

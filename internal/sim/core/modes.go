@@ -76,6 +76,12 @@ type Modes struct {
 	ConvertedTags TagFate `json:"converted_tags" values:"keep,drop"`
 	// ConvertedMarks is whether tags that start with kubepool- are converted like any other.
 	ConvertedMarks Switch `json:"converted_marks" values:"on,off"`
+	// GoneStatus is the answer about a missing load balancer, its address, backend or frontend, or a missing Instance address.
+	GoneStatus GoneStatus `json:"gone_status" values:"404,403"`
+	// IPAMAlpha is whether the old address list that kops 1.36 reads is still served.
+	IPAMAlpha Switch `json:"ipam_v1alpha1" values:"on,off"`
+	// ReadServerTypes covers listing server types and stock, for which a key may need InstancesReadOnly.
+	ReadServerTypes Verdict `json:"read_server_types" values:"accept,refuse"`
 
 	// ExoscaleBusy is what a change gets while the pool is still carrying out another.
 	ExoscaleBusy Outcome `json:"exoscale_busy" values:"refuse,fail_operation,accept"`
@@ -112,6 +118,7 @@ type (
 	ResizeAnswer  string
 	PoolLimit     string
 	TagFate       string
+	GoneStatus    string
 	Outcome       string
 	Inheritance   string
 )
@@ -182,6 +189,9 @@ const (
 
 	TagsKeep TagFate = "keep"
 	TagsDrop TagFate = "drop"
+
+	Gone404 GoneStatus = "404"
+	Gone403 GoneStatus = "403"
 
 	OutcomeRefuse        Outcome = "refuse"
 	OutcomeFailOperation Outcome = "fail_operation"

@@ -79,10 +79,12 @@ func withRoot(s *server, given map[string]volumeTemplate) map[string]volumeTempl
 		return given
 	}
 	root.Type = cmp.Or(root.Type, rootType(s.image))
+	// Even a local root gets only the image's size, however large the type's disk is.
+	root.Size = cmp.Or(root.Size, imageSize)
 	if root.Type == LocalVolume {
-		root.Name, root.Size = cmp.Or(root.Name, s.image.Name), cmp.Or(root.Size, max(s.machine.LocalMax, imageSize))
+		root.Name = cmp.Or(root.Name, s.image.Name)
 	} else {
-		root.Name, root.Size = fmt.Sprintf("%s_%s_0", s.image.Name, BlockVolume), cmp.Or(root.Size, imageSize)
+		root.Name = fmt.Sprintf("%s_%s_0", s.image.Name, BlockVolume)
 	}
 	templates := map[string]volumeTemplate{}
 	maps.Copy(templates, given)

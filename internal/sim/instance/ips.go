@@ -65,14 +65,14 @@ func (a *API) findIP(zone, key string) (*publicIP, error) {
 		return ip, nil
 	}
 	if _, err := netip.ParseAddr(key); err != nil {
-		return nil, core.NotFound("instance_ip", key)
+		return nil, a.world.Gone("instance_ip", core.NotFound("instance_ip", key))
 	}
 	for _, ip := range a.ips.All() {
 		if ip.address == key && ip.zone == zone {
 			return ip, nil
 		}
 	}
-	return nil, core.NotFound("instance_ip", key+"/32")
+	return nil, a.world.Gone("instance_ip", core.NotFound("instance_ip", key+"/32"))
 }
 
 func (a *API) findFreeIPs(s *server, ids []string) ([]*publicIP, error) {

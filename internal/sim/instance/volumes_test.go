@@ -64,7 +64,7 @@ func TestVolumeRoutesKnowOnlyLocalVolumes(t *testing.T) {
 	c.Call(404, "GET", scwtest.Block+"/"+local.RootVolumeID, "")
 	c.Call(412, "DELETE", volumes+"/"+local.RootVolumeID, "")
 	c.Call(200, "PATCH", volumes+"/"+local.RootVolumeID, `{"tags":["ours"]}`)
-	c.Get(volumes+"?tags=ours&name=Noble").Is("volumes.*.size", "[40000000000]")
+	c.Get(volumes+"?tags=ours&name=Noble").Is("volumes.*.size", "[10000000000]")
 	c.Get(volumes+"?tags=theirs").Is("volumes", "[]")
 }
 

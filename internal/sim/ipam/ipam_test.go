@@ -1,6 +1,7 @@
 package ipam_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"
@@ -50,4 +51,18 @@ func TestHeldAddressesAreGuarded(t *testing.T) {
 	c.Call(400, "POST", scwtest.IPAM, book, vpc.NetworkID, "10.0.0.1")
 	c.Call(412, "DELETE", scwtest.IPAM+"/"+c.Get(scwtest.IPAM).At("ips.0.id"), "")
 	c.Call(412, "DELETE", scwtest.VPC+"/private-networks/"+vpc.NetworkID, "")
+}
+
+// The SDK no longer has v1alpha1, so this sends the query that kops builds.
+func TestAlphaListAsKopsReadsIt(t *testing.T) {
+	const query = "?is_ipv6=false&order_by=created_at_desc&page=1&resource_type=unknown_type&zonal=fr-par-1&resource_id="
+	c := scwtest.New(t)
+	server := join(c, "nodes-1")
+	join(c, "nodes-2")
+	path := "/ipam/v1alpha1/regions/fr-par/ips" + query + server.ID
+	address := c.Get(scwtest.IPAM + query + server.ID).At("ips.0.address")
+	answer := c.Get(path).Is("total_count", "1").Is("ips.0.address", address).Is("ips.0.zonal", "fr-par-1")
+	c.Equal(strings.Contains(answer.Text, `"source"`), "false")
+	c.NoError(c.SetMode("ipam_v1alpha1", "off"))
+	c.Call(404, "GET", path, "")
 }

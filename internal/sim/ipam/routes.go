@@ -13,6 +13,7 @@ import (
 func (a *API) route() {
 	const ips = " /ipam/v1/regions/{region}/ips"
 	a.cloud.Handle("GET"+ips, a.list)
+	a.cloud.Handle("GET /ipam/v1alpha1/regions/{region}/ips", a.listAlpha)
 	a.cloud.Handle("POST"+ips, a.book)
 	a.cloud.Handle("GET"+ips+"/{id}", func(r *core.Request) (any, error) { return a.find(r) })
 	a.cloud.Handle("DELETE"+ips+"/{id}", a.release)
@@ -36,6 +37,11 @@ func (a *API) find(r *core.Request) (*IP, error) {
 }
 
 func (a *API) list(r *core.Request) (any, error) {
+	return wire.List(r, "ips", a.search(r), wire.Same)
+}
+
+// search applies a list's filters and order.
+func (a *API) search(r *core.Request) []*IP {
 	var ips []*IP
 	if r.Query.Has("zonal") {
 		ips = a.publicIPs()
@@ -48,7 +54,7 @@ func (a *API) list(r *core.Request) (any, error) {
 	if !strings.HasSuffix(r.Query.Get("order_by"), "_asc") {
 		slices.Reverse(ips)
 	}
-	return wire.List(r, "ips", ips, wire.Same)
+	return ips
 }
 
 func (a *API) matches(f wire.Filter, ip *IP) bool {

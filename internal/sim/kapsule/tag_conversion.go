@@ -23,7 +23,7 @@ const (
 var tagSeparators = regexp.MustCompile(`[ :=]+`)
 
 // ConvertTags turns every pool's tags into native labels and taints, as Scaleway will on 28 February 2027.
-// It happens once: tags that a pool gets afterwards are only tags.
+// Tags that a pool gets afterwards set no labels or taints.
 func (k *Kapsule) ConvertTags() {
 	defer k.cloud.Lock()()
 	for _, p := range k.pools.All() {

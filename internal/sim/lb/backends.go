@@ -49,7 +49,7 @@ func (a *API) findBackend(zone, id string) (*backend, error) {
 	if b := a.backends.Get(id); b != nil && b.lb.zone == zone {
 		return b, nil
 	}
-	return nil, notFound("backend")
+	return nil, a.gone("backend")
 }
 
 func (a *API) listBackends(r *core.Request, b *balancer) (any, error) {

@@ -81,7 +81,7 @@ func (a *API) findLB(zone, id string) (*balancer, error) {
 	if b := a.lbs.Get(id); b != nil && b.zone == zone {
 		return b, nil
 	}
-	return nil, notFound("lbs")
+	return nil, a.gone("lbs")
 }
 
 func (a *API) writeLB(h func(*core.Request, *balancer) (any, error)) core.Handler {

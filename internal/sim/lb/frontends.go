@@ -43,7 +43,7 @@ func (a *API) findFrontend(zone, id string) (*frontend, error) {
 	if f := a.frontends.Get(id); f != nil && f.lb.zone == zone {
 		return f, nil
 	}
-	return nil, notFound("frontend")
+	return nil, a.gone("frontend")
 }
 
 func (a *API) listFrontends(r *core.Request, b *balancer) (any, error) {

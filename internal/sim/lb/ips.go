@@ -30,7 +30,7 @@ func (a *API) findIP(zone, id string) (*address, error) {
 	if ip := a.ips.Get(id); ip != nil && ip.Zone == zone {
 		return ip, nil
 	}
-	return nil, notFound("ips")
+	return nil, a.gone("ips")
 }
 
 func (a *API) refuseAttached(ip *address) error {

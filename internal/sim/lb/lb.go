@@ -85,6 +85,9 @@ func (a *API) handle(route string, h core.Handler) {
 // notFound has no type and no ID, unlike the 404 of every other product.
 func notFound(what string) error { return core.Message(http.StatusNotFound, "%s not Found", what) }
 
+// gone is the answer about a missing balancer, address, backend or frontend.
+func (a *API) gone(what string) error { return a.world.Gone("loadbalancer", notFound(what)) }
+
 // write is wire.With for a change that needs the object's balancer to be ready.
 func write[T any](a *API, find func(zone, id string) (*T, error), of func(*T) *balancer, h func(*core.Request, *T) (any, error)) core.Handler {
 	return wire.With(find, func(r *core.Request, object *T) (any, error) {
