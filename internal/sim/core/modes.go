@@ -72,6 +72,16 @@ type Modes struct {
 	PoolLimit PoolLimit `json:"pool_limit" values:"150,none"`
 	// ForcedUpgrade is whether Kapsule upgrades a cluster whose version is past its end of life.
 	ForcedUpgrade Switch `json:"forced_upgrade" values:"on,off"`
+	// ConvertedTags is whether a pool's tags stay once they are converted to labels and taints.
+	ConvertedTags TagFate `json:"converted_tags" values:"keep,drop"`
+	// ConvertedMarks is whether tags that start with kubepool- are converted like any other.
+	ConvertedMarks Switch `json:"converted_marks" values:"on,off"`
+	// GoneStatus is the answer about a missing load balancer, its address, backend or frontend, or a missing Instance address.
+	GoneStatus GoneStatus `json:"gone_status" values:"404,403"`
+	// IPAMAlpha is whether the old address list that kops 1.36 reads is still served.
+	IPAMAlpha Switch `json:"ipam_v1alpha1" values:"on,off"`
+	// ReadServerTypes covers listing server types and stock, for which a key may need InstancesReadOnly.
+	ReadServerTypes Verdict `json:"read_server_types" values:"accept,refuse"`
 
 	// ExoscaleBusy is what a change gets while the pool is still carrying out another.
 	ExoscaleBusy Outcome `json:"exoscale_busy" values:"refuse,fail_operation,accept"`
@@ -107,6 +117,8 @@ type (
 	FixedBounds   string
 	ResizeAnswer  string
 	PoolLimit     string
+	TagFate       string
+	GoneStatus    string
 	Outcome       string
 	Inheritance   string
 )
@@ -174,6 +186,12 @@ const (
 
 	PoolLimit150  PoolLimit = "150"
 	PoolLimitNone PoolLimit = "none"
+
+	TagsKeep TagFate = "keep"
+	TagsDrop TagFate = "drop"
+
+	Gone404 GoneStatus = "404"
+	Gone403 GoneStatus = "403"
 
 	OutcomeRefuse        Outcome = "refuse"
 	OutcomeFailOperation Outcome = "fail_operation"
