@@ -1,6 +1,7 @@
 package cloudapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -41,36 +42,55 @@ func (e *WaitError) Error() string {
 
 func (e *WaitError) Unwrap() error { return e.Cause }
 
-// Until calls check at once and then at every tick, until it returns an error
-// or "". Any other text completes "waiting for ...": it is logged when it
-// changes and named in a timeout. A few transient errors in a row are borne.
+// Permanent marks an error that ends a wait at once, even if it is of a kind that may pass. It returns nil for nil.
+// A callback uses it for a failed write, which a waiter must not repeat as it would a failed read.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return permanentError{err}
+}
+
+type permanentError struct{ error }
+
+func (e permanentError) Unwrap() error { return e.error }
+
+// Until calls check at once and then at every tick, until it returns an error or "". Any other text completes
+// "waiting for ...": it is logged when it changes, and named in a timeout. A few transient errors in a row are tolerated.
 func (w Waiter) Until(ctx context.Context, check func(context.Context) (pending string, err error)) error {
-	began, pollCtx, last, failures := time.Now(), ctx, "", 0
+	began, pollCtx, lastPending, failures := time.Now(), ctx, "", 0
 	for {
 		pending, err := check(pollCtx)
+		permanent, isPermanent := err.(permanentError) //nolint:errorlint // only the callback's own mark counts, not one of a wait inside it
 		switch {
 		case err == nil && pending == "":
 			return nil
 		case err == nil:
-			if failures = 0; pending != last {
-				last = pending
+			if pending != lastPending {
 				tflog.Info(ctx, "Waiting for "+pending)
 			}
-		case ctx.Err() != nil && last != "" && errors.Is(err, ctx.Err()):
-			return &WaitError{Pending: last, Cause: ctx.Err()}
+			lastPending, failures = pending, 0
+		case ctx.Err() != nil && lastPending != "" && errors.Is(err, ctx.Err()) && !isWaitError(err):
+			return &WaitError{Pending: lastPending, Cause: ctx.Err()}
+		case isPermanent:
+			return permanent.error
 		default:
-			if failures++; !IsTransient(err) || failures >= maxFailedPolls {
+			failures++
+			if !IsTransient(err) || failures >= maxFailedPolls {
 				return err
 			}
 		}
 		var ended error
-		if pollCtx, ended = w.NextTick(ctx, began); ended != nil {
-			if err != nil {
-				return err
-			}
-			return &WaitError{Pending: last, Cause: ended}
+		pollCtx, ended = w.NextTick(ctx, began)
+		if ended != nil {
+			return cmp.Or[error](err, &WaitError{Pending: lastPending, Cause: ended})
 		}
 	}
+}
+
+func isWaitError(err error) bool {
+	_, ok := errors.AsType[*WaitError](err)
+	return ok
 }
 
 // NextTick sleeps until the next poll of a wait that began at the given time.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
@@ -15,35 +14,40 @@ import (
 // is in the middle of something else, such as an upgrade. Only the operation's timeout ends the wait.
 // It returns errMoved if the pool's size changes meanwhile, since the write was decided on the earlier size.
 func (s *Service) whileBusy(ctx context.Context, pool *Pool, write func() error) error {
-	began, status := time.Now(), pool.Status
-	for {
-		refusal := write()
-		if !mayBeBusy(refusal) {
-			return refusal
-		}
-		now, err := s.getPool(ctx, pool.Cluster, pool.ID)
-		if err != nil || now == nil {
-			return refusal
-		}
-		// The status with which an upgrading pool refuses a resize is not documented, so its state has to tell.
-		upgrading := status == k8s.PoolStatusUpgrading || now.Status == k8s.PoolStatusUpgrading
-		if !cloudapi.IsBusy(refusal) && !upgrading || now.Status == k8s.PoolStatusDeleting {
-			return refusal
-		}
-		if _, err := s.waiter.NextTick(ctx, began); err != nil {
-			return &cloudapi.WaitError{Pending: fmt.Sprintf("%s, which is %s and refuses changes (%v)", pool, now.Status, refusal), Cause: err}
-		}
-		now, err = s.getPool(ctx, pool.Cluster, pool.ID)
-		if err != nil {
-			return err
-		}
-		if now == nil || int(now.Size) != pool.Size {
-			return errMoved
-		}
-		status = now.Status
+	refusal := write()
+	if !mayBeBusy(refusal) {
+		return refusal
 	}
+	wasUpgrading := pool.Status == k8s.PoolStatusUpgrading
+	return s.waiter.Until(ctx, func(ctx context.Context) (string, error) {
+		now, err := s.getPool(ctx, pool.Cluster, pool.ID)
+		if err != nil {
+			return "", err
+		}
+		// The status with which Kapsule refuses a resize during an upgrade is not documented, so the states have to tell.
+		// The upgrade may have ended since the refusal, which is why the state before it counts too.
+		upgrading := now != nil && now.Status == k8s.PoolStatusUpgrading || s.controlPlaneUpgrades(ctx, pool.Cluster)
+		busy := cloudapi.IsBusy(refusal) || upgrading || wasUpgrading
+		wasUpgrading = upgrading
+		switch {
+		case !busy || now == nil || now.Status == k8s.PoolStatusDeleting:
+			return "", cloudapi.Permanent(refusal)
+		case int(now.Size) != pool.Size:
+			return "", errMoved
+		}
+		refusal = write()
+		if !mayBeBusy(refusal) {
+			return "", cloudapi.Permanent(refusal)
+		}
+		return fmt.Sprintf("%s, which is %s and refuses changes for now", pool, now.Status), nil
+	})
 }
 
 func mayBeBusy(err error) bool {
 	return cloudapi.IsBusy(err) || cloudapi.HasStatus(err, http.StatusBadRequest, http.StatusConflict, http.StatusPreconditionFailed)
+}
+
+func (s *Service) controlPlaneUpgrades(ctx context.Context, at Cluster) bool {
+	cluster, err := s.clusters.Fresh(ctx, at)
+	return err == nil && cluster.Status == k8s.ClusterStatusUpdating
 }

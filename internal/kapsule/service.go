@@ -103,10 +103,13 @@ func (s *Service) explainMissingList(ctx context.Context, cluster Cluster, listE
 			return slices.ContainsFunc(clusters, func(c *k8s.Cluster) bool { return c.ID == cluster.ID }), err
 		},
 	}.IgnoreIfGone(ctx, s.waiter, listErr)
-	if err == nil {
-		return fmt.Errorf("read cluster %s: %w", cluster, errClusterGone)
+	switch {
+	case err == nil:
+		return fmt.Errorf("%w: %w", listErr, errClusterGone)
+	case errors.Is(err, listErr):
+		return listErr
 	}
-	return err
+	return fmt.Errorf("%w; %w", listErr, err)
 }
 
 // emptyIfClusterGone is for callers to which a deleted cluster is one with no pools and no nodes.

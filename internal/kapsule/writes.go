@@ -283,35 +283,35 @@ func (s *Service) deleteNode(ctx context.Context, pool *Pool, id, name string) e
 // deletePools deletes the pools that doomed picks, and waits until they are gone.
 func (t *tracker) deletePools(ctx context.Context, doomed func(*Pool) bool) error {
 	ordered := map[string]bool{}
-	var refused error
-	err := t.waiter.Until(ctx, func(ctx context.Context) (pending string, err error) {
+	return t.waiter.Until(ctx, func(ctx context.Context) (pending string, err error) {
 		owned, err := t.look(ctx)
-		for _, pool := range owned {
-			if !doomed(pool) {
-				continue
-			}
+		for _, pool := range pick.Where(owned, doomed) {
 			if pool.Status == k8s.PoolStatusLocked {
 				return "", errors.New(pool.trouble())
 			}
-			if pending = pool.String() + " to be deleted"; pool.deleting() || ordered[pool.ID] {
+			pending = pool.String() + " to be deleted"
+			if pool.deleting() || ordered[pool.ID] {
 				continue
 			}
-			ordered[pool.ID] = true
-			refused = send(ctx, t, "delete", pool, t.api.DeletePool, &k8s.DeletePoolRequest{Region: t.ref.Cluster.Region, PoolID: pool.ID})
-			if errors.Is(refused, errMoved) {
-				ordered[pool.ID], refused = false, nil
+			refusal := t.deletePool(ctx, pool)
+			if refusal != nil && !errors.Is(refusal, errMoved) {
+				return "", cloudapi.Permanent(refusal)
 			}
-			if refused == nil {
-				continue
-			}
-			// A repeat after a lost answer may be refused because the first took effect.
-			now, err := t.reread(ctx, pool.ID)
-			if err != nil || now != nil && !now.deleting() {
-				return "", err
-			}
-			refused = nil
+			ordered[pool.ID] = refusal == nil
 		}
 		return pending, err
 	})
-	return errors.Join(err, refused)
+}
+
+func (t *tracker) deletePool(ctx context.Context, pool *Pool) error {
+	refusal := send(ctx, t, "delete", pool, t.api.DeletePool, &k8s.DeletePoolRequest{Region: pool.Cluster.Region, PoolID: pool.ID})
+	if refusal == nil {
+		return nil
+	}
+	// A repeat after a lost answer may be refused because the first took effect.
+	now, err := t.reread(ctx, pool.ID)
+	if err == nil && (now == nil || now.deleting()) {
+		return nil
+	}
+	return errors.Join(refusal, err)
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 )
 
 // NewServer gives the factory of the provider's protocol server.
@@ -53,12 +55,10 @@ func (s server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResou
 	return resp, err
 }
 
-// addDestroyHint is for errors about a resource that exists. `terraform destroy` first refreshes
-// and plans as usual, so such an error would otherwise seem to leave no way to destroy it.
 func addDestroyHint(diagnostics []*tfprotov6.Diagnostic) {
 	for _, d := range diagnostics {
 		if d.Severity == tfprotov6.DiagnosticSeverityError {
-			d.Detail += "\n\nIf you only want to destroy the resource, `terraform destroy -refresh=false` skips this step."
+			d.Detail += diags.DestroyHint
 		}
 	}
 }

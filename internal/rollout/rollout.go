@@ -4,7 +4,6 @@ package rollout
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -58,21 +57,19 @@ const (
 // Run takes the pool to the goal. what names it in logs and errors, like `pool "web"`.
 func Run(ctx context.Context, waiter cloudapi.Waiter, what string, pool Pool, goal scaling.Goal) error {
 	l := &loop{what: what, pool: pool, goal: goal, history: history{policy: goal.Policy}}
-	// A failed step ends the run: only failed looks are the waiter's to bear.
-	var stepErr error
 	err := waiter.Until(ctx, func(ctx context.Context) (string, error) {
 		for {
 			seen, err := pool.Observe(ctx)
 			if err != nil || seen.Unsettled != "" {
 				return seen.Unsettled, err
 			}
-			var next outcome
-			if next, stepErr = l.step(ctx, seen); !next.lookAgain {
-				return next.pending, nil
+			next, err := l.step(ctx, seen)
+			if err != nil || !next.lookAgain {
+				return next.pending, cloudapi.Permanent(err)
 			}
 		}
 	})
-	if err = errors.Join(err, stepErr); err == nil {
+	if err == nil {
 		return nil
 	}
 	if l.rolling && goal.Policy.MaxSurge.Value > 0 && cloudapi.IsQuota(err) {

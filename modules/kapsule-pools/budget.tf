@@ -1,5 +1,5 @@
-# The total comes from the catalog, not from each pool's `cost`: that is unknown
-# in the plan of a replacement, and could then be checked only after the purchase.
+# The total comes from the catalog, not from each pool's `cost`, because the pools
+# must wait for the check and so cannot feed it.
 data "kubepool_node_types" "all" {
   for_each = toset([for zone in local.zones : zone if var.monthly_budget != null])
 
@@ -24,21 +24,44 @@ locals {
   monthly_cost = tonumber(format("%.4f", sum(concat([0], [for cost in local.monthly_costs : cost if cost != null]))))
 }
 
+locals {
+  budget_problem = (
+    length(local.unpriced) > 0
+    ? "The budget cannot be checked, because the catalog has no price for the type of: ${join(", ", local.unpriced)}. Correct node_type, or set hourly_price for a type that is external or no longer sold."
+    : local.monthly_cost > coalesce(var.monthly_budget, local.monthly_cost)
+    ? format(
+      "At their largest the pools cost %.2f EUR a month (%s), and monthly_budget is %v. Lower a size, choose a cheaper type or raise the budget.",
+      local.monthly_cost, join(", ", [for name, cost in local.monthly_costs : format("%s %.2f", name, cost) if cost != null]), var.monthly_budget,
+    )
+    : ""
+  )
+}
+
+# Keeps the verdict in state until the budget or what it pays for is edited. A price
+# rise or a withdrawn type then only warns, and does not block other work.
 resource "terraform_data" "budget" {
   count = var.monthly_budget == null ? 0 : 1
 
-  lifecycle {
-    precondition {
-      condition     = length(local.unpriced) == 0
-      error_message = "The budget cannot be checked, because the catalog has no price for the type of: ${join(", ", local.unpriced)}. Correct node_type, or set hourly_price for a type that is external or no longer sold."
-    }
+  input = local.budget_problem
 
-    precondition {
-      condition = local.monthly_cost <= var.monthly_budget
-      error_message = format(
-        "At their largest the pools cost %.2f EUR a month (%s), and monthly_budget is %v. Lower a size, choose a cheaper type or raise the budget.",
-        local.monthly_cost, join(", ", [for name, cost in local.monthly_costs : format("%s %.2f", name, cost) if cost != null]), var.monthly_budget,
-      )
+  triggers_replace = {
+    budget = var.monthly_budget
+    pools  = { for name, pool in var.pools : name => [local.zones[name], local.node_types[name], coalesce(pool.max_size, pool.size), pool.hourly_price] }
+  }
+
+  lifecycle {
+    ignore_changes = [input]
+
+    postcondition {
+      condition     = self.input == ""
+      error_message = self.input
     }
+  }
+}
+
+check "budget" {
+  assert {
+    condition     = alltrue([for verdict in terraform_data.budget : local.budget_problem == verdict.input])
+    error_message = "Scaleway's prices or types have changed. ${local.budget_problem}"
   }
 }

@@ -96,6 +96,7 @@ func TestPoolsOfWithdrawnAndExternalTypesHaveNoPrice(t *testing.T) {
 	w := withPools(t, core.Modes{AutoscalerRoutes: core.RoutesNew})
 	w.SetPageCap(2)
 	w.Must(w.Catalog.Withdraw("fr-par-1", "PRO2-XXS"))
+	w.Must(w.Catalog.SetUnpriced("fr-par-1", "PRO2-XXS", true))
 	kosmos, err := w.Kapsule.AddCluster(kapsule.ClusterSpec{Type: "multicloud"})
 	w.Must(err)
 	_, err = w.Kapsule.AddPool(kapsule.PoolSpec{ClusterID: kosmos.ID, Name: "edge", NodeType: "external"})

@@ -50,7 +50,7 @@ func TestScaleUpOverTypes(t *testing.T) {
 		"selector.choice.name":   "BASIC2-A2C-4G", "selector.options.1.left_over.0.reason": "node_selector",
 		"large.choice.pods_placed": 100_000,
 	})
-	acctest.Equal(t, "requests: two pages of one zone and one of the other", len(w.Log()), 3)
+	acctest.Equal(t, "requests: two pages of one zone and one of the other, and the prices of each", len(w.Log()), 5)
 }
 
 func TestScaleUpOverAClustersPools(t *testing.T) {

@@ -50,14 +50,13 @@ func TestPriceMoveBetweenPlanAndApplyNeverLeavesAPoolDestroyed(t *testing.T) {
 	for name, c := range map[string]struct {
 		arguments, flags []string
 		taint            bool
-		plannedPrice     string
 	}{
-		"update":           {arguments: []string{"size = 2"}, plannedPrice: "0.0561"},
-		"new zone":         {arguments: []string{`zone = "fr-par-2"`}, plannedPrice: acctest.Unknown},
-		"recreate":         {arguments: []string{`name = "api"`, `rollout = { strategy = "recreate" }`}, plannedPrice: acctest.Unknown},
-		"requested":        {flags: []string{"-replace=" + web}, plannedPrice: acctest.Unknown},
-		"tainted, renamed": {arguments: []string{`name = "api"`}, taint: true, plannedPrice: acctest.Unknown},
-		"tainted":          {taint: true, plannedPrice: acctest.Unknown},
+		"update":           {arguments: []string{"size = 2"}},
+		"new zone":         {arguments: []string{`zone = "fr-par-2"`}},
+		"recreate":         {arguments: []string{`name = "api"`, `rollout = { strategy = "recreate" }`}},
+		"requested":        {flags: []string{"-replace=" + web}},
+		"tainted, renamed": {arguments: []string{`name = "api"`}, taint: true},
+		"tainted":          {taint: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := start(t)
@@ -66,7 +65,7 @@ func TestPriceMoveBetweenPlanAndApplyNeverLeavesAPoolDestroyed(t *testing.T) {
 				w.Run("taint", web).ExpectSuccess()
 			}
 			w.web(append(c.arguments, xxs, budget)...).Plan(c.flags...)
-			equal(t, "planned price", w.Planned(web).Get("cost.node_hourly"), c.plannedPrice)
+			equal(t, "planned price", w.Planned(web).Get("cost.node_hourly"), "0.0561")
 			w.Must(w.Catalog.SetPrice("fr-par-1", "PRO2-XXS", "9"))
 			w.Must(w.Catalog.SetPrice("fr-par-2", "PRO2-XXS", "9"))
 			w.ApplyPlan()
@@ -85,7 +84,7 @@ func TestReplacementSurvivesACatalogOutageAfterTheDestroy(t *testing.T) {
 	w.expectSettled(1)
 }
 
-func TestR3_WithdrawnOrMistypedTypeStopsOnlyNewMachines(t *testing.T) {
+func TestWithdrawnOrMistypedTypeStopsOnlyNewMachines(t *testing.T) {
 	w := start(t)
 	w.web(xxs).Apply()
 	w.ResetLog()
@@ -94,7 +93,9 @@ func TestR3_WithdrawnOrMistypedTypeStopsOnlyNewMachines(t *testing.T) {
 	w.web(xxs).TryApply("-replace="+web).ExpectErrorAt("node_type", "fr-par-1")
 	w.ExpectNoWrites()
 
-	w.web(xxs, `tags = ["a"]`).Apply().ExpectNoWarnings()
+	w.web(xxs, `tags = ["a"]`).Apply().ExpectWarning("end of service")
+	w.Must(w.Catalog.SetUnpriced("fr-par-1", "PRO2-XXS", true))
+	w.Apply().ExpectNoWarnings()
 	equal(t, "cost", w.State(web).Get("cost"), "null")
 	w.destroyAll()
 }
@@ -155,4 +156,14 @@ func TestKeyWithoutInstancePermissionsManagesAPool(t *testing.T) {
 	equal(t, "price", w.State(web).Get("cost.node_hourly"), "0.0561")
 	w.ExpectEmptyPlan().ExpectNoWarnings()
 	w.destroyAll()
+}
+
+func TestANewPoolIsHeldToItsBudgetWhileAnotherIsRemoved(t *testing.T) {
+	w := start(t)
+	w.Config(pool("old")).Apply()
+	w.Config(pool("web", xxs, "size = terraform_data.late.output", "monthly_budget = 50") + `resource "terraform_data" "late" { input = 3 }`)
+	// The removal is started first, as it often is.
+	w.Plan()
+	w.Run("apply", "-json", "-parallelism=1", acctest.PlanFile).ExpectError("over the budget")
+	equal(t, "nodes of the new pool", len(w.Kapsule.Nodes("web")), 0)
 }

@@ -82,14 +82,14 @@ func TestI4_LabelsAndTaintsComeAndGo(t *testing.T) {
 		"upgrade_policy = { max_unavailable = 2, max_surge = 1 }", `max_termination_grace_period = "5m"`).Apply()
 	got := w.only()
 	equal(t, "pool", []any{got.Labels, len(got.Taints), got.StartupTaints, got.KubeletArgs, got.Autohealing, got.UpgradePolicy, slices.Contains(got.Tags, "50% & more?#")},
-		"[map[example.com/tier:web kubepool-name:web] 2 [{node.cilium.io/agent-not-ready true NoExecute}] map[maxPods:50] true {2 1} true]")
+		"[map[example.com/c:d example.com/tier:web kubepool-name:web] 3 [{node.cilium.io/agent-not-ready true NoExecute}] map[maxPods:50] true {2 1} true]")
 	equal(t, "our marks stay out of state", w.State(web).Get("labels")+w.State(web).Get("tags.#"), `{"example.com/tier":"web"}3`)
 	w.ExpectEmptyPlan()
 
 	w.web(tags).Apply()
 	bare := w.only()
 	equal(t, "pool", []any{bare.ID == got.ID, bare.Labels, bare.Taints, bare.StartupTaints, bare.KubeletArgs, bare.Autohealing, bare.UpgradePolicy},
-		"[true map[kubepool-name:web] [] [] map[] false {1 0}]")
+		"[true map[example.com/c:d kubepool-name:web] [{a b NoSchedule}] [] map[] false {1 0}]")
 
 	w.Must(w.Kapsule.EditPool("web", func(p *kapsule.Pool) {
 		p.Labels["stray"], p.Tags, p.Taints, p.Autoscaling = "x", append(p.Tags, "stray"), got.Taints, true

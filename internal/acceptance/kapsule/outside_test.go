@@ -44,7 +44,7 @@ func TestAResizeWaitsForAnUpgradeWhateverItsRefusal(t *testing.T) {
 
 func TestAPoolWithAFailedNodeIsDestroyed(t *testing.T) {
 	w := start(t)
-	w.Kapsule.SetBootRule(kapsule.BootRule{Error: "no boot"})
+	w.Kapsule.SetBootRule(kapsule.BootRule{NodeType: "DEV1-M", Error: "no boot"})
 	w.web().TryApply().ExpectError("no boot")
 	w.destroyAll()
 }
@@ -115,7 +115,6 @@ func TestAPatchUpgradeByTheCloudBlocksNothing(t *testing.T) {
 	w.web(pinned, large, "size = 2").Apply()
 	equal(t, "version in the cloud", w.expectSettled(2).Version, "1.35.4")
 	equal(t, "version in state", w.State(web).Get("version"), "1.35.4")
-	w.Run("taint", web).ExpectSuccess()
 	w.destroyAll()
 }
 
@@ -158,7 +157,22 @@ func TestADeletedPoolOfAWithdrawnTypeDoesNotBlockADestroy(t *testing.T) {
 	w.Config(pool("web", xxs) + pool("other")).Apply()
 	w.Must(w.Kapsule.DeletePool("web"))
 	w.Must(w.Catalog.Withdraw("fr-par-1", "PRO2-XXS"))
+	w.ResetLog()
+	w.Plan().ExpectWarning("not sold in the zone", "an apply will stop")
+	w.TryApplyPlan().ExpectError("not sold in the zone")
+	w.ExpectNoWrites()
 	w.destroyAll()
+}
+
+func TestATaintedPoolThatCannotComeBackIsNotDestroyedByAnApply(t *testing.T) {
+	w := start(t)
+	w.web(xxs).Apply()
+	w.Run("taint", web).ExpectSuccess()
+	w.Must(w.Catalog.Withdraw("fr-par-1", "PRO2-XXS"))
+	w.TryApply().ExpectError("not sold in the zone", "terraform destroy -refresh=false")
+	w.expectSettled(1)
+	w.Apply("-destroy", "-refresh=false")
+	w.ExpectEmptyCloud()
 }
 
 func TestAPoolNamedAfterAQuotaGetsNoQuotaAdvice(t *testing.T) {

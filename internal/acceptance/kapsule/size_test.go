@@ -154,7 +154,11 @@ func TestS7_ZeroIsAValue(t *testing.T) {
 		pool("lowered", bounds(0, 10)) + pool("emptied", "size = 0") + pool("empty", bounds(0, 3))).Apply()
 	for name, size := range map[string]int{"on": 1, "off": 1, "lowered": 1, "emptied": 0, "empty": 0} {
 		got, _ := w.Kapsule.Pool(name)
-		equal(t, name+": floor, size, status", []any{got.MinSize, got.Size, got.Status}, []any{0, size, "ready"})
+		floor := 0
+		if !got.Autoscaling {
+			floor = size // Kapsule pins it
+		}
+		equal(t, name+": floor, size, status", []any{got.MinSize, got.Size, got.Status}, []any{floor, size, "ready"})
 	}
 	w.ExpectEmptyPlan()
 	w.destroyAll()

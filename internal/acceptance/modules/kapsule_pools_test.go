@@ -38,11 +38,12 @@ func TestKapsulePoolsLifecycleKeepsItsTypeUntilAsked(t *testing.T) {
 	w.ExpectEmptyPlan().ExpectWarning("PRO2-XS is at end of service", "recommends moving to BASIC3-X4C-16G")
 
 	w.Must(w.Catalog.Withdraw("fr-par-1", "PRO2-XS"))
-	w.TryPlan().ExpectError("no price for the type of: web.")
-	w.Config(edited(t, example, "max_size = 5", "max_size = 5, hourly_price = 0.01")).ExpectEmptyPlan()
+	w.ExpectEmptyPlan().ExpectWarning("no price for the type of: web.")
+	w.Config(edited(t, example, "max_size = 5", "max_size = 6")).TryPlan().ExpectError("no price for the type of: web.")
+	w.Config(edited(t, example, "max_size = 5", "max_size = 5, hourly_price = 0.01")).Apply().ExpectChange(web, "")
 
 	w.Must(w.Catalog.SetPrice("fr-par-1", "DEV1-M", "1"))
-	w.TryPlan().ExpectError("1496.50 EUR a month (system 1460.00, web 36.50)", "monthly_budget is 500")
+	w.ExpectEmptyPlan().ExpectWarning("1496.50 EUR a month (system 1460.00, web 36.50)", "monthly_budget is 500")
 	w.Destroy()
 	w.ExpectEmptyCloud()
 }
@@ -54,7 +55,6 @@ func TestKapsulePoolsBudgetStopsEveryPurchase(t *testing.T) {
 	w.Config(example).Apply()
 	w.ResetLog()
 
-	// The provider's own cost is unknown in the plan of a replacement.
 	w.Config(edited(t, example, "max_size = 5", `max_size = 8, zone = "fr-par-2"`)).TryPlan().ExpectError("monthly_budget is 500")
 
 	late := edited(t, example, "max_size = 5", "max_size = terraform_data.late.output") + `resource "terraform_data" "late" { input = 8 }`

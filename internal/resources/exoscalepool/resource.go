@@ -132,13 +132,13 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	if state.base().TakesToken(err) {
 		pool, err = client.Read(ctx, state.ref())
 	}
+	r.Ledger.NoteRefresh(r.key(state), pool != nil)
 	switch resp.Diagnostics.Append(diags.Refresh("Cannot read the pool", err)...); {
 	case resp.Diagnostics.HasError():
 	case pool == nil:
 		resp.State.RemoveResource(ctx)
 	default:
 		state.refresh(pool)
-		state.base().NoteRefreshed(r.Clients)
 		resp.Diagnostics.Append(save(ctx, state, pool, &resp.State, resp.Identity, resp.Private)...)
 	}
 }
@@ -186,7 +186,7 @@ func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	ctx, cancel := pools.Deadline(ctx, state.base().Timeouts.Delete, pools.DeleteTimeout)
 	defer cancel()
 
-	r.key(state).NoteDestroyed(r.Clients)
+	pools.NoteDestroyed(ctx, r.Clients, req.Private)
 	err := client.Delete(ctx, state.ref(), state.spec(), access, state.base().DrainOnDestroy.ValueBool())
 	resp.Diagnostics.Append(diags.Error("Cannot delete the pool", err)...)
 }

@@ -82,12 +82,12 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	if state.TakesToken(err) {
 		owned, err = r.read(ctx, scaleway, &state, &resp.Diagnostics)
 	}
+	r.Ledger.NoteRefresh(state.key(), len(owned) > 0)
 	switch resp.Diagnostics.Append(diags.Refresh("Cannot read the pool", err)...); {
 	case resp.Diagnostics.HasError():
 	case len(owned) == 0:
 		resp.State.RemoveResource(ctx)
 	default:
-		state.NoteRefreshed(r.Clients)
 		resp.Diagnostics.Append(state.save(ctx, owned, &resp.State, resp.Identity, resp.Private)...)
 	}
 }
@@ -154,7 +154,7 @@ func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	ctx, cancel := pools.Deadline(ctx, state.Timeouts.Delete, pools.DeleteTimeout)
 	defer cancel()
 
-	state.key().NoteDestroyed(r.Clients)
+	pools.NoteDestroyed(ctx, r.Clients, req.Private)
 	err = scaleway.Kapsule.Delete(ctx, state.ref(), state.spec(""), state.DrainOnDestroy.ValueBool())
 	resp.Diagnostics.Append(diags.Error("Cannot delete the pool", err)...)
 }

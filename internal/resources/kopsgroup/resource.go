@@ -99,7 +99,7 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 		account.Kops.Exposures.GroupRefreshed(ref.Key())
 	}
 	state.refresh(ref, g, price)
-	state.NoteRefreshed(r.Clients)
+	r.Ledger.NoteRefresh(state.key(), true)
 	resp.Diagnostics.Append(state.save(ctx, ref, g, &resp.State, resp.Identity, resp.Private)...)
 }
 
@@ -154,7 +154,7 @@ func (r *groupResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 	ctx, cancel := pools.Deadline(ctx, state.Timeouts.Delete, pools.DeleteTimeout)
 	defer cancel()
 
-	state.key().NoteDestroyed(r.Clients)
+	pools.NoteDestroyed(ctx, r.Clients, req.Private)
 	ref := state.ref(state.layout(ctx, req.Private), account.Defaults)
 	spec := state.spec(&state, ref.Cluster.Zone)
 	spec.Connect = r.connect(ctx, &state)

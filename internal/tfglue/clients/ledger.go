@@ -1,79 +1,73 @@
 package clients
 
 import (
-	"context"
-	"maps"
-	"slices"
 	"sync"
-	"time"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-// planGap is far more than Terraform takes between refreshing a resource and planning it.
-const planGap = 3 * time.Second
+// PoolKey names a pool by its configuration. A part that is not known yet is empty.
+type PoolKey struct {
+	Type    string `json:"type"`
+	Cluster string `json:"cluster"`
+	Name    string `json:"name"`
+}
 
-// Ledger follows the pools of one run. Terraform plans the replacement of a
-// tainted pool, and the second half of any replacement, exactly as it plans a
-// first create; only what went before tells them apart.
+// Successor is what the plan of a new pool has decided. Terraform hands that plan's private state
+// to the Delete of the pool that it replaces, if there is one, and to no other.
+type Successor struct {
+	Key PoolKey `json:"key"`
+	// Priced is false if the plan left the cost unknown. Price is nil for a pool that has none.
+	Priced bool           `json:"priced"`
+	Price  *scaling.Price `json:"price"`
+}
+
+// Ledger tells the plan of a new pool what went before it in this run. Terraform plans a first create,
+// the return of a pool that was deleted by hand and the second half of a replacement all alike, with no prior state.
 type Ledger struct {
-	mu        sync.Mutex
-	unplanned map[string]refreshed
-	destroyed []string
+	mu sync.Mutex
+	// refreshed says of each pool that a refresh has looked for whether it was found.
+	refreshed  map[PoolKey]bool
+	successors []Successor
 }
 
-type refreshed struct {
-	at      time.Time
-	planned chan struct{}
-}
-
-// Refreshed notes a read of the pool with this owner token.
-func (l *Ledger) Refreshed(owner string) {
+// NoteRefresh records the outcome of a refresh, which Terraform makes before it plans the same resource.
+func (l *Ledger) NoteRefresh(key PoolKey, found bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.unplanned == nil {
-		l.unplanned = map[string]refreshed{}
+	if l.refreshed == nil {
+		l.refreshed = map[PoolKey]bool{}
 	}
-	if _, noted := l.unplanned[owner]; !noted {
-		l.unplanned[owner] = refreshed{at: time.Now(), planned: make(chan struct{})}
-	}
+	l.refreshed[key] = l.refreshed[key] || found
 }
 
-// Planned notes a plan that starts from that pool's state.
-func (l *Ledger) Planned(owner string) {
+// Refreshed reports whether the state had a pool of this name, and if so whether the cloud still has it.
+func (l *Ledger) Refreshed(key PoolKey) (inState, found bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if pool, noted := l.unplanned[owner]; noted {
-		close(pool.planned)
-		delete(l.unplanned, owner)
-	}
+	found, inState = l.refreshed[key]
+	return inState, found
 }
 
-// AnyTainted reports a pool that was refreshed and then not planned from its state.
-func (l *Ledger) AnyTainted(ctx context.Context) bool {
+// NoteReplaced records that a pool is being deleted to make way for a successor.
+func (l *Ledger) NoteReplaced(successor Successor) {
 	l.mu.Lock()
-	pools := slices.Collect(maps.Values(l.unplanned))
-	l.mu.Unlock()
-	for _, pool := range pools {
-		select {
-		case <-pool.planned:
-		case <-ctx.Done():
-			return true
-		case <-time.After(max(time.Until(pool.at.Add(planGap)), time.Millisecond)):
-			return true
+	defer l.mu.Unlock()
+	l.successors = append(l.successors, successor)
+}
+
+// Successor returns the earlier plan of a pool whose predecessor this apply has deleted.
+func (l *Ledger) Successor(key PoolKey) (successor Successor, found bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	fits := func(planned, actual string) bool { return planned == "" || planned == actual }
+	for _, candidate := range l.successors {
+		switch planned := candidate.Key; {
+		case planned == key:
+			return candidate, true
+		case planned.Type == key.Type && fits(planned.Cluster, key.Cluster) && fits(planned.Name, key.Name):
+			successor, found = candidate, true
 		}
 	}
-	return false
-}
-
-// Destroyed notes the names under which a deleted pool may come back.
-func (l *Ledger) Destroyed(names ...string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.destroyed = append(l.destroyed, names...)
-}
-
-// AnyDestroyed reports whether a pool was deleted under one of the names.
-func (l *Ledger) AnyDestroyed(names ...string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(l.destroyed, name) })
+	return successor, found
 }

@@ -44,15 +44,22 @@ func pathOf(attribute string) (path.Path, bool) {
 	return at, attribute != ""
 }
 
+// DestroyHint ends an error about a resource that exists. `terraform destroy` first refreshes
+// and plans as usual, so such an error would otherwise seem to leave no way to destroy it.
+const DestroyHint = "\n\nIf you only want to destroy the resource, `terraform destroy -refresh=false` skips this step."
+
 // Error reports err, which may be nil. Problems keep their own summary and attribute.
-func Error(summary string, err error) diag.Diagnostics {
+func Error(summary string, err error) diag.Diagnostics { return Problems(AsProblems(summary, err)...) }
+
+// AsProblems returns the problems that err consists of, or else one with the summary.
+func AsProblems(summary string, err error) []problem.Problem {
 	if err == nil {
 		return nil
 	}
 	if problems := problemsIn(err); problems != nil {
-		return Problems(problems...)
+		return problems
 	}
-	return diag.Diagnostics{diag.NewErrorDiagnostic(summary, err.Error())}
+	return []problem.Problem{{Summary: summary, Detail: err.Error()}}
 }
 
 // problemsIn gives nil unless err is nothing but problems, so that no words are lost.

@@ -2,6 +2,7 @@ package pools
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -16,28 +17,22 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-// Key names a resource within a run, for telling a replacement from a first create.
-type Key struct {
-	Type, Cluster, Name string
+// Key names a pool by its configuration.
+type Key = clients.PoolKey
+
+// successorKey holds a clients.Successor in the private state of a create's plan.
+const successorKey = "successor"
+
+// NoteDestroyed must be called by Delete, with the request's private state.
+func NoteDestroyed(ctx context.Context, c *clients.Clients, private Private) {
+	var successor clients.Successor
+	if raw, _ := private.GetKey(ctx, successorKey); json.Unmarshal(raw, &successor) == nil {
+		c.Ledger.NoteReplaced(successor)
+	}
 }
-
-// names are those under which the resource may come back: a replacement can change its name or its cluster.
-func (k Key) names() []string {
-	return []string{k.Type + " named " + k.Name, k.Type + " in " + k.Cluster}
-}
-
-// NoteDestroyed must be called by Delete.
-func (k Key) NoteDestroyed(c *clients.Clients) { c.Ledger.Destroyed(k.names()...) }
-
-// NoteRefreshed must be called by a Read that finds its resource.
-func (m *Model) NoteRefreshed(c *clients.Clients) { c.Ledger.Refreshed(m.OwnerID.ValueString()) }
 
 // BeginPlan opens every ModifyPlan, and reports whether there is anything to plan.
-func BeginPlan(ctx context.Context, c *clients.Clients, req resource.ModifyPlanRequest) bool {
-	var owner types.String
-	if c != nil && !req.State.Raw.IsNull() && !req.State.GetAttribute(ctx, path.Root("owner_id"), &owner).HasError() {
-		c.Ledger.Planned(owner.ValueString())
-	}
+func BeginPlan(_ context.Context, c *clients.Clients, req resource.ModifyPlanRequest) bool {
 	return c != nil && !req.Plan.Raw.IsNull()
 }
 
@@ -57,8 +52,10 @@ const (
 	firstCreate
 	// replacement is the second plan of a resource that is to be replaced, made with no prior state.
 	replacement
-	// tainted is a create in a run that holds a tainted pool, whose replacement it may be.
+	// tainted is the create of a pool that the state and the cloud still have.
 	tainted
+	// vanished is the create of a pool that was deleted outside Terraform.
+	vanished
 	// afterDestroy is the plan made during an apply, once the old resource has gone.
 	afterDestroy
 )
@@ -75,9 +72,11 @@ type Planner struct {
 	state  *Model
 	noun   string
 	// count is the refreshed count, less the surge of an unfinished rollout.
-	count    int
-	applied  lastApplied
-	replaces bool
+	count   int
+	applied lastApplied
+	// successor is what a create has planned. After a destroy, it is what was planned before.
+	successor clients.Successor
+	replaces  bool
 }
 
 // NewPlanner starts from a plan that changes no computed attribute. state is nil
@@ -94,13 +93,18 @@ func NewPlanner(ctx context.Context, c *clients.Clients, resp *resource.ModifyPl
 		return p
 	}
 	existed, _ := resp.Private.GetKey(ctx, existedKey)
+	inState, found := c.Ledger.Refreshed(key)
+	earlier, destroyed := c.Ledger.Successor(key)
+	p.successor.Key = key
 	switch {
+	case destroyed:
+		p.origin, p.successor = afterDestroy, earlier
 	case existed != nil:
 		p.origin = replacement
-	case c.Ledger.AnyTainted(ctx):
+	case found:
 		p.origin = tainted
-	case c.Ledger.AnyDestroyed(key.names()...):
-		p.origin = afterDestroy
+	case inState:
+		p.origin = vanished
 	default:
 		p.origin = firstCreate
 	}
@@ -110,16 +114,31 @@ func NewPlanner(ctx context.Context, c *clients.Clients, resp *resource.ModifyPl
 
 // Report adds problems to the plan.
 func (p *Planner) Report(problems ...problem.Problem) {
-	p.resp.Diagnostics.Append(diags.Problems(problems...)...)
+	for _, found := range problems {
+		if p.origin == tainted && !found.Warning {
+			found.Detail += diags.DestroyHint
+		}
+		p.resp.Diagnostics.Append(diags.Problems(found)...)
+	}
 }
 
-// Checked reports the outcome of a check against the cloud. A check that cannot
-// be made is put off while the provider is unknown, and dropped once the old
-// resource has been destroyed, when failing would only leave nothing in its place.
+// Checked reports the outcome of a check against the cloud. A check that cannot be made is put off while the provider is unknown.
 func (p *Planner) Checked(problems []problem.Problem, err error) {
-	p.Report(problems...)
-	if !errors.Is(err, clients.ErrUnknown) && p.origin != afterDestroy {
-		p.resp.Diagnostics.Append(diags.Error("Cannot check the plan", err)...)
+	if !errors.Is(err, clients.ErrUnknown) {
+		problems = append(problems, diags.AsProblems("Cannot check the plan", err)...)
+	}
+	for _, found := range problems {
+		switch {
+		case found.Warning:
+		case p.origin == afterDestroy:
+			// Failing now would only leave nothing in the old pool's place.
+			found.Warning = true
+		case p.origin == vanished:
+			// `terraform destroy` plans this create too. The apply plans again with no refresh, and fails then.
+			found.Warning = true
+			found.Detail += " The pool was deleted outside Terraform, and an apply will stop here instead of creating it again."
+		}
+		p.Report(found)
 	}
 }
 
@@ -233,54 +252,65 @@ func (p *Planner) Roll(ctx context.Context, policy scaling.Policy, outdated int,
 	return true
 }
 
-// Cost plans `cost` and holds it to the budget. An update keeps the state's price
-// unless reprice is set.
+// Cost plans `cost` and holds it to the budget. An update keeps the state's price unless reprice is set.
 func (p *Planner) Cost(ctx context.Context, reprice bool, lookup clients.PriceLookup) {
 	reprice = reprice || p.state == nil
-	if reprice && lookup == nil || !p.plan.SizeKnown(ctx) || p.origin == replacement {
+	price, known := p.price(ctx, reprice, lookup)
+	if p.state == nil {
+		p.successor.Price, p.successor.Priced = price, known
+		p.resp.Diagnostics.Append(save(ctx, p.resp.Private, successorKey, p.successor)...)
+	}
+	if !known || !p.plan.SizeKnown(ctx) {
 		p.plan.Cost = types.ObjectUnknown(costTypes)
 		return
 	}
-	var price *scaling.Price
-	var before *scaling.Cost
-	if p.state != nil {
-		price, before = p.state.Price(), p.state.cost()
-		// Restoring a ceiling that was lowered outside Terraform adds no cost that the configuration did not have already.
-		if applied := scaling.CostOf(price, scaling.Fixed(p.applied.Ceiling), 0); before != nil && applied.MaxMonthly.GreaterThan(before.MaxMonthly) {
-			before = applied
-		}
-	}
-	if reprice {
-		var err error
-		if price, err = lookup(ctx); err != nil {
-			p.plan.Cost = types.ObjectUnknown(costTypes)
-			p.reportUnreadPrice(err)
-			return
-		}
-	}
 	cost := scaling.CostOf(price, p.plan.SizeRule(), p.count)
 	p.plan.Cost = costValue(cost)
-	if p.origin == tainted {
-		// Terraform plans again after the destroy, and a moved price would fail the apply there.
-		p.plan.Cost = types.ObjectUnknown(costTypes)
-	}
-	if budget := values.Decimal(p.plan.MonthlyBudget); budget != nil {
+	// The first of a replacement's two plans has checked the budget, against the old pool's cost.
+	if budget := values.Decimal(p.plan.MonthlyBudget); budget != nil && p.origin != replacement {
 		ceiling, _ := p.Ceiling(ctx)
 		buys := reprice || ceiling > 0 || !p.plan.MonthlyBudget.Equal(p.state.MonthlyBudget)
-		for _, finding := range scaling.CheckBudget(*budget, cost, before, buys) {
-			finding.Warning = finding.Warning || p.origin == afterDestroy
-			p.Report(finding)
-		}
+		p.Checked(scaling.CheckBudget(*budget, cost, p.costBefore(), buys), nil)
 	}
+}
+
+func (p *Planner) price(ctx context.Context, reprice bool, lookup clients.PriceLookup) (price *scaling.Price, known bool) {
+	switch {
+	case !reprice:
+		return p.state.Price(), true
+	case p.successor.Priced:
+		// Terraform demands the cost that was planned, and a price that has moved since must not fail the apply half way.
+		return p.successor.Price, true
+	case lookup == nil:
+		return nil, false
+	}
+	price, err := lookup(ctx)
+	if err != nil {
+		p.reportUnreadPrice(err)
+	}
+	return price, err == nil
+}
+
+// costBefore is nil for a new pool. Restoring a ceiling that was lowered outside
+// Terraform adds no cost that the configuration did not have already.
+func (p *Planner) costBefore() *scaling.Cost {
+	if p.state == nil || p.state.cost() == nil {
+		return nil
+	}
+	before := p.state.cost()
+	if applied := scaling.CostOf(p.state.Price(), scaling.Fixed(p.applied.Ceiling), 0); applied.MaxMonthly.GreaterThan(before.MaxMonthly) {
+		return applied
+	}
+	return before
 }
 
 // reportUnreadPrice stops the plan only if a budget depends on the price.
 func (p *Planner) reportUnreadPrice(err error) {
-	if p.plan.MonthlyBudget.IsNull() || p.origin == afterDestroy {
+	if p.plan.MonthlyBudget.IsNull() {
 		p.Report(problem.Warnf("", "The cost is not known", "Could not %v.", err))
 		return
 	}
-	p.Report(problem.Errorf("monthly_budget", "The budget cannot be checked", "Could not %v. Try again, or remove monthly_budget.", err))
+	p.Checked(nil, problem.Errorf("monthly_budget", "The budget cannot be checked", "Could not %v. Try again, or remove monthly_budget.", err))
 }
 
 // Updating marks the count unknown, as it is in every update: the autoscaler may move it before the apply.

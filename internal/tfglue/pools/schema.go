@@ -91,7 +91,7 @@ func Attributes(ctx context.Context, own map[string]schema.Attribute) map[string
 		},
 		"cost": schema.SingleNestedAttribute{
 			Computed:            true,
-			MarkdownDescription: "List price of the nodes alone, at 730 hours a month. Null when there is no price; unknown in the plan of a replacement.",
+			MarkdownDescription: "List price of the nodes alone, at 730 hours a month. Null when there is no price.",
 			Attributes: map[string]schema.Attribute{
 				"currency":    Computed("Currency of the amounts."),
 				"node_hourly": schema.NumberAttribute{Computed: true, MarkdownDescription: "One node for one hour."},
