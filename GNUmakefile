@@ -52,7 +52,12 @@ generate:
 check-docs:
 	$(WITH) terraform -- scripts/docs.sh --check
 
+# go test hides skipped tests, so the last line says whether the recordings were replayed.
 test: test-unit test-acceptance
+	@scripts/recordings.sh report
+
+# A change to the recordings must not be answered from go test's cache. See replay.Dir.
+test-unit test-acceptance: export KUBEPOOL_RECORDINGS_CHECKSUM = $(shell scripts/recordings.sh checksum)
 
 test-unit:
 	CGO_ENABLED=$(if $(RACE),1,0) $(WITH) terraform kubernetes -- \

@@ -4,7 +4,10 @@ package replay
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -24,19 +27,26 @@ type Exchange struct {
 	Response json.RawMessage   `json:"response"`
 }
 
-// Dir finds the recordings: KUBEPOOL_RECORDINGS, or else ../shared/recordings
-// from the repository's root. Without them the test skips, or fails if CI=true.
+// Dir returns the folder of the recordings: KUBEPOOL_RECORDINGS, or else ../shared/recordings.
+// A relative path starts at the repository's root. The test is skipped only when the variable
+// is unset and that folder does not exist. scripts/recordings.sh reports by the same rule.
 func Dir(t testing.TB) string {
 	t.Helper()
-	dir := os.Getenv("KUBEPOOL_RECORDINGS")
-	if dir == "" {
-		dir = filepath.Join(moduleRoot(t), "..", "shared", "recordings")
+	// go test caches a result without watching files outside the module, but it does watch the
+	// variables that a test reads. make sets this one to a checksum of the recordings.
+	_ = os.Getenv("KUBEPOOL_RECORDINGS_CHECKSUM")
+
+	chosen := os.Getenv("KUBEPOOL_RECORDINGS")
+	dir := cmp.Or(chosen, filepath.Join("..", "shared", "recordings"))
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(moduleRoot(t), dir)
 	}
-	if _, err := os.Stat(dir); err != nil { // The developer chooses the path.
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("CI needs the API recordings; set KUBEPOOL_RECORDINGS: %v", err)
-		}
-		t.Skipf("no API recordings; set KUBEPOOL_RECORDINGS: %v", err)
+	_, err := os.Stat(dir)
+	if chosen == "" && errors.Is(err, fs.ErrNotExist) {
+		t.Skip("there are no API recordings to replay; set KUBEPOOL_RECORDINGS to their folder")
+	}
+	if err != nil {
+		t.Fatalf("cannot read the API recordings; correct or unset KUBEPOOL_RECORDINGS: %v", err)
 	}
 	return dir
 }
@@ -56,7 +66,7 @@ func moduleRoot(t testing.TB) string {
 	return ""
 }
 
-// Load reads a recording such as "scaleway/pool-size-zero.jsonl".
+// Load reads a recording such as "scaleway/pool-size-zero.jsonl". A missing or empty file fails the test.
 func Load(t testing.TB, name string) []Exchange {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(Dir(t), name)) // The developer chooses the path.
@@ -70,6 +80,9 @@ func Load(t testing.TB, name string) []Exchange {
 			t.Fatalf("%s:%d: %v", name, e.Line, err)
 		}
 		exchanges = append(exchanges, e)
+	}
+	if len(exchanges) == 0 {
+		t.Fatalf("the recording %s is empty", name)
 	}
 	return exchanges
 }
