@@ -15,6 +15,7 @@ DIST ?= dist
 
 WITH := scripts/with-tools.sh
 ACCEPTANCE := ./internal/acceptance/...
+LIVE := ./internal/acceptance/live
 BUILD_PROVIDER = go build -ldflags '-s -w -X main.version=$(VERSION)'
 
 export CHECKPOINT_DISABLE := 1
@@ -23,7 +24,8 @@ export CGO_ENABLED := 0
 # On Linux the race detector needs a C compiler. CI never goes without it.
 RACE = $(if $(CI)$(shell command -v "$$(go env CC)"),-race,$(warning No C compiler: testing without the race detector))
 
-.PHONY: build install dist lint generate check-docs test test-unit test-acceptance test-compat record-compat test-install sweep testacc bench demo demo-kops
+.PHONY: build install dist lint generate check-docs test test-unit test-acceptance test-compat record-compat
+.PHONY: test-install sweep testacc testacc-clean bench demo demo-kops
 
 build:
 	$(BUILD_PROVIDER) -o bin/terraform-provider-kubepool .
@@ -80,12 +82,14 @@ record-compat:
 test-install: build
 	@$(WITH) terraform tofu -- scripts/test-install.sh
 
-# Against a real Scaleway account, where it creates nodes that are billed.
+# Against real accounts, where it creates machines that are billed. CONTRIBUTING.md lists the variables.
+# The tests mostly wait, so they all run at once however few cores there are.
 testacc:
-	@test -n "$$SCW_SECRET_KEY" || { echo "Set SCW_SECRET_KEY to a Scaleway secret key." >&2; exit 1; }
-	@test -n "$$KUBEPOOL_LIVE_CLUSTER_ID" || \
-		{ echo "Set KUBEPOOL_LIVE_CLUSTER_ID to a Kapsule cluster in which the tests may create pools." >&2; exit 1; }
-	TF_ACC=1 KUBEPOOL_LIVE=1 $(WITH) $(CLI) -- go test $(ACCEPTANCE) -run '^TestLive' -count 1 -v -timeout 4h $(TESTARGS)
+	TF_ACC=1 KUBEPOOL_LIVE=1 $(WITH) $(CLI) -- go test $(LIVE) -run '^TestLive' -count 1 -v -parallel 8 -timeout 4h $(TESTARGS)
+
+# Removes what a killed `make testacc` left behind. It takes the same variables.
+testacc-clean:
+	KUBEPOOL_LIVE=1 go run $(LIVE)/clean
 
 # Every case of the fault sweep, of which `make test` runs a sample.
 sweep:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -33,15 +32,7 @@ func TestLifecycle(t *testing.T) {
 	w.ExpectEmptyCloud()
 }
 
-// TestLiveLifecycle runs at most three small nodes in a real cluster, for about half an hour.
-func TestLiveLifecycle(t *testing.T) {
-	if os.Getenv("KUBEPOOL_LIVE") == "" {
-		t.Skip("needs a real account: run make testacc")
-	}
-	lifecycle(t, os.Getenv, os.Getenv("KUBEPOOL_LIVE_CLUSTER_ID"))
-}
-
-// account looks at the cloud through the bare SDK, so that it serves a real account as well.
+// account looks at the cloud through the bare SDK.
 type account struct {
 	api     *k8s.API
 	region  scw.Region
