@@ -160,7 +160,8 @@ func (s *Service) findBalancer(ctx context.Context, a APIBalancer, freshness clo
 		}
 		balancer := pick.First(listed, func(b *lb.LB) bool { return b.ID == id })
 		if balancer == nil || freshness == cloudapi.Fresh || Leaving(balancer) {
-			if balancer, err = s.Balancer(ctx, Ref{Zone: a.Zone, ID: id}); err != nil {
+			balancer, err = s.Balancer(ctx, a.Lookup(id).WithSharedList())
+			if err != nil {
 				return parts, err
 			}
 		}

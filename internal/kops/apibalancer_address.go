@@ -12,9 +12,8 @@ import (
 )
 
 // balancerAddress reads one address past any cache. It gives nil for one that is gone.
-func (s *Service) balancerAddress(ctx context.Context, ref Ref) (*lb.IP, error) {
-	return scaleway.Get(ctx, "read load balancer address "+ref.String(), s.lb.GetIP, &lb.ZonedAPIGetIPRequest{Zone: ref.Zone, IPID: ref.ID},
-		"ips", func(ip *lb.IP) bool { return ip.ID == ref.ID })
+func (s *Service) balancerAddress(ctx context.Context, at Lookup) (*lb.IP, error) {
+	return s.balancerAddressObject(at).Find(ctx, s.Waiter)
 }
 
 // ourAddresses gives the addresses with our token, the one in state first.
@@ -34,7 +33,7 @@ func (s *Service) ourAddresses(ctx context.Context, a APIBalancer, freshness clo
 		if ip := pick.First(listed, func(ip *lb.IP) bool { return ip.ID == id }); ip != nil && freshness == cloudapi.Cached && pick.Value(ip.LBID) != "" {
 			return ip, nil
 		}
-		return s.balancerAddress(ctx, Ref{Zone: a.Zone, ID: id})
+		return s.balancerAddress(ctx, a.Lookup(id).WithSharedList())
 	})
 	return pick.Where(live, func(ip *lb.IP) bool { return a.stamped(ip.Tags) }), err
 }
@@ -48,7 +47,7 @@ func (s *Service) leftoverAddresses(ctx context.Context, a APIBalancer) ([]*lb.I
 	if err != nil {
 		return nil, err
 	}
-	live, err := confirm(pick.Where(listed, leftover), func(ip *lb.IP) (*lb.IP, error) { return s.balancerAddress(ctx, Ref{Zone: a.Zone, ID: ip.ID}) })
+	live, err := confirm(pick.Where(listed, leftover), func(ip *lb.IP) (*lb.IP, error) { return s.balancerAddress(ctx, a.Lookup(ip.ID)) })
 	return pick.Where(live, leftover), err
 }
 
@@ -79,30 +78,36 @@ func (r *balancerRun) tagAddress(ctx context.Context, ip lb.IP, tags []string) e
 	}
 	defer r.s.balancerIPs.Invalidate(r.Scope)
 	defer r.s.Balancers.Invalidate(r.Scope)
-	_, err := scaleway.Call(ctx, "tag address "+ip.IPAddress, r.s.lb.UpdateIP, &lb.ZonedAPIUpdateIPRequest{Zone: r.Zone, IPID: ip.ID, Tags: new(append([]string{}, tags...))})
-	return err
+	operation := "tag address " + ip.IPAddress
+	request := &lb.ZonedAPIUpdateIPRequest{Zone: r.Zone, IPID: ip.ID, Tags: new(append([]string{}, tags...))}
+	return RetryWhileBusy(ctx, r.s.Waiter, operation, func() error {
+		_, err := scaleway.Call(ctx, operation, r.s.lb.UpdateIP, request)
+		return err
+	})
 }
 
 // release is for an address that was just read as free, or whose balancer has just gone and may still be letting go of it.
 func (r *balancerRun) release(ctx context.Context, ip *lb.IP) error {
 	var refusals Refusals
+	address := r.s.balancerAddressObject(Scope{Zone: r.Zone, ProjectID: ip.ProjectID}.Lookup(ip.ID))
 	return r.s.Waiter.Until(ctx, func(ctx context.Context) (string, error) {
-		now, err := r.s.balancerAddress(ctx, Ref{Zone: r.Zone, ID: ip.ID})
+		now, err := address.Find(ctx, r.s.Waiter)
 		if now == nil {
 			return "", err
 		}
 		if holder := pick.Value(now.LBID); holder != "" {
-			balancer, err := r.s.Balancer(ctx, Ref{Zone: r.Zone, ID: holder})
+			balancer, err := r.s.Balancer(ctx, r.anyProject(holder))
 			if balancer != nil && !Leaving(balancer) {
 				return "", nil // someone has put it to another use
 			}
 			return "address " + ip.IPAddress + " to be free", err
 		}
 		defer r.s.balancerIPs.Invalidate(r.Scope)
-		err = cloudapi.IgnoreGone(scaleway.Do(ctx, "release address "+ip.IPAddress, r.s.lb.ReleaseIP, &lb.ZonedAPIReleaseIPRequest{Zone: r.Zone, IPID: ip.ID}), "ips")
+		err = scaleway.Do(ctx, "release address "+ip.IPAddress, r.s.lb.ReleaseIP, &lb.ZonedAPIReleaseIPRequest{Zone: r.Zone, IPID: ip.ID})
+		err = address.IgnoreIfGone(ctx, r.s.Waiter, err)
 		if err == nil {
 			return "", nil
 		}
-		return "address " + ip.IPAddress + " to be released", refusals.Bear(err)
+		return "address " + ip.IPAddress + " to be released", refusals.Tolerate(err)
 	})
 }

@@ -29,6 +29,9 @@ func (r *balancerRun) marks() ownership.Marks {
 	return ownership.Marks{Owner: r.Owner, Creating: r.creating}
 }
 
+// anyProject looks up an object that the user may have chosen, such as a reserved address.
+func (r *balancerRun) anyProject(id string) Lookup { return Ref{Zone: r.Zone, ID: id}.InAnyProject() }
+
 // CreateAPIBalancer makes the balancer, or finishes one that a killed run left. It gives what exists afterwards, even with an error.
 func (s *Service) CreateAPIBalancer(ctx context.Context, a APIBalancer) (BalancerParts, error) {
 	release, err := s.claim(a.Scope, "cluster_name", a.String())
@@ -87,7 +90,7 @@ func (r *balancerRun) outcome(ctx context.Context, err error) (BalancerParts, er
 // obtain leaves r with a balancer that takes writes.
 func (r *balancerRun) obtain(ctx context.Context) error {
 	if r.ReservedID != "" {
-		ip, err := r.s.balancerAddress(ctx, Ref{Zone: r.Zone, ID: r.ReservedID})
+		ip, err := r.s.balancerAddress(ctx, r.anyProject(r.ReservedID))
 		if ip == nil {
 			return cmp.Or[error](err, problem.Errorf("ip_id", "No such address",
 				"%s has no load balancer address %s. A server's flexible address is another kind, and cannot be used.", r.Zone, r.ReservedID))
@@ -132,9 +135,9 @@ func (r *balancerRun) namesakes(ctx context.Context) ([]*lb.LB, error) {
 		return nil, err
 	}
 	return confirm(pick.Where(listed, namesake), func(b *lb.LB) (*lb.LB, error) {
-		now, err := r.s.Balancer(ctx, BalancerRef(b))
+		now, err := r.s.Balancer(ctx, r.Lookup(b.ID))
 		if now != nil && Leaving(now) {
-			return nil, r.awaitGone(ctx, BalancerRef(now))
+			return nil, r.awaitGone(ctx, now)
 		}
 		return now, err
 	})
@@ -167,16 +170,16 @@ func (r *balancerRun) create(ctx context.Context) (*lb.LB, error) {
 
 // holderOfAddress finds an unfinished balancer that no list shows yet, through the address that it holds.
 func (r *balancerRun) holderOfAddress(ctx context.Context) (*lb.LB, error) {
-	ip, err := r.s.balancerAddress(ctx, Ref{Zone: r.Zone, ID: r.AddressID})
+	ip, err := r.s.balancerAddress(ctx, r.anyProject(r.AddressID))
 	if ip == nil || pick.Value(ip.LBID) == "" {
 		return nil, err
 	}
-	holder, err := r.s.Balancer(ctx, Ref{Zone: r.Zone, ID: *ip.LBID})
+	holder, err := r.s.Balancer(ctx, r.anyProject(*ip.LBID))
 	switch {
 	case holder == nil:
 		return nil, err
 	case Leaving(holder):
-		return nil, r.awaitGone(ctx, BalancerRef(holder))
+		return nil, r.awaitGone(ctx, holder)
 	case r.stamped(holder.Tags), beingCreated(holder.Tags) && isAPIBalancer(holder, r.Name):
 		return holder, nil
 	case isAPIBalancer(holder, r.Name):
@@ -218,7 +221,7 @@ func (r *balancerRun) migrate(ctx context.Context) error {
 				&lb.ZonedAPIMigrateLBRequest{Zone: r.Zone, LBID: r.ID, Type: scaleway.InstanceType(r.Type)})
 			return err
 		}, func(ctx context.Context) (bool, error) {
-			now, err := r.s.Balancer(ctx, r.ref())
+			now, err := r.s.Balancer(ctx, r.lookup())
 			return now != nil && (now.Status == lb.LBStatusMigrating || r.typed(now)), err
 		})
 	})
@@ -230,8 +233,10 @@ func (r *balancerRun) migrate(ctx context.Context) error {
 		switch {
 		case now == nil || err != nil:
 			return "", cmp.Or(err, fmt.Errorf("%s: %w", r, ErrNoBalancer))
-		case now.Status != lb.LBStatusReady:
+		case now.Status == lb.LBStatusError || now.Status == lb.LBStatusStopped:
 			return "", fmt.Errorf("%s is in status %s; ask Scaleway's support, or replace it", describeBalancer(now), now.Status)
+		case now.Status != lb.LBStatusReady:
+			return fmt.Sprintf("%s, which is %s", describeBalancer(now), now.Status), nil
 		case !r.typed(now):
 			return r.String() + " to be of type " + r.Type, nil
 		}
@@ -283,8 +288,9 @@ func (r *balancerRun) attach(ctx context.Context, network string) error {
 }
 
 func (r *balancerRun) detach(ctx context.Context, network string) error {
-	return cloudapi.IgnoreGone(scaleway.Do(cloudapi.Idempotent(ctx), fmt.Sprintf("detach %s from private network %s", r, network), r.s.lb.DetachPrivateNetwork,
-		&lb.ZonedAPIDetachPrivateNetworkRequest{Zone: r.Zone, LBID: r.ID, PrivateNetworkID: network}))
+	err := scaleway.Do(cloudapi.Idempotent(ctx), fmt.Sprintf("detach %s from private network %s", r, network), r.s.lb.DetachPrivateNetwork,
+		&lb.ZonedAPIDetachPrivateNetworkRequest{Zone: r.Zone, LBID: r.ID, PrivateNetworkID: network})
+	return r.s.attachmentObject(r.ref(), network, err).IgnoreIfGone(ctx, r.s.Waiter, err)
 }
 
 // settleAddresses releases leftovers, and marks the balancer's own address as ours unless the user has reserved it.
@@ -328,7 +334,8 @@ func (r *balancerRun) teardown(ctx context.Context, balancer *lb.LB) error {
 	ref, ip := BalancerRef(balancer), &lb.IP{}
 	var err error
 	if id := BalancerIP(balancer).ID; id != "" && id != r.ReservedID {
-		if ip, err = r.s.balancerAddress(ctx, Ref{Zone: r.Zone, ID: id}); err != nil {
+		ip, err = r.s.balancerAddress(ctx, r.anyProject(id))
+		if err != nil {
 			return err
 		}
 	}
@@ -340,10 +347,10 @@ func (r *balancerRun) teardown(ctx context.Context, balancer *lb.LB) error {
 		}
 	}
 	err = r.s.writeBalancer(ctx, ref, func(ctx context.Context, _ *lb.LB) error {
-		return cloudapi.IgnoreGone(scaleway.Do(ctx, "delete "+describeBalancer(balancer), r.s.lb.DeleteLB, &lb.ZonedAPIDeleteLBRequest{Zone: ref.Zone, LBID: ref.ID}), "lbs")
+		return scaleway.Do(ctx, "delete "+describeBalancer(balancer), r.s.lb.DeleteLB, &lb.ZonedAPIDeleteLBRequest{Zone: ref.Zone, LBID: ref.ID})
 	})
 	if err == nil || errors.Is(err, ErrNoBalancer) {
-		err = r.awaitGone(ctx, ref)
+		err = r.awaitGone(ctx, balancer)
 	}
 	if err != nil || !allocated {
 		return err
@@ -351,13 +358,14 @@ func (r *balancerRun) teardown(ctx context.Context, balancer *lb.LB) error {
 	return r.release(ctx, ip)
 }
 
-func (r *balancerRun) awaitGone(ctx context.Context, ref Ref) error {
+func (r *balancerRun) awaitGone(ctx context.Context, balancer *lb.LB) error {
 	defer r.s.Balancers.Invalidate(r.Scope)
+	at := Scope{Zone: balancer.Zone, ProjectID: balancer.ProjectID}.Lookup(balancer.ID)
 	return r.s.Waiter.Until(ctx, func(ctx context.Context) (string, error) {
-		balancer, err := r.s.Balancer(ctx, ref)
-		if balancer == nil {
+		now, err := r.s.Balancer(ctx, at)
+		if now == nil {
 			return "", err
 		}
-		return describeBalancer(balancer) + " to be deleted", nil
+		return describeBalancer(now) + " to be deleted", nil
 	})
 }

@@ -137,10 +137,7 @@ func (s *Service) liveBackends(ctx context.Context, ref Ref) (balancer *lb.LB, b
 }
 
 func (s *Service) confirmBackends(ctx context.Context, ref Ref, listed []*lb.Backend) ([]*lb.Backend, error) {
-	return confirm(listed, func(item *lb.Backend) (*lb.Backend, error) {
-		return scaleway.Get(ctx, fmt.Sprintf("read backend %q", item.Name), s.lb.GetBackend, &lb.ZonedAPIGetBackendRequest{Zone: ref.Zone, BackendID: item.ID},
-			"backend", func(backend *lb.Backend) bool { return backend.ID == item.ID })
-	})
+	return confirm(listed, func(item *lb.Backend) (*lb.Backend, error) { return s.backendObject(ref, item).Find(ctx, s.Waiter) })
 }
 
 // setPools writes whole sets, because adding an address twice or removing an absent one may be refused.
@@ -157,7 +154,7 @@ func (s *Service) setPools(ctx context.Context, ref Ref, backends []*lb.Backend,
 		err := s.writeBalancer(ctx, ref, func(ctx context.Context, _ *lb.LB) error {
 			_, err := scaleway.Call(ctx, fmt.Sprintf("set the servers of backend %q", backend.Name), s.lb.SetBackendServers,
 				&lb.ZonedAPISetBackendServersRequest{Zone: ref.Zone, BackendID: backend.ID, ServerIP: append([]string{}, pool...)})
-			return cloudapi.IgnoreGone(err, "backend", "lbs")
+			return s.backendObject(ref, backend).IgnoreIfGone(ctx, s.Waiter, err)
 		})
 		if err != nil && (len(add) > 0 || !errors.Is(err, ErrNoBalancer)) {
 			return err
@@ -179,13 +176,28 @@ func (s *Service) writeBalancer(ctx context.Context, ref Ref, write func(context
 		}
 		err = write(ctx, balancer)
 		s.wroteBalancer(balancer)
-		if err == nil || refusals.Bear(err) != nil {
+		if cloudapi.IsMissing(err) {
+			return s.explainMissing(ctx, ref, err)
+		}
+		if err == nil || refusals.Tolerate(err) != nil {
 			return err
 		}
 		if _, ended := s.Waiter.NextTick(ctx, began); ended != nil {
 			return err
 		}
 	}
+}
+
+// explainMissing turns a write's 404 or 403 into ErrNoBalancer, but only if the balancer is gone or being deleted.
+func (s *Service) explainMissing(ctx context.Context, ref Ref, writeErr error) error {
+	balancer, err := s.Balancer(ctx, ref.InAnyProject())
+	switch {
+	case err != nil:
+		return err
+	case balancer == nil || Leaving(balancer):
+		return fmt.Errorf("load balancer %s: %w", ref, ErrNoBalancer)
+	}
+	return writeErr
 }
 
 func (s *Service) wroteBalancer(balancer *lb.LB) {

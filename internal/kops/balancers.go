@@ -34,26 +34,27 @@ func (s *Service) sellsBalancers(zone scw.Zone) bool {
 func (s *Service) listBalancers(ctx context.Context, scope Scope) ([]*lb.LB, error) {
 	balancers, err := scaleway.List(ctx, scope.listing("load balancers"), s.lb.ListLBs,
 		func(page *int32, size *uint32) *lb.ZonedAPIListLBsRequest {
-			return &lb.ZonedAPIListLBsRequest{Zone: scope.Zone, ProjectID: &scope.ProjectID, Page: page, PageSize: size}
+			return &lb.ZonedAPIListLBsRequest{Zone: scope.Zone, ProjectID: scope.projectFilter(), Page: page, PageSize: size}
 		},
 		func(r *lb.ListLBsResponse) ([]*lb.LB, int) { return r.LBs, int(r.TotalCount) },
 		func(balancer *lb.LB) string { return balancer.ID })
-	return pick.Where(balancers, func(balancer *lb.LB) bool { return balancer.ProjectID == scope.ProjectID }), s.unlessUnsold(scope.Zone, err)
+	balancers = pick.Where(balancers, func(balancer *lb.LB) bool { return scope.covers(balancer.ProjectID) })
+	return balancers, s.unlessUnsold(scope.Zone, err)
 }
 
 func (s *Service) listBalancerIPs(ctx context.Context, scope Scope) ([]*lb.IP, error) {
 	ips, err := scaleway.List(ctx, scope.listing("load balancer addresses"), s.lb.ListIPs,
 		func(page *int32, size *uint32) *lb.ZonedAPIListIPsRequest {
-			return &lb.ZonedAPIListIPsRequest{Zone: scope.Zone, ProjectID: &scope.ProjectID, Page: page, PageSize: size}
+			return &lb.ZonedAPIListIPsRequest{Zone: scope.Zone, ProjectID: scope.projectFilter(), Page: page, PageSize: size}
 		},
 		func(r *lb.ListIPsResponse) ([]*lb.IP, int) { return r.IPs, int(r.TotalCount) },
 		func(ip *lb.IP) string { return ip.ID })
-	return pick.Where(ips, func(ip *lb.IP) bool { return ip.ProjectID == scope.ProjectID }), s.unlessUnsold(scope.Zone, err)
+	return pick.Where(ips, func(ip *lb.IP) bool { return scope.covers(ip.ProjectID) }), s.unlessUnsold(scope.Zone, err)
 }
 
 // unlessUnsold drops the refusal of a list in a zone that has no load balancers.
 func (s *Service) unlessUnsold(zone scw.Zone, err error) error {
-	if !s.sellsBalancers(zone) && (IsRefusal(err) || cloudapi.IgnoreGone(err) == nil) {
+	if !s.sellsBalancers(zone) && (IsRefusal(err) || cloudapi.IsNotFound(err)) {
 		return nil
 	}
 	return err
@@ -72,26 +73,33 @@ func isAPIBalancer(balancer *lb.LB, cluster string) bool {
 }
 
 // Balancer reads one balancer past any cache. It gives nil for one that is gone.
-func (s *Service) Balancer(ctx context.Context, ref Ref) (*lb.LB, error) {
-	return scaleway.Get(ctx, "read load balancer "+ref.String(), s.lb.GetLB, &lb.ZonedAPIGetLBRequest{Zone: ref.Zone, LBID: ref.ID},
-		"lbs", func(balancer *lb.LB) bool { return balancer.ID == ref.ID })
+func (s *Service) Balancer(ctx context.Context, at Lookup) (*lb.LB, error) {
+	return s.balancerObject(at).Find(ctx, s.Waiter)
+}
+
+// ignoreIfBalancerGone drops the error of a list under a balancer that is gone, which leaves that list empty.
+func (s *Service) ignoreIfBalancerGone(ctx context.Context, ref Ref, listErr error) error {
+	return s.balancerObject(ref.InAnyProject()).IgnoreIfGone(ctx, s.Waiter, listErr)
 }
 
 // balancerPending names a passing state, in which the balancer may refuse writes.
+// In a state that we do not know, the write is tried and the API decides.
 func balancerPending(balancer *lb.LB) (string, error) {
 	switch balancer.Status {
-	case lb.LBStatusReady, lb.LBStatusError, lb.LBStatusStopped:
-		return "", nil
+	case lb.LBStatusToCreate, lb.LBStatusCreating, lb.LBStatusPending, lb.LBStatusMigrating:
+		return fmt.Sprintf("%s, which is %s", describeBalancer(balancer), balancer.Status), nil
 	case lb.LBStatusLocked:
 		return "", fmt.Errorf("%s is locked by Scaleway; ask its support to unlock it", describeBalancer(balancer))
+	default:
+		return "", nil
 	}
-	return fmt.Sprintf("%s, which is %s", describeBalancer(balancer), balancer.Status), nil
 }
 
 // awaitBalancer waits until a balancer takes writes. It gives nil for one that is gone or being deleted.
 func (s *Service) awaitBalancer(ctx context.Context, ref Ref) (balancer *lb.LB, err error) {
 	err = s.Waiter.Until(ctx, func(ctx context.Context) (pending string, err error) {
-		if balancer, err = s.Balancer(ctx, ref); balancer == nil || Leaving(balancer) {
+		balancer, err = s.Balancer(ctx, ref.InAnyProject())
+		if balancer == nil || Leaving(balancer) {
 			balancer = nil
 			return "", err
 		}
@@ -107,7 +115,7 @@ func (s *Service) listBackends(ctx context.Context, ref Ref) ([]*lb.Backend, err
 		},
 		func(r *lb.ListBackendsResponse) ([]*lb.Backend, int) { return r.Backends, int(r.TotalCount) },
 		func(backend *lb.Backend) string { return backend.ID })
-	return backends, cloudapi.IgnoreGone(err, "lbs")
+	return backends, s.ignoreIfBalancerGone(ctx, ref, err)
 }
 
 func (s *Service) listFrontends(ctx context.Context, ref Ref) ([]*lb.Frontend, error) {
@@ -117,7 +125,7 @@ func (s *Service) listFrontends(ctx context.Context, ref Ref) ([]*lb.Frontend, e
 		},
 		func(r *lb.ListFrontendsResponse) ([]*lb.Frontend, int) { return r.Frontends, int(r.TotalCount) },
 		func(frontend *lb.Frontend) string { return frontend.ID })
-	return frontends, cloudapi.IgnoreGone(err, "lbs")
+	return frontends, s.ignoreIfBalancerGone(ctx, ref, err)
 }
 
 func (s *Service) listAttachments(ctx context.Context, ref Ref) ([]*lb.PrivateNetwork, error) {
@@ -129,7 +137,7 @@ func (s *Service) listAttachments(ctx context.Context, ref Ref) ([]*lb.PrivateNe
 			return r.PrivateNetwork, int(r.TotalCount)
 		},
 		func(attachment *lb.PrivateNetwork) string { return attachment.PrivateNetworkID })
-	return attachments, cloudapi.IgnoreGone(err, "lbs")
+	return attachments, s.ignoreIfBalancerGone(ctx, ref, err)
 }
 
 // BalancerNetworks gives the IDs of a balancer's private networks. A cached read of one that has none makes no request.
@@ -156,7 +164,7 @@ func (s *Service) listHealth(ctx context.Context, ref Ref) ([]*lb.BackendServerS
 		func(row *lb.BackendServerStats) string {
 			return strings.Join([]string{row.InstanceID, row.BackendID, row.IP}, "/")
 		})
-	return stats, cloudapi.IgnoreGone(err, "lbs")
+	return stats, s.ignoreIfBalancerGone(ctx, ref, err)
 }
 
 // BackendHealth says of each address in a balancer whether it passes the check

@@ -84,11 +84,14 @@ func (s *Service) ReadEtcdVolume(ctx context.Context, e EtcdVolume, api VolumeAP
 	volume := pick.First(listed, func(v *Volume) bool { return v.ID == e.ID })
 	if volume == nil && err == nil {
 		// Scaleway moves old volumes to Block Storage under the same ID.
-		volume, err = s.Volume(ctx, AnyAPI, e.ref())
+		volume, err = s.Volume(ctx, AnyAPI, e.lookup().WithSharedList())
 	}
-	if volume != nil && (volume.State == string(block.VolumeStatusUpdating) || volume.State == string(block.VolumeStatusResizing)) {
-		// For these few seconds it shows its old size and speed.
-		volume, err = s.AwaitVolume(ctx, volume.API, volume.Ref)
+	if resizing(volume) {
+		// For a few seconds it shows its old size and speed. The wait is short, so that a stuck volume cannot block a plan.
+		_, err = s.Waiter.Appears(ctx, func(ctx context.Context) (done bool, err error) {
+			volume, err = s.Volume(ctx, AnyAPI, e.lookup())
+			return !resizing(volume), err
+		})
 	}
 	switch {
 	case volume == nil:
@@ -99,6 +102,10 @@ func (s *Service) ReadEtcdVolume(ctx context.Context, e EtcdVolume, api VolumeAP
 		s.Exposures.noteUnmarked(volume.ID)
 	}
 	return volume, err
+}
+
+func resizing(volume *Volume) bool {
+	return volume != nil && (volume.State == string(block.VolumeStatusUpdating) || volume.State == string(block.VolumeStatusResizing))
 }
 
 // CreateEtcdVolume makes the volume, or finishes one that a killed run left. It gives what exists afterwards, even with an error.
@@ -118,7 +125,7 @@ func (s *Service) CreateEtcdVolume(ctx context.Context, e EtcdVolume) (*Volume, 
 				return nil, err
 			}
 			named := pick.Where(listed, func(v *Volume) bool { return v.Name == e.VolumeName() })
-			return confirm(named, func(v *Volume) (*Volume, error) { return s.Volume(ctx, v.API, v.Ref) })
+			return confirm(named, func(v *Volume) (*Volume, error) { return s.Volume(ctx, v.API, v.Lookup()) })
 		},
 		taken: func(v *Volume) error {
 			// A leftover that a server has held may have data, and only a person can give that up.
@@ -131,7 +138,7 @@ func (s *Service) CreateEtcdVolume(ctx context.Context, e EtcdVolume) (*Volume, 
 		fits:     func(v *Volume) bool { return v.Bytes <= e.GB*catalog.GB },
 		create:   func(ctx context.Context) (*Volume, error) { return s.createBlockVolume(ctx, e) },
 		remove: func(ctx context.Context, v *Volume) error {
-			return s.DeleteVolume(ctx, v.API, v.Ref, func(now *Volume) (bool, error) {
+			return s.DeleteVolume(ctx, v.API, v.Lookup(), func(now *Volume) (bool, error) {
 				if !now.Blank {
 					return false, fmt.Errorf("%s has a twin, and a server has held it; delete the one that holds no data, and import the other", now)
 				}
@@ -163,7 +170,7 @@ func (e EtcdVolume) iops() *uint32  { return new(uint32(e.IOPS)) }
 
 // UpdateEtcdVolume writes only what differs. It gives what exists afterwards, even with an error.
 func (s *Service) UpdateEtcdVolume(ctx context.Context, e EtcdVolume) (*Volume, error) {
-	volume, err := s.Volume(ctx, AnyAPI, e.ref())
+	volume, err := s.Volume(ctx, AnyAPI, e.lookup())
 	switch {
 	case err != nil:
 		return nil, err
@@ -178,7 +185,7 @@ func (s *Service) settleVolume(ctx context.Context, e EtcdVolume, volume *Volume
 	var refusals Refusals
 	written := false
 	err := s.Waiter.Until(ctx, func(ctx context.Context) (string, error) {
-		now, err := s.AwaitVolume(ctx, volume.API, volume.Ref)
+		now, err := s.AwaitVolume(ctx, volume.API, volume.Lookup())
 		if now == nil || err != nil {
 			return "", cmp.Or(err, fmt.Errorf("%s is gone", volume))
 		}
@@ -195,14 +202,14 @@ func (s *Service) settleVolume(ctx context.Context, e EtcdVolume, volume *Volume
 			err = s.patchVolume(ctx, e, volume)
 			written = err == nil
 		}
-		return volume.String() + " to show its new settings", refusals.Bear(err)
+		return volume.String() + " to show its new settings", refusals.Tolerate(err)
 	})
 	if err == nil {
 		return volume, nil
 	}
 	cleanup, cancel := cloudapi.Cleanup(ctx)
 	defer cancel()
-	if now, readErr := s.Volume(cleanup, volume.API, volume.Ref); readErr == nil {
+	if now, readErr := s.Volume(cleanup, volume.API, volume.Lookup()); readErr == nil {
 		volume = now
 	}
 	if volume != nil && e.Done(volume) && volume.State != string(block.VolumeStatusError) {
@@ -243,7 +250,7 @@ func ErrProtected(name string) problem.Problem {
 
 // DeleteEtcdVolume waits until no server holds the volume. Protection does not cover one that was never finished nor used.
 func (s *Service) DeleteEtcdVolume(ctx context.Context, e EtcdVolume, protected bool) error {
-	return s.DeleteVolume(ctx, AnyAPI, e.ref(), func(volume *Volume) (bool, error) {
+	return s.DeleteVolume(ctx, AnyAPI, e.lookup(), func(volume *Volume) (bool, error) {
 		switch {
 		case e.foreign(volume.Tags):
 			return false, nil

@@ -101,11 +101,40 @@ func (s *Service) PrivateAddress(ctx context.Context, region scw.Region, server 
 
 // FindServer looks for a server of an unknown zone, in the likeliest zone first. It gives nil if no zone has it.
 func (s *Service) FindServer(ctx context.Context, id string, likeliest scw.Zone) (*instance.Server, error) {
-	others := pick.Where(s.Instance.Zones(), func(zone scw.Zone) bool { return zone != likeliest })
-	for _, zone := range append([]scw.Zone{likeliest}, others...) {
-		if server, err := s.Server(ctx, Ref{Zone: zone, ID: id}); server != nil || err != nil {
-			return server, err
-		}
+	others := pick.Where(scw.AllZones, func(zone scw.Zone) bool { return zone != likeliest })
+	zones := append([]scw.Zone{likeliest}, others...)
+	inZone := func(zone scw.Zone) cloudapi.Object[instance.Server] {
+		return s.ServerObject(Ref{Zone: zone, ID: id}.InAnyProject())
 	}
-	return nil, nil
+	// The zones are taken as one object, so that no list is read unless every zone says that it lacks the server.
+	return cloudapi.Object[instance.Server]{
+		Name: "server " + id,
+		Read: func(ctx context.Context) (*instance.Server, error) {
+			var missing error
+			for _, zone := range zones {
+				server, err := inZone(zone).Read(ctx)
+				if !cloudapi.IsMissing(err) && !s.LacksServers(zone, err) {
+					return server, err
+				}
+				if missing == nil {
+					missing = err
+				}
+			}
+			return nil, missing
+		},
+		Listed: func(ctx context.Context) (bool, error) {
+			for _, zone := range zones {
+				listed, err := inZone(zone).Listed(ctx)
+				if listed || err != nil && !s.LacksServers(zone, err) {
+					return listed, err
+				}
+			}
+			return false, nil
+		},
+	}.Find(ctx, s.Waiter)
+}
+
+// LacksServers reports the refusal of a read in a zone where the SDK knows of no Instances, such as one that is still opening.
+func (s *Service) LacksServers(zone scw.Zone, err error) bool {
+	return zone.Exists() && !slices.Contains(s.Instance.Zones(), zone) && (cloudapi.IsNotFound(err) || IsRefusal(err))
 }

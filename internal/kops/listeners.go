@@ -76,7 +76,7 @@ func (l Listeners) unusedBackends() []*lb.Backend {
 	})
 }
 
-// readListeners never waits. Where the lists and the balancer's own counts disagree, it reads each item directly.
+// readListeners reads each item directly only where the lists and the balancer's own counts disagree.
 func (s *Service) readListeners(ctx context.Context, balancer *lb.LB, freshness cloudapi.Freshness) (l Listeners, err error) {
 	ref := BalancerRef(balancer)
 	if l.backends, err = s.Backends.Read(ctx, ref, freshness); err != nil {
@@ -94,10 +94,7 @@ func (s *Service) readListeners(ctx context.Context, balancer *lb.LB, freshness 
 }
 
 func (s *Service) confirmFrontends(ctx context.Context, ref Ref, listed []*lb.Frontend) ([]*lb.Frontend, error) {
-	return confirm(listed, func(item *lb.Frontend) (*lb.Frontend, error) {
-		return scaleway.Get(ctx, fmt.Sprintf("read frontend %q", item.Name), s.lb.GetFrontend, &lb.ZonedAPIGetFrontendRequest{Zone: ref.Zone, FrontendID: item.ID},
-			"frontend", func(frontend *lb.Frontend) bool { return frontend.ID == item.ID })
-	})
+	return confirm(listed, func(item *lb.Frontend) (*lb.Frontend, error) { return s.frontendObject(ref, item).Find(ctx, s.Waiter) })
 }
 
 // liveListeners waits until the lists show all that the balancer counts.
@@ -186,8 +183,9 @@ func (r *balancerRun) closePorts(ctx context.Context, l Listeners) error {
 	closes := func(f *lb.Frontend) bool { return ourFrontend(f) && !slices.Contains(r.Ports, f.InboundPort) }
 	for _, frontend := range pick.Where(l.frontends, closes) {
 		err := r.s.writeBalancer(ctx, r.ref(), func(ctx context.Context, _ *lb.LB) error {
-			return cloudapi.IgnoreGone(scaleway.Do(ctx, fmt.Sprintf("delete frontend %q", frontend.Name), r.s.lb.DeleteFrontend,
-				&lb.ZonedAPIDeleteFrontendRequest{Zone: r.Zone, FrontendID: frontend.ID}), "frontend")
+			err := scaleway.Do(ctx, fmt.Sprintf("delete frontend %q", frontend.Name), r.s.lb.DeleteFrontend,
+				&lb.ZonedAPIDeleteFrontendRequest{Zone: r.Zone, FrontendID: frontend.ID})
+			return r.s.frontendObject(r.ref(), frontend).IgnoreIfGone(ctx, r.s.Waiter, err)
 		})
 		if err != nil {
 			return err
@@ -196,8 +194,9 @@ func (r *balancerRun) closePorts(ctx context.Context, l Listeners) error {
 	l.frontends = slices.DeleteFunc(l.frontends, closes)
 	for _, backend := range l.unusedBackends() {
 		err := r.s.writeBalancer(ctx, r.ref(), func(ctx context.Context, _ *lb.LB) error {
-			return cloudapi.IgnoreGone(scaleway.Do(ctx, fmt.Sprintf("delete backend %q", backend.Name), r.s.lb.DeleteBackend,
-				&lb.ZonedAPIDeleteBackendRequest{Zone: r.Zone, BackendID: backend.ID}), "backend")
+			err := scaleway.Do(ctx, fmt.Sprintf("delete backend %q", backend.Name), r.s.lb.DeleteBackend,
+				&lb.ZonedAPIDeleteBackendRequest{Zone: r.Zone, BackendID: backend.ID})
+			return r.s.backendObject(r.ref(), backend).IgnoreIfGone(ctx, r.s.Waiter, err)
 		})
 		if err != nil {
 			return err

@@ -18,7 +18,7 @@ type VolumeRemoval struct {
 
 // RemoveVolume deletes a detached volume of either API that bears the cluster's tag.
 func (s *Service) RemoveVolume(ctx context.Context, removal VolumeRemoval) error {
-	volume, err := s.Volume(ctx, AnyAPI, removal.Volume)
+	volume, err := s.Volume(ctx, AnyAPI, removal.Volume.InAnyProject())
 	switch {
 	case err != nil:
 		return err
@@ -29,7 +29,7 @@ func (s *Service) RemoveVolume(ctx context.Context, removal VolumeRemoval) error
 		return err
 	}
 	removal.Progress("Deleting " + volume.String())
-	if err := s.DeleteVolume(ctx, volume.API, volume.Ref, removal.allows); err != nil {
+	if err := s.DeleteVolume(ctx, volume.API, volume.Lookup(), removal.allows); err != nil {
 		return err
 	}
 	removal.Progress("Deleted " + volume.String())

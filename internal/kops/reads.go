@@ -2,7 +2,6 @@ package kops
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	iam "github.com/scaleway/scaleway-sdk-go/api/iam/v1alpha1"
@@ -28,18 +27,14 @@ func confirm[Listed, T any](listed []Listed, read func(Listed) (*T, error)) ([]*
 	return live, nil
 }
 
-func (s Scope) listing(what string) string {
-	return fmt.Sprintf("list the %s of project %s in %s", what, s.ProjectID, s.Zone)
-}
-
 func (s *Service) listServers(ctx context.Context, scope Scope) ([]*instance.Server, error) {
 	servers, err := scaleway.List(ctx, scope.listing("servers"), s.Instance.ListServers,
 		func(page *int32, size *uint32) *instance.ListServersRequest {
-			return &instance.ListServersRequest{Zone: scope.Zone, Project: &scope.ProjectID, Page: page, PerPage: size}
+			return &instance.ListServersRequest{Zone: scope.Zone, Project: scope.projectFilter(), Page: page, PerPage: size}
 		},
 		func(r *instance.ListServersResponse) ([]*instance.Server, int) { return r.Servers, int(r.TotalCount) },
 		func(server *instance.Server) string { return server.ID })
-	return pick.Where(servers, func(server *instance.Server) bool { return server.Project == scope.ProjectID }), err
+	return pick.Where(servers, func(server *instance.Server) bool { return scope.covers(server.Project) }), err
 }
 
 // ClusterServers gives the servers with the cluster's tag, except Kapsule nodes.
@@ -51,10 +46,8 @@ func (s *Service) ClusterServers(ctx context.Context, cluster Cluster, freshness
 }
 
 // Server reads one server past any cache. It gives nil for one that is gone.
-func (s *Service) Server(ctx context.Context, ref Ref) (*instance.Server, error) {
-	got, err := scaleway.Get(ctx, "read server "+ref.String(), s.Instance.GetServer, &instance.GetServerRequest{Zone: ref.Zone, ServerID: ref.ID},
-		"instance_server", func(r *instance.GetServerResponse) bool { return r.Server != nil && r.Server.ID == ref.ID })
-	return pick.Value(got).Server, err
+func (s *Service) Server(ctx context.Context, at Lookup) (*instance.Server, error) {
+	return s.ServerObject(at).Find(ctx, s.Waiter)
 }
 
 // RoleOf gives a server's role. kops 1.26 told the control plane only by name.
@@ -79,18 +72,16 @@ func PublicAddress(server *instance.Server) string {
 func (s *Service) listAddresses(ctx context.Context, scope Scope) ([]*instance.IP, error) {
 	ips, err := scaleway.List(ctx, scope.listing("flexible addresses"), s.Instance.ListIPs,
 		func(page *int32, size *uint32) *instance.ListIPsRequest {
-			return &instance.ListIPsRequest{Zone: scope.Zone, Project: &scope.ProjectID, Page: page, PerPage: size}
+			return &instance.ListIPsRequest{Zone: scope.Zone, Project: scope.projectFilter(), Page: page, PerPage: size}
 		},
 		func(r *instance.ListIPsResponse) ([]*instance.IP, int) { return r.IPs, int(r.TotalCount) },
 		func(ip *instance.IP) string { return ip.ID })
-	return pick.Where(ips, func(ip *instance.IP) bool { return ip.Project == scope.ProjectID }), err
+	return pick.Where(ips, func(ip *instance.IP) bool { return scope.covers(ip.Project) }), err
 }
 
 // Address reads one flexible address past any cache. It gives nil for one that is gone.
-func (s *Service) Address(ctx context.Context, ref Ref) (*instance.IP, error) {
-	got, err := scaleway.Get(ctx, "read address "+ref.String(), s.Instance.GetIP, &instance.GetIPRequest{Zone: ref.Zone, IP: ref.ID},
-		"instance_ip", func(r *instance.GetIPResponse) bool { return r.IP != nil && r.IP.ID == ref.ID })
-	return pick.Value(got).IP, err
+func (s *Service) Address(ctx context.Context, at Lookup) (*instance.IP, error) {
+	return s.AddressObject(at).Find(ctx, s.Waiter)
 }
 
 func (s *Service) listPrivateAddresses(ctx context.Context, network scaleway.Network) (map[string]string, error) {
@@ -103,11 +94,15 @@ func (s *Service) listPrivateAddresses(ctx context.Context, network scaleway.Net
 }
 
 func (s *Service) listKeys(ctx context.Context, project string) ([]*iam.SSHKey, error) {
-	keys, err := scaleway.List(ctx, "list the SSH keys of project "+project, s.iam.ListSSHKeys,
+	scope, operation := Scope{ProjectID: project}, "list the SSH keys"
+	if project != "" {
+		operation += " of project " + project
+	}
+	keys, err := scaleway.List(ctx, operation, s.iam.ListSSHKeys,
 		func(page *int32, size *uint32) *iam.ListSSHKeysRequest {
-			return &iam.ListSSHKeysRequest{ProjectID: &project, Page: page, PageSize: size}
+			return &iam.ListSSHKeysRequest{ProjectID: scope.projectFilter(), Page: page, PageSize: size}
 		},
 		func(r *iam.ListSSHKeysResponse) ([]*iam.SSHKey, int) { return r.SSHKeys, int(r.TotalCount) },
 		func(key *iam.SSHKey) string { return key.ID })
-	return pick.Where(keys, func(key *iam.SSHKey) bool { return key.ProjectID == project }), err
+	return pick.Where(keys, func(key *iam.SSHKey) bool { return scope.covers(key.ProjectID) }), err
 }

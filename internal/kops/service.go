@@ -2,8 +2,6 @@
 package kops
 
 import (
-	"errors"
-	"net/http"
 	"sync"
 
 	block "github.com/scaleway/scaleway-sdk-go/api/block/v1"
@@ -16,12 +14,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
-
-// Scope is what one list covers.
-type Scope struct {
-	Zone      scw.Zone
-	ProjectID string
-}
 
 // Cluster locates a kops cluster, which on Scaleway lies in one zone.
 type Cluster struct {
@@ -104,24 +96,4 @@ func (s *Service) WroteServer(scope Scope) {
 func (s *Service) WroteVolume(scope Scope) {
 	s.InstanceVolumes.Invalidate(scope)
 	s.BlockVolumes.Invalidate(scope)
-}
-
-// IsRefusal reports a write turned down in a way that can mean "not in this state". The status of that is not documented.
-func IsRefusal(err error) bool {
-	api, ok := errors.AsType[*cloudapi.Error](err)
-	return ok && !cloudapi.IsQuota(err) && !cloudapi.HasType(err, "out_of_stock") &&
-		(api.Status == http.StatusBadRequest || api.Status == http.StatusConflict || api.Status == http.StatusPreconditionFailed)
-}
-
-// Refusals lets a wait repeat a write that was refused just after a read said that it could be made.
-type Refusals int
-
-// Bear drops the first few refusals, and passes on any other error.
-func (r *Refusals) Bear(err error) error {
-	const borne = 5
-	if IsRefusal(err) && *r < borne {
-		*r++
-		return nil
-	}
-	return err
 }

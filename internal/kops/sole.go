@@ -30,6 +30,8 @@ type Owned struct {
 
 func (o Owned) ref() Ref { return Ref{Zone: o.Zone, ID: o.ID} }
 
+func (o Owned) lookup() Lookup { return o.Lookup(o.ID) }
+
 // foreign reports an object that another resource has marked. One with no token has been imported.
 func (o Owned) foreign(tags []string) bool { return ownership.FromTags(tags).Foreign(o.Owner) }
 
@@ -143,7 +145,7 @@ func (s sole[T]) createOnce(ctx context.Context) (made *T, err error) {
 		made = pick.First(listed, s.justMade)
 		return made != nil, err
 	}
-	err = s.waiter.WriteOnce(ctx, func(ctx context.Context) error {
+	create := func(ctx context.Context) error {
 		object, err := s.create(ctx)
 		switch {
 		case err != nil:
@@ -153,7 +155,8 @@ func (s sole[T]) createOnce(ctx context.Context) (made *T, err error) {
 		}
 		made = object
 		return nil
-	}, landed)
+	}
+	err = RetryWhileBusy(ctx, s.waiter, "create "+s.what, func() error { return s.waiter.WriteOnce(ctx, create, landed) })
 	if made == nil && ctx.Err() != nil && (errors.Is(err, ctx.Err()) || cloudapi.IsUncertain(err)) {
 		// The create was cut off. What is not in state would outlive a destroy, so this wait outlasts Ctrl-C.
 		cleanup, cancel := cloudapi.Cleanup(ctx)

@@ -54,9 +54,9 @@ func SameKey(a, b string) bool {
 	return errOne == nil && errOther == nil && one == other
 }
 
-// SSHKey reads one key past any cache. It gives nil for one that is gone.
-func (s *Service) SSHKey(ctx context.Context, id string) (*iam.SSHKey, error) {
-	return scaleway.Get(ctx, "read SSH key "+id, s.iam.GetSSHKey, &iam.GetSSHKeyRequest{SSHKeyID: id}, "ssh_key", func(key *iam.SSHKey) bool { return key.ID == id })
+// SSHKey reads one key past any cache. It gives nil for one that is gone. project is empty when it is not known.
+func (s *Service) SSHKey(ctx context.Context, project, id string) (*iam.SSHKey, error) {
+	return s.keyObject(project, id).Find(ctx, s.Waiter)
 }
 
 // ReadSSHKey is SSHKey for a refresh, which the shared list serves.
@@ -65,7 +65,7 @@ func (s *Service) ReadSSHKey(ctx context.Context, project, id string) (*iam.SSHK
 	if key := pick.First(keys, func(key *iam.SSHKey) bool { return key.ID == id }); key != nil || err != nil {
 		return key, err
 	}
-	return s.SSHKey(ctx, id)
+	return s.SSHKey(ctx, project, id)
 }
 
 // CreateSSHKey adds a key under kops's name. A key can bear no mark, so one that
@@ -118,25 +118,31 @@ func (s *Service) liveKeys(ctx context.Context, project string, wanted func(*iam
 	if err != nil {
 		return nil, err
 	}
-	return confirm(pick.Where(keys, wanted), func(key *iam.SSHKey) (*iam.SSHKey, error) { return s.SSHKey(ctx, key.ID) })
+	return confirm(pick.Where(keys, wanted), func(key *iam.SSHKey) (*iam.SSHKey, error) { return s.SSHKey(ctx, project, key.ID) })
 }
 
 // RenameSSHKey gives a key its name back.
 func (s *Service) RenameSSHKey(ctx context.Context, project, id, name string) error {
 	defer s.keys.Invalidate(project)
-	_, err := scaleway.Call(ctx, "rename SSH key "+id, s.iam.UpdateSSHKey, &iam.UpdateSSHKeyRequest{SSHKeyID: id, Name: &name})
-	return err
+	operation := "rename SSH key " + id
+	return RetryWhileBusy(ctx, s.Waiter, operation, func() error {
+		_, err := scaleway.Call(ctx, operation, s.iam.UpdateSSHKey, &iam.UpdateSSHKeyRequest{SSHKeyID: id, Name: &name})
+		return err
+	})
 }
 
 // DeleteSSHKey succeeds for a key that is gone.
 func (s *Service) DeleteSSHKey(ctx context.Context, project, id string) error {
 	defer s.keys.Invalidate(project)
 	operation := "delete SSH key " + id
-	if err := cloudapi.IgnoreGone(scaleway.Do(ctx, operation, s.iam.DeleteSSHKey, &iam.DeleteSSHKeyRequest{SSHKeyID: id}), "ssh_key"); err != nil {
-		return err
+	err := RetryWhileBusy(ctx, s.Waiter, operation, func() error {
+		return scaleway.Do(ctx, operation, s.iam.DeleteSSHKey, &iam.DeleteSSHKeyRequest{SSHKeyID: id})
+	})
+	if err != nil {
+		return s.keyObject(project, id).IgnoreIfGone(ctx, s.Waiter, err)
 	}
 	// The answer to a delete holds nothing that proves it.
-	key, err := s.SSHKey(ctx, id)
+	key, err := s.SSHKey(ctx, project, id)
 	if err == nil && key != nil {
 		return cloudapi.Wrap(operation, cloudapi.BadAnswer("it reports success, and the key is still there"))
 	}

@@ -53,6 +53,9 @@ type Volume struct {
 // Scope gives the scope whose lists show the volume.
 func (v *Volume) Scope() Scope { return Scope{Zone: v.Zone, ProjectID: v.ProjectID} }
 
+// Lookup finds the volume again, in its own project.
+func (v *Volume) Lookup() Lookup { return v.Scope().Lookup(v.ID) }
+
 func (v *Volume) String() string { return fmt.Sprintf("volume %q (%s)", v.Name, v.Ref) }
 
 // Attached reports a volume that a server holds.
@@ -96,7 +99,8 @@ func instanceVolume(v *instance.Volume) *Volume {
 func volumesIn[T any](scope Scope, listed []T, convert func(T) *Volume) []*Volume {
 	var volumes []*Volume
 	for _, item := range listed {
-		if volume := convert(item); volume.ProjectID == scope.ProjectID && volume.State != string(block.VolumeStatusDeleted) {
+		volume := convert(item)
+		if scope.covers(volume.ProjectID) && volume.State != string(block.VolumeStatusDeleted) {
 			volumes = append(volumes, volume)
 		}
 	}
@@ -106,7 +110,7 @@ func volumesIn[T any](scope Scope, listed []T, convert func(T) *Volume) []*Volum
 func (s *Service) listBlockVolumes(ctx context.Context, scope Scope) ([]*Volume, error) {
 	listed, err := scaleway.List(ctx, scope.listing("block volumes"), s.block.ListVolumes,
 		func(page *int32, size *uint32) *block.ListVolumesRequest {
-			return &block.ListVolumesRequest{Zone: scope.Zone, ProjectID: &scope.ProjectID, Page: page, PageSize: size}
+			return &block.ListVolumesRequest{Zone: scope.Zone, ProjectID: scope.projectFilter(), Page: page, PageSize: size}
 		},
 		func(r *block.ListVolumesResponse) ([]*block.Volume, int) { return r.Volumes, int(r.TotalCount) },
 		func(v *block.Volume) string { return v.ID })
@@ -116,7 +120,7 @@ func (s *Service) listBlockVolumes(ctx context.Context, scope Scope) ([]*Volume,
 func (s *Service) listInstanceVolumes(ctx context.Context, scope Scope) ([]*Volume, error) {
 	listed, err := scaleway.List(ctx, scope.listing("Instance volumes"), s.Instance.ListVolumes,
 		func(page *int32, size *uint32) *instance.ListVolumesRequest {
-			return &instance.ListVolumesRequest{Zone: scope.Zone, Project: &scope.ProjectID, Page: page, PerPage: size}
+			return &instance.ListVolumesRequest{Zone: scope.Zone, Project: scope.projectFilter(), Page: page, PerPage: size}
 		},
 		func(r *instance.ListVolumesResponse) ([]*instance.Volume, int) { return r.Volumes, int(r.TotalCount) },
 		func(v *instance.Volume) string { return v.ID })
@@ -134,30 +138,15 @@ func (s *Service) Volumes(ctx context.Context, scope Scope, freshness cloudapi.F
 }
 
 // Volume reads one volume past any cache. It gives nil for one that is gone.
-func (s *Service) Volume(ctx context.Context, api VolumeAPI, ref Ref) (*Volume, error) {
-	operation := "read volume " + ref.String()
-	if api != InstanceAPI {
-		got, err := scaleway.Get(ctx, operation, s.block.GetVolume, &block.GetVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID},
-			"volume", func(v *block.Volume) bool { return v.ID == ref.ID })
-		if got != nil && got.Status != block.VolumeStatusDeleted {
-			return blockVolume(got), nil
-		}
-		if err != nil || api == BlockAPI {
-			return nil, err
-		}
-	}
-	got, err := scaleway.Get(ctx, operation, s.Instance.GetVolume, &instance.GetVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID},
-		"instance_volume", func(r *instance.GetVolumeResponse) bool { return r.Volume != nil && r.Volume.ID == ref.ID })
-	if got == nil {
-		return nil, err
-	}
-	return instanceVolume(got.Volume), nil
+func (s *Service) Volume(ctx context.Context, api VolumeAPI, at Lookup) (*Volume, error) {
+	return s.volumeObject(api, at).Find(ctx, s.Waiter)
 }
 
 // AwaitVolume waits while a volume is busy. It gives nil for one that is gone.
-func (s *Service) AwaitVolume(ctx context.Context, api VolumeAPI, ref Ref) (volume *Volume, err error) {
+func (s *Service) AwaitVolume(ctx context.Context, api VolumeAPI, at Lookup) (volume *Volume, err error) {
 	err = s.Waiter.Until(ctx, func(ctx context.Context) (pending string, err error) {
-		if volume, err = s.Volume(ctx, api, ref); volume != nil && volume.Busy() {
+		volume, err = s.Volume(ctx, api, at)
+		if volume != nil && volume.Busy() {
 			pending = fmt.Sprintf("%s, which is %s", volume, volume.State)
 		}
 		return pending, err
@@ -167,10 +156,10 @@ func (s *Service) AwaitVolume(ctx context.Context, api VolumeAPI, ref Ref) (volu
 
 // TagVolume sets a volume's tags to what retag makes of the live ones, once the
 // volume takes writes. It writes nothing if they are the same, or the volume is gone.
-func (s *Service) TagVolume(ctx context.Context, api VolumeAPI, ref Ref, retag func(live []string) []string) error {
+func (s *Service) TagVolume(ctx context.Context, api VolumeAPI, at Lookup, retag func(live []string) []string) error {
 	var refusals Refusals
 	return s.Waiter.Until(ctx, func(ctx context.Context) (string, error) {
-		volume, err := s.AwaitVolume(ctx, api, ref)
+		volume, err := s.AwaitVolume(ctx, api, at)
 		if volume == nil || err != nil {
 			return "", err
 		}
@@ -178,55 +167,24 @@ func (s *Service) TagVolume(ctx context.Context, api VolumeAPI, ref Ref, retag f
 		if SameSet(tags, volume.Tags) {
 			return "", nil
 		}
-		defer s.WroteVolume(volume.Scope())
-		if operation := "tag " + volume.String(); volume.API == BlockAPI {
-			_, err = scaleway.Call(ctx, operation, s.block.UpdateVolume, &block.UpdateVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID, Tags: &tags})
-		} else {
-			_, err = scaleway.Call(ctx, operation, s.Instance.UpdateVolume, &instance.UpdateVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID, Tags: &tags})
-		}
+		err = s.setVolumeTags(ctx, volume, tags)
 		if err == nil {
 			return "", nil
 		}
-		return volume.String() + " to take its tags", refusals.Bear(cloudapi.IgnoreGone(err, "volume", "instance_volume"))
+		return volume.String() + " to take its tags", refusals.Tolerate(err)
 	})
 }
 
-// DeleteVolume waits until nothing holds a volume, deletes it and waits until it is gone.
-// guard sees every read: it gives false to leave the volume alone, or an error to fail.
-func (s *Service) DeleteVolume(ctx context.Context, api VolumeAPI, ref Ref, guard func(*Volume) (bool, error)) error {
-	var refusals Refusals
-	return s.Waiter.Until(ctx, func(ctx context.Context) (string, error) {
-		volume, err := s.Volume(ctx, api, ref)
-		if volume == nil {
-			return "", err
-		}
-		if proceed, err := guard(volume); !proceed || err != nil {
-			return "", err
-		}
-		switch api = volume.API; {
-		case volume.checkUnlocked() != nil:
-			return "", volume.checkUnlocked()
-		case volume.Attached():
-			return fmt.Sprintf("%s to be detached from server %s", volume, volume.ServerID), nil
-		case volume.Busy():
-			return fmt.Sprintf("%s, which is %s", volume, volume.State), nil
-		}
-		pending := volume.String() + " to be deleted"
-		if err := s.deleteVolume(ctx, volume); err != nil {
-			return pending, refusals.Bear(err)
-		}
-		if left, err := s.Volume(ctx, api, ref); left == nil {
-			return "", err
-		}
-		return pending, nil
-	})
-}
-
-func (s *Service) deleteVolume(ctx context.Context, volume *Volume) error {
-	defer s.WroteVolume(volume.Scope())
-	operation := "delete " + volume.String()
+func (s *Service) setVolumeTags(ctx context.Context, volume *Volume, tags []string) error {
+	var err error
+	operation := "tag " + volume.String()
 	if volume.API == BlockAPI {
-		return cloudapi.IgnoreGone(scaleway.Do(ctx, operation, s.block.DeleteVolume, &block.DeleteVolumeRequest{Zone: volume.Zone, VolumeID: volume.ID}), "volume")
+		request := &block.UpdateVolumeRequest{Zone: volume.Zone, VolumeID: volume.ID, Tags: &tags}
+		_, err = scaleway.Call(ctx, operation, s.block.UpdateVolume, request)
+	} else {
+		request := &instance.UpdateVolumeRequest{Zone: volume.Zone, VolumeID: volume.ID, Tags: &tags}
+		_, err = scaleway.Call(ctx, operation, s.Instance.UpdateVolume, request)
 	}
-	return cloudapi.IgnoreGone(scaleway.Do(ctx, operation, s.Instance.DeleteVolume, &instance.DeleteVolumeRequest{Zone: volume.Zone, VolumeID: volume.ID}), "instance_volume")
+	s.WroteVolume(volume.Scope())
+	return s.volumeObject(volume.API, volume.Lookup()).IgnoreIfGone(ctx, s.Waiter, err)
 }

@@ -27,14 +27,14 @@ func List[Request, Response, Item any](
 	return items, cloudapi.Wrap(operation, err)
 }
 
-// Get reads one object past any cache, and gives nil when it is gone. resource is the API's name for its kind.
+// Get reads one object past any cache. A 404 is returned as an error: only a cloudapi.Object can tell whether the object is gone.
 func Get[Request, Response any](
-	ctx context.Context, operation string, call method[Request, Response], request *Request, resource string, isIt func(*Response) bool,
+	ctx context.Context, operation string, call method[Request, Response], request *Request, isIt func(*Response) bool,
 ) (*Response, error) {
 	got, err := Call(ctx, operation, call, request)
 	switch {
 	case err != nil:
-		return nil, cloudapi.IgnoreGone(err, resource)
+		return nil, err
 	case !isIt(got):
 		return nil, cloudapi.WrongObject(operation)
 	}

@@ -58,7 +58,7 @@ func (d *identitySource) scalewayServer(ctx context.Context, id providerid.ID, c
 	if zone == "" {
 		server, err = account.Kops.FindServer(ctx, id.UUID, account.Zone)
 	} else {
-		server, err = account.Kops.Server(ctx, kops.Ref{Zone: scw.Zone(zone), ID: id.UUID})
+		server, err = account.Kops.Server(ctx, kops.Ref{Zone: scw.Zone(zone), ID: id.UUID}.InAnyProject())
 	}
 	if server == nil && err == nil {
 		return nil, problem.Errorf("provider_id", "No such server", "There is no server %s in %s. The Node may have outlived it.", id.UUID, cmp.Or(zone, "any zone"))

@@ -85,12 +85,12 @@ func (r *run) strays(ctx context.Context) ([]stray, error) {
 		}
 	}
 	for _, listed := range pick.Where(volumes, func(v *kops.Volume) bool { return isStrayPart(v.Tags) }) {
-		volume, err := r.kops.Volume(ctx, listed.API, listed.Ref)
+		volume, err := r.kops.Volume(ctx, listed.API, listed.Lookup())
 		if err != nil {
 			return nil, err
 		}
 		if volume != nil && isStrayPart(volume.Tags) {
-			strays = append(strays, stray{readMarks(volume.Tags), nil, func() error { return r.kops.TagVolume(ctx, volume.API, volume.Ref, remark(take)) }})
+			strays = append(strays, stray{readMarks(volume.Tags), nil, func() error { return r.kops.TagVolume(ctx, volume.API, volume.Lookup(), remark(take)) }})
 		}
 	}
 	for _, listed := range pick.Where(addresses, func(ip *instance.IP) bool { return isStrayPart(ip.Tags) }) {

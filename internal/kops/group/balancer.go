@@ -27,7 +27,7 @@ func (t *tracker) balancer(ctx context.Context, ref kops.Ref, freshness cloudapi
 			return balancer, nil
 		}
 	}
-	balancer, err := t.kops.Balancer(ctx, ref)
+	balancer, err := t.kops.Balancer(ctx, ref.InAnyProject())
 	if balancer == nil || kops.Leaving(balancer) {
 		return nil, err
 	}

@@ -120,16 +120,19 @@ func (r *run) build(ctx context.Context, b *boot) (err error) {
 
 // createOnce makes an object that find can tell by its server's name, should the answer be lost.
 func createOnce[T any](ctx context.Context, r *run, operation string, create, find func(context.Context) (*T, error)) (made *T, err error) {
-	err = r.kops.Waiter.WriteOnce(ctx, func(ctx context.Context) (err error) {
+	write := func(ctx context.Context) (err error) {
 		defer r.wrote()
-		if made, err = create(ctx); err == nil && made == nil {
+		made, err = create(ctx)
+		if err == nil && made == nil {
 			err = cloudapi.Wrap(operation, cloudapi.BadAnswer("it lacks the object"))
 		}
 		return err
-	}, func(ctx context.Context) (found bool, err error) {
+	}
+	landed := func(ctx context.Context) (found bool, err error) {
 		made, err = find(ctx)
 		return made != nil, err
-	})
+	}
+	err = kops.RetryWhileBusy(ctx, r.kops.Waiter, operation, func() error { return r.kops.Waiter.WriteOnce(ctx, write, landed) })
 	if err != nil && (cloudapi.IsUncertain(err) || ctx.Err() != nil) {
 		r.locked(func() { r.unsure = true })
 	}
@@ -216,16 +219,19 @@ func (r *run) attachNetwork(ctx context.Context, server *instance.Server) error 
 	if network == "" {
 		return nil
 	}
-	return r.kops.Waiter.WriteOnce(ctx, func(ctx context.Context) error {
+	operation := fmt.Sprintf("attach %s to private network %s", describe(server), network)
+	attach := func(ctx context.Context) error {
 		defer r.wrote()
 		defer r.kops.PrivateAddresses.Invalidate(r.network(network))
-		_, err := scaleway.Call(ctx, fmt.Sprintf("attach %s to private network %s", describe(server), network), r.kops.Instance.CreatePrivateNIC,
+		_, err := scaleway.Call(ctx, operation, r.kops.Instance.CreatePrivateNIC,
 			&instance.CreatePrivateNICRequest{Zone: server.Zone, ServerID: server.ID, PrivateNetworkID: network})
 		return err
-	}, func(ctx context.Context) (bool, error) {
+	}
+	landed := func(ctx context.Context) (bool, error) {
 		now, err := r.server(ctx, server.ID)
 		return now != nil && slices.ContainsFunc(now.PrivateNics, func(nic *instance.PrivateNIC) bool { return nic.PrivateNetworkID == network }), err
-	})
+	}
+	return kops.RetryWhileBusy(ctx, r.kops.Waiter, operation, func() error { return r.kops.Waiter.WriteOnce(ctx, attach, landed) })
 }
 
 func (r *run) setUserData(ctx context.Context, server *instance.Server) error {
@@ -233,13 +239,16 @@ func (r *run) setUserData(ctx context.Context, server *instance.Server) error {
 	if content == "" {
 		return nil
 	}
-	err := scaleway.Do(ctx, "set the user data of "+describe(server), r.kops.Instance.SetServerUserData,
-		&instance.SetServerUserDataRequest{Zone: server.Zone, ServerID: server.ID, Key: userDataName, Content: strings.NewReader(content)})
+	operation := "set the user data of " + describe(server)
+	err := kops.RetryWhileBusy(ctx, r.kops.Waiter, operation, func() error {
+		return scaleway.Do(ctx, operation, r.kops.Instance.SetServerUserData,
+			&instance.SetServerUserDataRequest{Zone: server.Zone, ServerID: server.ID, Key: userDataName, Content: strings.NewReader(content)})
+	})
 	if api, ok := errors.AsType[*cloudapi.Error](err); ok && api.Status != 0 {
 		// Rebuilt, since the error's text is already fixed.
 		redacted := *api
 		redacted.Message = "the API's own words are withheld, since they may quote the user data"
-		return cloudapi.Wrap("set the user data of "+describe(server), &redacted)
+		return cloudapi.Wrap(operation, &redacted)
 	}
 	return err
 }
@@ -255,9 +264,12 @@ func (r *run) finishRoot(ctx context.Context, server *instance.Server) error {
 		if _, err := r.kops.AwaitVolume(ctx, kops.BlockAPI, ref); err != nil {
 			return err
 		}
-		_, err := scaleway.Call(ctx, "speed up the root volume of "+describe(server), r.block.UpdateVolume,
-			&block.UpdateVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID, PerfIops: new(uint32(kops.FastIOPS))})
-		r.wrote()
+		operation := "speed up the root volume of " + describe(server)
+		err := r.write(ctx, operation, func() error {
+			_, err := scaleway.Call(ctx, operation, r.block.UpdateVolume,
+				&block.UpdateVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID, PerfIops: new(uint32(kops.FastIOPS))})
+			return err
+		})
 		// The repeat of a lost write is refused while the first is being carried out.
 		if volume, readErr := r.kops.AwaitVolume(ctx, kops.BlockAPI, ref); readErr != nil || err != nil && (volume == nil || volume.IOPS != kops.FastIOPS) {
 			return cmp.Or(err, readErr)

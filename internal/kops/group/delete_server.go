@@ -26,7 +26,7 @@ type ServerDeletion struct {
 
 // DeleteServer removes one server, in the order and under the gates of a rollout.
 func (s *Service) DeleteServer(ctx context.Context, order ServerDeletion) error {
-	server, err := s.kops.Server(ctx, kops.Ref{Zone: order.Cluster.Zone, ID: order.ServerID})
+	server, err := s.kops.Server(ctx, kops.Ref{Zone: order.Cluster.Zone, ID: order.ServerID}.InAnyProject())
 	switch {
 	case err != nil:
 		return err

@@ -121,7 +121,15 @@ func (s *Service) controlPlane(ctx context.Context, cluster kops.Cluster, freshn
 		zones = append(zones, cluster.Zone)
 	}
 	groups := map[string][]*instance.Server{}
+	home := cluster.Zone
 	for _, cluster.Zone = range zones {
+		servers, err := s.kops.ClusterServers(ctx, cluster, freshness)
+		if cluster.Zone != home && s.kops.LacksServers(cluster.Zone, err) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
 		volumes, err := s.kops.Volumes(ctx, cluster.Scope, freshness)
 		if err != nil {
 			return nil, err
@@ -130,10 +138,6 @@ func (s *Service) controlPlane(ctx context.Context, cluster kops.Cluster, freshn
 			if id := kops.ParseTags(volume.Tags); id.In(cluster.Name) && id.Etcd != "" && id.Group != "" && groups[id.Group] == nil {
 				groups[id.Group] = []*instance.Server{}
 			}
-		}
-		servers, err := s.kops.ClusterServers(ctx, cluster, freshness)
-		if err != nil {
-			return nil, err
 		}
 		for _, server := range servers {
 			if name := kops.ParseTags(server.Tags).Group; kops.RoleOf(server) == kops.RoleControlPlane || groups[name] != nil {
@@ -221,7 +225,7 @@ func (r *run) examinePeers(ctx context.Context, victim *Member) (sole bool, trou
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		before := len(servers)
 		for _, listed := range pick.Where(groups[name], func(s *instance.Server) bool { return s.ID != victim.ID }) {
-			server, err := r.kops.Server(ctx, kops.Ref{Zone: listed.Zone, ID: listed.ID})
+			server, err := r.kops.Server(ctx, kops.Scope{Zone: listed.Zone, ProjectID: listed.Project}.Lookup(listed.ID))
 			if err != nil {
 				return false, nil, err
 			}

@@ -116,7 +116,10 @@ func (s *Service) readImage(ctx context.Context, ref kops.Ref) (*instance.Image,
 
 func (s *Service) readPublished(ctx context.Context, id string) (*marketplace.LocalImage, error) {
 	image, err := scaleway.Call(ctx, "look up image "+id+" in the marketplace", s.marketplace.GetLocalImage, &marketplace.GetLocalImageRequest{LocalImageID: id})
-	return image, cloudapi.IgnoreGone(err)
+	if cloudapi.IsNotFound(err) {
+		return nil, nil
+	}
+	return image, err
 }
 
 func (s *Service) listLabelled(ctx context.Context, key labelKey) ([]*marketplace.LocalImage, error) {
@@ -130,7 +133,7 @@ func (s *Service) listLabelled(ctx context.Context, key labelKey) ([]*marketplac
 				return r.LocalImages, int(r.TotalCount)
 			},
 			func(image *marketplace.LocalImage) string { return image.ID })
-		if cloudapi.IgnoreGone(err) != nil {
+		if err != nil && !cloudapi.IsNotFound(err) {
 			return nil, err
 		}
 		all = append(all, images...)

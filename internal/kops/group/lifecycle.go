@@ -187,7 +187,7 @@ func (r *run) converge(ctx context.Context, g *Group) error {
 // repair sweeps what an interrupted run left, and starts the members that are to stay and do not run.
 func (r *run) repair(ctx context.Context, g *Group) error {
 	err := forEach(g.doomed, func(v *kops.Volume) error {
-		return r.kops.TagVolume(ctx, v.API, v.Ref, remark(func(m *marks) { m.doomedBy = "" }))
+		return r.kops.TagVolume(ctx, v.API, v.Lookup(), remark(func(m *marks) { m.doomedBy = "" }))
 	})
 	built := pick.Where(g.Members, func(m *Member) bool { return !m.halfBuilt() })
 	var surplus map[string]scaling.Member

@@ -72,7 +72,13 @@ func Describe(name string) string { return fmt.Sprintf("instance group %q", name
 
 func (r Ref) what() string { return Describe(r.Name) }
 
-func (r Ref) locate(id string) kops.Ref { return kops.Ref{Zone: r.Cluster.Zone, ID: id} }
+// locate is for an object of the cluster's project: a member, or something that the project's lists have shown.
+func (r Ref) locate(id string) kops.Lookup { return r.Cluster.Lookup(id) }
+
+// locateAttached is for a volume or an address that a server holds. Someone may have attached it from another project.
+func (r Ref) locateAttached(id string) kops.Lookup {
+	return kops.Ref{Zone: r.Cluster.Zone, ID: id}.InAnyProject()
+}
 
 // tagged reports an object that kops's tags put in the group.
 func (r Ref) tagged(tags []string) bool {

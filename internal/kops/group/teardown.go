@@ -24,6 +24,8 @@ type departure struct {
 	volumes   []attached
 	addresses []string
 	refusals  kops.Refusals
+	// deletions are those of its volumes, which are confirmed together with all the others at the end.
+	deletions []*kops.VolumeDeletion
 }
 
 // attached is a volume to delete, or else only to see detached.
@@ -116,7 +118,7 @@ func (r *run) prepare(ctx context.Context, m *Member, how removal) (*departure, 
 		}
 		other := attached{api: kops.APIOf(slot), id: slot.ID}
 		if how.withVolumes {
-			err := r.kops.TagVolume(ctx, other.api, r.ref.locate(other.id), remark(func(m *marks) {
+			err := r.kops.TagVolume(ctx, other.api, r.ref.locateAttached(other.id), remark(func(m *marks) {
 				if other.delete = !m.Foreign(r.ref.Owner); other.delete {
 					m.doomedBy = r.ref.Owner
 				}
@@ -133,9 +135,29 @@ func (r *run) prepare(ctx context.Context, m *Member, how removal) (*departure, 
 	return d, err
 }
 
-// tearDown takes each departure through its steps, waiting for one before the next:
-// power off, delete the server, delete its volumes, release its addresses.
+// tearDown deletes the servers and their parts, and returns once they are gone.
 func (r *run) tearDown(ctx context.Context, departures []*departure) error {
+	err := r.stepAll(ctx, departures)
+	if err != nil && ctx.Err() != nil {
+		return err
+	}
+	// Every delete invalidates the list of volumes. Confirming them all afterwards takes one list, and not one for each.
+	var deletions []*kops.VolumeDeletion
+	for _, d := range departures {
+		deletions = append(deletions, d.deletions...)
+	}
+	return errors.Join(err, forEach(deletions, func(deletion *kops.VolumeDeletion) error {
+		err := r.kops.FinishVolumeDeletion(ctx, deletion)
+		if err == nil {
+			r.noteGone(deletion.Volume.ID)
+		}
+		return err
+	}))
+}
+
+// stepAll takes each departure through its steps, waiting for one before the next:
+// power off, delete the server, delete its volumes, release its addresses.
+func (r *run) stepAll(ctx context.Context, departures []*departure) error {
 	var servers map[string]*instance.Server
 	var volumes map[string]*kops.Volume
 	// A server's parts take five times its requests, so they let the servers that have just stopped go first.
@@ -177,7 +199,8 @@ func deletable(server *instance.Server) bool {
 func (r *run) stepServer(ctx context.Context, d *departure, server *instance.Server) (pending string, err error) {
 	parts := "the volumes of " + d.name + " to be detached"
 	if server == nil {
-		if server, err = r.server(ctx, d.serverID); server == nil {
+		server, err = r.serverAfterList(ctx, d.serverID)
+		if server == nil {
 			d.standing = err != nil
 			return parts, err
 		}
@@ -193,12 +216,13 @@ func (r *run) stepServer(ctx context.Context, d *departure, server *instance.Ser
 		}
 		defer r.wrote()
 		err = scaleway.Do(ctx, "delete "+d.name, r.kops.Instance.DeleteServer, &instance.DeleteServerRequest{Zone: server.Zone, ServerID: server.ID})
-		if err = cloudapi.IgnoreGone(err, "instance_server"); err == nil {
+		err = r.ignoreIfServerGone(ctx, server.ID, err)
+		if err == nil {
 			d.standing = false
 			r.noteGone(d.serverID)
 			return parts, nil
 		}
-		err = d.refusals.Bear(err)
+		err = d.refusals.Tolerate(err)
 	default:
 	}
 	return d.name + " to stop", err
@@ -212,10 +236,16 @@ func (r *run) stepParts(ctx context.Context, d *departure, listed map[string]*ko
 			return fmt.Sprintf("%s to be detached from the deleted server", volume), nil
 		}
 		if next.delete {
-			if err := r.kops.DeleteVolume(ctx, next.api, r.ref.locate(next.id), func(v *kops.Volume) (bool, error) { return !heldElsewhere(v), nil }); err != nil {
+			unlessHeld := func(v *kops.Volume) (bool, error) { return !heldElsewhere(v), nil }
+			deletion, err := r.kops.BeginVolumeDeletion(ctx, next.api, r.ref.locateAttached(next.id), unlessHeld)
+			switch {
+			case err != nil:
 				return "", err
+			case deletion != nil:
+				d.deletions = append(d.deletions, deletion)
+			default:
+				r.noteGone(next.id)
 			}
-			r.noteGone(next.id)
 		}
 		d.volumes = d.volumes[1:]
 	}
@@ -229,14 +259,19 @@ func (r *run) stepParts(ctx context.Context, d *departure, listed map[string]*ko
 
 // release gives up an address, unless a server other than its former one has it.
 func (r *run) release(ctx context.Context, id, former string) error {
-	ip, err := r.kops.Address(ctx, r.ref.locate(id))
-	if ip == nil || holderOf(ip) != "" && holderOf(ip) != former {
+	// Each try reads the address again, since someone may take it while it is busy.
+	return kops.RetryWhileBusy(ctx, r.kops.Waiter, "release address "+id, func() error {
+		ip, err := r.kops.Address(ctx, r.ref.locateAttached(id))
+		if ip == nil || holderOf(ip) != "" && holderOf(ip) != former {
+			return err
+		}
+		request := &instance.DeleteIPRequest{Zone: r.ref.Cluster.Zone, IP: id}
+		err = scaleway.Do(ctx, "release address "+ip.Address.String(), r.kops.Instance.DeleteIP, request)
+		r.wrote()
+		err = r.ignoreIfAddressGone(ctx, ip, err)
+		if err == nil {
+			r.noteGone(id)
+		}
 		return err
-	}
-	defer r.wrote()
-	err = scaleway.Do(ctx, "release address "+ip.Address.String(), r.kops.Instance.DeleteIP, &instance.DeleteIPRequest{Zone: r.ref.Cluster.Zone, IP: id})
-	if err = cloudapi.IgnoreGone(err, "instance_ip"); err == nil {
-		r.noteGone(id)
-	}
-	return err
+	})
 }

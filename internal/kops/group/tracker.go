@@ -2,7 +2,6 @@ package group
 
 import (
 	"context"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -17,8 +16,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
-
-const userDataName = "cloud-init"
 
 // tracker reads a group from the shared lists. Wherever a list disagrees with
 // what is already known, it may be lagging, and the object is read directly.
@@ -81,11 +78,25 @@ func (t *tracker) owns(server *instance.Server) bool {
 
 // server reads one server directly. It gives nil for one that is gone.
 func (t *tracker) server(ctx context.Context, id string) (*instance.Server, error) {
-	server, err := t.kops.Server(ctx, t.ref.locate(id))
+	return t.findServer(ctx, t.ref.locate(id))
+}
+
+// serverAfterList is server for a caller that has just listed the servers, which need not be listed again for each missing one.
+func (t *tracker) serverAfterList(ctx context.Context, id string) (*instance.Server, error) {
+	return t.findServer(ctx, t.ref.locate(id).WithSharedList())
+}
+
+func (t *tracker) findServer(ctx context.Context, at kops.Lookup) (*instance.Server, error) {
+	server, err := t.kops.Server(ctx, at)
 	if server == nil && err == nil {
-		t.noteGone(id)
+		t.noteGone(at.ID)
 	}
 	return server, err
+}
+
+// ignoreIfServerGone drops the error of a call about a member that is gone.
+func (t *tracker) ignoreIfServerGone(ctx context.Context, id string, callErr error) error {
+	return t.kops.ServerObject(t.ref.locate(id)).IgnoreIfGone(ctx, t.kops.Waiter, callErr)
 }
 
 func (t *tracker) look(ctx context.Context, freshness cloudapi.Freshness) (*Group, error) {
@@ -121,7 +132,7 @@ func (t *tracker) servers(ctx context.Context, freshness cloudapi.Freshness) ([]
 		}
 	}
 	err = forEach(slices.Collect(maps.Keys(doubtful)), func(id string) error {
-		server, err := t.server(ctx, id)
+		server, err := t.serverAfterList(ctx, id)
 		t.locked(func() {
 			if server != nil && t.owns(server) {
 				t.known[id], servers = true, append(servers, server)
@@ -204,7 +215,7 @@ func (t *tracker) readRoots(ctx context.Context, servers []*instance.Server, fre
 		slot := rootSlot(server)
 		root := listed[slot.ID]
 		if root == nil || server.State == instance.ServerStateStopped {
-			root, err = t.kops.Volume(ctx, kops.APIOf(slot), t.ref.locate(slot.ID))
+			root, err = t.kops.Volume(ctx, kops.APIOf(slot), t.ref.locateAttached(slot.ID))
 		}
 		t.locked(func() { t.roots[server.ID] = root })
 		return err
@@ -212,20 +223,6 @@ func (t *tracker) readRoots(ctx context.Context, servers []*instance.Server, fre
 }
 
 func volumeID(volume *kops.Volume) string { return volume.ID }
-
-// readUserData serves a member that another tool made. Only the digest is kept.
-func (t *tracker) readUserData(ctx context.Context, server *instance.Server) error {
-	body, err := scaleway.Call(cloudapi.PlainText(ctx), "read the user data of "+describe(server), t.kops.Instance.GetServerUserData,
-		&instance.GetServerUserDataRequest{Zone: server.Zone, ServerID: server.ID, Key: userDataName})
-	var content []byte
-	if err == nil {
-		content, err = io.ReadAll(body)
-	}
-	if err = cloudapi.IgnoreGone(err); err == nil {
-		t.locked(func() { t.userData[server.ID] = Digest(string(content)) })
-	}
-	return err
-}
 
 func (t *tracker) machineOf(ctx context.Context, m *Member) (Machine, error) {
 	applied := t.ref.Applied
@@ -291,7 +288,7 @@ func (t *tracker) findLeftovers(ctx context.Context, g *Group, freshness cloudap
 		}
 	}
 	for _, listed := range addresses {
-		ip, err := t.kops.Address(ctx, t.ref.locate(listed.ID))
+		ip, err := t.kops.Address(ctx, t.ref.locate(listed.ID).WithSharedList())
 		if err != nil {
 			return err
 		}
@@ -308,12 +305,14 @@ func (t *tracker) dooms(tags []string) bool {
 
 // looseVolume gives nil if the volume is gone, no longer marked as the list has it, or in use by a server that exists.
 func (t *tracker) looseVolume(ctx context.Context, listed *kops.Volume, marked func(tags []string) bool) (*departure, error) {
-	volume, err := t.kops.Volume(ctx, listed.API, listed.Ref)
+	volume, err := t.kops.Volume(ctx, listed.API, listed.Lookup().WithSharedList())
 	if volume == nil || !marked(volume.Tags) {
 		return nil, err
 	}
 	if volume.ServerID != "" {
-		if holder, err := t.kops.Server(ctx, t.ref.locate(volume.ServerID)); holder != nil || err != nil {
+		// Someone may have attached it to a server of another project.
+		holder, err := t.kops.Server(ctx, kops.Ref{Zone: volume.Zone, ID: volume.ServerID}.InAnyProject())
+		if holder != nil || err != nil {
 			return nil, err
 		}
 	}

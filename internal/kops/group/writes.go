@@ -6,7 +6,6 @@ import (
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -14,6 +13,12 @@ import (
 )
 
 func (r *run) wrote() { r.kops.WroteServer(r.ref.Cluster.Scope) }
+
+// write makes a write to a server or one of its parts, and waits for as long as that object is busy.
+func (r *run) write(ctx context.Context, operation string, call func() error) error {
+	defer r.wrote()
+	return kops.RetryWhileBusy(ctx, r.kops.Waiter, operation, call)
+}
 
 // serverTags gives all the tags of a member; live is nil for a new one.
 func (r *run) serverTags(live []string, m marks) []string {
@@ -42,14 +47,17 @@ func (r *run) updateServer(ctx context.Context, m *Member, tags []string, securi
 	if request.Tags == nil && request.SecurityGroup == nil {
 		return nil
 	}
-	defer r.wrote()
-	_, err := scaleway.Call(ctx, "update "+describe(m.Server), r.kops.Instance.UpdateServer, request)
+	operation := "update " + describe(m.Server)
+	err := r.write(ctx, operation, func() error {
+		_, err := scaleway.Call(ctx, operation, r.kops.Instance.UpdateServer, request)
+		return err
+	})
 	if err == nil {
 		updated := *m.Server
 		updated.Tags = tags
 		m.Server, m.marks = &updated, readMarks(tags)
 	}
-	return cloudapi.IgnoreGone(err, "instance_server")
+	return r.ignoreIfServerGone(ctx, m.ID, err)
 }
 
 func (r *run) remarkServer(ctx context.Context, m *Member, edit func(*marks)) error {
@@ -61,9 +69,19 @@ func (r *run) tagAddress(ctx context.Context, ip *instance.IP, retag func([]stri
 	if kops.SameSet(tags, ip.Tags) {
 		return nil
 	}
-	defer r.wrote()
-	_, err := scaleway.Call(ctx, "tag address "+ip.Address.String(), r.kops.Instance.UpdateIP, &instance.UpdateIPRequest{Zone: r.ref.Cluster.Zone, IP: ip.ID, Tags: &tags})
-	return cloudapi.IgnoreGone(err, "instance_ip")
+	operation := "tag address " + ip.Address.String()
+	request := &instance.UpdateIPRequest{Zone: r.ref.Cluster.Zone, IP: ip.ID, Tags: &tags}
+	err := r.write(ctx, operation, func() error {
+		_, err := scaleway.Call(ctx, operation, r.kops.Instance.UpdateIP, request)
+		return err
+	})
+	return r.ignoreIfAddressGone(ctx, ip, err)
+}
+
+// ignoreIfAddressGone drops the error of a call about an address that is gone.
+func (r *run) ignoreIfAddressGone(ctx context.Context, ip *instance.IP, callErr error) error {
+	at := kops.Scope{Zone: r.ref.Cluster.Zone, ProjectID: ip.Project}.Lookup(ip.ID)
+	return r.kops.AddressObject(at).IgnoreIfGone(ctx, r.kops.Waiter, callErr)
 }
 
 // claimParts marks a member's root volume and own addresses, after which they can be
@@ -74,14 +92,14 @@ func (r *run) claimParts(ctx context.Context, m *Member) (*departure, error) {
 	if root := m.root; root != nil && !isEtcd(root) && !readMarks(root.Tags).Foreign(r.ref.Owner) {
 		d.volumes = append(d.volumes, attached{api: root.API, id: root.ID, delete: true})
 		if !kops.SameSet(root.Tags, retag(root.Tags)) {
-			if err := r.kops.TagVolume(ctx, root.API, root.Ref, retag); err != nil {
+			if err := r.kops.TagVolume(ctx, root.API, root.Lookup(), retag); err != nil {
 				return nil, err
 			}
 		}
 	}
 	for _, held := range pick.Where(m.PublicIPs, func(ip *instance.ServerIP) bool { return !ip.Dynamic }) {
 		if !kops.SameSet(held.Tags, retag(held.Tags)) {
-			ip, err := r.kops.Address(ctx, r.ref.locate(held.ID))
+			ip, err := r.kops.Address(ctx, r.ref.locateAttached(held.ID))
 			if err != nil {
 				return nil, err
 			}
@@ -120,7 +138,7 @@ func (r *run) act(ctx context.Context, seen *instance.Server, action instance.Se
 		if err == nil {
 			return "", nil
 		}
-		return pending, refusals.Bear(cloudapi.IgnoreGone(err, "instance_server"))
+		return pending, refusals.Tolerate(r.ignoreIfServerGone(ctx, server.ID, err))
 	})
 }
 

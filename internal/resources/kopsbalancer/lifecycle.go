@@ -69,7 +69,7 @@ func (m *model) Seed(ctx context.Context, service *kops.Service, target kopsglue
 
 func find(ctx context.Context, service *kops.Service, target kopsglue.Target) (*lb.LB, error) {
 	if target.ID != "" {
-		balancer, err := service.Balancer(ctx, target.Ref())
+		balancer, err := service.Balancer(ctx, target.Ref().InAnyProject())
 		if balancer == nil {
 			return nil, cmp.Or(err, fmt.Errorf("there is no load balancer %s", target.Ref()))
 		}

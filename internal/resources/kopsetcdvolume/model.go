@@ -140,7 +140,7 @@ func (m *model) Delete(ctx context.Context, env kopsglue.Env) error {
 }
 
 func (m *model) Seed(ctx context.Context, service *kops.Service, target kopsglue.Target) (kops.Cluster, error) {
-	volume, err := service.Volume(ctx, kops.AnyAPI, target.Ref())
+	volume, err := service.Volume(ctx, kops.AnyAPI, target.Ref().InAnyProject())
 	if volume == nil {
 		return kops.Cluster{}, cmp.Or(err, fmt.Errorf("there is no volume %s", target.Ref()))
 	}

@@ -124,7 +124,7 @@ func (m *model) Delete(ctx context.Context, env kopsglue.Env) error {
 }
 
 func (m *model) Seed(ctx context.Context, service *kops.Service, target kopsglue.Target) (kops.Cluster, error) {
-	key, err := service.SSHKey(ctx, target.ID)
+	key, err := service.SSHKey(ctx, "", target.ID)
 	if key == nil {
 		return kops.Cluster{}, cmp.Or(err, fmt.Errorf("there is no SSH key %s", target.ID))
 	}
