@@ -191,6 +191,15 @@ func (a APIBalancer) allocated(balancer *lb.LB, ip lb.IP) bool {
 	return a.stamped(ip.Tags) || ip.ID != a.ReservedID && beingCreated(balancer.Tags) && ownership.FromTags(ip.Tags).Owner != "" && ParseTags(ip.Tags).In(a.Name)
 }
 
+// NoteBalancerVanished records that a refresh found nothing left of the cluster's balancer.
+func (s *Service) NoteBalancerVanished(cluster Cluster) { s.vanished.Store(cluster, true) }
+
+// BalancerVanished reports whether this run has called NoteBalancerVanished for the cluster.
+func (s *Service) BalancerVanished(cluster Cluster) bool {
+	_, noted := s.vanished.Load(cluster)
+	return noted
+}
+
 // CheckBalancerType explains a type that the zone does not sell.
 func (s *Service) CheckBalancerType(ctx context.Context, zone scw.Zone, name string) error {
 	offered, err := scaleway.List(ctx, "list the load balancer types of "+string(zone), s.lb.ListLBTypes,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"strings"
 
 	block "github.com/scaleway/scaleway-sdk-go/api/block/v1"
@@ -25,6 +26,14 @@ const (
 	StandardIOPS  = 5000
 	FastIOPS      = 15000
 )
+
+// CheckIOPS explains a number that cannot be a volume's speed. The API decides which speeds it sells.
+func CheckIOPS(iops int64) error {
+	if iops <= 0 || iops%1000 != 0 || iops > math.MaxUint32 {
+		return fmt.Errorf("%d is not a speed of Block Storage; use one such as %d or %d", iops, StandardIOPS, FastIOPS)
+	}
+	return nil
+}
 
 // EtcdVolume is a resource's volume and what is wanted of it.
 type EtcdVolume struct {

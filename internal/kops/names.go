@@ -6,15 +6,19 @@ import (
 	"strings"
 )
 
-// maxNameLength is that of a label value. kops's tags become Node labels, and a longer one is silently dropped.
-const maxNameLength = 63
+const (
+	// maxNameLength is that of a label value. A group's name goes into a Node label and into host names.
+	maxNameLength = 63
+	// maxClusterNameLength is that of a DNS name, which is all that kops asks of a cluster's name.
+	maxClusterNameLength = 253
+)
 
 var dnsName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
 
-func checkName(what, example, name string) error {
+func checkName(what, example, name string, maxLength int) error {
 	switch {
-	case len(name) > maxNameLength:
-		return fmt.Errorf("%q has %d characters, and %s must fit in a Kubernetes label; shorten it to %d", name, len(name), what, maxNameLength)
+	case len(name) > maxLength:
+		return fmt.Errorf("%q has %d characters, which is too many for %s; shorten it to %d", name, len(name), what, maxLength)
 	case !dnsName.MatchString(name):
 		return fmt.Errorf(`%q cannot be %s, which goes into tags, labels and host names; use lower-case letters, digits, "-" and ".", `+
 			`starting and ending with a letter or digit, like %q`, name, what, example)
@@ -24,12 +28,12 @@ func checkName(what, example, name string) error {
 
 // CheckClusterName explains a name that cannot be a cluster's.
 func CheckClusterName(name string) error {
-	return checkName("a kops cluster's name", "prod.k8s.local", name)
+	return checkName("a kops cluster's name", "prod.k8s.local", name, maxClusterNameLength)
 }
 
 // CheckGroupName explains a name that cannot be an instance group's.
 func CheckGroupName(name string) error {
-	return checkName("an instance group's name", "nodes-fr-par-1", name)
+	return checkName("an instance group's name", "nodes-fr-par-1", name, maxNameLength)
 }
 
 // CheckEtcdName explains a name that cannot be an etcd cluster's or a member's.
@@ -37,7 +41,7 @@ func CheckEtcdName(name string) error {
 	if strings.Contains(name, ".") {
 		return fmt.Errorf(`%q holds a ".", which separates the parts of an etcd volume's name; use "-" instead`, name)
 	}
-	return checkName("the name of an etcd cluster or member", "main", name)
+	return checkName("the name of an etcd cluster or member", "main", name, maxNameLength)
 }
 
 // BalancerName is the name of a cluster's API load balancer.

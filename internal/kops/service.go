@@ -62,6 +62,8 @@ type Service struct {
 	keys *cloudapi.Shared[string, []*iam.SSHKey]
 	// queues holds a *backendQueue for each balancer's Ref.
 	queues sync.Map
+	// vanished has a key for each Cluster whose balancer a refresh found gone.
+	vanished sync.Map
 }
 
 // New makes no request.

@@ -21,10 +21,24 @@ const (
 	RoleBastion      Role = "Bastion"
 )
 
+// masterRole is how kops's manifests spell RoleControlPlane.
+const masterRole = "Master"
+
 // Roles lists the roles that can be written.
 func Roles() []string {
-	return []string{string(RoleNode), string(RoleControlPlane), string(RoleAPIServer), string(RoleBastion)}
+	return []string{string(RoleNode), string(RoleControlPlane), string(RoleAPIServer), string(RoleBastion), masterRole}
 }
+
+// ParseRole gives the role that one of Roles stands for.
+func ParseRole(text string) Role {
+	if text == masterRole {
+		return RoleControlPlane
+	}
+	return Role(text)
+}
+
+// SameRole reports whether two spellings name one role.
+func SameRole(a, b string) bool { return ParseRole(a) == ParseRole(b) }
 
 // OrNode gives a server's role. kops writes no role tag on workers.
 func (r Role) OrNode() Role { return cmp.Or(r, RoleNode) }

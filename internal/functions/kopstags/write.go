@@ -28,7 +28,7 @@ func (write) Definition(_ context.Context, _ function.DefinitionRequest, resp *f
 		Parameters: []function.Parameter{
 			function.StringParameter{Name: "cluster_name", MarkdownDescription: "The cluster's name."},
 			function.StringParameter{Name: "instance_group", AllowNullValue: true, MarkdownDescription: "The group's name, or null for none."},
-			function.StringParameter{Name: "role", AllowNullValue: true, MarkdownDescription: "`Node`, `ControlPlane`, `APIServer` or `Bastion`, or null for none."},
+			function.StringParameter{Name: "role", AllowNullValue: true, MarkdownDescription: "`Node`, `ControlPlane` (or `Master`), `APIServer` or `Bastion`, or null for none."},
 		},
 		VariadicParameter: function.StringParameter{Name: "etcd_cluster", AllowNullValue: true, MarkdownDescription: "For an etcd volume, its one etcd cluster, such as `main`."},
 		Return:            function.ListReturn{ElementType: types.StringType},
@@ -58,6 +58,6 @@ func (write) Run(ctx context.Context, req function.RunRequest, resp *function.Ru
 			return
 		}
 	}
-	id := kops.Identity{Cluster: cluster.ValueString(), Group: group.ValueString(), Role: kops.Role(role.ValueString()), Etcd: etcd.ValueString()}
+	id := kops.Identity{Cluster: cluster.ValueString(), Group: group.ValueString(), Role: kops.ParseRole(role.ValueString()), Etcd: etcd.ValueString()}
 	resp.Error = resp.Result.Set(ctx, id.Tags())
 }

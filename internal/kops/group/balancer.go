@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 	lb "github.com/scaleway/scaleway-sdk-go/api/lb/v1"
 
@@ -171,6 +172,11 @@ func (r *run) withdraw(ctx context.Context, addresses []string) error {
 		return nil
 	}
 	listed, err := r.kops.ClusterBalancers(ctx, r.ref.Cluster, cloudapi.Fresh)
+	if r.destroying && r.ref.Balancer.ID == "" && cloudapi.IsForbidden(err) {
+		// A group with no balancer is created without that permission, so it must be possible to destroy it without.
+		tflog.Warn(ctx, "The servers are not taken out of the cluster's load balancers: "+err.Error())
+		return nil
+	}
 	if err != nil {
 		return err
 	}

@@ -25,10 +25,6 @@ const (
 	suffixLength = 8
 	// MaxNameLength leaves room for the suffix in a host name.
 	MaxNameLength = 63 - 1 - suffixLength
-
-	// kops's own sizes for a block root volume. The API's 10 GB is too small for a node.
-	controlPlaneRootGB = 20
-	workerRootGB       = 50
 )
 
 // boot is a server on its way to running.
@@ -40,7 +36,7 @@ type boot struct {
 
 // Add implements rollout.Pool. It returns once the new members run and are in the balancer.
 func (r *run) Add(ctx context.Context, n int) error {
-	if err := r.resolveImage(ctx); err != nil {
+	if err := r.resolveMachine(ctx); err != nil {
 		return err
 	}
 	boots := make([]*boot, n)
@@ -74,31 +70,25 @@ func (r *run) settleAddresses(ctx context.Context, built []*boot) error {
 	})
 }
 
-func (r *run) resolveImage(ctx context.Context) error {
+func (r *run) machineRequest() MachineRequest {
+	return MachineRequest{Zone: r.ref.Cluster.Zone, Want: r.spec.Template, Applied: r.ref.Applied, Types: r.spec.Types}
+}
+
+// resolveMachine settles the image and the root volume of new members, once for the run.
+func (r *run) resolveMachine(ctx context.Context) error {
 	if r.image != nil {
 		return nil
 	}
-	image, err := r.ResolveImage(ctx, r.ref.Cluster.Zone, r.spec.Template, r.ref.Applied)
-	if err == nil {
-		r.image, r.spec.ImageID = &image, image.ID
+	image, err := r.resolveImage(ctx, r.machineRequest())
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-// root gives a new member's root volume. What the configuration leaves out, the group keeps; 0 GB is the API's default.
-func (r *run) root() (kind string, gb int64) {
-	applied := r.ref.Applied
-	if r.image.Local {
-		return LocalRoot, r.spec.RootGB
+	r.root, err = r.chooseRoot(ctx, image)
+	if err != nil {
+		return err
 	}
-	if applied.RootType != StandardRoot && applied.RootType != FastRoot {
-		applied = Template{}
-	}
-	gb = workerRootGB
-	if r.spec.Role == kops.RoleControlPlane {
-		gb = controlPlaneRootGB
-	}
-	return cmp.Or(r.spec.RootType, applied.RootType, StandardRoot), cmp.Or(r.spec.RootGB, applied.RootGB, gb)
+	r.image, r.spec.ImageID = &image, image.ID
+	return nil
 }
 
 // build makes one server, with all in place before it is powered on.
@@ -157,13 +147,9 @@ func (r *run) createAddress(ctx context.Context, server string) (*instance.IP, e
 }
 
 func (r *run) serverRequest(name string) *instance.CreateServerRequest {
-	root := &instance.VolumeServerTemplate{VolumeType: instance.VolumeVolumeTypeSbsVolume}
-	kind, gb := r.root()
-	if kind == LocalRoot {
+	root := &instance.VolumeServerTemplate{VolumeType: instance.VolumeVolumeTypeSbsVolume, Size: new(scw.Size(r.root.gb) * scw.GB)}
+	if r.root.kind == LocalRoot {
 		root.VolumeType = instance.VolumeVolumeTypeLSSD
-	}
-	if gb > 0 {
-		root.Size = new(scw.Size(gb) * scw.GB)
 	}
 	optional := func(id string) *string {
 		if id == "" {
@@ -260,18 +246,19 @@ func (r *run) finishRoot(ctx context.Context, server *instance.Server) error {
 		return cloudapi.BadAnswer("%s has no root volume", describe(server))
 	}
 	ref := r.ref.locate(slot.ID)
-	if kind, _ := r.root(); kind == FastRoot {
+	// A server is always created with a root of the standard speed.
+	if iops := iopsOf(r.root.kind); iops != 0 && iops != kops.StandardIOPS {
 		if _, err := r.kops.AwaitVolume(ctx, kops.BlockAPI, ref); err != nil {
 			return err
 		}
 		operation := "speed up the root volume of " + describe(server)
 		err := r.write(ctx, operation, func() error {
 			_, err := scaleway.Call(ctx, operation, r.block.UpdateVolume,
-				&block.UpdateVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID, PerfIops: new(uint32(kops.FastIOPS))})
+				&block.UpdateVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID, PerfIops: new(uint32(iops))})
 			return err
 		})
 		// The repeat of a lost write is refused while the first is being carried out.
-		if volume, readErr := r.kops.AwaitVolume(ctx, kops.BlockAPI, ref); readErr != nil || err != nil && (volume == nil || volume.IOPS != kops.FastIOPS) {
+		if volume, readErr := r.kops.AwaitVolume(ctx, kops.BlockAPI, ref); readErr != nil || err != nil && (volume == nil || volume.IOPS != iops) {
 			return cmp.Or(err, readErr)
 		}
 	}

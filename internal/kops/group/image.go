@@ -10,8 +10,10 @@ import (
 	marketplace "github.com/scaleway/scaleway-sdk-go/api/marketplace/v2"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
@@ -20,6 +22,9 @@ import (
 type Image struct {
 	ID, Arch string
 	Local    bool
+	// RootGB is the least that its root volume takes, and OtherLocalGB what its other local volumes
+	// take. Both are 0 for an image that was found by its label.
+	RootGB, OtherLocalGB int64
 }
 
 type labelKey struct {
@@ -37,14 +42,18 @@ func CheckImage(text string) error {
 	return nil
 }
 
-// ResolveImage finds the image for a template. A label keeps the image of the
+// resolveImage finds the image for a template. A label keeps the image of the
 // applied template while that suits. An image that will not do is a problem.Problem.
-func (s *Service) ResolveImage(ctx context.Context, zone scw.Zone, want, applied Template) (Image, error) {
+func (s *Service) resolveImage(ctx context.Context, request MachineRequest) (Image, error) {
+	zone, want, applied := request.Zone, request.Want, request.Applied
 	if id := scaleway.UUID(want.Image); id != "" {
 		return s.imageByID(ctx, kops.Ref{Zone: zone, ID: id}, want.RootType)
 	}
 	if want.ImageID != "" {
 		return s.imageByID(ctx, kops.Ref{Zone: zone, ID: want.ImageID}, want.RootType)
+	}
+	if want.RootType == "" {
+		want.RootType = onlyRootType(request.Types.ifKnown(ctx, zone, want.NodeType))
 	}
 	suits := func(image *marketplace.LocalImage) bool {
 		return image != nil && rootSuits(want.RootType, imageOf(image).Local) &&
@@ -78,6 +87,19 @@ func (s *Service) ResolveImage(ctx context.Context, zone scw.Zone, want, applied
 	return found, nil
 }
 
+// onlyRootType gives "" for a type that takes both local and block volumes, or that is not known.
+func onlyRootType(nodeType *catalog.Type) string {
+	switch {
+	case nodeType == nil:
+		return ""
+	case !nodeType.BlockStorage:
+		return LocalRoot
+	case nodeType.MaxLocalStorage == 0:
+		return StandardRoot
+	}
+	return ""
+}
+
 func rootSuits(rootType string, local bool) bool {
 	return rootType == "" || (rootType == LocalRoot) == local
 }
@@ -95,6 +117,12 @@ func (s *Service) imageByID(ctx context.Context, ref kops.Ref, rootType string) 
 		return Image{}, err
 	}
 	image := Image{ID: got.ID, Arch: string(got.Arch), Local: got.RootVolume != nil && got.RootVolume.VolumeType == instance.VolumeVolumeTypeLSSD}
+	image.RootGB = wholeGB(int64(pick.Value(got.RootVolume).Size))
+	for _, volume := range got.ExtraVolumes {
+		if volume != nil && volume.VolumeType == instance.VolumeVolumeTypeLSSD {
+			image.OtherLocalGB += wholeGB(int64(volume.Size))
+		}
+	}
 	if !rootSuits(rootType, image.Local) {
 		return image, problem.Errorf("root_volume_type", "The image does not suit the root volume",
 			"Image %s cannot make a root volume of type %s. Leave root_volume_type out, or use an image made for that type.", ref.ID, rootType)

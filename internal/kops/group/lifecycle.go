@@ -17,6 +17,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -46,7 +47,7 @@ func (s *Service) Create(ctx context.Context, ref Ref, spec Spec) (*Group, error
 	spec.Policy.Strategy, spec.Policy.CloudOnly = scaling.Rolling, true
 	r := s.newRun(ref, spec)
 	r.creating, r.spec.Size = true, spec.Size.AtCreation()
-	if err := errors.Join(r.resolveImage(ctx), r.checkBalancer(ctx)); err != nil {
+	if err := errors.Join(r.resolveMachine(ctx), r.checkBalancer(ctx)); err != nil {
 		return nil, err
 	}
 	r.announce(true)
@@ -106,6 +107,7 @@ func (s *Service) Update(ctx context.Context, ref Ref, spec Spec, mayRoll bool) 
 
 func (r *run) update(ctx context.Context, g *Group) error {
 	r.start = g.start()
+	r.membersLocalGB = largestLocalRoot(g.Members)
 	if err := r.preflight(ctx, g); err != nil {
 		return err
 	}
@@ -133,15 +135,16 @@ func (r *run) preflight(ctx context.Context, g *Group) error {
 		return problem.Errorf("", "New servers would double the group",
 			"Another resource now owns %s, so nothing was changed. Remove this resource from the configuration, or run `terraform state rm` on it and import it again.", g.TakenOver(r.ref).What)
 	}
-	if r.spec.ImageID == "" || slices.ContainsFunc(g.Members, r.replaces) {
-		if err := r.resolveImage(ctx); err != nil {
-			return err
-		}
+	if err := r.recheckMachine(ctx, g); err != nil {
+		return err
 	}
 	if err := r.checkBalancer(ctx); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(g.Members, func(m *Member) bool { return m.running() && r.replaces(m) }) {
+		if r.spec.UserData.Any {
+			return ErrNoUserData
+		}
 		if err := r.plane(r.ref.Cluster).checkNotFailed(); err != nil {
 			return err
 		}
@@ -154,6 +157,33 @@ func (r *run) preflight(ctx context.Context, g *Group) error {
 	}
 	_, err := r.nodes.Observe(ctx, standings(g.Members, r.spec.Template), r.start)
 	return err
+}
+
+// ErrNoUserData refuses to replace imported members with servers that could not join the cluster.
+var ErrNoUserData = problem.Errorf("", "New servers would have no user data",
+	"The imported members have user data that the configuration lacks, so new ones would not join the cluster. Set user_data or user_data_wo.")
+
+// recheckMachine fails on what the plan of an existing group could only warn of. It
+// leaves alone a machine that stays as it is, so that a group of a withdrawn type can still be changed.
+func (r *run) recheckMachine(ctx context.Context, g *Group) error {
+	resized := r.spec.RootGB != 0 && r.spec.RootGB != r.ref.Applied.RootGB
+	if r.spec.ImageID != "" && !resized && r.sameImageAndType() && !slices.ContainsFunc(g.Members, r.replaces) {
+		return nil
+	}
+	_, problems, err := r.CheckMachine(ctx, r.machineRequest())
+	for _, found := range problems {
+		if !found.Warning {
+			err = errors.Join(err, found)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return r.resolveMachine(ctx)
+}
+
+func (r *run) sameImageAndType() bool {
+	return r.spec.ImageID == r.ref.Applied.ImageID && scaleway.SameType(r.spec.NodeType, r.ref.Applied.NodeType)
 }
 
 // verifyCluster is the wrong-cluster guard over all the cluster's servers.
@@ -273,6 +303,7 @@ type Destroy struct {
 // Delete tears down every member and sweeps what earlier runs left. spec is the last one applied.
 func (s *Service) Delete(ctx context.Context, ref Ref, spec Spec, how Destroy) error {
 	r := s.newRun(ref, spec)
+	r.destroying = true
 	s.plane(ref.Cluster).expected.Delete(ref.Name)
 	if how.Drain && spec.Connect == nil && !r.spec.Policy.CloudOnly {
 		return problem.Errorf("", "drain_on_destroy needs Kubernetes",

@@ -106,6 +106,7 @@ type Spec struct {
 	// AllowOutage lets a cluster's only control-plane server go.
 	AllowOutage bool
 	Connect     kubenodes.Connect
+	Types       Types
 }
 
 // DefaultPolicy is the rollout policy of a role. A control-plane server needs its predecessor's etcd volumes, so it cannot surge.
@@ -122,8 +123,11 @@ type run struct {
 	*tracker
 	spec  Spec
 	nodes *kubenodes.Nodes
-	// image is resolved when it is first needed.
+	// image and root are resolved when they are first needed.
 	image *Image
+	root  rootVolume
+	// membersLocalGB is the size of the members' local roots when the run began, since a rollout may remove them all first.
+	membersLocalGB int64
 	// floor is min_size while autoscaling is on.
 	floor int
 	// start is the starting count of the rollout under way.

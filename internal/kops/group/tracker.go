@@ -24,6 +24,8 @@ type tracker struct {
 	ref Ref
 	// creating limits the group to what bears our token.
 	creating bool
+	// destroying leaves out the reads that a destroy can do without, so that a missing permission does not block it.
+	destroying bool
 
 	mu sync.Mutex
 	// known are the members seen or made; gone, the objects deleted.
@@ -161,6 +163,12 @@ func (t *tracker) members(ctx context.Context, freshness cloudapi.Freshness) ([]
 	if err := t.readRoots(ctx, servers, freshness); err != nil {
 		return nil, err
 	}
+	if t.destroying {
+		for _, m := range members {
+			m.root = t.roots[m.ID]
+		}
+		return members, nil
+	}
 	unread := pick.Where(members, func(m *Member) bool { return m.marks.userData == "" && t.userData[m.ID] == "" })
 	if err := forEach(unread, func(m *Member) error { return t.readUserData(ctx, m.Server) }); err != nil {
 		return nil, err
@@ -184,6 +192,10 @@ func (t *tracker) locateAll(ctx context.Context, servers []*instance.Server, fre
 		for _, nic := range server.PrivateNics {
 			if networks[nic.PrivateNetworkID] == nil {
 				byNIC, err := t.kops.PrivateAddresses.Read(ctx, t.network(nic.PrivateNetworkID), freshness)
+				if t.destroying && cloudapi.IsForbidden(err) {
+					// The addresses that the group put in its balancer are in state too.
+					byNIC, err = map[string]string{}, nil
+				}
 				if err != nil {
 					return nil, err
 				}

@@ -12,6 +12,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kopsglue"
 )
 
@@ -30,6 +31,9 @@ func (m *model) Create(ctx context.Context, env kopsglue.Env) (bool, error) {
 
 func (m *model) Read(ctx context.Context, env kopsglue.Env) (bool, error) {
 	parts, err := env.ReadAPIBalancer(ctx, m.wanted(env.Cluster), cloudapi.Cached)
+	if err == nil && !parts.Exists() {
+		env.NoteBalancerVanished(env.Cluster)
+	}
 	m.refresh(env.Cluster, parts)
 	return parts.Exists(), cmp.Or(err, parts.TakenOver)
 }
@@ -37,6 +41,13 @@ func (m *model) Read(ctx context.Context, env kopsglue.Env) (bool, error) {
 func (m *model) Update(ctx context.Context, env kopsglue.Env, state *model) error {
 	wanted := m.wanted(env.Cluster)
 	wanted.ID = state.UUID()
+	// The plan could only warn of a type that the zone does not sell.
+	newType := wanted.Type != "" && !scaleway.SameType(wanted.Type, state.Type.ValueString())
+	if newType && !env.SkipCatalogChecks {
+		if err := env.CheckBalancerType(ctx, wanted.Zone, wanted.Type); err != nil {
+			return err
+		}
+	}
 	parts, err := env.UpdateAPIBalancer(ctx, wanted, m.ID.IsUnknown())
 	switch {
 	case err == nil:

@@ -29,8 +29,16 @@ func (m *model) Plan(ctx context.Context, p *kopsglue.Planning, config, state *m
 	p.Report(scaleway.CheckInZone("ip_id", config.ReservedID.ValueString(), p.Cluster.Zone)...)
 	p.Report(scaleway.CheckInRegion("private_network_id", config.NetworkID.ValueString(), p.Cluster.Zone)...)
 	newType := state == nil || m.Type.ValueString() != "" && !scaleway.SameType(m.Type.ValueString(), state.Type.ValueString())
-	if newType && !m.Type.IsUnknown() && p.Service != nil && !p.SkipCatalogChecks && p.Cluster.Zone != "" {
-		p.Checked(p.Service.CheckBalancerType(ctx, p.Cluster.Zone, m.typeAtCreation()))
+	if !newType || m.Type.IsUnknown() || p.Service == nil || p.SkipCatalogChecks || p.Cluster.Zone == "" {
+		return
+	}
+	err := p.Service.CheckBalancerType(ctx, p.Cluster.Zone, m.typeAtCreation())
+	// A balancer that was deleted by hand is planned as a new one, even by a destroy.
+	// The apply plans it again in a run that has seen no refresh, and then this is an error.
+	if state != nil || p.Service.BalancerVanished(p.Cluster) {
+		p.CheckedLive(err)
+	} else {
+		p.Checked(err)
 	}
 }
 

@@ -71,14 +71,26 @@ func (m *model) Plan(ctx context.Context, p *kopsglue.Planning, config, state *m
 	if p.Replaces() {
 		return
 	}
-	if !m.GB.IsUnknown() && m.GB.ValueInt64() < state.GB.ValueInt64() {
-		p.Report(kops.ErrShrink(state.GB.ValueInt64(), m.GB.ValueInt64()))
-	}
+	m.planSize(p, state)
 	if m.IOPS.ValueInt64() > 0 && state.API.ValueString() == string(kops.InstanceAPI) {
 		p.Report(problem.Errorf("iops", "This volume has no IOPS setting", "The Instance API holds it. Remove iops."))
 	}
 	if p.Service != nil {
 		m.guard(ctx, p, state)
+	}
+}
+
+// planSize refuses a configuration that lowers the size, and keeps the size of a volume that has outgrown its configuration.
+func (m *model) planSize(p *kopsglue.Planning, state *model) {
+	have, want := state.GB.ValueInt64(), m.GB.ValueInt64()
+	switch {
+	case m.GB.IsUnknown() || want >= have:
+	case p.GrownFromGB > 0 && want >= p.GrownFromGB:
+		m.GB = state.GB
+		p.Report(problem.Warnf("size_in_gb", fmt.Sprintf("Volume %q was grown outside Terraform", state.Name.ValueString()),
+			"It has %d GB, and size_in_gb asks for %d. A volume cannot shrink, so it keeps its size. Set size_in_gb to %d.", have, want, have))
+	default:
+		p.Report(kops.ErrShrink(have, want))
 	}
 }
 
@@ -113,10 +125,14 @@ func (m *model) Create(ctx context.Context, env kopsglue.Env) (bool, error) {
 
 func (m *model) Read(ctx context.Context, env kopsglue.Env) (bool, error) {
 	volume, err := env.ReadEtcdVolume(ctx, m.wanted(env.Cluster), kops.VolumeAPI(m.API.ValueString()))
-	if volume != nil {
-		m.refresh(env.Cluster, volume)
+	if volume == nil {
+		return false, err
 	}
-	return volume != nil, err
+	if env.GrownFromGB == 0 && volume.Bytes/catalog.GB > m.GB.ValueInt64() {
+		env.GrownFromGB = m.GB.ValueInt64()
+	}
+	m.refresh(env.Cluster, volume)
+	return true, err
 }
 
 func (m *model) Update(ctx context.Context, env kopsglue.Env, state *model) error {
@@ -129,6 +145,9 @@ func (m *model) Update(ctx context.Context, env kopsglue.Env, state *model) erro
 		wanted.IOPS = 0
 	}
 	volume, err := env.UpdateEtcdVolume(ctx, wanted)
+	if err == nil && wanted.GB > 0 {
+		env.GrownFromGB = 0
+	}
 	if err != nil && volume != nil {
 		state.refresh(env.Cluster, volume)
 	}

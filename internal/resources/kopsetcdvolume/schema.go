@@ -45,11 +45,13 @@ func attributes() map[string]schema.Attribute {
 		},
 		"size_in_gb": schema.Int64Attribute{
 			Optional: true, Computed: true, Validators: []validator.Int64{int64validator.Between(1, kops.MaxVolumeGB)},
-			MarkdownDescription: pools.Live + "It can only grow, and the file system on it is not grown with it. Defaults to 20 at creation.",
+			MarkdownDescription: pools.Live + "It can only grow, and the file system on it is not grown with it. Defaults to 20 at creation. " +
+				"A volume that was grown by hand keeps its size, with a warning.",
 		},
 		"iops": schema.Int64Attribute{
-			Optional: true, Computed: true, Validators: []validator.Int64{int64validator.OneOf(kops.StandardIOPS, kops.FastIOPS)},
-			MarkdownDescription: pools.Live + "5000 or 15000. Defaults to 5000 at creation. A volume of the Instance API has none.",
+			Optional: true, Computed: true, Validators: []validator.Int64{iopsValidator{}},
+			MarkdownDescription: pools.Live + "A speed that Block Storage offers, such as 5000 or 15000. " +
+				"Defaults to 5000 at creation. A volume of the Instance API has none.",
 		},
 		"tags":                kopsglue.TagsAttribute("Tags beside kops's own."),
 		"deletion_protection": pools.Flag(true, pools.Live+"Refuses to destroy or replace the volume. Turning it off must be applied first."),

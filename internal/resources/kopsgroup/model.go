@@ -77,7 +77,7 @@ func (m *model) key() pools.Key {
 	return pools.Key{Type: group.TypeName, Cluster: m.ClusterName.ValueString(), Name: m.Name.ValueString()}
 }
 
-func (m *model) role() kops.Role { return kops.Role(m.Role.ValueString()).OrNode() }
+func (m *model) role() kops.Role { return kops.ParseRole(m.Role.ValueString()).OrNode() }
 
 func (m *model) policy() scaling.Policy { return m.Policy(group.DefaultPolicy(m.role())) }
 

@@ -4,16 +4,17 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops/group"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kopsglue"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
@@ -34,6 +35,9 @@ type planning struct {
 	cluster kops.Cluster
 	// turnover is set when the apply may add or remove members.
 	turnover bool
+	// drifted is set when members are outdated although the configuration asks for the machine that was last applied.
+	drifted     bool
+	diagnostics *diag.Diagnostics
 }
 
 func (r *groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -41,7 +45,7 @@ func (r *groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		r.planDestroy(ctx, req, resp)
 		return
 	}
-	p := &planning{Clients: r.Clients, scaleway: r.ScalewayIfKnown(&resp.Diagnostics)}
+	p := &planning{Clients: r.Clients, scaleway: r.ScalewayIfKnown(&resp.Diagnostics), diagnostics: &resp.Diagnostics}
 	if p.config, p.plan, p.state = pools.Models[model](ctx, req, &resp.Diagnostics); resp.Diagnostics.HasError() {
 		return
 	}
@@ -131,8 +135,10 @@ func (p *planning) update(ctx context.Context) {
 	change := p.Resize(ctx)
 	p.turnover = p.turnover || change != 0 || !p.plan.SizeKnown(ctx) || len(p.state.UnfinishedWork.Elements()) > 0
 	p.checkPlace()
-	p.checkRemoval(ctx, ref, running, change)
-	p.checkUserDataKnown(running, change)
+	p.warnOnlyIf(p.drifted, func() {
+		p.checkRemoval(ctx, ref, running, change)
+		p.checkUserDataKnown(running, change)
+	})
 	if p.state.PublicIP.ValueString() != group.NoIP {
 		p.warnOfNoAddress()
 	}
@@ -212,12 +218,17 @@ func (p *planning) roll(ctx context.Context, applied group.Template) int {
 	if unknown = unknown || outdated > 0 && config.UserDataWO.IsUnknown() && p.state.UserDataWOVersion.IsNull(); unknown {
 		outdated, running = 0, 0
 	}
+	changed, _ := group.AssumedLayout(applied, 1).Outdated(want)
+	p.drifted = outdated > 0 && changed == 0
 	policy := config.policy()
 	if policy.Strategy == scaling.Recreate && (outdated > 0 || unknown) && p.state.DeleteAttachedVolumes.ValueBool() {
 		p.Report(problem.Errorf("delete_attached_volumes", "A change of machine would delete data",
 			"A destroy follows the settings last applied, and there delete_attached_volumes is true. Apply it as false first, and change the machine afterwards."))
 	}
-	if !p.Roll(ctx, policy, outdated, unknown) {
+	var rolls bool
+	// With an unknown strategy the plan cannot choose between an update and a replacement, so that error must stay.
+	p.warnOnlyIf(p.drifted && !config.RolloutText("strategy").IsUnknown(), func() { rolls = p.Roll(ctx, policy, outdated, unknown) })
+	if !rolls {
 		return 0
 	}
 	p.turnover = true
@@ -225,31 +236,29 @@ func (p *planning) roll(ctx context.Context, applied group.Template) int {
 }
 
 // checkMachine runs only for what the plan creates or changes, so that a group of a withdrawn type still plans.
-func (p *planning) checkMachine(ctx context.Context, applied group.Template) (image group.Image) {
-	config, zone := &p.config, p.cluster.Zone
-	if p.scaleway == nil || zone == "" || config.NodeType.IsUnknown() {
-		return image
+func (p *planning) checkMachine(ctx context.Context, applied group.Template) group.Image {
+	config := &p.config
+	if p.scaleway == nil || p.cluster.Zone == "" || config.NodeType.IsUnknown() {
+		return group.Image{}
 	}
-	want := config.wanted(&p.plan)
-	machine := catalog.Machine{Zone: zone, NodeType: want.NodeType, RootVolumeType: want.RootType, RootVolumeSizeGB: want.RootGB}
-	var imageErr error
-	if values.Known(ctx, config.Image, config.RootVolumeType) {
-		if image, imageErr = p.scaleway.Groups.ResolveImage(ctx, zone, want, applied); imageErr == nil && image.Local {
-			machine.RootVolumeType = group.LocalRoot
-		}
+	request := group.MachineRequest{
+		Zone: p.cluster.Zone, Want: config.wanted(&p.plan), Applied: applied, Types: serverTypes(p.Clients, p.scaleway),
 	}
-	if !p.SkipCatalogChecks {
-		problems, err := p.scaleway.Catalog.Check(ctx, machine)
-		// A wrong type suits no image, which would only hide the cause.
-		if p.Checked(problems, err); err != nil || slices.ContainsFunc(problems, func(found problem.Problem) bool { return !found.Warning }) {
-			return image
-		}
-		if kind, _ := p.scaleway.Catalog.Lookup(ctx, zone, want.NodeType); kind != nil && image.Arch != "" && image.Arch != kind.Arch {
-			p.Report(problem.Errorf("image", "The image does not suit the machine", "The image is for %s, and %s is %s. Use an image for that architecture.", image.Arch, kind.Name, kind.Arch))
-		}
+	if !values.Known(ctx, config.Image, config.RootVolumeType) {
+		request.Want.Image = ""
 	}
-	p.Checked(nil, imageErr)
+	image, problems, err := p.scaleway.Groups.CheckMachine(ctx, request)
+	p.warnOnlyIf(p.state != nil, func() { p.Checked(problems, err) })
 	return image
+}
+
+// warnOnlyIf runs checks whose errors may be due to a change made outside, which must not block a destroy.
+func (p *planning) warnOnlyIf(outside bool, check func()) {
+	if outside {
+		kopsglue.WarnOnly(p.diagnostics, check)
+	} else {
+		check()
+	}
 }
 
 func (p *planning) checkPlace() {
@@ -282,21 +291,18 @@ func (p *planning) checkRemoval(ctx context.Context, ref group.Ref, running, cha
 	removes := running > 0 || change < 0 && slices.ContainsFunc(p.layout.Parts, func(part group.Part) bool { return part.Running > 0 })
 	if config.role() == kops.RoleControlPlane && removes && !mayAllow && p.scaleway != nil {
 		sole, err := p.scaleway.Groups.SoleControlPlane(ctx, ref)
+		kopsglue.WarnOnly(p.diagnostics, func() { p.Checked(nil, err) })
 		if sole {
-			err = group.ErrOutage
+			p.Report(group.ErrOutage)
 		}
-		p.Checked(nil, err)
 	}
 }
 
 // checkUserDataKnown covers an imported group whose user data is not configured.
 func (p *planning) checkUserDataKnown(running, change int) {
-	report := problem.Warnf
-	if running > 0 {
-		report = problem.Errorf
-	}
 	if p.config.wanted(&p.plan).UserData.Any && (running > 0 || change > 0) {
-		p.Report(report("", "New servers would have no user data",
-			"The imported members have user data that the configuration lacks, so new ones would not join the cluster. Set user_data or user_data_wo."))
+		found := group.ErrNoUserData
+		found.Warning = running == 0
+		p.Report(found)
 	}
 }

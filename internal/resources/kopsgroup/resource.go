@@ -18,6 +18,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kopsglue"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
@@ -49,7 +50,9 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	ref := group.Ref{Cluster: cluster, Name: plan.Name.ValueString(), Owner: ownership.NewToken(), Balancer: config.balancer(cluster.Zone)}
 	plan.OwnerID = types.StringValue(ref.Owner)
 	price := plan.PriceAtCreation(timed, r.ScalewayPriceLookup(cluster.Zone, config.NodeType))
-	g, err := account.Groups.Create(timed, ref, config.spec(&plan, cluster.Zone))
+	spec := config.spec(&plan, cluster.Zone)
+	spec.Types = serverTypes(r.Clients, account)
+	g, err := account.Groups.Create(timed, ref, spec)
 	if g == nil {
 		resp.Diagnostics.Append(diags.Error("Cannot create the instance group", err)...)
 		return
@@ -82,10 +85,13 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 
 	ref := state.ref(layout, account.Defaults)
 	r.PrefetchScalewayPrices(ctx, ref.Cluster.Zone, state.NodeType.ValueString())
-	if state.Crashed(ctx, req.Private) {
-		resp.Diagnostics.Append(diags.Error("Cannot read the instance group", account.Groups.AwaitLate(ctx, ref))...)
+	g, err := readGroup(ctx, account, ref, state.Crashed(ctx, req.Private))
+	if denied := kopsglue.RefreshDenied(group.Describe(ref.Name), err); denied != nil {
+		resp.Diagnostics.Append(denied...)
+		resp.Diagnostics.Append(setIdentity(ctx, resp.Identity, ref)...)
+		state.NoteRefreshed(r.Clients)
+		return
 	}
-	g, err := account.Groups.Read(ctx, ref)
 	if resp.Diagnostics.Append(diags.Error("Cannot read the instance group", err)...); err != nil {
 		return
 	}
@@ -104,6 +110,19 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	resp.Diagnostics.Append(state.save(ctx, ref, g, &resp.State, resp.Identity, resp.Private)...)
 }
 
+func readGroup(ctx context.Context, account *clients.Scaleway, ref group.Ref, afterCrash bool) (*group.Group, error) {
+	if afterCrash {
+		if err := account.Groups.AwaitLate(ctx, ref); err != nil {
+			return nil, err
+		}
+	}
+	return account.Groups.Read(ctx, ref)
+}
+
+func serverTypes(c *clients.Clients, account *clients.Scaleway) group.Types {
+	return group.Types{Catalog: account.Catalog, SkipChecks: c.SkipCatalogChecks}
+}
+
 func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	var config, plan, state model
 	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
@@ -117,6 +136,7 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	ref, mayRoll := state.ref(layout, account.Defaults), pools.Rolling(&plan.Model, &state.Model)
 	resp.Diagnostics.Append(setIdentity(ctx, resp.Identity, ref)...)
 	spec := config.spec(&plan, ref.Cluster.Zone)
+	spec.Types = serverTypes(r.Clients, account)
 	spec.KeptSecurityGroupID, spec.Connect = scaleway.UUID(state.SecurityGroupID.ValueString()), r.connect(ctx, &config)
 
 	// A group with nothing running is under repair, which others in the queue may be waiting for.

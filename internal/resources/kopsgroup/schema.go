@@ -46,8 +46,10 @@ func (*groupResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 				MarkdownDescription: pools.Replace + fmt.Sprintf("The group's name in kops, of up to %d characters. Servers are named `<name>-<suffix>`, and no name is used twice.", group.MaxNameLength),
 			},
 			"role": schema.StringAttribute{
-				Optional: true, Computed: true, Default: stringdefault.StaticString(string(kops.RoleNode)), Validators: check.Optional(check.OneOf(kops.Roles()...)),
-				MarkdownDescription: pools.Replace + "`Node` (the default), `ControlPlane`, `APIServer` or `Bastion`. A `ControlPlane` group has at most one server and rolls with no surge, " +
+				Optional: true, Computed: true, Default: stringdefault.StaticString(string(kops.RoleNode)),
+				Validators: check.Optional(check.OneOf(kops.Roles()...)), PlanModifiers: []planmodifier.String{values.IgnoreRespelling(kops.SameRole)},
+				MarkdownDescription: pools.Replace + "`Node` (the default), `ControlPlane` (also written `Master`), `APIServer` or `Bastion`. " +
+					"A `ControlPlane` group has at most one server and rolls with no surge, " +
 					"one group of the cluster at a time, and only while the others are healthy. A `Bastion` is never drained.",
 			},
 
@@ -74,12 +76,16 @@ func (*groupResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 				MarkdownDescription: pools.Rolls + "Required with `user_data_wo`. Change it to replace the members with ones that have the current value.",
 			},
 			"root_volume_type": schema.StringAttribute{
-				Optional: true, Computed: true, Validators: check.Optional(checkRootType),
-				MarkdownDescription: pools.Rolls + "`sbs_5k`, `sbs_15k` or `l_ssd`. When unset, it follows an image ID; otherwise a new group gets `sbs_5k` and an existing one keeps its own.",
+				Optional: true, Computed: true, Validators: check.Optional(group.CheckRootType),
+				MarkdownDescription: pools.Rolls + "`l_ssd`, or a Block Storage type such as `sbs_5k` or `sbs_15k`. " +
+					"When unset, it follows an image ID, or a `node_type` that takes only one kind of volume; " +
+					"otherwise a new group gets `sbs_5k` and an existing one keeps its own.",
 			},
 			"root_volume_size_in_gb": schema.Int64Attribute{
-				Optional: true, Computed: true, Validators: []validator.Int64{int64validator.Between(10, 10_000)},
-				MarkdownDescription: pools.Rolls + "From 10 to 10000. When unset, a local root has the API's default size. A block root keeps the group's size, which starts at 20 on the control plane and 50 elsewhere.",
+				Optional: true, Computed: true, Validators: []validator.Int64{int64validator.Between(1, kops.MaxVolumeGB)},
+				MarkdownDescription: pools.Rolls + "Up to 10000, and at least the image's size. " +
+					"When unset, a local root gets the size of the members' largest, or else the type's largest, and never more than the type takes. " +
+					"A block root keeps the group's size, which starts at 20 on the control plane and 50 elsewhere.",
 			},
 			"public_ip": schema.StringAttribute{
 				Optional: true, Computed: true, Default: stringdefault.StaticString(group.DynamicIP), Validators: check.Optional(check.OneOf(group.DynamicIP, group.FlexibleIP, group.NoIP)),

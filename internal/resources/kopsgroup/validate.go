@@ -2,7 +2,6 @@ package kopsgroup
 
 import (
 	"context"
-	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
@@ -10,17 +9,9 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops/group"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
-
-func checkRootType(text string) error {
-	if text == "b_ssd" {
-		return errors.New("volumes of type b_ssd can no longer be created; use sbs_5k or sbs_15k")
-	}
-	return check.OneOf(group.StandardRoot, group.FastRoot, group.LocalRoot)(text)
-}
 
 func (*groupResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	var config model

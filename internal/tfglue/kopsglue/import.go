@@ -138,12 +138,12 @@ func (r *Single[M, P]) take(ctx context.Context, target Target, state *tfsdk.Sta
 		return problems
 	}
 	target.Zone, target.ProjectID = cmp.Or(target.Zone, string(account.Zone)), cmp.Or(target.ProjectID, account.ProjectID)
-	env := Env{Service: account.Kops, Home: Home{Imported: true}}
+	env := Env{Service: account.Kops, Home: &Home{Imported: true}}
 	if env.Cluster, err = m.Seed(ctx, account.Kops, target); err != nil {
 		return diags.Error(summary, err)
 	}
 	if _, err := m.Read(ctx, env); err != nil {
 		return diags.Error(summary, err)
 	}
-	return r.save(ctx, m, env.Home, state, identity, private)
+	return r.save(ctx, m, *env.Home, state, identity, private)
 }

@@ -19,6 +19,8 @@ type Planning struct {
 	// Service is nil while the provider's settings are unknown.
 	Service           *kops.Service
 	SkipCatalogChecks bool
+	// GrownFromGB is that of Home.
+	GrownFromGB int64
 
 	noun string
 	resp *resource.ModifyPlanResponse
@@ -32,6 +34,11 @@ func (p *Planning) Report(problems ...problem.Problem) {
 // Checked reports the outcome of a check.
 func (p *Planning) Checked(err error) {
 	p.resp.Diagnostics.Append(diags.Error("Cannot check the plan", err)...)
+}
+
+// CheckedLive is Checked for a check that reads the cloud on behalf of an existing resource, which may only warn.
+func (p *Planning) CheckedLive(err error) {
+	WarnOnly(&p.resp.Diagnostics, func() { p.Checked(err) })
 }
 
 // Replace plans a replacement because of an attribute that has changed or is unknown.
@@ -84,6 +91,7 @@ func (r *Single[M, P]) plan(ctx context.Context, p *Planning, req resource.Modif
 	} else {
 		at, _ := home(ctx, state, req.Private, account) // the refresh has reported a missing project
 		p.Cluster, plan.Base().ID = at.Cluster, state.Base().ID
+		p.GrownFromGB = at.GrownFromGB
 		place.PlanUpdate(config.Location(), state.Location(), at.Cluster, p.Replace)
 	}
 	plan.SetLocation(place)

@@ -61,13 +61,17 @@ func MarkedAttributes(own map[string]schema.Attribute) map[string]schema.Attribu
 // Env is where a resource is, and the means to reach it.
 type Env struct {
 	*kops.Service
-	Home
+	// Home is saved after each operation, with any change that the operation makes to it.
+	*Home
+	SkipCatalogChecks bool
 }
 
 // Home is kept in private state, since a zone or project that is configured as "" stays so in state.
 type Home struct {
 	Cluster  kops.Cluster
 	Imported bool
+	// GrownFromGB is the size that a volume had before someone grew it by hand, or 0.
+	GrownFromGB int64 `json:",omitempty"`
 }
 
 // Model is the state of a Single, with the operations that fill it in.
@@ -150,7 +154,7 @@ func (r *Single[M, P]) env(ctx context.Context, m P, private pools.Private) (Env
 		return Env{}, err
 	}
 	at, err := home(ctx, m, private, account)
-	return Env{Service: account.Kops, Home: at}, err
+	return Env{Service: account.Kops, Home: &at, SkipCatalogChecks: r.SkipCatalogChecks}, err
 }
 
 func (r *Single[M, P]) save(ctx context.Context, m P, at Home, state *tfsdk.State, identity *tfsdk.ResourceIdentity, private pools.Private) diag.Diagnostics {
@@ -185,7 +189,7 @@ func (r *Single[M, P]) Create(ctx context.Context, req resource.CreateRequest, r
 	if err != nil {
 		resp.Diagnostics.Append(diags.IncompleteCreate(fmt.Sprintf("the %s of cluster %q", r.Noun, env.Cluster.Name), err)...)
 	}
-	resp.Diagnostics.Append(r.save(ctx, plan, env.Home, &resp.State, resp.Identity, resp.Private)...)
+	resp.Diagnostics.Append(r.save(ctx, plan, *env.Home, &resp.State, resp.Identity, resp.Private)...)
 }
 
 // Read implements resource.Resource.
@@ -206,10 +210,17 @@ func (r *Single[M, P]) Read(ctx context.Context, req resource.ReadRequest, resp 
 		defer cancel()
 		exists, err = state.Read(timed, env)
 	}
+	if denied := RefreshDenied(r.Noun, err); denied != nil {
+		resp.Diagnostics.Append(denied...)
+		// The failed read may have changed the model, so the identity is taken from the prior state.
+		resp.Diagnostics.Append(req.State.Get(ctx, state)...)
+		resp.Diagnostics.Append(r.setIdentity(ctx, resp.Identity, state, env.Cluster)...)
+		return
+	}
 	if resp.Diagnostics.Append(diags.Refresh("Cannot read the "+r.Noun, err)...); resp.Diagnostics.HasError() {
 		return
 	}
-	resp.Diagnostics.Append(r.save(ctx, state, env.Home, &resp.State, resp.Identity, resp.Private)...)
+	resp.Diagnostics.Append(r.save(ctx, state, *env.Home, &resp.State, resp.Identity, resp.Private)...)
 	if !exists {
 		resp.State.RemoveResource(ctx)
 	}
@@ -231,7 +242,7 @@ func (r *Single[M, P]) Update(ctx context.Context, req resource.UpdateRequest, r
 		resp.Diagnostics.Append(diags.Error("The update of the "+r.Noun+" did not finish", err)...)
 		saved = state
 	}
-	resp.Diagnostics.Append(r.save(ctx, saved, env.Home, &resp.State, resp.Identity, resp.Private)...)
+	resp.Diagnostics.Append(r.save(ctx, saved, *env.Home, &resp.State, resp.Identity, resp.Private)...)
 }
 
 // Delete implements resource.Resource.
