@@ -85,6 +85,7 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 
 	ref := state.ref(layout, account.Defaults)
 	r.PrefetchScalewayPrices(ctx, ref.Cluster.Zone, state.NodeType.ValueString())
+	resp.Diagnostics.Append(state.RememberApplied(ctx, resp.Private)...)
 	g, err := readGroup(ctx, account, ref, state.Crashed(ctx, req.Private))
 	if denied := kopsglue.RefreshDenied(group.Describe(ref.Name), err); denied != nil {
 		resp.Diagnostics.Append(denied...)
@@ -95,10 +96,8 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	if resp.Diagnostics.Append(diags.Error("Cannot read the instance group", err)...); err != nil {
 		return
 	}
-	price, err := r.ScalewayPrice(ctx, ref.Cluster.Zone, state.NodeType.ValueString())
-	if resp.Diagnostics.Append(diags.Error("Cannot read the instance group", err)...); err != nil {
-		return
-	}
+	price, warnings := r.RefreshScalewayPrice(ctx, ref.Cluster.Zone, state.NodeType.ValueString(), state.Price())
+	resp.Diagnostics.Append(warnings...)
 	if len(g.Taken) > 0 {
 		resp.Diagnostics.Append(diags.Problems(g.TakenOver(ref).Warning())...)
 	}
