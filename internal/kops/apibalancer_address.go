@@ -80,7 +80,7 @@ func (r *balancerRun) tagAddress(ctx context.Context, ip lb.IP, tags []string) e
 	defer r.s.Balancers.Invalidate(r.Scope)
 	operation := "tag address " + ip.IPAddress
 	request := &lb.ZonedAPIUpdateIPRequest{Zone: r.Zone, IPID: ip.ID, Tags: new(append([]string{}, tags...))}
-	return RetryWhileBusy(ctx, r.s.Waiter, operation, func() error {
+	return r.s.Waiter.WhileBusy(ctx, func() error {
 		_, err := scaleway.Call(ctx, operation, r.s.lb.UpdateIP, request)
 		return err
 	})

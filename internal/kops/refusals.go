@@ -1,7 +1,6 @@
 package kops
 
 import (
-	"context"
 	"errors"
 	"net/http"
 
@@ -30,22 +29,4 @@ func (r *Refusals) Tolerate(err error) error {
 		return nil
 	}
 	return err
-}
-
-// RetryWhileBusy repeats a write for as long as the API answers that its object is in the middle
-// of another change. Such an answer means that nothing was done, so even a create may be repeated.
-func RetryWhileBusy(ctx context.Context, waiter cloudapi.Waiter, operation string, write func() error) error {
-	// The write's error is kept from the waiter, which would also repeat a write whose outcome is unknown.
-	var writeErr error
-	waitErr := waiter.Until(ctx, func(context.Context) (string, error) {
-		writeErr = write()
-		if cloudapi.IsBusy(writeErr) {
-			return "another change to end, in order to " + operation, nil
-		}
-		return "", nil
-	})
-	if waitErr != nil {
-		return waitErr
-	}
-	return writeErr
 }

@@ -156,7 +156,7 @@ func (s sole[T]) createOnce(ctx context.Context) (made *T, err error) {
 		made = object
 		return nil
 	}
-	err = RetryWhileBusy(ctx, s.waiter, "create "+s.what, func() error { return s.waiter.WriteOnce(ctx, create, landed) })
+	err = s.waiter.WhileBusy(ctx, func() error { return s.waiter.WriteOnce(ctx, create, landed) })
 	if made == nil && ctx.Err() != nil && (errors.Is(err, ctx.Err()) || cloudapi.IsUncertain(err)) {
 		// The create was cut off. What is not in state would outlive a destroy, so this wait outlasts Ctrl-C.
 		cleanup, cancel := cloudapi.Cleanup(ctx)

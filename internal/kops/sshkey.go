@@ -125,7 +125,7 @@ func (s *Service) liveKeys(ctx context.Context, project string, wanted func(*iam
 func (s *Service) RenameSSHKey(ctx context.Context, project, id, name string) error {
 	defer s.keys.Invalidate(project)
 	operation := "rename SSH key " + id
-	return RetryWhileBusy(ctx, s.Waiter, operation, func() error {
+	return s.Waiter.WhileBusy(ctx, func() error {
 		_, err := scaleway.Call(ctx, operation, s.iam.UpdateSSHKey, &iam.UpdateSSHKeyRequest{SSHKeyID: id, Name: &name})
 		return err
 	})
@@ -135,7 +135,7 @@ func (s *Service) RenameSSHKey(ctx context.Context, project, id, name string) er
 func (s *Service) DeleteSSHKey(ctx context.Context, project, id string) error {
 	defer s.keys.Invalidate(project)
 	operation := "delete SSH key " + id
-	err := RetryWhileBusy(ctx, s.Waiter, operation, func() error {
+	err := s.Waiter.WhileBusy(ctx, func() error {
 		return scaleway.Do(ctx, operation, s.iam.DeleteSSHKey, &iam.DeleteSSHKeyRequest{SSHKeyID: id})
 	})
 	if err != nil {

@@ -122,7 +122,7 @@ func createOnce[T any](ctx context.Context, r *run, operation string, create, fi
 		made, err = find(ctx)
 		return made != nil, err
 	}
-	err = kops.RetryWhileBusy(ctx, r.kops.Waiter, operation, func() error { return r.kops.Waiter.WriteOnce(ctx, write, landed) })
+	err = r.kops.Waiter.WhileBusy(ctx, func() error { return r.kops.Waiter.WriteOnce(ctx, write, landed) })
 	if err != nil && (cloudapi.IsUncertain(err) || ctx.Err() != nil) {
 		r.locked(func() { r.unsure = true })
 	}
@@ -217,7 +217,7 @@ func (r *run) attachNetwork(ctx context.Context, server *instance.Server) error 
 		now, err := r.server(ctx, server.ID)
 		return now != nil && slices.ContainsFunc(now.PrivateNics, func(nic *instance.PrivateNIC) bool { return nic.PrivateNetworkID == network }), err
 	}
-	return kops.RetryWhileBusy(ctx, r.kops.Waiter, operation, func() error { return r.kops.Waiter.WriteOnce(ctx, attach, landed) })
+	return r.kops.Waiter.WhileBusy(ctx, func() error { return r.kops.Waiter.WriteOnce(ctx, attach, landed) })
 }
 
 func (r *run) setUserData(ctx context.Context, server *instance.Server) error {
@@ -226,7 +226,7 @@ func (r *run) setUserData(ctx context.Context, server *instance.Server) error {
 		return nil
 	}
 	operation := "set the user data of " + describe(server)
-	err := kops.RetryWhileBusy(ctx, r.kops.Waiter, operation, func() error {
+	err := r.kops.Waiter.WhileBusy(ctx, func() error {
 		return scaleway.Do(ctx, operation, r.kops.Instance.SetServerUserData,
 			&instance.SetServerUserDataRequest{Zone: server.Zone, ServerID: server.ID, Key: userDataName, Content: strings.NewReader(content)})
 	})
@@ -252,7 +252,7 @@ func (r *run) finishRoot(ctx context.Context, server *instance.Server) error {
 			return err
 		}
 		operation := "speed up the root volume of " + describe(server)
-		err := r.write(ctx, operation, func() error {
+		err := r.write(ctx, func() error {
 			_, err := scaleway.Call(ctx, operation, r.block.UpdateVolume,
 				&block.UpdateVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID, PerfIops: new(uint32(iops))})
 			return err

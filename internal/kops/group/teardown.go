@@ -260,7 +260,7 @@ func (r *run) stepParts(ctx context.Context, d *departure, listed map[string]*ko
 // release gives up an address, unless a server other than its former one has it.
 func (r *run) release(ctx context.Context, id, former string) error {
 	// Each try reads the address again, since someone may take it while it is busy.
-	return kops.RetryWhileBusy(ctx, r.kops.Waiter, "release address "+id, func() error {
+	return r.kops.Waiter.WhileBusy(ctx, func() error {
 		ip, err := r.kops.Address(ctx, r.ref.locateAttached(id))
 		if ip == nil || holderOf(ip) != "" && holderOf(ip) != former {
 			return err

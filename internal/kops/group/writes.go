@@ -15,9 +15,9 @@ import (
 func (r *run) wrote() { r.kops.WroteServer(r.ref.Cluster.Scope) }
 
 // write makes a write to a server or one of its parts, and waits for as long as that object is busy.
-func (r *run) write(ctx context.Context, operation string, call func() error) error {
+func (r *run) write(ctx context.Context, call func() error) error {
 	defer r.wrote()
-	return kops.RetryWhileBusy(ctx, r.kops.Waiter, operation, call)
+	return r.kops.Waiter.WhileBusy(ctx, call)
 }
 
 // serverTags gives all the tags of a member; live is nil for a new one.
@@ -48,7 +48,7 @@ func (r *run) updateServer(ctx context.Context, m *Member, tags []string, securi
 		return nil
 	}
 	operation := "update " + describe(m.Server)
-	err := r.write(ctx, operation, func() error {
+	err := r.write(ctx, func() error {
 		_, err := scaleway.Call(ctx, operation, r.kops.Instance.UpdateServer, request)
 		return err
 	})
@@ -71,7 +71,7 @@ func (r *run) tagAddress(ctx context.Context, ip *instance.IP, retag func([]stri
 	}
 	operation := "tag address " + ip.Address.String()
 	request := &instance.UpdateIPRequest{Zone: r.ref.Cluster.Zone, IP: ip.ID, Tags: &tags}
-	err := r.write(ctx, operation, func() error {
+	err := r.write(ctx, func() error {
 		_, err := scaleway.Call(ctx, operation, r.kops.Instance.UpdateIP, request)
 		return err
 	})
