@@ -107,7 +107,7 @@ output "none" { value = provider::kubepool::parse_kops_tags(null) }
 		"none.cluster_name": "null",
 	})
 	w.Config(`output "a" { value = provider::kubepool::kops_tags("", null, null) }
-output "b" { value = provider::kubepool::kops_tags("prod", null, "Master") }
+output "b" { value = provider::kubepool::kops_tags("prod", null, "Worker") }
 output "c" { value = provider::kubepool::kops_tags("prod", null, null, "main", "events") }
 `).TryPlan().ExpectError("cluster's name").ExpectError("ControlPlane").ExpectError("one etcd cluster")
 }

@@ -35,7 +35,7 @@ func (w workspace) expectErrors(cases ...badInput) {
 func TestBadInputFailsValidation(t *testing.T) {
 	const plane = "\nrole = \"ControlPlane\""
 	start(t).expectErrors(
-		badInput{`role = "Master"`, "ControlPlane"},
+		badInput{`role = "Worker"`, "ControlPlane"},
 		badInput{`name = "a,b"`, "lower-case letters"},
 		badInput{`cluster_name = ""`, "cannot be empty"},
 		badInput{`image = "../x"`, "is not an image"},
@@ -66,6 +66,8 @@ func TestR3_BadInputFailsThePlan(t *testing.T) {
 		badInput{`security_group_id = "nl-ams-1/` + id + `"`, "is in nl-ams-1"},
 		badInput{`private_network_id = "nl-ams/` + id + `"`, "is in nl-ams"},
 		badInput{fmt.Sprintf("name = %q", strings.Repeat("n", 55)), "Shorten it to 54"},
+		badInput{`root_volume_type = "sbs_50k"`, "sbs_15k"},
+		badInput{"root_volume_size_in_gb = 5", "The image needs 10 GB"},
 		badInput{"monthly_budget = 1", "over the budget"},
 	)
 	w.nodes(`load_balancer_id = "`+id+`"`, `public_ip = "none"`, `private_network_id = "`+id+`"`).TryApply().

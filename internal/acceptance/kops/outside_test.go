@@ -1,0 +1,51 @@
+package kops_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
+)
+
+func TestAVolumeGrownByHandOnlyWarns(t *testing.T) {
+	w := start(t)
+	w.Config(volume("size_in_gb = 20", unprotected)).Apply()
+	w.byHand("PATCH", "/block/v1/zones/fr-par-1/volumes/"+w.uuid(etcd), fmt.Sprintf(`{"size":%d}`, 40*gb))
+	w.Config(volume("size_in_gb = 20", unprotected, `tags = ["a"]`)).Apply().ExpectWarning("grown outside", "40 GB")
+	equal(t, "size", w.ourVolume().Size/gb, 40)
+	w.ExpectEmptyPlan().ExpectWarning("grown outside")
+	w.destroyAll()
+}
+
+func TestARetiredBalancerTypeOnlyWarns(t *testing.T) {
+	w := start(t)
+	w.Config(balancer(`type = "LB-S"`) + key()).Apply()
+	w.byHand("POST", "/lb/v1/zones/fr-par-1/lbs/"+w.uuid(api)+"/migrate", `{"type":"LB-GP-M"}`)
+	w.Advance(time.Hour)
+	w.AddFault(core.Fault{Path: "*/lb-types", Body: new(`{"lb_types":[{"name":"lb-gp-m"}],"total_count":1}`)})
+	w.ResetLog()
+	w.TryApply().ExpectWarning("Unknown load balancer type").ExpectError("Unknown load balancer type")
+	w.ExpectNoWrites()
+
+	w.Must(w.LB.DeleteBalancer(w.uuid(api), true))
+	w.Plan().ExpectWarning("Unknown load balancer type")
+	w.destroyAll()
+}
+
+func TestADeniedRefreshWarnsAndKeepsTheState(t *testing.T) {
+	w := start(t)
+	w.Config(all() + group("nodes")).Apply()
+	before := w.Inventory()
+	fault := w.AddFault(core.Fault{Status: http.StatusForbidden})
+	result := w.ExpectEmptyPlan()
+	for _, noun := range []string{"API load balancer", "etcd volume", "SSH key", `instance group "nodes"`} {
+		result.ExpectWarning(noun + " was not refreshed")
+	}
+	w.TryDestroy().ExpectError("insufficient permissions")
+	equal(t, "resources in state", len(w.Instances()), 4)
+	equal(t, "inventory", w.Inventory(), before)
+	fault.Remove()
+	w.destroyAll()
+}
