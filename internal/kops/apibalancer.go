@@ -160,7 +160,8 @@ func (s *Service) findBalancer(ctx context.Context, a APIBalancer, freshness clo
 		}
 		balancer := pick.First(listed, func(b *lb.LB) bool { return b.ID == id })
 		if balancer == nil || freshness == cloudapi.Fresh || Leaving(balancer) {
-			if balancer, err = s.Balancer(ctx, Ref{Zone: a.Zone, ID: id}); err != nil {
+			balancer, err = s.Balancer(ctx, a.Lookup(id).WithSharedList())
+			if err != nil {
 				return parts, err
 			}
 		}
@@ -188,6 +189,15 @@ func (s *Service) findBalancer(ctx context.Context, a APIBalancer, freshness clo
 // is finished, that address may still bear the token of an earlier attempt.
 func (a APIBalancer) allocated(balancer *lb.LB, ip lb.IP) bool {
 	return a.stamped(ip.Tags) || ip.ID != a.ReservedID && beingCreated(balancer.Tags) && ownership.FromTags(ip.Tags).Owner != "" && ParseTags(ip.Tags).In(a.Name)
+}
+
+// NoteBalancerVanished records that a refresh found nothing left of the cluster's balancer.
+func (s *Service) NoteBalancerVanished(cluster Cluster) { s.vanished.Store(cluster, true) }
+
+// BalancerVanished reports whether this run has called NoteBalancerVanished for the cluster.
+func (s *Service) BalancerVanished(cluster Cluster) bool {
+	_, noted := s.vanished.Load(cluster)
+	return noted
 }
 
 // CheckBalancerType explains a type that the zone does not sell.

@@ -25,10 +25,6 @@ const (
 	suffixLength = 8
 	// MaxNameLength leaves room for the suffix in a host name.
 	MaxNameLength = 63 - 1 - suffixLength
-
-	// kops's own sizes for a block root volume. The API's 10 GB is too small for a node.
-	controlPlaneRootGB = 20
-	workerRootGB       = 50
 )
 
 // boot is a server on its way to running.
@@ -40,7 +36,7 @@ type boot struct {
 
 // Add implements rollout.Pool. It returns once the new members run and are in the balancer.
 func (r *run) Add(ctx context.Context, n int) error {
-	if err := r.resolveImage(ctx); err != nil {
+	if err := r.resolveMachine(ctx); err != nil {
 		return err
 	}
 	boots := make([]*boot, n)
@@ -74,31 +70,25 @@ func (r *run) settleAddresses(ctx context.Context, built []*boot) error {
 	})
 }
 
-func (r *run) resolveImage(ctx context.Context) error {
+func (r *run) machineRequest() MachineRequest {
+	return MachineRequest{Zone: r.ref.Cluster.Zone, Want: r.spec.Template, Applied: r.ref.Applied, Types: r.spec.Types}
+}
+
+// resolveMachine settles the image and the root volume of new members, once for the run.
+func (r *run) resolveMachine(ctx context.Context) error {
 	if r.image != nil {
 		return nil
 	}
-	image, err := r.ResolveImage(ctx, r.ref.Cluster.Zone, r.spec.Template, r.ref.Applied)
-	if err == nil {
-		r.image, r.spec.ImageID = &image, image.ID
+	image, err := r.resolveImage(ctx, r.machineRequest())
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-// root gives a new member's root volume. What the configuration leaves out, the group keeps; 0 GB is the API's default.
-func (r *run) root() (kind string, gb int64) {
-	applied := r.ref.Applied
-	if r.image.Local {
-		return LocalRoot, r.spec.RootGB
+	r.root, err = r.chooseRoot(ctx, image)
+	if err != nil {
+		return err
 	}
-	if applied.RootType != StandardRoot && applied.RootType != FastRoot {
-		applied = Template{}
-	}
-	gb = workerRootGB
-	if r.spec.Role == kops.RoleControlPlane {
-		gb = controlPlaneRootGB
-	}
-	return cmp.Or(r.spec.RootType, applied.RootType, StandardRoot), cmp.Or(r.spec.RootGB, applied.RootGB, gb)
+	r.image, r.spec.ImageID = &image, image.ID
+	return nil
 }
 
 // build makes one server, with all in place before it is powered on.
@@ -120,16 +110,19 @@ func (r *run) build(ctx context.Context, b *boot) (err error) {
 
 // createOnce makes an object that find can tell by its server's name, should the answer be lost.
 func createOnce[T any](ctx context.Context, r *run, operation string, create, find func(context.Context) (*T, error)) (made *T, err error) {
-	err = r.kops.Waiter.WriteOnce(ctx, func(ctx context.Context) (err error) {
+	write := func(ctx context.Context) (err error) {
 		defer r.wrote()
-		if made, err = create(ctx); err == nil && made == nil {
+		made, err = create(ctx)
+		if err == nil && made == nil {
 			err = cloudapi.Wrap(operation, cloudapi.BadAnswer("it lacks the object"))
 		}
 		return err
-	}, func(ctx context.Context) (found bool, err error) {
+	}
+	landed := func(ctx context.Context) (found bool, err error) {
 		made, err = find(ctx)
 		return made != nil, err
-	})
+	}
+	err = r.kops.Waiter.WhileBusy(ctx, func() error { return r.kops.Waiter.WriteOnce(ctx, write, landed) })
 	if err != nil && (cloudapi.IsUncertain(err) || ctx.Err() != nil) {
 		r.locked(func() { r.unsure = true })
 	}
@@ -154,13 +147,9 @@ func (r *run) createAddress(ctx context.Context, server string) (*instance.IP, e
 }
 
 func (r *run) serverRequest(name string) *instance.CreateServerRequest {
-	root := &instance.VolumeServerTemplate{VolumeType: instance.VolumeVolumeTypeSbsVolume}
-	kind, gb := r.root()
-	if kind == LocalRoot {
+	root := &instance.VolumeServerTemplate{VolumeType: instance.VolumeVolumeTypeSbsVolume, Size: new(scw.Size(r.root.gb) * scw.GB)}
+	if r.root.kind == LocalRoot {
 		root.VolumeType = instance.VolumeVolumeTypeLSSD
-	}
-	if gb > 0 {
-		root.Size = new(scw.Size(gb) * scw.GB)
 	}
 	optional := func(id string) *string {
 		if id == "" {
@@ -216,16 +205,19 @@ func (r *run) attachNetwork(ctx context.Context, server *instance.Server) error 
 	if network == "" {
 		return nil
 	}
-	return r.kops.Waiter.WriteOnce(ctx, func(ctx context.Context) error {
+	operation := fmt.Sprintf("attach %s to private network %s", describe(server), network)
+	attach := func(ctx context.Context) error {
 		defer r.wrote()
 		defer r.kops.PrivateAddresses.Invalidate(r.network(network))
-		_, err := scaleway.Call(ctx, fmt.Sprintf("attach %s to private network %s", describe(server), network), r.kops.Instance.CreatePrivateNIC,
+		_, err := scaleway.Call(ctx, operation, r.kops.Instance.CreatePrivateNIC,
 			&instance.CreatePrivateNICRequest{Zone: server.Zone, ServerID: server.ID, PrivateNetworkID: network})
 		return err
-	}, func(ctx context.Context) (bool, error) {
+	}
+	landed := func(ctx context.Context) (bool, error) {
 		now, err := r.server(ctx, server.ID)
 		return now != nil && slices.ContainsFunc(now.PrivateNics, func(nic *instance.PrivateNIC) bool { return nic.PrivateNetworkID == network }), err
-	})
+	}
+	return r.kops.Waiter.WhileBusy(ctx, func() error { return r.kops.Waiter.WriteOnce(ctx, attach, landed) })
 }
 
 func (r *run) setUserData(ctx context.Context, server *instance.Server) error {
@@ -233,13 +225,16 @@ func (r *run) setUserData(ctx context.Context, server *instance.Server) error {
 	if content == "" {
 		return nil
 	}
-	err := scaleway.Do(ctx, "set the user data of "+describe(server), r.kops.Instance.SetServerUserData,
-		&instance.SetServerUserDataRequest{Zone: server.Zone, ServerID: server.ID, Key: userDataName, Content: strings.NewReader(content)})
+	operation := "set the user data of " + describe(server)
+	err := r.kops.Waiter.WhileBusy(ctx, func() error {
+		return scaleway.Do(ctx, operation, r.kops.Instance.SetServerUserData,
+			&instance.SetServerUserDataRequest{Zone: server.Zone, ServerID: server.ID, Key: userDataName, Content: strings.NewReader(content)})
+	})
 	if api, ok := errors.AsType[*cloudapi.Error](err); ok && api.Status != 0 {
 		// Rebuilt, since the error's text is already fixed.
 		redacted := *api
 		redacted.Message = "the API's own words are withheld, since they may quote the user data"
-		return cloudapi.Wrap("set the user data of "+describe(server), &redacted)
+		return cloudapi.Wrap(operation, &redacted)
 	}
 	return err
 }
@@ -251,15 +246,19 @@ func (r *run) finishRoot(ctx context.Context, server *instance.Server) error {
 		return cloudapi.BadAnswer("%s has no root volume", describe(server))
 	}
 	ref := r.ref.locate(slot.ID)
-	if kind, _ := r.root(); kind == FastRoot {
+	// A server is always created with a root of the standard speed.
+	if iops := iopsOf(r.root.kind); iops != 0 && iops != kops.StandardIOPS {
 		if _, err := r.kops.AwaitVolume(ctx, kops.BlockAPI, ref); err != nil {
 			return err
 		}
-		_, err := scaleway.Call(ctx, "speed up the root volume of "+describe(server), r.block.UpdateVolume,
-			&block.UpdateVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID, PerfIops: new(uint32(kops.FastIOPS))})
-		r.wrote()
+		operation := "speed up the root volume of " + describe(server)
+		err := r.write(ctx, func() error {
+			_, err := scaleway.Call(ctx, operation, r.block.UpdateVolume,
+				&block.UpdateVolumeRequest{Zone: ref.Zone, VolumeID: ref.ID, PerfIops: new(uint32(iops))})
+			return err
+		})
 		// The repeat of a lost write is refused while the first is being carried out.
-		if volume, readErr := r.kops.AwaitVolume(ctx, kops.BlockAPI, ref); readErr != nil || err != nil && (volume == nil || volume.IOPS != kops.FastIOPS) {
+		if volume, readErr := r.kops.AwaitVolume(ctx, kops.BlockAPI, ref); readErr != nil || err != nil && (volume == nil || volume.IOPS != iops) {
 			return cmp.Or(err, readErr)
 		}
 	}

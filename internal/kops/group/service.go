@@ -72,7 +72,13 @@ func Describe(name string) string { return fmt.Sprintf("instance group %q", name
 
 func (r Ref) what() string { return Describe(r.Name) }
 
-func (r Ref) locate(id string) kops.Ref { return kops.Ref{Zone: r.Cluster.Zone, ID: id} }
+// locate is for an object of the cluster's project: a member, or something that the project's lists have shown.
+func (r Ref) locate(id string) kops.Lookup { return r.Cluster.Lookup(id) }
+
+// locateAttached is for a volume or an address that a server holds. Someone may have attached it from another project.
+func (r Ref) locateAttached(id string) kops.Lookup {
+	return kops.Ref{Zone: r.Cluster.Zone, ID: id}.InAnyProject()
+}
 
 // tagged reports an object that kops's tags put in the group.
 func (r Ref) tagged(tags []string) bool {
@@ -100,6 +106,7 @@ type Spec struct {
 	// AllowOutage lets a cluster's only control-plane server go.
 	AllowOutage bool
 	Connect     kubenodes.Connect
+	Types       Types
 }
 
 // DefaultPolicy is the rollout policy of a role. A control-plane server needs its predecessor's etcd volumes, so it cannot surge.
@@ -116,8 +123,11 @@ type run struct {
 	*tracker
 	spec  Spec
 	nodes *kubenodes.Nodes
-	// image is resolved when it is first needed.
+	// image and root are resolved when they are first needed.
 	image *Image
+	root  rootVolume
+	// membersLocalGB is the size of the members' local roots when the run began, since a rollout may remove them all first.
+	membersLocalGB int64
 	// floor is min_size while autoscaling is on.
 	floor int
 	// start is the starting count of the rollout under way.
