@@ -90,7 +90,7 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	if denied := kopsglue.RefreshDenied(group.Describe(ref.Name), err); denied != nil {
 		resp.Diagnostics.Append(denied...)
 		resp.Diagnostics.Append(setIdentity(ctx, resp.Identity, ref)...)
-		state.NoteRefreshed(r.Clients)
+		r.Ledger.NoteRefresh(state.key(), true)
 		return
 	}
 	if resp.Diagnostics.Append(diags.Error("Cannot read the instance group", err)...); err != nil {
