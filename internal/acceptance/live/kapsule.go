@@ -71,7 +71,8 @@ func (c kapsuleCluster) servers(ctx context.Context) ([]Object, error) {
 			return nil, err
 		}
 		for _, server := range listed.Servers {
-			objects = append(objects, Object{Kind: Server, ID: server.ID, Name: server.Name, Run: RunOf(after("pool-name=", server.Tags...))})
+			pool := after("pool-name=", server.Tags...)
+			objects = append(objects, Object{Kind: Server, ID: server.ID, Name: server.Name, Run: RunOf(pool)})
 		}
 	}
 	return objects, nil

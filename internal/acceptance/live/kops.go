@@ -155,7 +155,8 @@ func (p kopsProject) keys(ctx context.Context) ([]Object, error) {
 	var objects []Object
 	for _, key := range listed.SSHKeys {
 		objects = append(objects, Object{
-			Kind: SSHKey, ID: key.ID, Name: key.Name, Run: RunOf(after("kubernetes.", key.Name)), Settings: strings.TrimSpace(key.PublicKey),
+			Kind: SSHKey, ID: key.ID, Name: key.Name, Run: RunOf(after("kubernetes.", key.Name)),
+			Settings: strings.TrimSpace(key.PublicKey),
 			remove: func(ctx context.Context) error {
 				return p.iam.DeleteSSHKey(&iam.DeleteSSHKeyRequest{SSHKeyID: key.ID}, scw.WithContext(ctx))
 			},
