@@ -137,7 +137,7 @@ resource "kubepool_kapsule_pool" "new" {
 func TestPoolsFailWithoutTheClusterOrTheCatalog(t *testing.T) {
 	t.Parallel()
 	w := withPools(t, core.Modes{})
-	w.AddFault(core.Fault{Path: "*/products/*", Status: http.StatusForbidden})
+	w.AddFault(core.Fault{Path: "*/products/*", Status: http.StatusInternalServerError})
 	w.Config(sources(kapsulePools, map[string][]string{
 		"none": nil, "missing": {`cluster_id = "99999999-9999-4999-8999-999999999999"`}, "unpriced": {cluster},
 	})).TryPlan().ExpectError("Missing cluster").ExpectError("list the pools of cluster fr-par/99999999", "404").ExpectError("list the node types of fr-par-1")

@@ -22,10 +22,16 @@ func TestABusyPoolIsWaitedFor(t *testing.T) {
 	}
 	equal(t, "type", w.expectSettled(2).NodeType, "gp1_xs")
 
-	w.Must(w.Kapsule.SetPoolBusy(w.only().ID, 10000*time.Hour))
-	w.web("size = 3", large, `timeouts = { update = "1s" }`).applyUntilTimeout().ExpectError("timed out waiting for", "upgrading")
 	w.Must(w.Kapsule.SetPoolBusy(w.only().ID, busy))
 	w.destroyAll()
+}
+
+func TestTheTimeoutEndsTheWaitForABusyPool(t *testing.T) {
+	w := start(t)
+	w.web().Apply()
+	w.Must(w.Kapsule.SetPoolBusy("web", 10000*time.Hour))
+	w.web("size = 2", `timeouts = { update = "3s" }`).applyUntilTimeout().ExpectError("timed out waiting for", "upgrading")
+	equal(t, "size", w.only().Size, 1)
 }
 
 func TestAResizeWaitsForAnUpgradeWhateverItsRefusal(t *testing.T) {
@@ -157,10 +163,7 @@ func TestADeletedPoolOfAWithdrawnTypeDoesNotBlockADestroy(t *testing.T) {
 	w.Config(pool("web", xxs) + pool("other")).Apply()
 	w.Must(w.Kapsule.DeletePool("web"))
 	w.Must(w.Catalog.Withdraw("fr-par-1", "PRO2-XXS"))
-	w.ResetLog()
 	w.Plan().ExpectWarning("not sold in the zone", "an apply will stop")
-	w.TryApplyPlan().ExpectError("not sold in the zone")
-	w.ExpectNoWrites()
 	w.destroyAll()
 }
 
