@@ -104,6 +104,7 @@ func (r *balancerRun) release(ctx context.Context, ip *lb.IP) error {
 		}
 		defer r.s.balancerIPs.Invalidate(r.Scope)
 		err = scaleway.Do(ctx, "release address "+ip.IPAddress, r.s.lb.ReleaseIP, &lb.ZonedAPIReleaseIPRequest{Zone: r.Zone, IPID: ip.ID})
+		r.s.NoteDeleted(ip.ID, err)
 		err = address.IgnoreIfGone(ctx, r.s.Waiter, err)
 		if err == nil {
 			return "", nil

@@ -347,7 +347,10 @@ func (r *balancerRun) teardown(ctx context.Context, balancer *lb.LB) error {
 		}
 	}
 	err = r.s.writeBalancer(ctx, ref, func(ctx context.Context, _ *lb.LB) error {
-		return scaleway.Do(ctx, "delete "+describeBalancer(balancer), r.s.lb.DeleteLB, &lb.ZonedAPIDeleteLBRequest{Zone: ref.Zone, LBID: ref.ID})
+		request := &lb.ZonedAPIDeleteLBRequest{Zone: ref.Zone, LBID: ref.ID}
+		err := scaleway.Do(ctx, "delete "+describeBalancer(balancer), r.s.lb.DeleteLB, request)
+		r.s.NoteDeleted(ref.ID, err)
+		return err
 	})
 	if err == nil || errors.Is(err, ErrNoBalancer) {
 		err = r.awaitGone(ctx, balancer)

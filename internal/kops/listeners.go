@@ -185,6 +185,7 @@ func (r *balancerRun) closePorts(ctx context.Context, l Listeners) error {
 		err := r.s.writeBalancer(ctx, r.ref(), func(ctx context.Context, _ *lb.LB) error {
 			err := scaleway.Do(ctx, fmt.Sprintf("delete frontend %q", frontend.Name), r.s.lb.DeleteFrontend,
 				&lb.ZonedAPIDeleteFrontendRequest{Zone: r.Zone, FrontendID: frontend.ID})
+			r.s.NoteDeleted(frontend.ID, err)
 			return r.s.frontendObject(r.ref(), frontend).IgnoreIfGone(ctx, r.s.Waiter, err)
 		})
 		if err != nil {
@@ -196,6 +197,7 @@ func (r *balancerRun) closePorts(ctx context.Context, l Listeners) error {
 		err := r.s.writeBalancer(ctx, r.ref(), func(ctx context.Context, _ *lb.LB) error {
 			err := scaleway.Do(ctx, fmt.Sprintf("delete backend %q", backend.Name), r.s.lb.DeleteBackend,
 				&lb.ZonedAPIDeleteBackendRequest{Zone: r.Zone, BackendID: backend.ID})
+			r.s.NoteDeleted(backend.ID, err)
 			return r.s.backendObject(r.ref(), backend).IgnoreIfGone(ctx, r.s.Waiter, err)
 		})
 		if err != nil {

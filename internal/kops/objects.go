@@ -27,7 +27,7 @@ func (s *Service) ServerObject(at Lookup) cloudapi.Object[instance.Server] {
 				func(r *instance.GetServerResponse) bool { return r.Server != nil && r.Server.ID == at.ID })
 			return pick.Value(got).Server, err
 		},
-		Listed: listedIn(s.Servers, at, func(server *instance.Server) string { return server.ID }),
+		Listed: s.patiently(at.ID, listedIn(s.Servers, at, func(server *instance.Server) string { return server.ID })),
 	}
 }
 
@@ -41,7 +41,7 @@ func (s *Service) AddressObject(at Lookup) cloudapi.Object[instance.IP] {
 				func(r *instance.GetIPResponse) bool { return r.IP != nil && r.IP.ID == at.ID })
 			return pick.Value(got).IP, err
 		},
-		Listed: listedIn(s.Addresses, at, func(ip *instance.IP) string { return ip.ID }),
+		Listed: s.patiently(at.ID, listedIn(s.Addresses, at, func(ip *instance.IP) string { return ip.ID })),
 	}
 }
 
@@ -68,7 +68,7 @@ func (s *Service) blockVolumeObject(at Lookup) cloudapi.Object[Volume] {
 			}
 			return blockVolume(got), nil
 		},
-		Listed: listedIn(s.BlockVolumes, at, func(v *Volume) string { return v.ID }),
+		Listed: s.patiently(at.ID, listedIn(s.BlockVolumes, at, func(v *Volume) string { return v.ID })),
 	}
 }
 
@@ -84,7 +84,7 @@ func (s *Service) instanceVolumeObject(at Lookup) cloudapi.Object[Volume] {
 			}
 			return instanceVolume(got.Volume), nil
 		},
-		Listed: listedIn(s.InstanceVolumes, at, func(v *Volume) string { return v.ID }),
+		Listed: s.patiently(at.ID, listedIn(s.InstanceVolumes, at, func(v *Volume) string { return v.ID })),
 	}
 }
 
@@ -117,7 +117,7 @@ func (s *Service) balancerObject(at Lookup) cloudapi.Object[lb.LB] {
 			return scaleway.Get(ctx, "read "+name, s.lb.GetLB, &lb.ZonedAPIGetLBRequest{Zone: at.Zone, LBID: at.ID},
 				func(balancer *lb.LB) bool { return balancer.ID == at.ID })
 		},
-		Listed: listedIn(s.Balancers, at, func(balancer *lb.LB) string { return balancer.ID }),
+		Listed: s.patiently(at.ID, listedIn(s.Balancers, at, func(balancer *lb.LB) string { return balancer.ID })),
 	}
 }
 
@@ -129,7 +129,7 @@ func (s *Service) balancerAddressObject(at Lookup) cloudapi.Object[lb.IP] {
 			return scaleway.Get(ctx, "read "+name, s.lb.GetIP, &lb.ZonedAPIGetIPRequest{Zone: at.Zone, IPID: at.ID},
 				func(ip *lb.IP) bool { return ip.ID == at.ID })
 		},
-		Listed: listedIn(s.balancerIPs, at, func(ip *lb.IP) string { return ip.ID }),
+		Listed: s.patiently(at.ID, listedIn(s.balancerIPs, at, func(ip *lb.IP) string { return ip.ID })),
 	}
 }
 
@@ -142,10 +142,10 @@ func (s *Service) backendObject(balancer Ref, backend *lb.Backend) cloudapi.Obje
 			request := &lb.ZonedAPIGetBackendRequest{Zone: balancer.Zone, BackendID: backend.ID}
 			return scaleway.Get(ctx, "read "+name, s.lb.GetBackend, request, isIt)
 		},
-		Listed: func(ctx context.Context) (bool, error) {
+		Listed: s.patiently(backend.ID, func(ctx context.Context) (bool, error) {
 			backends, err := s.Backends.Fresh(ctx, balancer)
 			return slices.ContainsFunc(backends, isIt), err
-		},
+		}),
 	}
 }
 
@@ -158,10 +158,10 @@ func (s *Service) frontendObject(balancer Ref, frontend *lb.Frontend) cloudapi.O
 			request := &lb.ZonedAPIGetFrontendRequest{Zone: balancer.Zone, FrontendID: frontend.ID}
 			return scaleway.Get(ctx, "read "+name, s.lb.GetFrontend, request, isIt)
 		},
-		Listed: func(ctx context.Context) (bool, error) {
+		Listed: s.patiently(frontend.ID, func(ctx context.Context) (bool, error) {
 			frontends, err := s.frontends.Fresh(ctx, balancer)
 			return slices.ContainsFunc(frontends, isIt), err
-		},
+		}),
 	}
 }
 
@@ -187,9 +187,9 @@ func (s *Service) keyObject(project, id string) cloudapi.Object[iam.SSHKey] {
 		Read: func(ctx context.Context) (*iam.SSHKey, error) {
 			return scaleway.Get(ctx, "read "+name, s.iam.GetSSHKey, &iam.GetSSHKeyRequest{SSHKeyID: id}, isIt)
 		},
-		Listed: func(ctx context.Context) (bool, error) {
+		Listed: s.patiently(id, func(ctx context.Context) (bool, error) {
 			keys, err := s.keys.Fresh(ctx, project)
 			return slices.ContainsFunc(keys, isIt), err
-		},
+		}),
 	}
 }

@@ -64,6 +64,8 @@ type Service struct {
 	queues sync.Map
 	// vanished has a key for each Cluster whose balancer a refresh found gone.
 	vanished sync.Map
+	// deleted has a key for the ID of each object whose deletion the API has accepted in this run.
+	deleted sync.Map
 }
 
 // New makes no request.

@@ -138,6 +138,7 @@ func (s *Service) DeleteSSHKey(ctx context.Context, project, id string) error {
 	err := s.Waiter.WhileBusy(ctx, func() error {
 		return scaleway.Do(ctx, operation, s.iam.DeleteSSHKey, &iam.DeleteSSHKeyRequest{SSHKeyID: id})
 	})
+	s.NoteDeleted(id, err)
 	if err != nil {
 		return s.keyObject(project, id).IgnoreIfGone(ctx, s.Waiter, err)
 	}

@@ -58,10 +58,13 @@ func TestRoleLabels(t *testing.T) {
 }
 
 func TestNames(t *testing.T) {
-	for _, name := range []string{"", "Prod", "a,b", "a b", "-a", "a.", "a..b", "a=b", "a/b", "é", "a\n", strings.Repeat("a", 64)} {
+	for _, name := range []string{"", "Prod", "a,b", "a b", "-a", "a.", "a..b", "a=b", "a/b", "é", "a\n", strings.Repeat("a", 254)} {
 		if CheckClusterName(name) == nil {
 			t.Errorf("%q passes for a cluster's name", name)
 		}
+	}
+	if CheckGroupName(strings.Repeat("a", 64)) == nil {
+		t.Error("a name too long for a label passes for a group's")
 	}
 	if err := CheckClusterName("prod-2.k8s.local"); err != nil {
 		t.Error(err)

@@ -80,6 +80,7 @@ func (s *Service) deleteVolume(ctx context.Context, volume *Volume) error {
 	} else {
 		err = scaleway.Do(ctx, operation, s.Instance.DeleteVolume, &instance.DeleteVolumeRequest{Zone: volume.Zone, VolumeID: volume.ID})
 	}
+	s.NoteDeleted(volume.ID, err)
 	s.WroteVolume(volume.Scope())
 	return s.volumeObject(volume.API, volume.Lookup()).IgnoreIfGone(ctx, s.Waiter, err)
 }

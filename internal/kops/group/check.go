@@ -79,6 +79,10 @@ func (s *Service) checkImageFits(ctx context.Context, request MachineRequest, im
 			return err
 		}
 		image = detailed
+		// The API gives no size for a block image.
+		if image.RootGB == 0 && request.Want.imageLabel() != "" {
+			image.RootGB = marketplaceRootGB
+		}
 	}
 	nodeType := request.Types.ifKnown(ctx, request.Zone, request.Want.NodeType)
 	switch {

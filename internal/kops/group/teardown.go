@@ -216,6 +216,7 @@ func (r *run) stepServer(ctx context.Context, d *departure, server *instance.Ser
 		}
 		defer r.wrote()
 		err = scaleway.Do(ctx, "delete "+d.name, r.kops.Instance.DeleteServer, &instance.DeleteServerRequest{Zone: server.Zone, ServerID: server.ID})
+		r.kops.NoteDeleted(server.ID, err)
 		err = r.ignoreIfServerGone(ctx, server.ID, err)
 		if err == nil {
 			d.standing = false
@@ -268,6 +269,7 @@ func (r *run) release(ctx context.Context, id, former string) error {
 		request := &instance.DeleteIPRequest{Zone: r.ref.Cluster.Zone, IP: id}
 		err = scaleway.Do(ctx, "release address "+ip.Address.String(), r.kops.Instance.DeleteIP, request)
 		r.wrote()
+		r.kops.NoteDeleted(id, err)
 		err = r.ignoreIfAddressGone(ctx, ip, err)
 		if err == nil {
 			r.noteGone(id)
