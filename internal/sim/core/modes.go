@@ -73,6 +73,12 @@ type Modes struct {
 	ExoscaleOperationWaits Switch `json:"exoscale_operation_waits" values:"off,on"`
 	// ExoscaleMemberLabels is which of its pool's labels an instance shows.
 	ExoscaleMemberLabels Inheritance `json:"exoscale_member_labels" values:"none,at_creation,current"`
+	// ExoscaleDefaultGroupRemovable is whether an update can take a cluster's default security group off a node pool.
+	ExoscaleDefaultGroupRemovable Switch `json:"exoscale_default_group_removable" values:"on,off"`
+	// ExoscaleEmptyUserData covers an update of an instance pool with empty user data, which the API's description forbids.
+	ExoscaleEmptyUserData Verdict `json:"exoscale_empty_user_data" values:"refuse,accept"`
+	// ExoscaleKeepsMaxPods is whether a node pool keeps its kubelet-max-pods through an update that leaves the field out.
+	ExoscaleKeepsMaxPods Switch `json:"exoscale_keeps_max_pods" values:"on,off"`
 }
 
 // The types of the fields of Modes.

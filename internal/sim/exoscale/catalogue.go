@@ -33,6 +33,8 @@ type InstanceType struct {
 	GPUs       int      `json:"gpus,omitempty"`
 	Zones      []string `json:"zones"`
 	Authorized bool     `json:"authorized"`
+	// Withdrawn takes the type out of the catalogue altogether. Pools that have it keep it.
+	Withdrawn bool `json:"-"`
 }
 
 // Name is family.size.
@@ -148,11 +150,12 @@ func (e *Exoscale) templateByID(id string) *Template {
 }
 
 func (e *Exoscale) listTypes(*core.Request) (any, error) {
-	return map[string][]InstanceType{"instance-types": e.types}, nil
+	listed := slices.DeleteFunc(slices.Clone(e.types), func(t InstanceType) bool { return t.Withdrawn })
+	return map[string][]InstanceType{"instance-types": listed}, nil
 }
 
 func (e *Exoscale) getType(r *core.Request) (any, error) {
-	if t := e.typeByID(r.ID()); t != nil {
+	if t := e.typeByID(r.ID()); t != nil && !t.Withdrawn {
 		return t, nil
 	}
 	return nil, notFound("instance type", r.ID())

@@ -23,11 +23,9 @@ func (e *Exoscale) routeControls() {
 	c := e.cloud
 	core.Control(c, "GET"+root, func(*core.Request, core.NoBody) (any, error) { return e.Snapshot(), nil })
 	core.Control(c, "POST"+root+"/pools", func(_ *core.Request, s PoolSpec) (any, error) { return e.AddPool(s) })
-	core.Control(c, "POST"+root+"/clusters", func(_ *core.Request, b struct {
-		Name string `json:"name"`
-	}) (any, error) {
-		return Ref{e.AddCluster(b.Name)}, nil
-	})
+	core.Control(c, "POST"+root+"/clusters", func(_ *core.Request, s ClusterSpec) (any, error) { return e.AddClusterWith(s), nil })
+	core.Action(c, "POST"+root+"/newest-patch", func(_ string, b versionBody) error { return e.SetNewestPatch(b.Version) })
+	core.Action(c, "DELETE"+root+"/templates/{id}", func(id string, _ core.NoBody) error { return e.DeleteTemplate(id) })
 	core.Action(c, "POST"+root+"/zone", func(_ string, b zoneBody) error { return e.SetZone(b.Zone) })
 	core.Action(c, "DELETE"+root+"/clusters/{id}", func(id string, _ core.NoBody) error { return e.DeleteCluster(id) })
 	core.Action(c, "POST"+root+"/clusters/{id}/version", func(id string, b versionBody) error { return e.SetClusterVersion(id, b.Version) })

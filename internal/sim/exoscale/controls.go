@@ -26,12 +26,42 @@ func (e *Exoscale) EditType(name string, edit func(*InstanceType)) error {
 	return err
 }
 
-// AddCluster adds an SKS cluster as part of the starting state, and returns its ID.
-func (e *Exoscale) AddCluster(name string) string {
+// DeleteTemplate takes a template away. Pools that have it keep it.
+func (e *Exoscale) DeleteTemplate(id string) error {
 	defer e.cloud.Lock()()
-	id := e.world.NewID()
-	e.clusters.Seed(id, &cluster{id: id, name: name, version: ClusterVersion, createdAt: e.world.Now()})
-	return id
+	if e.templateByID(id) == nil {
+		return fmt.Errorf("there is no template %q", id)
+	}
+	e.templates = slices.DeleteFunc(e.templates, func(t Template) bool { return t.ID == id })
+	return nil
+}
+
+// ClusterSpec describes an SKS cluster that someone else made.
+type ClusterSpec struct {
+	Name                       string `json:"name"`
+	CreateDefaultSecurityGroup bool   `json:"create-default-security-group"`
+}
+
+// Cluster identifies an SKS cluster and its default security group, if it has one.
+type Cluster struct {
+	ID                     string `json:"id"`
+	DefaultSecurityGroupID string `json:"default-security-group-id,omitempty"`
+}
+
+// AddCluster adds an SKS cluster with no default security group, and returns its ID.
+func (e *Exoscale) AddCluster(name string) string {
+	return e.AddClusterWith(ClusterSpec{Name: name}).ID
+}
+
+// AddClusterWith adds an SKS cluster as part of the starting state.
+func (e *Exoscale) AddClusterWith(spec ClusterSpec) Cluster {
+	defer e.cloud.Lock()()
+	c := &cluster{id: e.world.NewID(), name: spec.Name, version: ClusterVersion, createdAt: e.world.Now()}
+	if spec.CreateDefaultSecurityGroup {
+		c.defaultGroup = e.world.NewID()
+	}
+	e.clusters.Seed(c.id, c)
+	return Cluster{ID: c.id, DefaultSecurityGroupID: c.defaultGroup}
 }
 
 func (e *Exoscale) controlCluster(id string, f func(*cluster)) error {
@@ -58,7 +88,7 @@ func (e *Exoscale) DeleteCluster(id string) error {
 	})
 }
 
-// SetClusterVersion upgrades a cluster at once. Only new members run the new version.
+// SetClusterVersion upgrades a cluster's control plane at once. Its running nodes keep their version.
 func (e *Exoscale) SetClusterVersion(id, version string) error {
 	return e.controlCluster(id, func(c *cluster) { c.version = version })
 }

@@ -23,6 +23,10 @@ const (
 	Zone           = "ch-gva-2"
 	ClusterID      = "22222222-2222-4222-8222-222222222222"
 	ClusterVersion = "1.35.3"
+	// NodeVersion is the newest patch of the cluster's minor version, which is what new nodes get.
+	NodeVersion = "1.35.4"
+	// DefaultSecurityGroupID is the group that the API attaches to each node pool of the cluster.
+	DefaultSecurityGroupID = "5ec00000-0000-4000-8000-00000000d0d0"
 )
 
 // Any key that starts with EXO is accepted. With this one, the signature is checked too.
@@ -60,6 +64,8 @@ type Exoscale struct {
 	pools      *core.Table[pool]
 	instances  *core.Table[instance]
 	operations map[string]*operation
+	// newestPatches holds the newest patch number of each minor version, such as 4 for "1.35".
+	newestPatches map[string]int
 
 	operationRules []*OperationRule
 	bootRules      map[string]*BootRule
@@ -74,9 +80,13 @@ func New(cloud *core.Cloud) *Exoscale {
 	e := &Exoscale{
 		cloud: cloud, world: w, zone: Zone, types: instanceTypes(), templates: templates(),
 		clusters: core.NewTable[cluster](w), pools: core.NewTable[pool](w), instances: core.NewTable[instance](w),
-		operations: map[string]*operation{}, bootRules: map[string]*BootRule{},
+		operations: map[string]*operation{}, bootRules: map[string]*BootRule{}, newestPatches: map[string]int{},
 	}
-	e.clusters.Seed(ClusterID, &cluster{id: ClusterID, name: "simulated", version: ClusterVersion, createdAt: w.Now()})
+	minor, patch, _ := splitVersion(NodeVersion)
+	e.newestPatches[minor] = patch
+	e.clusters.Seed(ClusterID, &cluster{
+		id: ClusterID, name: "simulated", version: ClusterVersion, defaultGroup: DefaultSecurityGroupID, createdAt: w.Now(),
+	})
 	e.route()
 	e.routeControls()
 	cloud.AddInventory(e.inventory)
@@ -110,7 +120,7 @@ func (e *Exoscale) route() {
 		"GET /sks-cluster/{cluster}":                  e.onCluster(func(_ *core.Request, c *cluster) (any, error) { return e.showCluster(c), nil }),
 		"POST /sks-cluster-kubeconfig/{cluster}":      e.onCluster(kubeconfig),
 		"POST /sks-cluster/{cluster}/nodepool":        e.onCluster(e.createPool),
-		"GET /sks-cluster/{cluster}/nodepool/{id}":    e.onNodepool(func(_ *core.Request, p *pool) (any, error) { return p.asNodepool(), nil }),
+		"GET /sks-cluster/{cluster}/nodepool/{id}":    e.onNodepool(e.getNodepool),
 		"PUT /sks-cluster/{cluster}/nodepool/{id}":    e.onNodepool(e.putPool),
 		"DELETE /sks-cluster/{cluster}/nodepool/{id}": e.onNodepool(e.deletePool),
 	} {

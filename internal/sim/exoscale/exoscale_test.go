@@ -261,3 +261,23 @@ func TestControls(t *testing.T) {
 	f.Settle()
 	f.is("failed pool", f.pool(id).State, v3.InstancePoolStateError)
 }
+
+func TestEmptyUserDataModes(t *testing.T) {
+	for mode, want := range map[core.Verdict]string{core.Refuse: "refused", core.Accept: "success"} {
+		f := start(t, core.Modes{ExoscaleEmptyUserData: mode})
+		id := f.running(1)
+		f.is("update", f.outcome(f.api.UpdateInstancePool(t.Context(), id, v3.UpdateInstancePoolRequest{UserData: new("")})), want)
+		f.is("reset", f.outcome(f.api.ResetInstancePoolField(t.Context(), id, "user-data")), "success")
+	}
+}
+
+func TestAPoolKeepsAWithdrawnTypeAndADeletedTemplate(t *testing.T) {
+	f := start(t, core.Modes{})
+	id := f.running(1)
+	f.is("delete", f.Exoscale.DeleteTemplate(exoscale.UbuntuTemplateID), nil)
+	f.is("create", f.outcome(f.create(1)), "refused")
+	f.is("withdraw", f.Exoscale.EditType("standard.small", func(t *exoscale.InstanceType) { t.Withdrawn = true }), nil)
+	_, err := f.api.GetInstanceType(t.Context(), f.pool(id).InstanceType.ID)
+	f.is("the type is gone", errors.Is(err, v3.ErrNotFound), true)
+	f.is("update", f.outcome(f.api.UpdateInstancePool(t.Context(), id, v3.UpdateInstancePoolRequest{Description: "text"})), "success")
+}

@@ -146,11 +146,14 @@ func (e *Exoscale) newPool(c *cluster, spec Spec) (*pool, error) {
 	if err := e.complete(&spec, c != nil); err != nil {
 		return nil, err
 	}
+	if c != nil {
+		c.attachDefaultGroup(&spec)
+	}
 	p := &pool{id: e.world.NewID(), cluster: c, spec: spec, createdAt: e.world.Now().Truncate(time.Second)}
 	if p.instancePoolID = p.id; c != nil {
 		p.instancePoolID = e.world.NewID()
 	}
-	return p, e.checkOffered(spec.InstanceType)
+	return p, e.checkChosen(Spec{}, spec, c != nil)
 }
 
 func (e *Exoscale) putPool(r *core.Request, p *pool) (any, error) {
@@ -183,9 +186,13 @@ func (e *Exoscale) resetField(r *core.Request, p *pool) (any, error) {
 
 // updatePool changes what new members are made of. Those that exist stay as they are.
 func (e *Exoscale) updatePool(p *pool, changes fields) (any, error) {
+	modes := e.world.Modes
+	if p.cluster == nil && string(changes["user-data"]) == `""` && modes.ExoscaleEmptyUserData == core.Refuse {
+		return nil, invalid("user-data must have at least 1 character")
+	}
 	maps.DeleteFunc(changes, func(name string, value json.RawMessage) bool {
 		empty := slices.Contains([]string{`{}`, `[]`, `""`}, string(value))
-		return name == "addons" || empty && p.cluster != nil && e.world.Modes.ExoscaleEmptyClears == core.Off
+		return name == "addons" || empty && p.cluster != nil && modes.ExoscaleEmptyClears == core.Off
 	})
 	next, err := p.spec.with(changes)
 	if err != nil {
@@ -194,8 +201,14 @@ func (e *Exoscale) updatePool(p *pool, changes fields) (any, error) {
 	if err := e.complete(&next, p.cluster != nil); err != nil {
 		return nil, err
 	}
-	if err := e.checkOffered(next.InstanceType); err != nil && next.InstanceType != p.spec.InstanceType {
+	if err := e.checkChosen(p.spec, next, p.cluster != nil); err != nil {
 		return nil, err
+	}
+	if p.cluster != nil && modes.ExoscaleDefaultGroupRemovable == core.Off {
+		p.cluster.attachDefaultGroup(&next)
+	}
+	if changes["kubelet-max-pods"] == nil && modes.ExoscaleKeepsMaxPods == core.Off {
+		next.KubeletMaxPods = nil
 	}
 	if p.spec.PublicIPAssignment == "none" && next.PublicIPAssignment != "none" {
 		return nil, invalid("a public-ip-assignment of none cannot be changed")

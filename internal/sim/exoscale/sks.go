@@ -3,6 +3,7 @@ package exoscale
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
@@ -12,6 +13,15 @@ type cluster struct {
 	id, name, version string
 	createdAt         time.Time
 	kubeconfig        []byte
+	// defaultGroup is empty for a cluster that was made with no default security group.
+	defaultGroup string
+}
+
+// attachDefaultGroup adds the cluster's default security group to a node pool that lacks it.
+func (c *cluster) attachDefaultGroup(s *Spec) {
+	if c.defaultGroup != "" && !slices.Contains(s.SecurityGroups, Ref{c.defaultGroup}) {
+		s.SecurityGroups = append(s.SecurityGroups, Ref{c.defaultGroup})
+	}
 }
 
 type wireCluster struct {
@@ -24,6 +34,8 @@ type wireCluster struct {
 	Endpoint  string         `json:"endpoint"`
 	CreatedAt time.Time      `json:"created-at"`
 	Nodepools []wireNodepool `json:"nodepools"`
+
+	DefaultSecurityGroupID string `json:"default-security-group-id,omitempty"`
 }
 
 type wireNodepool struct {
@@ -36,11 +48,13 @@ type wireNodepool struct {
 	InstancePool Ref       `json:"instance-pool"`
 }
 
-func (p *pool) asNodepool() wireNodepool {
+func (e *Exoscale) getNodepool(_ *core.Request, p *pool) (any, error) { return e.asNodepool(p), nil }
+
+func (e *Exoscale) asNodepool(p *pool) wireNodepool {
 	renamed := map[string]string{stateScalingUp: "scaling", stateScalingDown: "scaling", stateDestroying: "deleting"}
 	return wireNodepool{
 		Spec: p.spec, ID: p.id, Size: p.size, State: cmp.Or(p.forcedState, renamed[p.state], p.state),
-		Version: p.cluster.version, CreatedAt: p.createdAt, InstancePool: Ref{p.instancePoolID},
+		Version: e.nodeVersion(p.cluster), CreatedAt: p.createdAt, InstancePool: Ref{p.instancePoolID},
 	}
 }
 
@@ -48,10 +62,11 @@ func (e *Exoscale) showCluster(c *cluster) wireCluster {
 	w := wireCluster{
 		ID: c.id, Name: c.name, State: StateRunning, Version: c.version, Level: "pro", CNI: "calico",
 		Endpoint: "https://" + c.id + ".kubepool.invalid", CreatedAt: c.createdAt, Nodepools: []wireNodepool{},
+		DefaultSecurityGroupID: c.defaultGroup,
 	}
 	for _, p := range e.pools.Listed() {
 		if p.cluster == c {
-			w.Nodepools = append(w.Nodepools, p.asNodepool())
+			w.Nodepools = append(w.Nodepools, e.asNodepool(p))
 		}
 	}
 	return w

@@ -28,7 +28,7 @@ type Instance struct {
 	State      string    `json:"state"`
 	PublicIP   string    `json:"public-ip,omitempty"`
 	CreatedAt  time.Time `json:"created-at"`
-	// Spec and Version are its pool's and its cluster's when it was made.
+	// Spec and Version are what its pool gave new members when it was made.
 	Spec    Spec   `json:"spec"`
 	Version string `json:"version,omitempty"`
 }
@@ -46,7 +46,7 @@ func (e *Exoscale) viewPool(p *pool) Pool {
 		Type: e.typeByID(p.spec.InstanceType.ID).Name(), Size: p.size, State: p.asInstancePool().State,
 	}
 	if p.cluster != nil {
-		v.ClusterID, v.State = p.cluster.id, p.asNodepool().State
+		v.ClusterID, v.State = p.cluster.id, e.asNodepool(p).State
 	}
 	return v
 }

@@ -144,8 +144,6 @@ func (e *Exoscale) complete(s *Spec, nodepool bool) error {
 		return invalid("instance-type and template are required")
 	case e.typeByID(s.InstanceType.ID) == nil:
 		return notFound("instance type", s.InstanceType.ID)
-	case e.templateByID(s.Template.ID) == nil:
-		return notFound("template", s.Template.ID)
 	}
 	for key, t := range s.Taints {
 		if t.Value == "" || !slices.Contains([]string{"NoSchedule", "PreferNoSchedule", "NoExecute"}, t.Effect) {
@@ -160,10 +158,18 @@ func (e *Exoscale) complete(s *Spec, nodepool bool) error {
 	return nil
 }
 
-// checkOffered applies to a type that is being chosen, so that a pool can keep one that has been withdrawn.
-func (e *Exoscale) checkOffered(ref Ref) error {
-	if t := e.typeByID(ref.ID); !t.Authorized || !slices.Contains(t.Zones, e.zone) {
+// checkChosen applies only to the values that a request chooses, so that a pool
+// can keep a withdrawn type, a deleted template or a prefix from before the rule.
+func (e *Exoscale) checkChosen(before, next Spec, nodepool bool) error {
+	t := e.typeByID(next.InstanceType.ID)
+	offered := t.Authorized && !t.Withdrawn && slices.Contains(t.Zones, e.zone)
+	switch {
+	case next.InstanceType != before.InstanceType && !offered:
 		return invalid("instance type %s is not available in %s", t.Name(), e.zone)
+	case next.Template != before.Template && e.templateByID(next.Template.ID) == nil:
+		return notFound("template", next.Template.ID)
+	case nodepool && next.InstancePrefix != before.InstancePrefix && next.InstancePrefix != strings.ToLower(next.InstancePrefix):
+		return invalid("instance-prefix must be lowercase")
 	}
 	return nil
 }
