@@ -209,23 +209,6 @@ func (d definition) changesTo(want definition) fields {
 	return changes
 }
 
-// emptyValue is the first way in which we try to empty a field. Nil is sent as null.
-func emptyValue(field string) json.RawMessage {
-	switch field {
-	case "description", "user-data":
-		return json.RawMessage(`""`)
-	case "security-groups", "anti-affinity-groups", "private-networks", "elastic-ips", "ssh-keys":
-		return json.RawMessage(`[]`)
-	case "taints":
-		return json.RawMessage(`{}`)
-	case "min-available":
-		return json.RawMessage(`0`)
-	case "ipv6-enabled":
-		return json.RawMessage(`false`)
-	}
-	return nil
-}
-
 // attachments gives the fields that go out with every update, since the API may detach what one leaves out.
 func (d definition) attachments() fields {
 	return definition{

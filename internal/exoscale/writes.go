@@ -22,7 +22,7 @@ const (
 	maxAttempts = 5
 	// busyPatience bounds the tries while the pool is carrying out another change.
 	busyPatience = 20 * time.Minute
-	// maxUpdates allows for a change, a second way to empty each field, and settling the record.
+	// maxUpdates allows for a change, a second way to empty fields, and settling the record. The first reset of each field is extra.
 	maxUpdates = 6
 )
 
@@ -115,9 +115,10 @@ func (r *reconciler) wanted(pool *Pool, floor int) definition {
 
 // define writes the pool's definition until it reads back as wanted. coming is the size that the pool is about to shrink to, if any.
 func (r *reconciler) define(ctx context.Context, coming *int) error {
-	emptied := map[string]bool{}
+	emptied, resetPaths := map[string]bool{}, map[string]bool{}
 	var changes fields
-	for range maxUpdates {
+	for updates := 0; updates < maxUpdates+len(resetPaths); updates++ {
+		var next *request
 		var tried []string
 		err := r.change(ctx, "update", func(pool *Pool) *request {
 			floor := pool.Size
@@ -125,27 +126,21 @@ func (r *reconciler) define(ctx context.Context, coming *int) error {
 				floor = min(floor, *coming)
 			}
 			want := r.wanted(pool, floor)
-			if changes, tried = pool.document.changesTo(want), nil; len(changes) == 0 {
+			changes = pool.document.changesTo(want)
+			if len(changes) == 0 {
 				return nil
 			}
-			body := want.attachments()
-			for name, value := range changes {
-				switch body[name] = value; {
-				case value != nil:
-				case !emptied[name]:
-					body[name], tried = emptyValue(name), append(tried, name)
-				case !r.ref.IsNodepool():
-					// An empty value may be ignored. Instance pools then have a reset call, and node pools get null.
-					return &request{http.MethodDelete, "/" + name, nil}
-				}
-			}
-			return &request{http.MethodPut, "", body}
+			next, tried = nextUpdate(want, changes, emptied, r.ref.IsNodepool())
+			return next
 		})
 		if err != nil || len(changes) == 0 {
 			return err
 		}
 		for _, name := range tried {
 			emptied[name] = true
+		}
+		if next.method == http.MethodDelete {
+			resetPaths[next.path] = true
 		}
 	}
 	return fmt.Errorf("update %s: Exoscale accepts the change but does not keep it for: %s. Change that in the portal, or replace the pool",
