@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -37,7 +36,8 @@ func (t Type) In(zone string) bool { return t.Zones == nil || slices.Contains(t.
 // TypeName gives a type's one spelling: family.size in lower case. A bare size is of the standard family.
 func TypeName(text string) string {
 	name := strings.ToLower(strings.TrimSpace(text))
-	if name != "" && !strings.Contains(name, ".") {
+	// A type that the catalog has forgotten goes by its ID.
+	if name != "" && !strings.Contains(name, ".") && CheckID(name) != nil {
 		return "standard." + name
 	}
 	return name
@@ -105,10 +105,31 @@ func (c *Client) typeName(ctx context.Context, zone, id string) (string, error) 
 		return types[i].Name(), nil
 	}
 	unlisted, err := c.unlistedTypes.Get(ctx, located{zone, id})
-	if cloudapi.IsNotFound(err) {
+	if cloudapi.IsNotFound(err) || hasStatus(err, http.StatusForbidden) {
 		return id, nil
 	}
 	return unlisted.Name(), err
+}
+
+// NameWithdrawnType gives a pool's type its name back once the catalog has forgotten it and only its ID is left.
+// If the name that the user knows has left the catalog too, the two are taken for the same type.
+// Otherwise every member would look outdated, and be due for replacement by a type that does not exist.
+func (c *Client) NameWithdrawnType(ctx context.Context, pool *Pool, name string) error {
+	id := pool.Machine.Type
+	if name == "" || CheckID(id) != nil {
+		return nil
+	}
+	types, err := c.Types(ctx, pool.Zone)
+	if err != nil || slices.ContainsFunc(types, func(t Type) bool { return t.Name() == name }) {
+		return err
+	}
+	pool.Machine.Type = name
+	for i := range pool.Members {
+		if pool.Members[i].Type == id {
+			pool.Members[i].Type = name
+		}
+	}
+	return nil
 }
 
 // findType gives a problem for a name that no type has.
@@ -139,8 +160,8 @@ func suggest(types []Type, zone, name string) string {
 	return fmt.Sprintf("The nearest in %s are: %s.", zone, strings.Join(catalog.Nearest(TypeName(name), usable), ", "))
 }
 
-// CheckType gives a problem, as its error, for a type that cannot be used in the zone.
-func (c *Client) CheckType(ctx context.Context, zone, name string) error {
+// checkType gives a problem, as its error, for a type that cannot be used in the zone.
+func (c *Client) checkType(ctx context.Context, zone, name string) error {
 	t, err := c.findType(ctx, zone, name)
 	if err != nil {
 		return err
@@ -157,22 +178,13 @@ func (c *Client) CheckType(ctx context.Context, zone, name string) error {
 	return nil
 }
 
-// CheckKnownZone finds a zone that Exoscale does not have. It makes no request, since such a zone has no host.
-func CheckKnownZone(zone string) []problem.Problem {
-	if _, known := v3.ZoneEndpoints[v3.ZoneName(zone)]; known {
-		return nil
-	}
-	return []problem.Problem{problem.Errorf("zone", "Unknown zone",
-		"%s is not one of %q. For a zone that is newer than this provider, set skip_catalog_checks = true.", zone, slices.Sorted(maps.Keys(v3.ZoneEndpoints)))}
-}
-
 func (c *Client) getTemplate(ctx context.Context, at located) (*v3.Template, error) {
 	template, err := c.in(at.zone).GetTemplate(ctx, v3.UUID(at.id))
 	return template, cloudapi.Wrap("read template "+at.id, err)
 }
 
-// CheckTemplate gives a problem, as its error, for a template that is missing or larger than the disk.
-func (c *Client) CheckTemplate(ctx context.Context, zone, id string, diskGiB int64) error {
+// checkTemplate gives a problem, as its error, for a template that is missing or larger than the disk.
+func (c *Client) checkTemplate(ctx context.Context, zone, id string, diskGiB int64) error {
 	template, err := c.templates.Get(ctx, located{zone, id})
 	switch {
 	case cloudapi.IsNotFound(err):

@@ -57,6 +57,7 @@ type definition struct {
 
 	Taints      map[string]taint  `json:"taints,omitempty"`
 	ImageGC     ImageGC           `json:"kubelet-image-gc,omitzero"`
+	MaxPods     int64             `json:"kubelet-max-pods,omitempty"`
 	MIGProfiles map[string]string `json:"nvidia-mig-profiles,omitempty"`
 
 	// These have no argument, and go back as they came.
@@ -88,9 +89,10 @@ type poolDocument struct {
 func (d *poolDocument) deleting() bool { return d.State == "destroying" || d.State == "deleting" }
 
 type clusterDocument struct {
-	ID        string         `json:"id"`
-	Name      string         `json:"name"`
-	Nodepools []poolDocument `json:"nodepools"`
+	ID           string         `json:"id"`
+	Name         string         `json:"name"`
+	Nodepools    []poolDocument `json:"nodepools"`
+	DefaultGroup string         `json:"default-security-group-id"`
 }
 
 type createRequest struct {
@@ -105,7 +107,7 @@ func idsOf(references []reference) []string {
 		ids = append(ids, strings.ToLower(r.ID))
 	}
 	slices.Sort(ids)
-	return ids
+	return slices.Compact(ids)
 }
 
 // referTo keeps the pool's own order when the IDs are the same.
@@ -137,6 +139,7 @@ func (d *definition) machine(typeName string) Machine {
 		Type: typeName, Template: d.Template.ID, DiskGiB: d.DiskSize, IPv6: d.IPv6Enabled || d.PublicIPAssignment == dualStack,
 		SSHKey: d.SSHKey.Name, DeployTarget: d.DeployTarget.ID, AntiAffinity: idsOf(d.AntiAffinityGroups), Networks: idsOf(d.PrivateNetworks),
 		ImageGC: d.ImageGC, UserData: UserDataDigest(d.UserData), Triggers: ownership.FromLabels(d.Labels).Inputs,
+		MaxPods: d.MaxPods,
 	}
 	for _, gpu := range slices.Sorted(maps.Keys(d.MIGProfiles)) {
 		m.MIGProfile = cmp.Or(m.MIGProfile, d.MIGProfiles[gpu])
@@ -155,8 +158,11 @@ func (d definition) with(spec Spec, from, to Machine, nodepool bool) definition 
 	d.Template.ID, d.DiskSize, d.DeployTarget.ID, d.ImageGC = to.Template, to.DiskGiB, to.DeployTarget, to.ImageGC
 	d.Taints = map[string]taint{}
 	for key, text := range spec.Taints {
-		value, effect, _ := strings.Cut(text, ":")
+		value, effect := splitTaint(text)
 		d.Taints[key] = taint{value, effect}
+	}
+	if to.maxPods() != from.maxPods() {
+		d.MaxPods = to.MaxPods
 	}
 	if to.UserData != from.UserData {
 		d.UserData = encodeUserData(spec.UserData)
@@ -178,9 +184,16 @@ func (d definition) with(spec Spec, from, to Machine, nodepool bool) definition 
 		}
 	}
 	if to.MIGProfile != from.MIGProfile || to.Type != from.Type {
+		// For a family that is newer than this provider, only the pool itself knows the name of the GPU.
+		gpu := migKey(to.Type)
+		for known, profile := range d.MIGProfiles {
+			if gpu == "" && profile != "" {
+				gpu = known
+			}
+		}
 		d.MIGProfiles = nil
 		if to.MIGProfile != "" {
-			d.MIGProfiles = map[string]string{migKey(to.Type): to.MIGProfile}
+			d.MIGProfiles = map[string]string{gpu: to.MIGProfile}
 		}
 	}
 	return d
@@ -214,6 +227,6 @@ func (d definition) attachments() fields {
 	return definition{
 		SecurityGroups: d.SecurityGroups, AntiAffinityGroups: d.AntiAffinityGroups, PrivateNetworks: d.PrivateNetworks, ElasticIPs: d.ElasticIPs,
 		DeployTarget: d.DeployTarget, SSHKey: d.SSHKey, SSHKeys: d.SSHKeys, MIGProfiles: d.MIGProfiles,
-		VPC: d.VPC, CPUManager: d.CPUManager, KubeReserved: d.KubeReserved, SystemReserved: d.SystemReserved,
+		VPC: d.VPC, CPUManager: d.CPUManager, KubeReserved: d.KubeReserved, SystemReserved: d.SystemReserved, MaxPods: d.MaxPods,
 	}.fields()
 }

@@ -107,6 +107,9 @@ func (c *Client) Update(ctx context.Context, ref Ref, spec Spec, access Access, 
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkBeforeWriting(ctx, pool); err != nil {
+		return pool, err
+	}
 	if pool.Deleting() || r.replaces(pool) && !mayRoll {
 		return pool, fmt.Errorf("%s was changed after this plan was made, so nothing was done; plan again", r.what)
 	}

@@ -53,6 +53,9 @@ func (r *reconciler) look(ctx context.Context) (*Pool, error) {
 	if r.last = pool; pool == nil {
 		return nil, fmt.Errorf("%s %w", r.what, errGone)
 	}
+	if err := r.NameWithdrawnType(ctx, pool, r.spec.Machine.Type); err != nil {
+		return nil, err
+	}
 	return pool, nil
 }
 

@@ -3,6 +3,7 @@ package exoscale
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
@@ -23,6 +24,8 @@ type Pool struct {
 	// InstancePoolID equals ID unless this is a node pool. Only a node pool has the rest.
 	InstancePoolID, Version string
 	CreatedAt               time.Time
+	// DefaultGroup is the default security group of a node pool's cluster, if it has one.
+	DefaultGroup string
 
 	document poolDocument
 	record   record
@@ -117,6 +120,17 @@ type Layout struct {
 	Size     int
 	Deleting bool
 	Builds   []Build
+	// Prefix and DefaultGroup are empty in a layout that release 0.1 stored.
+	Prefix, DefaultGroup string `json:",omitempty"`
+}
+
+// Fingerprint changes whenever the pool's machine or prefix does, and whenever a member stops matching that machine.
+func (l Layout) Fingerprint() string {
+	outdated, _ := l.Outdated(l.Machine)
+	return ownership.Digest(map[string]string{
+		"type": l.Machine.Type, "template": l.Machine.Template, "rest": withMaxPods(l.Machine.digest(), l.Machine),
+		"prefix": l.Prefix, "outdated": strconv.Itoa(outdated),
+	})
 }
 
 // Build is what some members were made from.
@@ -136,7 +150,8 @@ func (p *Pool) buildOf(i Instance) Build {
 
 // differs takes the results of transition.
 func (b Build) differs(from, to Machine) bool {
-	return cmp.Or(b.Digest, from.digest()) != to.digest() || cmp.Or(b.Type, from.Type) != to.Type || cmp.Or(b.Template, from.Template) != to.Template
+	sameDigest := withMaxPods(cmp.Or(b.Digest, from.digest()), from) == withMaxPods(to.digest(), to)
+	return !sameDigest || cmp.Or(b.Type, from.Type) != to.Type || cmp.Or(b.Template, from.Template) != to.Template
 }
 
 // UpToDate reports whether a member was made from the pool's present machine.
@@ -144,7 +159,9 @@ func (p *Pool) UpToDate(i Instance) bool { return !p.buildOf(i).differs(p.Machin
 
 // Layout sums the pool up.
 func (p *Pool) Layout() Layout {
-	layout := Layout{Machine: p.Machine, Count: p.Count(), Size: p.Size, Deleting: p.Deleting()}
+	layout := Layout{
+		Machine: p.Machine, Count: p.Count(), Size: p.Size, Deleting: p.Deleting(), Prefix: p.Prefix, DefaultGroup: p.DefaultGroup,
+	}
 	places := map[Build]int{}
 	for _, member := range p.staying() {
 		build := p.buildOf(member)

@@ -148,6 +148,12 @@ func (c *Client) read(ctx context.Context, ref Ref, how cloudapi.Freshness) (*Po
 	if err != nil {
 		return nil, err
 	}
+	if ref.IsNodepool() && !pool.Deleting() {
+		pool.DefaultGroup, err = c.defaultGroups.Get(ctx, located{ref.Zone, ref.ClusterID})
+		if err != nil {
+			return nil, err
+		}
+	}
 	holder := document
 	if ref.IsNodepool() {
 		if holder = nil; pool.InstancePoolID != "" {

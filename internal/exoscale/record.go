@@ -16,6 +16,10 @@ const (
 	drainingKey = ownership.Prefix + "draining"
 	// unknownDigest matches no machine.
 	unknownDigest = "unknown"
+	// maxPodsMarker follows a digest, as in "<digest>-pods150", when the members' limit on pods is not the pool's.
+	// The limit is kept out of the digest because pools had one before this provider read it, and
+	// the digests that were recorded for those pools must keep matching.
+	maxPodsMarker = "-pods"
 )
 
 // record says which members were made from an earlier machine, which they do not
@@ -81,7 +85,7 @@ func (r record) digestAt(created int64) string {
 	return ""
 }
 
-// next is the record to write with the machine `to`, on a pool that has `from` and members created at these times.
+// next is afterChange for machines that are given as digests.
 func (r record) next(created []int64, from, to string) record {
 	next := record{changing: from != to}
 	for _, at := range slices.Sorted(slices.Values(created)) {
@@ -95,4 +99,27 @@ func (r record) next(created []int64, from, to string) record {
 		next.generations = next.generations[:last]
 	}
 	return next
+}
+
+// afterChange is the record to write with the machine `to`, on a pool that has `from` and members created at these times.
+func (r record) afterChange(created []int64, from, to Machine) record {
+	spelledOut := record{changing: r.changing}
+	for _, g := range r.generations {
+		spelledOut.generations = append(spelledOut.generations, generation{g.until, withMaxPods(g.digest, from)})
+	}
+	next := spelledOut.next(created, withMaxPods(from.digest(), from), withMaxPods(to.digest(), to))
+	for i, g := range next.generations {
+		next.generations[i].digest = strings.TrimSuffix(g.digest, maxPodsSuffix(to))
+	}
+	return next
+}
+
+func maxPodsSuffix(m Machine) string { return maxPodsMarker + strconv.FormatInt(m.maxPods(), 10) }
+
+// withMaxPods completes a digest that names no limit on pods with that of the pool's machine.
+func withMaxPods(digest string, pool Machine) string {
+	if digest == unknownDigest || strings.Contains(digest, maxPodsMarker) {
+		return digest
+	}
+	return digest + maxPodsSuffix(pool)
 }

@@ -89,3 +89,36 @@ func TestTheDigestIsAStoredFormat(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+// Release 0.1 did not read the limit on pods, so it recorded pools that have one without it.
+func TestALimitOnPodsDoesNotChangeWhatRelease01Recorded(t *testing.T) {
+	machine := Machine{DiskGiB: 50, SSHKey: "admin", ImageGC: ImageGC{MinAge: "60m"}, MaxPods: 200}
+	machine.UserData, machine.Triggers = UserDataDigest("#cloud-config"), ownership.Digest()
+	stored := map[string]string{"kubepool-until-1": "97c781f486dd5def", "kubepool-until-2": "0000000000000000"}
+	r := recordFrom(stored)
+	if (Build{Digest: r.digestAt(1)}).differs(machine, machine) {
+		t.Error("a member of the pool's own machine counts as outdated")
+	}
+	if got := r.afterChange([]int64{1, 2}, machine, machine).labels(); !maps.Equal(got, stored) {
+		t.Errorf("the labels become %v", got)
+	}
+}
+
+func TestTheRecordFollowsTheLimitOnPods(t *testing.T) {
+	unset, explicitDefault, raised := Machine{}, Machine{MaxPods: DefaultMaxPods}, Machine{MaxPods: 200}
+	if (Build{}).differs(unset, explicitDefault) {
+		t.Error("writing out the default outdates the members")
+	}
+	r := record{}.afterChange([]int64{1}, unset, raised).afterChange([]int64{1}, raised, raised)
+	if want := map[string]string{"kubepool-until-1": unset.digest() + "-pods110"}; !maps.Equal(r.labels(), want) {
+		t.Errorf("got %v, want %v", r.labels(), want)
+	}
+	old := Build{Digest: r.digestAt(1)}
+	if !old.differs(raised, raised) || old.differs(raised, explicitDefault) {
+		t.Error("the old member must be outdated at the new limit, and up to date at its own")
+	}
+	back := r.afterChange([]int64{1}, raised, explicitDefault).afterChange([]int64{1}, explicitDefault, explicitDefault)
+	if len(back.labels()) > 0 {
+		t.Errorf("going back leaves %v", back.labels())
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -24,7 +25,8 @@ func (s Settings) URL(zone string) string {
 	if s.Endpoint != "" {
 		return strings.TrimSuffix(strings.TrimRight(s.Endpoint, "/"), "/v2") + "/v2"
 	}
-	return fmt.Sprintf("https://%s-%s.exoscale.com/v2", cmp.Or(s.Environment, "api"), zone)
+	// A zone that escaped CheckZone, as in an edited state, must break the URL rather than name another host.
+	return fmt.Sprintf("https://%s-%s.exoscale.com/v2", cmp.Or(s.Environment, "api"), url.QueryEscape(zone))
 }
 
 // sourced is a value and where it came from.
@@ -95,7 +97,6 @@ func Resolve(args Settings, getenv func(string) string) (Settings, error) {
 
 var (
 	keyPattern         = regexp.MustCompile(`^EXO[A-Za-z0-9_-]+$`)
-	zonePattern        = regexp.MustCompile(`^[a-z]{2}-[a-z]{3}-\d{1,2}$`)
 	environmentPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,30}$`)
 )
 
@@ -103,14 +104,6 @@ var (
 func CheckKey(key string) error {
 	if !keyPattern.MatchString(strings.TrimSpace(key)) {
 		return errors.New("an API key is EXO followed by letters and digits; copy it whole, and check that it is not the secret")
-	}
-	return nil
-}
-
-// CheckZone explains a malformed zone. A zone becomes part of a host name.
-func CheckZone(zone string) error {
-	if !zonePattern.MatchString(zone) {
-		return errors.New("a zone is written like ch-gva-2 or de-fra-1")
 	}
 	return nil
 }

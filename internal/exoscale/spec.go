@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"compress/gzip"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -23,11 +22,14 @@ import (
 const (
 	DefaultDiskGiB = 50
 	DefaultPrefix  = "pool"
+	// DefaultMaxPods is the kubelet's own limit, which applies to a pool that sets none.
+	DefaultMaxPods = 110
 )
 
 const (
 	maxUserData         = 32768
 	maxUnzippedUserData = 16 << 20
+	maxTaintValue       = 255
 )
 
 // Spec is what the configuration wants. IDs are in lower case, and lists are sorted.
@@ -38,6 +40,8 @@ type Spec struct {
 	UserData string
 	Size     scaling.Size
 	Policy   scaling.Policy
+	// SkipCatalogChecks lets an update go ahead without asking whether its type and template are on offer.
+	SkipCatalogChecks bool
 }
 
 // Properties are the parts of a pool that change with no member replaced.
@@ -53,7 +57,7 @@ type Properties struct {
 	StorageLVM bool
 }
 
-// Machine is what members are made of. In a Spec, an empty Template, DiskGiB,
+// Machine is what members are made of. In a Spec, an empty Template, DiskGiB, MaxPods,
 // UserData or field of ImageGC means "as it is". On a pool, empty Triggers mean "not recorded".
 type Machine struct {
 	// Type and Template show on each member. The rest is known only from the pool's record.
@@ -65,6 +69,7 @@ type Machine struct {
 	AntiAffinity, Networks []string
 	ImageGC                ImageGC
 	MIGProfile             string
+	MaxPods                int64 `json:",omitempty"`
 	// UserData and Triggers are digests.
 	UserData, Triggers string
 }
@@ -91,6 +96,7 @@ func transition(pool, wanted Machine) (from, to Machine) {
 	pool.Triggers = cmp.Or(pool.Triggers, wanted.Triggers)
 	wanted.Template, wanted.DiskGiB = cmp.Or(wanted.Template, pool.Template), cmp.Or(wanted.DiskGiB, pool.DiskGiB)
 	wanted.UserData = cmp.Or(wanted.UserData, pool.UserData)
+	wanted.MaxPods = cmp.Or(wanted.MaxPods, pool.MaxPods)
 	gc := &wanted.ImageGC
 	gc.High, gc.Low = cmp.Or(gc.High, pool.ImageGC.High), cmp.Or(gc.Low, pool.ImageGC.Low)
 	if gc.MinAge == "" || SameAge(gc.MinAge, pool.ImageGC.MinAge) {
@@ -99,8 +105,10 @@ func transition(pool, wanted Machine) (from, to Machine) {
 	return pool, wanted
 }
 
-// digest condenses what members do not show. It is a stored format: unset
-// fields are left out, so that a later release can add one and outdate nothing.
+// maxPods is the limit that a node of this machine runs with.
+func (m Machine) maxPods() int64 { return cmp.Or(m.MaxPods, DefaultMaxPods) }
+
+// digest condenses what members do not show, apart from MaxPods (see maxPodsMarker). It is a stored format.
 func (m Machine) digest() string {
 	fields := map[string]string{
 		"disk": strconv.FormatInt(m.DiskGiB, 10), "ipv6": strconv.FormatBool(m.IPv6), "ssh-key": m.SSHKey, "deploy-target": m.DeployTarget,
@@ -155,27 +163,41 @@ func CheckUserData(text string) error {
 	return nil
 }
 
-// CheckTaint explains a bad "value:Effect".
+// splitTaint reads "value:Effect". The API allows a colon in the value, and no effect has one.
+func splitTaint(text string) (value, effect string) {
+	i := strings.LastIndex(text, ":")
+	if i < 0 {
+		return "", text
+	}
+	return text[:i], text[i+1:]
+}
+
+// CheckTaint explains a "value:Effect" that the API would refuse.
 func CheckTaint(text string) error {
-	value, effect, found := strings.Cut(text, ":")
-	if !found || value == "" {
+	value, effect := splitTaint(text)
+	if value == "" {
 		return fmt.Errorf(`%q is not a taint; write "<value>:<effect>", like "true:NoSchedule", since SKS needs both`, text)
 	}
-	return cmp.Or(kubemeta.CheckValue(value), kubemeta.CheckEffect(effect))
+	if length := utf8.RuneCountInString(value); length > maxTaintValue {
+		return fmt.Errorf("the taint's value has %d characters; shorten it to %d", length, maxTaintValue)
+	}
+	return kubemeta.CheckEffect(effect)
+}
+
+// CheckTaintForKubernetes explains a "value:Effect" whose value the API takes but a Node may not have.
+func CheckTaintForKubernetes(text string) error {
+	value, _ := splitTaint(text)
+	return kubemeta.CheckValue(value)
+}
+
+func familyOf(instanceType string) string {
+	family, _, _ := strings.Cut(TypeName(instanceType), ".")
+	return family
 }
 
 // migKey is the API's name for the GPU of a type that can be partitioned; else empty.
 func migKey(instanceType string) string {
-	family, _, _ := strings.Cut(TypeName(instanceType), ".")
-	return map[string]string{"gpua30": "a30.24gb", "gpurtx6000pro": "rtxpro6000.96gb", "gpub300": "b300.269gb"}[family]
-}
-
-// CheckMIG explains a type whose GPUs cannot be partitioned.
-func CheckMIG(instanceType string) error {
-	if migKey(instanceType) == "" {
-		return errors.New("only the families gpua30, gpurtx6000pro and gpub300 have MIG profiles")
-	}
-	return nil
+	return map[string]string{"gpua30": "a30.24gb", "gpurtx6000pro": "rtxpro6000.96gb", "gpub300": "b300.269gb"}[familyOf(instanceType)]
 }
 
 // NodesFlag is the value of cluster-autoscaler's --nodes for a pool of count members, or "" for an empty one.

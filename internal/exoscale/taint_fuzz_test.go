@@ -13,7 +13,9 @@ func FuzzCheckTaint(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		parts := strings.Split(text, ":")
-		valid := len(parts) == 2 && parts[0] != "" && kubemeta.CheckValue(parts[0]) == nil && kubemeta.CheckEffect(parts[1]) == nil
+		last := len(parts) - 1
+		length := len([]rune(strings.Join(parts[:last], ":")))
+		valid := length >= 1 && length <= 255 && kubemeta.CheckEffect(parts[last]) == nil
 		if err := CheckTaint(text); (err == nil) != valid {
 			t.Errorf("%q: error %v", text, err)
 		}

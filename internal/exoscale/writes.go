@@ -79,7 +79,9 @@ func isConflict(err error) bool {
 func (r *reconciler) wanted(pool *Pool, floor int) definition {
 	have := pool.document.definition
 	from, to := transition(pool.Machine, r.spec.Machine)
-	want := have.with(r.spec, from, to, r.ref.IsNodepool())
+	spec := r.spec
+	spec.SecurityGroups = pool.groupsToAttach(spec.SecurityGroups)
+	want := have.with(spec, from, to, r.ref.IsNodepool())
 	if from.Type != to.Type {
 		want.InstanceType.ID = cmp.Or(r.typeID, have.InstanceType.ID)
 	}
@@ -95,7 +97,7 @@ func (r *reconciler) wanted(pool *Pool, floor int) definition {
 	for i, member := range pool.Members {
 		created[i] = member.CreatedAt.Unix()
 	}
-	record := pool.record.next(created, from.digest(), to.digest())
+	record := pool.record.afterChange(created, from, to)
 	if pool.membersHidden {
 		record = pool.record
 	}

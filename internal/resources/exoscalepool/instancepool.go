@@ -45,7 +45,9 @@ func instancePoolSchema(ctx context.Context) schema.Schema {
 				Validators:          []validator.Map{mapvalidator.SizeAtMost(check.MaxTags), mapvalidator.KeysAre(check.Required(check.NotReserved)...)},
 				MarkdownDescription: pools.Live + "Labels of the pool. They are not Node labels.",
 			},
-			"elastic_ip_ids": idSet(pools.Live + "Elastic IPs of the members."),
+			"instance_prefix":    prefixAttribute("Starts the names of new members."),
+			"security_group_ids": idSet(pools.Live + "Security groups of the members."),
+			"elastic_ip_ids":     idSet(pools.Live + "Elastic IPs of the members."),
 			"min_available": schema.Int64Attribute{
 				Optional: true, Computed: true, Validators: []validator.Int64{int64validator.Between(0, scaling.MaxMembers)},
 				MarkdownDescription: pools.Live + "Exoscale's own minimum of running members, which cluster-autoscaler does not read. " +

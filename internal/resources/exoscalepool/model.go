@@ -116,7 +116,8 @@ func (m *common) refresh(pool *exoscale.Pool) {
 	if m.InstancePrefix.IsNull() || cmp.Or(m.InstancePrefix.ValueString(), exoscale.DefaultPrefix) != pool.Prefix {
 		m.InstancePrefix = types.StringValue(pool.Prefix)
 	}
-	m.Labels, m.SecurityGroups = values.KeepMap(m.Labels, pool.Labels), keepIDs(m.SecurityGroups, pool.SecurityGroups)
+	m.Labels = values.KeepMap(m.Labels, pool.Labels)
+	m.SecurityGroups = keepIDs(m.SecurityGroups, pool.GroupsToReport(ids(m.SecurityGroups)))
 
 	m.InstanceType = values.KeepString(m.InstanceType, pool.Machine.Type, exoscale.SameType)
 	m.DiskSize, m.IPv6 = types.Int64Value(pool.Machine.DiskGiB), types.BoolValue(pool.Machine.IPv6)

@@ -21,6 +21,10 @@ type officialPool struct {
 	InstanceType string            `json:"instance_type"`
 	UserData     string            `json:"user_data"`
 	Labels       map[string]string `json:"labels"`
+	// SecurityGroups holds the cluster's default group only if the configuration lists it, which a refresh cannot tell.
+	SecurityGroups []string `json:"security_group_ids"`
+	// MaxPods may hold the kubelet's default, which the API need not report.
+	MaxPods int64 `json:"kubelet_max_pods"`
 }
 
 func (r *poolResource) MoveState(context.Context) []resource.StateMover {
@@ -36,6 +40,12 @@ func (r *poolResource) MoveState(context.Context) []resource.StateMover {
 			if value != "" {
 				resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), value)...)
 			}
+		}
+		if len(source.SecurityGroups) > 0 {
+			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root("security_group_ids"), source.SecurityGroups)...)
+		}
+		if r.nodepool && source.MaxPods > 0 {
+			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root("kubelet_max_pods"), source.MaxPods)...)
 		}
 	})}
 }

@@ -3,6 +3,8 @@ package exoscalepool
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
@@ -20,7 +22,10 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-const leastLVMDiskGiB = 100
+const (
+	leastLVMDiskGiB = 100
+	highestMaxPods  = 65535
+)
 
 var nodepools = kind{
 	typeName: exoscale.NodepoolType, officialType: "exoscale_sks_nodepool", nodepool: true, noun: "node",
@@ -34,6 +39,7 @@ type nodepool struct {
 	Taints     types.Map    `tfsdk:"taints"`
 	Networks   types.Set    `tfsdk:"private_network_ids"`
 	ImageGC    types.Object `tfsdk:"kubelet_image_gc"`
+	MaxPods    types.Int64  `tfsdk:"kubelet_max_pods"`
 	MIGProfile types.String `tfsdk:"nvidia_mig_profile"`
 
 	InstancePoolID types.String `tfsdk:"instance_pool_id"`
@@ -49,7 +55,7 @@ func nodepoolSchema(ctx context.Context) schema.Schema {
 		}
 		return nil
 	}
-	percent := []validator.Int64{int64validator.Between(1, 100)}
+	percent := []validator.Int64{int64validator.Between(0, 100)}
 	return schema.Schema{
 		MarkdownDescription: "A node pool of an Exoscale SKS cluster, which shrinks and rolls with a drain. " +
 			"With no `kubernetes` here or on the provider, it drains through a short-lived kubeconfig from SKS.\n\n" + resourceNotes,
@@ -70,15 +76,25 @@ func nodepoolSchema(ctx context.Context) schema.Schema {
 				},
 				MarkdownDescription: pools.Live + "Taints of the nodes, as `key = \"value:Effect\"`. As with `labels`, a change may reach only new nodes.",
 			},
+			"instance_prefix": prefixAttribute("Starts the names of new nodes, in lower case."),
+			"security_group_ids": idSet(pools.Live + "Security groups of the nodes. If the cluster has a default security group, " +
+				"SKS attaches it too. That group stays attached, and shows here only if you list it."),
 			"disk_size":           diskAttribute(20),
 			"private_network_ids": idSet(pools.Rolls + "Private networks of the nodes."),
 			"kubelet_image_gc": schema.SingleNestedAttribute{
-				Optional: true, MarkdownDescription: pools.Rolls + "The kubelet's image garbage collection. What is unset stays as SKS has it.",
+				Optional:            true,
+				MarkdownDescription: pools.Rolls + "The kubelet's image garbage collection. What is unset or 0 stays as SKS has it.",
 				Attributes: map[string]schema.Attribute{
 					"high_threshold": schema.Int64Attribute{Optional: true, Validators: percent, MarkdownDescription: "Percentage of disk use above which it always runs."},
 					"low_threshold":  schema.Int64Attribute{Optional: true, Validators: percent, MarkdownDescription: "Percentage of disk use below which it never runs."},
 					"min_age":        schema.StringAttribute{Optional: true, Validators: check.Optional(check.Duration(0)), MarkdownDescription: "How long an unused image is kept, like `1h`."},
 				},
+			},
+			"kubelet_max_pods": schema.Int64Attribute{
+				Optional: true, Computed: true, Validators: []validator.Int64{int64validator.Between(1, highestMaxPods)},
+				MarkdownDescription: pools.Rolls + fmt.Sprintf("The most pods on one node, from 1 to %d. "+
+					"When unset, a new pool gets the kubelet's default of %d and an existing one keeps its own.",
+					highestMaxPods, exoscale.DefaultMaxPods),
 			},
 			"nvidia_mig_profile": schema.StringAttribute{
 				Optional: true, MarkdownDescription: pools.Rolls + "How to partition each GPU, like `2g.12gb`, for the families `gpua30`, `gpurtx6000pro` and `gpub300`.",
@@ -86,8 +102,10 @@ func nodepoolSchema(ctx context.Context) schema.Schema {
 
 			"instance_pool_id": pools.Computed("The instance pool behind the node pool, for a network load balancer."),
 			"template_id":      pools.Computed("The template of new nodes, which SKS picks."),
-			"version":          pools.Computed("The pool's Kubernetes version. To replace the nodes after an upgrade, put the cluster's version in `rollout.triggers`."),
-			"created_at":       pools.Computed("When the pool was created."),
+			"version": pools.Computed("The pool's Kubernetes version. New nodes get the newest patch of the cluster's minor version, " +
+				"which may be ahead of the control plane. " +
+				"To replace the nodes after an upgrade, put the cluster's version in `rollout.triggers`."),
+			"created_at": pools.Computed("When the pool was created."),
 		}),
 	}
 }
@@ -109,16 +127,21 @@ func (m *nodepool) spec() exoscale.Spec {
 	spec := m.common.spec()
 	spec.Taints, spec.StorageLVM = values.StringMap(m.Taints), m.StorageLVM.ValueBool()
 	spec.Machine.Networks, spec.Machine.ImageGC, spec.Machine.MIGProfile = ids(m.Networks), m.imageGC(), m.MIGProfile.ValueString()
+	spec.Machine.MaxPods = m.MaxPods.ValueInt64()
 	return spec
 }
 
 func (m *nodepool) machineKnown(ctx context.Context) bool {
-	return m.common.machineKnown(ctx) && values.Known(ctx, m.Networks, m.ImageGC, m.MIGProfile)
+	return m.common.machineKnown(ctx) && values.Known(ctx, m.Networks, m.ImageGC, m.MIGProfile, m.MaxPods)
 }
 
 func (m *nodepool) refresh(pool *exoscale.Pool) {
 	m.refreshImageGC(pool.Machine.ImageGC)
 	m.common.refresh(pool)
+	// A pool that sets no limit runs with the default, so a configured default is not drift.
+	if pool.Machine.MaxPods != 0 || m.MaxPods.ValueInt64() != exoscale.DefaultMaxPods {
+		m.MaxPods = values.Positive(pool.Machine.MaxPods)
+	}
 	m.StorageLVM, m.Taints = types.BoolValue(pool.StorageLVM), values.KeepMap(m.Taints, pool.Taints)
 	m.Networks, m.MIGProfile = keepIDs(m.Networks, pool.Machine.Networks), values.KeepString(m.MIGProfile, pool.Machine.MIGProfile, values.Exact)
 	m.InstancePoolID, m.CreatedAt = values.String(pool.InstancePoolID), values.Time(pool.CreatedAt)
@@ -131,7 +154,11 @@ func (m *nodepool) refreshImageGC(live exoscale.ImageGC) {
 		return
 	}
 	threshold := func(name string, live int64) attr.Value {
-		if live == 0 || values.Field[types.Int64](m.ImageGC, name).IsNull() && !m.imported() {
+		prior := values.Field[types.Int64](m.ImageGC, name)
+		if prior.Equal(types.Int64Value(0)) {
+			return prior
+		}
+		if live == 0 || prior.IsNull() && !m.imported() {
 			return types.Int64Null()
 		}
 		return types.Int64Value(live)
@@ -149,6 +176,7 @@ var imageGCTypes = map[string]attr.Type{"high_threshold": types.Int64Type, "low_
 
 func (m *nodepool) applied(pool *exoscale.Pool) {
 	m.common.applied(pool)
+	values.Fill(&m.MaxPods, values.Positive(pool.Machine.MaxPods))
 	values.Fill(&m.InstancePoolID, values.String(pool.InstancePoolID))
 	values.Fill(&m.CreatedAt, values.Time(pool.CreatedAt))
 	values.Fill(&m.TemplateID, values.String(pool.Machine.Template))
@@ -160,8 +188,12 @@ func (m *nodepool) validate(ctx context.Context) []problem.Problem {
 	if m.StorageLVM.ValueBool() && !m.DiskSize.IsUnknown() && m.DiskSize.ValueInt64() < leastLVMDiskGiB {
 		problems = append(problems, problem.Errorf("storage_lvm", "The disk is too small", "storage_lvm needs more room. Set disk_size to at least %d.", leastLVMDiskGiB))
 	}
-	if err := exoscale.CheckMIG(m.InstanceType.ValueString()); err != nil && m.MIGProfile.ValueString() != "" && !m.InstanceType.IsUnknown() {
-		problems = append(problems, problem.Errorf("nvidia_mig_profile", "This type cannot be partitioned", "Remove the profile or change instance_type: %v.", err))
+	taints := values.StringMap(m.Taints)
+	for _, key := range slices.Sorted(maps.Keys(taints)) {
+		if err := exoscale.CheckTaintForKubernetes(taints[key]); err != nil {
+			problems = append(problems, problem.Warnf("taints", "Kubernetes may refuse the taint",
+				"SKS takes the taint %q, but nodes that have it may fail to join: %v.", key, err))
+		}
 	}
 	if gc := m.imageGC(); gc.High > 0 && gc.Low >= gc.High {
 		problems = append(problems, problem.Errorf("kubelet_image_gc.low_threshold", "Crossed thresholds", "The kubelet needs low_threshold to be below high_threshold (%d). Lower it.", gc.High))
@@ -169,8 +201,9 @@ func (m *nodepool) validate(ctx context.Context) []problem.Problem {
 	return problems
 }
 
-func (m *nodepool) keep(_, state model) {
+func (m *nodepool) keep(config, state model) {
 	s := state.(*nodepool)
+	values.IfUnset(config.(*nodepool).MaxPods, &m.MaxPods, s.MaxPods)
 	m.InstancePoolID, m.CreatedAt, m.TemplateID, m.Version = s.InstancePoolID, s.CreatedAt, s.TemplateID, s.Version
 }
 

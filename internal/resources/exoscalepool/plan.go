@@ -1,7 +1,6 @@
 package exoscalepool
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/exoglue"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
@@ -28,6 +26,8 @@ type planning struct {
 	config, plan, state model
 	spec                exoscale.Spec
 	layout              exoscale.Layout
+	history             history
+	resp                *resource.ModifyPlanResponse
 	// client is nil while the provider's settings are unknown, and zone is empty while it is.
 	client *exoscale.Client
 	zone   string
@@ -38,6 +38,7 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		return
 	}
 	p := &planning{poolResource: r, config: r.get(ctx, req.Config, &resp.Diagnostics), plan: r.get(ctx, req.Plan, &resp.Diagnostics)}
+	p.resp, p.history = resp, loadHistory(ctx, resp.Private)
 	if !req.State.Raw.IsNull() {
 		p.state = r.get(ctx, req.State, &resp.Diagnostics)
 		resp.Diagnostics.Append(p.state.base().RequireRefreshed()...)
@@ -56,7 +57,8 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 
 	if p.spec = p.config.spec(); p.state == nil {
 		p.Planner = pools.NewPlanner(ctx, r.Clients, resp, r.key(p.config), &plan.Model, nil, 0, r.noun)
-		p.create(ctx)
+		deletedOutside := p.history.ReplacesDeleted || r.Ledger.AnyDestroyed(r.vanishedKey(p.config))
+		p.warnOnlyIf(deletedOutside, deletedNote, func() { p.create(ctx) })
 		resp.Diagnostics.Append(resp.Plan.Set(ctx, p.plan)...)
 		return
 	}
@@ -88,13 +90,15 @@ func (p *planning) create(ctx context.Context) {
 		plan.Zone = types.StringValue(p.client.Zone)
 	}
 	p.zone = plan.Zone.ValueString()
-	if !p.SkipCatalogChecks && p.zone != "" {
-		if problems := exoscale.CheckKnownZone(p.zone); problems != nil {
-			p.Report(problems...)
+	if p.checksCatalog() {
+		problems, err := p.client.CheckZoneExists(ctx, p.zone)
+		p.Checked(problems, err)
+		if len(problems) > 0 || err != nil {
 			return
 		}
 	}
-	p.checkMachine(ctx, exoscale.Machine{DiskGiB: exoscale.DefaultDiskGiB})
+	p.checkChoices()
+	p.Checked(p.checkMachine(ctx, exoscale.DefaultDiskGiB))
 	p.checkCeiling(ctx, 0)
 	p.checkDrainOnDestroy(ctx)
 	p.planFlag(ctx, p.spec.Size.Initial())
@@ -113,17 +117,22 @@ func (p *planning) update(ctx context.Context) bool {
 		p.Replace("zone", plan.Zone.IsUnknown())
 	}
 	p.config.replacedBy(p.state, p.Replace)
+	p.zone = state.Zone.ValueString()
 	if p.layout.Deleting {
 		p.Replace("revision", false)
+		// Terraform drops the warnings of a replacement's second plan, so they are given here.
+		p.checkNewPool(ctx, deletedNote)
+		p.resp.Diagnostics.Append(history{ReplacesDeleted: true}.save(ctx, p.resp.Private)...)
 	}
+	p.checkEmptyAdoption()
 	outdated, running, unknown := 0, 0, !p.config.machineKnown(ctx)
 	if !unknown {
 		outdated, running = p.layout.Outdated(p.spec.Machine)
 	}
-	rolls := p.Roll(ctx, p.spec.Policy, outdated, unknown)
+	rolls := p.planRollout(ctx, outdated, unknown)
 	if p.Replaces() {
 		// Terraform now asks for the plan of a create, which makes every check but the budget's.
-		p.Cost(ctx, true, p.priceLookup(ctx))
+		p.planCost(ctx, true)
 		return false
 	}
 	if !rolls {
@@ -134,15 +143,20 @@ func (p *planning) update(ctx context.Context) bool {
 			"This pool was not made here, so its triggers were never recorded. This apply records the configured ones and replaces nothing; their next change does."))
 	}
 
-	p.zone = state.Zone.ValueString()
 	change := p.Resize(ctx)
-	p.checkAccess(ctx, running, change)
-	p.checkMachine(ctx, p.layout.Machine)
-	p.checkCeiling(ctx, p.layout.Count)
-	if rolls && outdated > 0 && p.checksCatalog() {
-		surge, _ := p.spec.Policy.Limits(p.layout.Count)
-		p.Checked(p.client.CheckQuota(ctx, p.zone, min(surge, outdated), "", "set rollout.max_surge = 0 and rollout.max_unavailable = 1"))
-	}
+	p.warnOnlyIf(p.changedOutside(), outsideNote, func() {
+		p.checkChoices()
+		p.checkAccess(ctx, running, change)
+	})
+	p.warnOnly(catalogNote, func() { p.Checked(p.checkMachine(ctx, p.layout.Machine.DiskGiB)) })
+	p.warnOnly(quotaNote, func() {
+		p.checkCeiling(ctx, p.layout.Count)
+		if rolls {
+			p.checkSurge(ctx, outdated)
+		}
+	})
+	p.checkPoolState()
+	p.checkDefaultGroup(ctx)
 	if !state.DrainOnDestroy.ValueBool() {
 		p.checkDrainOnDestroy(ctx)
 	}
@@ -151,8 +165,28 @@ func (p *planning) update(ctx context.Context) bool {
 			"Until it is given the new autoscaler_nodes_flag, it scales this pool from 1 up to the instance quota."))
 	}
 	sameType := exoscale.SameType(config.InstanceType.ValueString(), state.InstanceType.ValueString())
-	p.Cost(ctx, !sameType || !plan.HourlyPrice.Equal(state.HourlyPrice) || !plan.Currency.Equal(state.Currency), p.priceLookup(ctx))
+	p.planCost(ctx, !sameType || !plan.HourlyPrice.Equal(state.HourlyPrice) || !plan.Currency.Equal(state.Currency))
 	return change != 0
+}
+
+// planRollout reports whether outdated members will be rolled. unknown is set when an argument of the machine is.
+func (p *planning) planRollout(ctx context.Context, outdated int, unknown bool) (rolls bool) {
+	// Terraform destroys a pool before it creates the next, and no check of ours runs in between. An error would
+	// prevent that, but would also let an outside change block a destroy. So the replacement is not planned at all.
+	recreates := outdated > 0 && p.spec.Policy.Strategy == scaling.Recreate && !p.Replaces()
+	if recreates && p.changedOutside() && !p.checkNewPool(ctx, catalogNote) {
+		p.Report(problem.Warnf("rollout.strategy", "The pool is not recreated",
+			"Its members are outdated, but a new pool may fail to start, for the reason in the other warning. Fix that and plan again."))
+		return false
+	}
+	strategyKnown := !p.plan.base().RolloutText("strategy").IsUnknown()
+	p.warnOnlyIf(p.changedOutside() && strategyKnown, outsideNote, func() { rolls = p.Roll(ctx, p.spec.Policy, outdated, unknown) })
+	return rolls
+}
+
+// planCost lets the budget fail a plan only if the configuration has changed what the pool may cost.
+func (p *planning) planCost(ctx context.Context, reprice bool) {
+	p.warnOnlyIf(p.history.Spending == spending(p.plan.base()), budgetNote, func() { p.Cost(ctx, reprice, p.priceLookup(ctx)) })
 }
 
 func (p *planning) planFlag(ctx context.Context, count int) {
@@ -168,57 +202,4 @@ func (p *planning) priceLookup(ctx context.Context) clients.PriceLookup {
 		return nil
 	}
 	return func(context.Context) (*scaling.Price, error) { return plan.price(), nil }
-}
-
-func (p *planning) access(ctx context.Context) kube.Access {
-	return kube.Parse(ctx, p.config.base().Kubernetes).Or(p.Kubernetes)
-}
-
-func (p *planning) checkAccess(ctx context.Context, replaced, change int) {
-	switch access := p.access(ctx); {
-	case access.Given || p.spec.Policy.CloudOnly:
-	case !p.nodepool:
-		p.WithoutKubernetes(p.state.ref().Describe(p.spec.Name), replaced, change)
-	case change < 0:
-		p.Report(problem.Warnf("", "The drain depends on a kubeconfig from SKS",
-			"If SKS refuses this key one, the nodes go with no drain. To make the drain certain, set `kubernetes` here or on the provider."))
-	}
-}
-
-func (p *planning) checkDrainOnDestroy(ctx context.Context) {
-	if p.plan.base().DrainOnDestroy.ValueBool() && (p.spec.Policy.CloudOnly || !p.nodepool && !p.access(ctx).Given) {
-		p.Report(problem.Warnf("drain_on_destroy", "A destroy will not drain", "A drain needs `kubernetes` here or on the provider, and no rollout.cloud_only."))
-	}
-}
-
-func (p *planning) checksCatalog() bool {
-	return p.client != nil && p.zone != "" && !p.SkipCatalogChecks
-}
-
-// checkMachine covers only what differs from the machine before, so that a pool of a withdrawn type still plans.
-func (p *planning) checkMachine(ctx context.Context, before exoscale.Machine) {
-	if !p.checksCatalog() {
-		return
-	}
-	machine := p.spec.Machine
-	if machine.Type != "" && machine.Type != before.Type {
-		p.Checked(asProblems(p.client.CheckType(ctx, p.zone, machine.Type)))
-	}
-	disk := cmp.Or(machine.DiskGiB, before.DiskGiB)
-	if machine.Template != "" && (machine.Template != before.Template || disk != before.DiskGiB) && !p.config.base().DiskSize.IsUnknown() {
-		p.Checked(asProblems(p.client.CheckTemplate(ctx, p.zone, machine.Template, disk)))
-	}
-}
-
-func asProblems(err error) ([]problem.Problem, error) {
-	if found, ok := errors.AsType[problem.Problem](err); ok {
-		return []problem.Problem{found}, nil
-	}
-	return nil, err
-}
-
-func (p *planning) checkCeiling(ctx context.Context, have int) {
-	if ceiling, attribute := p.Ceiling(ctx); p.checksCatalog() {
-		p.Checked(p.client.CheckQuota(ctx, p.zone, ceiling-have, attribute, "lower "+attribute))
-	}
 }

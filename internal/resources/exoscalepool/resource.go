@@ -112,6 +112,7 @@ func (r *poolResource) Create(ctx context.Context, req resource.CreateRequest, r
 		warnIfRefilled(pool, spec, &resp.Diagnostics)
 	}
 	resp.Diagnostics.Append(save(ctx, plan, pool, &resp.State, resp.Identity, resp.Private)...)
+	resp.Diagnostics.Append(historyAfterApply(plan, pool).save(ctx, resp.Private)...)
 }
 
 func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -131,11 +132,18 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	if state.base().TakesToken(err) {
 		pool, err = client.Read(ctx, state.ref())
 	}
+	if pool != nil {
+		err = client.NameWithdrawnType(ctx, pool, exoscale.TypeName(state.base().InstanceType.ValueString()))
+	}
 	switch resp.Diagnostics.Append(diags.Refresh("Cannot read the pool", err)...); {
 	case resp.Diagnostics.HasError():
 	case pool == nil:
+		r.Ledger.Destroyed(r.vanishedKey(state))
 		resp.State.RemoveResource(ctx)
 	default:
+		if state.base().imported() {
+			resp.Diagnostics.Append(history{Adopted: true}.save(ctx, resp.Private)...)
+		}
 		state.refresh(pool)
 		state.base().NoteRefreshed(r.Clients)
 		resp.Diagnostics.Append(save(ctx, state, pool, &resp.State, resp.Identity, resp.Private)...)
@@ -161,12 +169,15 @@ func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	timed, cancel := pools.Deadline(ctx, plan.base().Timeouts.Update, pools.UpdateTimeout)
 	defer cancel()
 
-	pool, err := client.Update(timed, state.ref(), config.spec(), access, mayRoll)
+	spec := config.spec()
+	spec.SkipCatalogChecks = r.SkipCatalogChecks
+	pool, err := client.Update(timed, state.ref(), spec, access, mayRoll)
 	if err == nil {
-		warnIfRefilled(pool, config.spec(), &resp.Diagnostics)
+		warnIfRefilled(pool, spec, &resp.Diagnostics)
 		plan.applied(pool)
 		plan.base().Applied(plan.base().facts(pool), &state.base().Model)
 		resp.Diagnostics.Append(save(ctx, plan, pool, &resp.State, resp.Identity, resp.Private)...)
+		resp.Diagnostics.Append(historyAfterApply(plan, pool).save(ctx, resp.Private)...)
 		return
 	}
 	resp.Diagnostics.Append(diags.Error("The update of the pool did not finish", err)...)

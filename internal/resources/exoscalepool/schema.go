@@ -69,6 +69,14 @@ func nameAttribute(description string, rules ...check.Rule) schema.Attribute {
 	}
 }
 
+func prefixAttribute(description string) schema.Attribute {
+	return schema.StringAttribute{
+		Optional: true, Computed: true, Default: stringdefault.StaticString(exoscale.DefaultPrefix),
+		Validators:          check.Optional(atMost(maxPrefix)),
+		MarkdownDescription: pools.Live + description + " Defaults to `" + exoscale.DefaultPrefix + "`.",
+	}
+}
+
 func diskAttribute(leastGiB int64) schema.Attribute {
 	return schema.Int64Attribute{
 		Optional: true, Computed: true, Validators: []validator.Int64{int64validator.Between(leastGiB, maxDiskGiB)},
@@ -91,11 +99,6 @@ func attributes(ctx context.Context, own map[string]schema.Attribute) map[string
 			Optional: true, Validators: check.Optional(checkCurrency), MarkdownDescription: pools.Live + "Currency of `hourly_price`. Defaults to `" + defaultCurrency + "`.",
 		},
 		"description": schema.StringAttribute{Optional: true, Validators: check.Optional(atMost(maxText)), MarkdownDescription: pools.Live + "Free text."},
-		"instance_prefix": schema.StringAttribute{
-			Optional: true, Computed: true, Default: stringdefault.StaticString(exoscale.DefaultPrefix), Validators: check.Optional(atMost(maxPrefix)),
-			MarkdownDescription: pools.Live + "Starts the names of new members. Defaults to `" + exoscale.DefaultPrefix + "`.",
-		},
-		"security_group_ids": idSet(pools.Live + "Security groups of the members."),
 
 		"instance_type": schema.StringAttribute{
 			Required: true, Validators: check.Required(), PlanModifiers: []planmodifier.String{values.IgnoreRespelling(exoscale.SameType)},
