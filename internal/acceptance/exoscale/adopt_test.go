@@ -18,6 +18,7 @@ func (w workspace) addAttached(name string) exoscale.Pool {
 	spec.Taints = map[string]exoscale.Taint{"example.com/only": {Value: "batch", Effect: "NoSchedule"}}
 	spec.ElasticIPs, spec.SSHKey, spec.MinAvailable = []exoscale.Ref{{ID: otherID}}, exoscale.SSHKey{Name: "admin"}, 2
 	spec.UserData, spec.KubeletImageGC = base64.StdEncoding.EncodeToString([]byte("#cloud-config")), []byte(`{"high-threshold":85,"low-threshold":80,"min-age":"2m"}`)
+	spec.KubeletMaxPods = new(200)
 	return w.addForeign(spec)
 }
 
@@ -27,6 +28,9 @@ func TestImportWritesNothingAndStampsAtTheFirstChange(t *testing.T) {
 		w.web(bounds(1, 5), w.attachments()).Run("import", w.address("web"), w.importID(pool)).ExpectSuccess()
 		w.Apply().ExpectNoWarnings()
 		w.ExpectNoWrites()
+		if w.kind == nodepool {
+			equal(t, "kubelet_max_pods", w.get("kubelet_max_pods"), 200)
+		}
 
 		w.web(bounds(1, 5), w.attachments(), `rollout = { triggers = { a = "b" } }`).Apply().ExpectWarning("taken to be up to date")
 		equal(t, "owner", w.expectSettled(3).Labels["kubepool-owner"], w.get("owner_id"))
@@ -98,6 +102,9 @@ func TestMovedFromTheOfficialProviderWritesNothing(t *testing.T) {
 		w.ExpectNoWrites()
 		w.expectSettled(3)
 		equal(t, "members", w.members(), members)
+		if w.kind == nodepool {
+			equal(t, "kubelet_max_pods", w.get("kubelet_max_pods"), 200)
+		}
 	})
 }
 
@@ -110,4 +117,31 @@ func TestImportedMembersAreJudgedByWhatTheyShow(t *testing.T) {
 		w.pool("web", "size = 3", fmt.Sprintf("template_id = %q", exoscale.DebianTemplateID), `rollout = { strategy = "manual" }`))
 	w.Apply().ExpectWarning("Outdated: 2 instances")
 	w.ExpectNoWrites()
+}
+
+// moveFromOfficial stores a pool in the official provider's state, with more attributes in JSON, and returns the `moved` block.
+func (w workspace) moveFromOfficial(pool exoscale.Pool, attributes string) string {
+	w.OfficialState("exoscale_"+w.name+".web",
+		fmt.Sprintf(`{"id": %q, "zone": %q, "cluster_id": %q, %s}`, pool.ID, exoscale.Zone, w.clusterID, attributes))
+	return fmt.Sprintf("moved {\nfrom = exoscale_%s.web\nto = %s\n}\n", w.name, w.address("web"))
+}
+
+func TestAdoptingAnEmptyPoolBuysNoMachineUnasked(t *testing.T) {
+	acctest.Needs(t, "1.8", "1.10")
+	both(t, func(t *testing.T, w workspace) {
+		pool := w.addForeign(named("web", 0))
+		// One kind is imported, and the other is moved.
+		adoption := fmt.Sprintf("import {\nto = %s\nid = %q\n}\n", w.address("web"), w.importID(pool))
+		if w.kind == nodepool {
+			adoption = w.moveFromOfficial(pool, `"size": 0`)
+		}
+		w.Config(adoption+w.pool("web", "autoscaling = true", "max_size = 3")).TryApply().ExpectError("is empty", "size = 0", "min_size = 1")
+		w.ExpectNoWrites()
+
+		w.Config(adoption + w.pool("web", "size = 0")).Apply()
+		w.ExpectNoWrites()
+		w.expectSettled(0)
+		w.web(bounds(1, 3)).Apply()
+		w.expectSettled(1)
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
 )
 
@@ -63,7 +64,7 @@ func TestBadInputIsRefusedAtItsAttribute(t *testing.T) {
 			{nodepool, `taints = { a = "b:Never" }`, "b:Never", "not a taint effect"},
 			{nodepool, "disk_size = 19", "19", "between 20 and 51200"},
 			{nodepool, "storage_lvm = true", "storage_lvm", "at least 100"},
-			{nodepool, `nvidia_mig_profile = "1g.6gb"`, "1g.6gb", "gpua30"},
+			{nodepool, "kubelet_max_pods = 0", "kubelet_max_pods", "between 1 and 65535"},
 			{nodepool, `cluster_id = "../instance"`, "../instance", "write a UUID"},
 			{instancePool, `zone = "evil.example/"`, "evil", "like ch-gva-2"},
 			{instancePool, `labels = { kubepool-owner = "x" }`, "kubepool-owner", "choose another name"},
@@ -74,6 +75,8 @@ func TestBadInputIsRefusedAtItsAttribute(t *testing.T) {
 			{instancePool, `user_data = format("%25000s", "#")`, "resource", "base64gzip"},
 		},
 		"plan": {
+			{nodepool, `nvidia_mig_profile = "1g.6gb"`, "1g.6gb", "gpua30"},
+			{nodepool, `instance_prefix = "Web"`, "Web", `write "web"`},
 			{nodepool, `instance_type = "standard.medum"`, "medum", "nearest in ch-gva-2 are: standard.medium"},
 			{nodepool, `instance_type = "gpu2.small"`, "gpu2.small", `offered in ["at-vie-1"]`},
 			{instancePool, `zone = "ch-gva-9"`, "ch-gva-9", "ch-gva-2"},
@@ -111,4 +114,57 @@ func TestCredentialsFromArgumentsAndFromTheCLIsFile(t *testing.T) {
 
 	w.Provider("exoscale = { key = %q, secret = \"wrong\", endpoint = %q }", exoscale.Key, w.URL)
 	w.TryPlan().ExpectError("Invalid key or request signature")
+}
+
+func TestAZoneWithATwoLetterCityWorksEverywhere(t *testing.T) {
+	w := start(t, nodepool)
+	const zone = `zone = "ch-dk-2"`
+	w.Must(w.Exoscale.SetZone("ch-dk-2"))
+	foreign := w.addForeign(named("imported", 1))
+	w.Provider("exoscale = { %s }", zone)
+	w.Config(nodepool.pool("web", "size = 1", zone) + instancePool.pool("plain", "size = 1") + nodepool.pool("imported", "size = 1") +
+		fmt.Sprintf("import {\nto = %s\nid = \"%s/%s@ch-dk-2\"\n}\n", w.address("imported"), exoscale.ClusterID, foreign.ID) +
+		`data "kubepool_exoscale_instance_types" "all" { ` + zone + " }").Apply()
+	equal(t, "instances", len(w.Exoscale.Instances("")), 3)
+	for _, address := range []string{w.address("web"), w.address("imported"), instancePool.address("plain")} {
+		equal(t, "zone of "+address, w.State(address).Get("zone"), "ch-dk-2")
+	}
+}
+
+func TestAZoneNewerThanTheProviderIsAskedOfTheAPI(t *testing.T) {
+	w := start(t, instancePool)
+	w.AddFault(core.Fault{Path: "/v2/zone", Body: new(`{"zones":[{"name":"it-milan-1"}]}`), ContentType: "application/json"})
+	w.Must(w.Exoscale.EditType("standard.medium", func(t *exoscale.InstanceType) { t.Zones = append(t.Zones, "it-milan-1") }))
+	w.web("size = 1", `zone = "it-milan-1"`).Plan().ExpectChange(w.address("web"), "create").ExpectNoWarnings()
+}
+
+func TestRemovedUserDataIsReset(t *testing.T) {
+	t.Parallel()
+	for _, verdict := range []core.Verdict{core.Refuse, core.Accept} {
+		t.Run(string(verdict), func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t, instancePool, core.Modes{ExoscaleEmptyUserData: verdict})
+			w.web("size = 1", cloudOnly, `user_data = "#cloud-config"`).Apply()
+			w.web("size = 1", cloudOnly).Apply()
+			equal(t, "the pool's user data", w.expectSettled(1).UserData, "")
+			equal(t, "the member's user data", w.Exoscale.Instances("web")[0].Spec.UserData, "")
+			equal(t, "user_data", w.get("user_data"), "null")
+			equal(t, "resets", len(w.Log().Matching("DELETE", "*/user-data")), 1)
+		})
+	}
+}
+
+func TestValuesThatThePoolAlreadyHasAreAccepted(t *testing.T) {
+	w := start(t, nodepool)
+	pool := w.addForeign(named("web", 1))
+	w.Must(w.Exoscale.EditPool("web", func(spec *exoscale.Spec) {
+		spec.InstancePrefix, spec.NvidiaMIGProfiles = "Web", []byte(`{"future.80gb":"1g.10gb"}`)
+		spec.Taints = map[string]exoscale.Taint{"a": {Value: "b:c", Effect: "NoSchedule"}}
+	}))
+	w.Config(fmt.Sprintf("import {\nto = %s\nid = %q\n}\n", w.address("web"), w.importID(pool)) + w.pool("web", "size = 1",
+		`instance_prefix = "Web"`, `nvidia_mig_profile = "1g.10gb"`, `taints = { a = "b:c:NoSchedule" }`,
+		"kubelet_image_gc = { low_threshold = 0 }"))
+	w.Apply().ExpectWarning("Kubernetes may refuse the taint")
+	w.ExpectEmptyPlan()
+	w.ExpectNoWrites()
 }

@@ -172,5 +172,6 @@ func TestAPlanCostsAHandfulOfRequests(t *testing.T) {
 	w.Config(nodepool.pool("a", "size = 40") + nodepool.pool("b", "size = 2") + instancePool.pool("c", "size = 40") + instancePool.pool("d", "size = 2")).Apply()
 	w.ResetLog()
 	w.ExpectEmptyPlan()
-	equal(t, "requests", len(w.Log()), 4)
+	// Four lists, and one read of the template that the instance pools share.
+	equal(t, "requests", len(w.Log()), 5)
 }

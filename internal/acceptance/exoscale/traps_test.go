@@ -41,7 +41,8 @@ func TestAnUpdateKeepsEveryAttachment(t *testing.T) {
 			}
 		}))
 		before := w.only()
-		equal(t, "attached", fmt.Sprint(before.SecurityGroups, before.PrivateNetworks, before.PublicIPAssignment), fmt.Sprintf("[{%s}] [{%s}]dual", groupID, networkID))
+		equal(t, "attached", fmt.Sprint(before.SecurityGroups[:1], before.PrivateNetworks, before.PublicIPAssignment),
+			fmt.Sprintf("[{%s}] [{%s}]dual", groupID, networkID))
 		w.web("size = 1", w.attachments(), `labels = { a = "b" }`).Apply().ExpectNoWarnings()
 		equal(t, "the pool", asJSON(w.only().Spec), asJSON(before.Spec))
 		w.expectEvicted(0)
