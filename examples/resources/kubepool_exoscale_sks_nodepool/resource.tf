@@ -17,6 +17,9 @@ resource "kubepool_exoscale_sks_nodepool" "workers" {
   labels = { "example.com/workload" = "batch" }
   taints = { "example.com/workload" = "batch:NoSchedule" }
 
+  # Only new nodes get this limit, so a change replaces the nodes.
+  kubelet_max_pods = 150
+
   # The API has no prices: take this from Exoscale's price list.
   hourly_price = 0.1
   currency     = "CHF"
