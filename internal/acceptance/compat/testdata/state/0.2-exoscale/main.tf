@@ -2,7 +2,6 @@ variable "earlier" {
   default = false
 }
 
-# The manual strategy keeps the old node, so the stored labels record its limit on pods.
 resource "kubepool_exoscale_sks_nodepool" "workers" {
   zone               = "ch-gva-2"
   cluster_id         = "22222222-2222-4222-8222-222222222222"
@@ -11,5 +10,5 @@ resource "kubepool_exoscale_sks_nodepool" "workers" {
   size               = 1
   kubelet_max_pods   = var.earlier ? 150 : 200
   security_group_ids = ["aaaaaaaa-0000-4000-8000-000000000001"]
-  rollout            = { strategy = "manual" }
+  rollout            = { cloud_only = true }
 }
