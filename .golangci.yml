@@ -69,7 +69,7 @@ linters:
             - "!$test"
             - "!**/internal/acceptance/**"
             - "!**/internal/**test/*.go"
-            - "!**/internal/acctest/**"
+            - "!**/internal/harness/**"
           deny:
             - pkg: github.com/kubepool/terraform-provider-kubepool/internal/provider$
               desc: only main.go and tests import the provider
@@ -128,7 +128,7 @@ linters:
         rules:
           list-mode: lax
           files:
-            - "**/internal/{scaling,ownership,kubemeta,problem,pick}/**"
+            - "**/internal/{scaling,ownership,kubernetes/kubemeta,problem,pick}/**"
             - "!$test"
           allow:
             - github.com/kubepool/terraform-provider-kubepool/internal/kubemeta
@@ -161,13 +161,11 @@ linters:
             - "!$test"
             - "!**/internal/acceptance/**"
             - "!**/internal/**test/*.go"
-            - "!**/internal/acctest/**"
+            - "!**/internal/harness/**"
           deny:
-            - pkg: github.com/kubepool/terraform-provider-kubepool/internal/acctest
+            - pkg: github.com/kubepool/terraform-provider-kubepool/internal/harness
               desc: test support is never linked into the provider
             - pkg: github.com/kubepool/terraform-provider-kubepool/internal/sim
-              desc: test support is never linked into the provider
-            - pkg: github.com/kubepool/terraform-provider-kubepool/internal/kubetest
               desc: test support is never linked into the provider
             - pkg: github.com/kubepool/terraform-provider-kubepool/internal/acceptance
               desc: test support is never linked into the provider
@@ -179,7 +177,7 @@ linters:
       - std-error-handling
     rules:
       - linters: [forbidigo]
-        path-except: (_test\.go$|^internal/(acceptance|kubetest)/)
+        path-except: (_test\.go$|^internal/(acceptance|harness)/)
 
 formatters:
   enable:

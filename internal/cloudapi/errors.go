@@ -17,8 +17,6 @@ type Error struct {
 	Status int
 	// Type is Scaleway's error type, such as "not_found". Load balancer and Exoscale errors have none.
 	Type string
-	// Resource is the kind of object that a Scaleway error is about.
-	Resource  string
 	Message   string
 	RequestID string
 	// unsent is set when the request never left this machine.
@@ -69,24 +67,12 @@ func Wrap(operation string, err error) error {
 	return fmt.Errorf("%s: %w", operation, err)
 }
 
-// IsNotFound reports the API's own 404. With resources given, it must name one of
-// them: a 404 can also be a gateway's, or about something the request refers to.
-// Give none only for an API whose 404s have no type, and confirm by a list.
-func IsNotFound(err error, resources ...string) bool {
+// IsNotFound reports the API's own 404. It does not mean that an object is gone: only Object can tell that.
+func IsNotFound(err error) bool {
 	api, ok := errors.AsType[*Error](err)
-	if !ok || api.Status != http.StatusNotFound || api.garbled {
-		return false
-	}
-	return len(resources) == 0 || api.Type == "unknown_resource" && api.Resource == "" || slices.Contains(resources, api.Resource)
+	return ok && api.Status == http.StatusNotFound && !api.garbled
 }
 
-// IgnoreGone drops the error of a call about an object that no longer exists. See IsNotFound.
-func IgnoreGone(err error, resources ...string) error {
-	if IsNotFound(err, resources...) {
-		return nil
-	}
-	return err
-}
 
 // HasType reports a Scaleway error of one of the types.
 func HasType(err error, types ...string) bool {

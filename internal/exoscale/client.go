@@ -47,6 +47,8 @@ type Client struct {
 	quotas        *cloudapi.Shared[string, []Quota]
 	templates     *cloudapi.Shared[located, *v3.Template]
 	unlistedTypes *cloudapi.Shared[located, Type]
+	// defaultGroups is by cluster. A cluster gets its default security group at creation, so no write invalidates it.
+	defaultGroups *cloudapi.Shared[located, string]
 }
 
 // located is an object's ID and zone.
@@ -67,6 +69,7 @@ func New(settings Settings, options cloudapi.Options) (*Client, error) {
 	c.quotas = cloudapi.NewShared(c.listQuotas)
 	c.templates = cloudapi.NewShared(c.getTemplate)
 	c.unlistedTypes = cloudapi.NewShared(c.getType)
+	c.defaultGroups = cloudapi.NewShared(c.getDefaultGroup)
 	return c, nil
 }
 
@@ -157,10 +160,6 @@ func (c *Client) await(ctx context.Context, zone, doing string, op *v3.Operation
 	})
 }
 
-func hasStatus(err error, status int) bool {
-	api, ok := errors.AsType[*cloudapi.Error](err)
-	return ok && api.Status == status
-}
 
 // Access says how to reach Kubernetes.
 type Access struct {
@@ -182,7 +181,7 @@ func (c *Client) connect(ref Ref, access Access) kubenodes.Connect {
 		operation := "get a kubeconfig for SKS cluster " + ref.ClusterID
 		answer, err := c.in(ref.Zone).GenerateSKSClusterKubeconfig(cloudapi.Idempotent(ctx), v3.UUID(ref.ClusterID),
 			v3.SKSKubeconfigRequest{User: "kubepool", Groups: []string{"system:masters"}, Ttl: int64((life + kubeconfigMargin).Seconds())})
-		if err = cloudapi.Wrap(operation, err); hasStatus(err, http.StatusForbidden) && access.Refused != nil {
+		if err = cloudapi.Wrap(operation, err); cloudapi.HasStatus(err, http.StatusForbidden) && access.Refused != nil {
 			access.Refused(err)
 			return nil, nil
 		}

@@ -73,17 +73,27 @@ func (c *Client) instanceFrom(ctx context.Context, zone string, i *v3.Instance) 
 	return out, err
 }
 
-// Instance reads one instance past any cache. It gives nil for one that is not in the zone.
+// Instance reads one instance past any cache. It returns nil for one that is not in the zone.
 func (c *Client) Instance(ctx context.Context, zone, id string) (*Instance, error) {
-	answer, err := c.in(zone).GetInstance(ctx, v3.UUID(id))
-	switch operation := "read instance " + id; {
-	case err != nil:
-		return nil, cloudapi.Wrap(operation, cloudapi.IgnoreGone(err))
-	case string(answer.ID) != id:
-		return nil, cloudapi.WrongObject(operation)
-	}
-	instance, err := c.instanceFrom(ctx, zone, answer)
-	return &instance, err
+	name := "instance " + id
+	return cloudapi.Object[Instance]{
+		Name: name,
+		Read: func(ctx context.Context) (*Instance, error) {
+			answer, err := c.in(zone).GetInstance(ctx, v3.UUID(id))
+			switch {
+			case err != nil:
+				return nil, cloudapi.Wrap("read "+name, err)
+			case string(answer.ID) != id:
+				return nil, cloudapi.WrongObject("read " + name)
+			}
+			instance, err := c.instanceFrom(ctx, zone, answer)
+			return &instance, err
+		},
+		Listed: func(ctx context.Context) (bool, error) {
+			listed, err := c.instances.Fresh(ctx, zone)
+			return slices.ContainsFunc(listed, func(i Instance) bool { return i.ID == id }), err
+		},
+	}.Find(ctx, c.options.Waiter)
 }
 
 // listed gives the pools of ref's kind in its zone or cluster. An instance pool's neighbours include those that SKS manages.
@@ -100,35 +110,35 @@ func (c *Client) listed(ctx context.Context, ref Ref, how cloudapi.Freshness) ([
 	return nil, err
 }
 
-// document gives nil only when a direct read and the list agree that the pool is gone.
+// document returns nil for a pool that is gone. A cached read is answered from the list where that has the pool.
 func (c *Client) document(ctx context.Context, ref Ref, how cloudapi.Freshness) (*poolDocument, error) {
-	inList := func() (*poolDocument, error) {
+	if how == cloudapi.Cached {
 		listed, err := c.listed(ctx, ref, how)
+		if err != nil {
+			return nil, err
+		}
 		if i := slices.IndexFunc(listed, func(d poolDocument) bool { return d.ID == ref.ID && !d.deleting() }); i >= 0 {
 			return &listed[i], nil
 		}
-		return nil, err
 	}
-	if how == cloudapi.Cached {
-		if found, err := inList(); found != nil || err != nil {
-			return found, err
-		}
-	}
-	var document poolDocument
-	operation := fmt.Sprintf("read %s %s", ref.noun(), ref)
-	err := c.send(ctx, ref.Zone, http.MethodGet, ref.path(), nil, &document)
-	switch {
-	case cloudapi.IsNotFound(err):
-		if found, err := inList(); found == nil {
-			return nil, err
-		}
-		err = cloudapi.BadAnswer("it is not found, and yet it is listed")
-	case err == nil && document.ID != ref.ID:
-		return nil, cloudapi.WrongObject(operation)
-	case err == nil:
-		return &document, nil
-	}
-	return nil, cloudapi.Wrap(operation, err)
+	name := fmt.Sprintf("%s %s", ref.noun(), ref)
+	return cloudapi.Object[poolDocument]{
+		Name: name,
+		Read: func(ctx context.Context) (*poolDocument, error) {
+			var document poolDocument
+			if err := c.send(ctx, ref.Zone, http.MethodGet, ref.path(), nil, &document); err != nil {
+				return nil, cloudapi.Wrap("read "+name, err)
+			}
+			if document.ID != ref.ID {
+				return nil, cloudapi.WrongObject("read " + name)
+			}
+			return &document, nil
+		},
+		Listed: func(ctx context.Context) (bool, error) {
+			listed, err := c.listed(ctx, ref, cloudapi.Fresh)
+			return slices.ContainsFunc(listed, func(d poolDocument) bool { return d.ID == ref.ID }), err
+		},
+	}.Find(ctx, c.options.Waiter)
 }
 
 // Read gives a pool from the run's shared lists, or nil when it is gone. The error may be an ownership.TakenOver.
@@ -147,6 +157,12 @@ func (c *Client) read(ctx context.Context, ref Ref, how cloudapi.Freshness) (*Po
 	pool, err := c.poolFrom(ctx, ref, document)
 	if err != nil {
 		return nil, err
+	}
+	if ref.IsNodepool() && !pool.Deleting() {
+		pool.DefaultGroup, err = c.defaultGroups.Get(ctx, located{ref.Zone, ref.ClusterID})
+		if err != nil {
+			return nil, err
+		}
 	}
 	holder := document
 	if ref.IsNodepool() {

@@ -20,9 +20,7 @@ import (
 const (
 	// maxAttempts bounds the tries of a change that fails for no reason that the pool shows.
 	maxAttempts = 5
-	// busyPatience bounds the tries while the pool is carrying out another change.
-	busyPatience = 20 * time.Minute
-	// maxUpdates allows for a change, a second way to empty each field, and settling the record.
+	// maxUpdates allows for a change, a second way to empty fields, and settling the record. The first reset of each field is extra.
 	maxUpdates = 6
 )
 
@@ -36,50 +34,66 @@ type request struct {
 // its operation. After a lost answer or a busy pool it reads and decides again, so
 // no size or member is ever sent from a stale read.
 func (r *reconciler) change(ctx context.Context, verb string, decide func(*Pool) *request) error {
-	doing, began, attempts := verb+" "+r.what, time.Now(), 0
-	// A failed change ends the wait: only failed reads are the waiter's to bear.
-	var failure error
-	err := r.options.Waiter.Until(ctx, func(poll context.Context) (string, error) {
+	doing, attempts := verb+" "+r.what, 0
+	return r.options.Waiter.Until(ctx, func(poll context.Context) (string, error) {
 		pool, err := r.look(poll)
 		if err != nil {
 			return "", err
 		}
 		next := decide(pool)
-		if failure = nil; next == nil {
+		if next == nil {
 			return "", nil
 		}
-		op, err := r.begin(ctx, r.ref.Zone, next.method, r.ref.path()+next.path, next.body)
-		if failure = cloudapi.Wrap(doing, err); err == nil {
-			failure = r.await(ctx, r.ref.Zone, doing, op)
-		}
+		failure := r.perform(ctx, doing, next)
 		switch {
-		case failure == nil, cloudapi.IsQuota(failure):
-			return "", nil
-		case pool.busy() && time.Since(began) < busyPatience && (isConflict(failure) || hasStatus(err, http.StatusBadRequest)):
-		case isConflict(failure) || cloudapi.IsUncertain(err):
-			if attempts++; attempts >= maxAttempts {
-				return "", nil
-			}
+		case failure == nil || cloudapi.IsQuota(failure):
+			return "", cloudapi.Permanent(failure)
+		case pool.busy() && (isConflict(failure) || cloudapi.HasStatus(failure, http.StatusBadRequest)):
+			// Another change is under way. Only the operation's timeout ends the wait for it.
+		case (isConflict(failure) || cloudapi.IsUncertain(failure)) && attempts < maxAttempts-1:
+			attempts++
 		default:
-			return "", nil
+			return "", cloudapi.Permanent(failure)
 		}
 		return fmt.Sprintf("another try (%v)", failure), nil
 	})
-	return cmp.Or(err, failure)
+}
+
+// perform sends a change and waits for its operation.
+func (r *reconciler) perform(ctx context.Context, doing string, change *request) error {
+	op, err := r.begin(ctx, r.ref.Zone, change.method, r.ref.path()+change.path, change.body)
+	if err != nil {
+		return r.markQuota(cloudapi.Wrap(doing, err))
+	}
+	return r.markQuota(r.await(ctx, r.ref.Zone, doing, op))
+}
+
+// markQuota classes a failure by Exoscale's own words, since its errors have no type.
+func (r *reconciler) markQuota(failure error) error {
+	reason := ""
+	if api, refused := errors.AsType[*cloudapi.Error](failure); refused {
+		reason = api.Message
+	}
+	if failed, ran := errors.AsType[operationError](failure); ran {
+		reason = failed.op.Message
+	}
+	return cloudapi.MarkQuota(failure, reason, r.spec.Name)
 }
 
 func isConflict(err error) bool {
 	if failed, ok := errors.AsType[operationError](err); ok {
 		return failed.op.Reason == v3.OperationReasonBusy || failed.op.Reason == v3.OperationReasonConflict
 	}
-	return hasStatus(err, http.StatusConflict)
+	return cloudapi.HasStatus(err, http.StatusConflict)
 }
 
 // wanted is the pool's definition as the spec wants it, with our marks, at a size of at least floor.
 func (r *reconciler) wanted(pool *Pool, floor int) definition {
 	have := pool.document.definition
 	from, to := transition(pool.Machine, r.spec.Machine)
-	want := have.with(r.spec, from, to, r.ref.IsNodepool())
+	spec := r.spec
+	spec.SecurityGroups = pool.groupsToAttach(spec.SecurityGroups)
+	want := have.with(spec, from, to, r.ref.IsNodepool())
 	if from.Type != to.Type {
 		want.InstanceType.ID = cmp.Or(r.typeID, have.InstanceType.ID)
 	}
@@ -95,7 +109,7 @@ func (r *reconciler) wanted(pool *Pool, floor int) definition {
 	for i, member := range pool.Members {
 		created[i] = member.CreatedAt.Unix()
 	}
-	record := pool.record.next(created, from.digest(), to.digest())
+	record := pool.record.afterChange(created, from, to)
 	if pool.membersHidden {
 		record = pool.record
 	}
@@ -115,9 +129,10 @@ func (r *reconciler) wanted(pool *Pool, floor int) definition {
 
 // define writes the pool's definition until it reads back as wanted. coming is the size that the pool is about to shrink to, if any.
 func (r *reconciler) define(ctx context.Context, coming *int) error {
-	emptied := map[string]bool{}
+	emptied, resetPaths := map[string]bool{}, map[string]bool{}
 	var changes fields
-	for range maxUpdates {
+	for updates := 0; updates < maxUpdates+len(resetPaths); updates++ {
+		var next *request
 		var tried []string
 		err := r.change(ctx, "update", func(pool *Pool) *request {
 			floor := pool.Size
@@ -125,27 +140,21 @@ func (r *reconciler) define(ctx context.Context, coming *int) error {
 				floor = min(floor, *coming)
 			}
 			want := r.wanted(pool, floor)
-			if changes, tried = pool.document.changesTo(want), nil; len(changes) == 0 {
+			changes = pool.document.changesTo(want)
+			if len(changes) == 0 {
 				return nil
 			}
-			body := want.attachments()
-			for name, value := range changes {
-				switch body[name] = value; {
-				case value != nil:
-				case !emptied[name]:
-					body[name], tried = emptyValue(name), append(tried, name)
-				case !r.ref.IsNodepool():
-					// An empty value may be ignored. Instance pools then have a reset call, and node pools get null.
-					return &request{http.MethodDelete, "/" + name, nil}
-				}
-			}
-			return &request{http.MethodPut, "", body}
+			next, tried = nextUpdate(want, changes, emptied, r.ref.IsNodepool())
+			return next
 		})
 		if err != nil || len(changes) == 0 {
 			return err
 		}
 		for _, name := range tried {
 			emptied[name] = true
+		}
+		if next.method == http.MethodDelete {
+			resetPaths[next.path] = true
 		}
 	}
 	return fmt.Errorf("update %s: Exoscale accepts the change but does not keep it for: %s. Change that in the portal, or replace the pool",
@@ -246,7 +255,7 @@ func (r *reconciler) destroy(ctx context.Context) error {
 			_, err := r.look(ctx)
 			return r.what + " to be deleted", err
 		})
-	} else if cloudapi.IsNotFound(err) {
+	} else if cloudapi.IsMissing(err) {
 		if _, lookErr := r.look(ctx); errors.Is(lookErr, errGone) {
 			return nil
 		}
