@@ -131,7 +131,7 @@ linters:
             - "**/internal/{scaling,ownership,kubernetes/kubemeta,problem,pick}/**"
             - "!$test"
           allow:
-            - github.com/kubepool/terraform-provider-kubepool/internal/kubemeta
+            - github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta
             - github.com/kubepool/terraform-provider-kubepool/internal/pick
             - github.com/kubepool/terraform-provider-kubepool/internal/problem
             - github.com/kubepool/terraform-provider-kubepool/internal/scaling

@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -18,8 +17,8 @@ import (
 	"github.com/exoscale/egoscale/v3/credentials"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
-	"github.com/kubepool/terraform-provider-kubepool/internal/drain"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 )
 
@@ -159,7 +158,6 @@ func (c *Client) await(ctx context.Context, zone, doing string, op *v3.Operation
 		}
 	})
 }
-
 
 // Access says how to reach Kubernetes.
 type Access struct {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"

@@ -13,7 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	v3 "github.com/exoscale/egoscale/v3"
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 )
 
 func FuzzTagsGiveOnlyWhatKubernetesAccepts(f *testing.F) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
-	"github.com/kubepool/terraform-provider-kubepool/internal/acctest/sweep"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/sweep"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
 )

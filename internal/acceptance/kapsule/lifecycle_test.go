@@ -19,7 +19,7 @@ import (
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/provider"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim"

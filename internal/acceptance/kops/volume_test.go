@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/block"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"

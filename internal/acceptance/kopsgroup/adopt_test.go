@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubetest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )

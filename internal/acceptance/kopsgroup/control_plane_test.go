@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubetest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/block"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"

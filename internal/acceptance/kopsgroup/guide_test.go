@@ -3,7 +3,7 @@ package kopsgroup_test
 import (
 	"testing"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 )
 
 func TestTheGuideHolds(t *testing.T) {

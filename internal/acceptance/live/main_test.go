@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/acceptance/live"
-	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/acceptance/live"
-	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 )
 
 // commandTimeout ends a stuck step early enough for the clean-up to finish within go test's own timeout.

@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"

@@ -13,7 +13,7 @@ import (
 
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/replay"

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling/packing"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"

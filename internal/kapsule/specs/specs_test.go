@@ -8,7 +8,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 )
 
 func TestNativeFieldsWinOverTagsAndTagsOverTheTemplate(t *testing.T) {

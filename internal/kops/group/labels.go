@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 )
 

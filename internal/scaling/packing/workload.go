@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubemeta"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 )
 
 // The largest input that Pack takes. Its time grows with the square of the

@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
-	"github.com/kubepool/terraform-provider-kubepool/internal/drain"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )

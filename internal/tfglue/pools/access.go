@@ -3,7 +3,7 @@ package pools
 import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )

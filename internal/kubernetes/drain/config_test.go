@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 )
 
 const execVersion = "client.authentication.k8s.io/v1"

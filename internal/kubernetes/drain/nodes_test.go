@@ -11,8 +11,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/drain"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubetest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 )
 
 const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/drain"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubetest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )

@@ -19,7 +19,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"

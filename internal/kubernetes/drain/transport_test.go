@@ -20,8 +20,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-log/tflogtest"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/drain"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubetest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 )
 
 const secret = "s3cr3t-never-printed"

@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/drain"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubetest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 )
 
 const (
