@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +27,11 @@ func read(t *testing.T, path ...string) string {
 		t.Fatal(err)
 	}
 	return string(content)
+}
+
+// finishedFolders leaves out the unfinished rollouts, which have tests of their own.
+func finishedFolders(t *testing.T) []string {
+	return slices.DeleteFunc(storedFolders(t), isRolling)
 }
 
 func storedFolders(t *testing.T) []string {
@@ -78,7 +84,7 @@ func restore(t *testing.T, folder string) *acctest.Workspace {
 
 func TestLifecycleFromStoredState(t *testing.T) {
 	t.Parallel()
-	for _, folder := range storedFolders(t) {
+	for _, folder := range finishedFolders(t) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
 			store(t, folder)
@@ -113,7 +119,7 @@ func TestStoredTagsStillNameTheOwner(t *testing.T) {
 	if *record {
 		t.Skip("the folders are being written")
 	}
-	for _, folder := range storedFolders(t) {
+	for _, folder := range finishedFolders(t) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
 			w := restore(t, folder)
