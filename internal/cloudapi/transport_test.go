@@ -151,18 +151,19 @@ func TestErrorText(t *testing.T) {
 	}
 }
 
-func TestOnlyTheAPIsOwn404MeansGone(t *testing.T) {
+func TestOnlyTheAPIsOwn404Or403MayMeanGone(t *testing.T) {
 	for answer, want := range map[string]bool{
-		`404 {"type":"not_found","resource":"pool"}`:  true,
-		`404 {"message":"Not Found"}`:                 false,
-		`404 `:                                        false,
-		`404 {"type":"not_found","resource":"image"}`: false,
-		`404 <html>`:                                  false,
-		`403 {}`:                                      false,
+		`404 {"type":"not_found","resource":"pool"}`: true,
+		`404 {"message":"Not Found"}`:                true,
+		`403 {"type":"permissions_denied"}`:          true,
+		`403 {"type":"quotas_exceeded"}`:             false,
+		`404 <html>`:                                 false,
+		`403 <html>`:                                 false,
+		`400 {}`:                                     false,
 	} {
 		client, _ := scripted(Options{}, answer)
-		if got := IsNotFound(call(t.Context(), client, "GET"), "pool"); got != want {
-			t.Errorf("%s: gone = %t", answer, got)
+		if got := IsMissing(call(t.Context(), client, "GET")); got != want {
+			t.Errorf("%s: IsMissing = %t", answer, got)
 		}
 	}
 }

@@ -2,16 +2,14 @@ package exoscale
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // CheckNodepoolChoices finds values that SKS would refuse if they were sent. A value that
 // the pool already has is never sent, so it passes. before is empty for a new pool.
-func CheckNodepoolChoices(before Layout, spec Spec) []problem.Problem {
+func CheckNodepoolChoices(before Snapshot, spec Spec) []problem.Problem {
 	var problems []problem.Problem
 	lower := strings.ToLower(spec.Prefix)
 	if spec.Prefix != lower && spec.Prefix != before.Prefix {
@@ -28,64 +26,21 @@ func CheckNodepoolChoices(before Layout, spec Spec) []problem.Problem {
 }
 
 // CheckMachine asks the catalog whether new members can be made from a machine. An empty Type or Template is not checked.
-func (c *Client) CheckMachine(ctx context.Context, zone string, machine Machine) (problems []problem.Problem, failure error) {
-	var findings []error
-	if machine.Type != "" {
-		findings = append(findings, c.checkType(ctx, zone, machine.Type))
-	}
-	if machine.Template != "" {
-		findings = append(findings, c.checkTemplate(ctx, zone, machine.Template, machine.DiskGiB))
-	}
-	for _, finding := range findings {
-		found, isProblem := errors.AsType[problem.Problem](finding)
-		if isProblem {
+// What is the same in kept only warns, so that a pool of a withdrawn type can still be changed in other ways.
+func (c *Client) CheckMachine(ctx context.Context, zone string, machine, kept Machine) []problem.Problem {
+	var problems []problem.Problem
+	report := func(err error, isKept bool) {
+		for _, found := range problem.From("Cannot check the plan", err) {
+			found.Warning = isKept
 			problems = append(problems, found)
-		} else {
-			failure = errors.Join(failure, finding)
 		}
 	}
-	return problems, failure
-}
-
-// checkBeforeWriting repeats, as errors, the checks that the plan of an existing pool may only have warned about.
-func (r *reconciler) checkBeforeWriting(ctx context.Context, pool *Pool) error {
-	layout := pool.Layout()
-	count := layout.CountFor(r.spec)
-	count = min(count, r.spec.Size.Target(count))
-
-	var problems []problem.Problem
-	if pool.IsNodepool() {
-		problems = CheckNodepoolChoices(layout, r.spec)
+	if machine.Type != "" {
+		report(c.checkType(ctx, zone, machine.Type), machine.Type == kept.Type)
 	}
-	if r.replaces(pool) && r.spec.Policy.Strategy == scaling.Rolling {
-		problems = append(problems, r.spec.Policy.CheckRoom(count)...)
+	if machine.Template != "" {
+		isKept := machine.Template == kept.Template && machine.DiskGiB == kept.DiskGiB
+		report(c.checkTemplate(ctx, zone, machine.Template, machine.DiskGiB), isKept)
 	}
-	var failure error
-	if !r.spec.SkipCatalogChecks {
-		var found []problem.Problem
-		found, failure = r.CheckMachine(ctx, pool.Zone, r.machineAtStake(pool, count))
-		problems = append(problems, found...)
-	}
-	var all []error
-	for _, p := range problems {
-		all = append(all, p)
-	}
-	return errors.Join(append(all, failure)...)
-}
-
-// machineAtStake returns the parts of the machine that must be in the catalog for this apply to be safe: those that it
-// changes, and all of them if it would remove members before their successors exist. Other updates do not need the catalog.
-func (r *reconciler) machineAtStake(pool *Pool, count int) Machine {
-	from, to := transition(pool.Machine, r.spec.Machine)
-	_, unavailable := r.spec.Policy.Limits(count)
-	removesFirst := r.replaces(pool) && count > 0 && (unavailable > 0 || r.spec.Policy.Strategy == scaling.Recreate)
-
-	atStake := Machine{DiskGiB: to.DiskGiB}
-	if removesFirst || to.Type != from.Type {
-		atStake.Type = to.Type
-	}
-	if removesFirst || to.Template != from.Template || to.DiskGiB != from.DiskGiB {
-		atStake.Template = r.spec.Machine.Template
-	}
-	return atStake
+	return problems
 }

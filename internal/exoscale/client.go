@@ -19,7 +19,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
-	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 )
 
 const (
@@ -37,7 +36,6 @@ type Client struct {
 	options  cloudapi.Options
 	http     *http.Client
 	sdk      *v3.Client
-	claims   ownership.Claims
 
 	instancePools *cloudapi.Shared[string, []poolDocument]
 	clusters      *cloudapi.Shared[string, []clusterDocument]

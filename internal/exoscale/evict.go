@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -25,37 +26,45 @@ func (c *Client) Evict(ctx context.Context, e Eviction, access Access, progress 
 	if err != nil {
 		return err
 	}
-	r := c.reconciler(e.Pool, Spec{Properties: found.Properties, Machine: found.Machine})
-	if r.observed, err = r.lookPatiently(ctx); err != nil {
+	d := c.Driver(e.Pool, Spec{Properties: found.Properties, Machine: found.Machine, Policy: e.Policy}, Order{Access: access})
+	d.observed, err = d.lookPatiently(ctx)
+	if err != nil {
 		return err
 	}
-	members, _ := r.members(r.observed)
-	batch, err := e.choose(r.observed, members)
+	members, _ := d.members(d.observed)
+	batch, err := e.choose(d.observed, members)
 	if err != nil {
 		return err
 	}
 	if access.Connect == nil && !e.Pool.IsNodepool() && !e.Policy.CloudOnly {
 		return problem.Errorf("cloud_only", "Evicting needs Kubernetes",
-			"The members of %s cannot be drained. Set `kubernetes` on the provider, or cloud_only = true to remove them with no drain.", r.what)
+			"The members of %s cannot be drained. Set `kubernetes` on the provider, or cloud_only = true to remove them with no drain.", d.what)
 	}
-	r.follow(scaling.Goal{Policy: e.Policy}, access)
-	progress(fmt.Sprintf("Taking %s out of %s", problem.Count(len(batch), "member"), r.what))
-	return r.drainThen(ctx, members, batch, func(ctx context.Context) error {
-		if err := r.evict(ctx, batch); err != nil {
-			return err
-		}
-		if len(r.leaving) == 0 {
-			return fmt.Errorf("%s lost other members during the drain, so nothing was evicted", r.what)
-		}
-		progress("Evicted; waiting for the instances to go")
-		return r.options.Waiter.Until(ctx, func(ctx context.Context) (string, error) {
-			pool, err := r.look(ctx)
-			if err != nil || !slices.ContainsFunc(pool.Members, func(i Instance) bool { return r.leaving[i.ID].ID != "" }) {
-				return "", err
-			}
-			return "the evicted members of " + r.what + " to go", nil
-		})
-	})
+	progress(fmt.Sprintf("Taking %s out of %s", problem.Count(len(batch), "member"), d.what))
+	return lifecycle.RemoveOnce(ctx, evictor{d, progress}, d.Job(), members, batch)
+}
+
+// evictor is a Driver that only evicts, and leaves the pool's definition and marks alone.
+type evictor struct {
+	*Driver
+	progress func(string)
+}
+
+func (evictor) BeforeDrain(_ context.Context, batch []scaling.Member) ([]scaling.Member, error) {
+	return batch, nil
+}
+func (evictor) Finish(context.Context) error        { return nil }
+func (evictor) Abandon(context.Context, bool) error { return nil }
+
+func (e evictor) Remove(ctx context.Context, batch []scaling.Member) error {
+	if err := e.evict(ctx, batch); err != nil {
+		return err
+	}
+	if len(e.evicted) == 0 {
+		return fmt.Errorf("%s lost other members during the drain, so nothing was evicted", e.what)
+	}
+	e.progress("Evicted; waiting for the instances to go")
+	return nil
 }
 
 func (e Eviction) choose(pool *Pool, members []scaling.Member) ([]scaling.Member, error) {

@@ -3,7 +3,6 @@ package exoscale
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
@@ -87,25 +86,20 @@ func (p *Pool) staying() []Instance {
 	return staying
 }
 
-// Count is the size, less the surge of an unfinished rollout.
-func (p *Pool) Count() int {
-	if p.Marks.Start != nil {
-		return *p.Marks.Start
-	}
-	return p.Size
-}
-
 // Unfinished says what an apply left undone.
 func (p *Pool) Unfinished() []string {
 	var work []string
 	if p.Marks.Creating {
 		work = append(work, "finish creating the pool")
 	}
-	if p.Marks.Start != nil || p.record.changing {
+	if p.Marks.Progress != nil || p.record.changing {
 		work = append(work, "finish the rollout")
 	}
-	if p.record.draining && p.Marks.Start == nil {
+	if p.record.draining && p.Marks.Progress == nil {
 		work = append(work, "finish a shrink, or lift its cordons")
+	}
+	if p.Marks.Repair && p.Marks.Progress == nil {
+		work = append(work, "replace the members that did not become ready")
 	}
 	if p.Deleting() {
 		work = append(work, "finish deleting the pool")
@@ -113,31 +107,21 @@ func (p *Pool) Unfinished() []string {
 	return work
 }
 
-// Layout is what a plan needs of a pool. It holds no user data.
-type Layout struct {
+// Snapshot is what a plan needs of a pool. It holds no user data.
+type Snapshot struct {
+	scaling.Snapshot[Build]
+	// Machine is what the pool's next members would be made of.
 	Machine  Machine
-	Count    int
-	Size     int
 	Deleting bool
-	Builds   []Build
-	// Prefix and DefaultGroup are empty in a layout that release 0.1 stored.
-	Prefix, DefaultGroup string `json:",omitempty"`
-}
-
-// Fingerprint changes whenever the pool's machine or prefix does, and whenever a member stops matching that machine.
-func (l Layout) Fingerprint() string {
-	outdated, _ := l.Outdated(l.Machine)
-	return ownership.Digest(map[string]string{
-		"type": l.Machine.Type, "template": l.Machine.Template, "rest": withMaxPods(l.Machine.digest(), l.Machine),
-		"prefix": l.Prefix, "outdated": strconv.Itoa(outdated),
-	})
+	// Builds holds the groups in a snapshot that release 0.1 stored. Prefix and DefaultGroup are empty there.
+	Builds               []scaling.Group[Build] `json:",omitempty"`
+	Prefix, DefaultGroup string                 `json:",omitempty"`
 }
 
 // Build is what some members were made from.
 type Build struct {
 	// Digest is empty for the pool's own machine, and Type and Template when they are not to be compared.
 	Digest, Type, Template string
-	Members, Running       int
 }
 
 func (p *Pool) buildOf(i Instance) Build {
@@ -157,51 +141,26 @@ func (b Build) differs(from, to Machine) bool {
 // UpToDate reports whether a member was made from the pool's present machine.
 func (p *Pool) UpToDate(i Instance) bool { return !p.buildOf(i).differs(p.Machine, p.Machine) }
 
-// Layout sums the pool up.
-func (p *Pool) Layout() Layout {
-	layout := Layout{
-		Machine: p.Machine, Count: p.Count(), Size: p.Size, Deleting: p.Deleting(), Prefix: p.Prefix, DefaultGroup: p.DefaultGroup,
-	}
-	places := map[Build]int{}
-	for _, member := range p.staying() {
-		build := p.buildOf(member)
-		if _, seen := places[build]; !seen {
-			places[build], layout.Builds = len(layout.Builds), append(layout.Builds, build)
-		}
-		counted := &layout.Builds[places[build]]
-		if counted.Members++; member.state() == scaling.Ready {
-			counted.Running++
-		}
-	}
-	return layout
+// isMadeOf reports whether the pool's next members would have the machine.
+func (p *Pool) isMadeOf(machine Machine) bool {
+	return !Build{}.differs(transition(p.Machine, machine))
 }
 
-// Outdated counts the members that differ from a machine, and those of them that run.
-func (l Layout) Outdated(wanted Machine) (members, running int) {
-	from, to := transition(l.Machine, wanted)
-	for _, build := range l.Builds {
-		if build.differs(from, to) {
-			members, running = members+build.Members, running+build.Running
-		}
-	}
-	return members, running
-}
-
-// toReplace counts the members that a spec has replaced.
-func (l Layout) toReplace(spec Spec) int {
-	if spec.Policy.Strategy == scaling.Manual {
-		return 0
-	}
-	outdated, _ := l.Outdated(spec.Machine)
-	return outdated
-}
-
-// CountFor is the count that an apply will work from, which growth during an unfinished rollout may have raised.
-func (l Layout) CountFor(spec Spec) int {
-	members, outdated := 0, l.toReplace(spec)
-	for _, build := range l.Builds {
-		members += build.Members
-	}
+// Snapshot sums the pool up.
+func (p *Pool) Snapshot() Snapshot {
+	snapshot := Snapshot{Machine: p.Machine, Deleting: p.Deleting(), Prefix: p.Prefix, DefaultGroup: p.DefaultGroup}
+	snapshot.Counts = scaling.CountsOf(p.Size, p.Marks.Progress, p.Unfinished())
 	// Members beyond the size are on their way out.
-	return spec.Policy.Rebase(scaling.Size{}, l.Count, max(min(members, l.Size)-outdated, 0), outdated)
+	staying := p.staying()
+	for _, member := range staying[:min(len(staying), p.Size)] {
+		snapshot.Add(p.buildOf(member), member.state() == scaling.Ready, func(a, b Build) bool { return a == b })
+	}
+	return snapshot
+}
+
+// Compare judges the members against a spec.
+func (s Snapshot) Compare(spec Spec) scaling.Comparison {
+	from, to := transition(s.Machine, spec.Machine)
+	s.Groups = slices.Concat(s.Groups, s.Builds)
+	return s.Snapshot.Compare(spec.Policy, func(build Build) bool { return build.differs(from, to) })
 }

@@ -11,9 +11,10 @@ import (
 
 // These labels are a stored format: every later release must keep reading them.
 const (
-	untilPrefix = ownership.Prefix + "until-"
-	changingKey = ownership.Prefix + "changing"
-	drainingKey = ownership.Prefix + "draining"
+	untilPrefix     = ownership.Prefix + "until-"
+	changingKey     = ownership.Prefix + "changing"
+	drainingKey     = ownership.Prefix + "draining"
+	minAvailableKey = ownership.Prefix + "min-available"
 	// unknownDigest matches no machine.
 	unknownDigest = "unknown"
 	// maxPodsMarker follows a digest, as in "<digest>-pods150", when the members' limit on pods is not the pool's.
@@ -38,6 +39,8 @@ type record struct {
 	changing    bool
 	// draining says that a shrink has begun to cordon, so that a killed one shows in the next plan.
 	draining bool
+	// minAvailable is the value to restore once a rollout no longer needs a lower one.
+	minAvailable *int
 }
 
 type generation struct {
@@ -47,6 +50,7 @@ type generation struct {
 
 func recordFrom(labels map[string]string) record {
 	r := record{changing: labels[changingKey] == "true", draining: labels[drainingKey] == "true"}
+	r.minAvailable = ownership.Number(labels[minAvailableKey])
 	for key, digest := range labels {
 		if text, ours := strings.CutPrefix(key, untilPrefix); ours {
 			if until, err := strconv.ParseInt(text, 10, 64); err == nil {
@@ -68,6 +72,9 @@ func (r record) labels() map[string]string {
 	}
 	if r.draining {
 		labels[drainingKey] = "true"
+	}
+	if r.minAvailable != nil {
+		labels[minAvailableKey] = strconv.Itoa(*r.minAvailable)
 	}
 	return labels
 }

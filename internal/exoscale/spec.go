@@ -40,8 +40,6 @@ type Spec struct {
 	UserData string
 	Size     scaling.Size
 	Policy   scaling.Policy
-	// SkipCatalogChecks lets an update go ahead without asking whether its type and template are on offer.
-	SkipCatalogChecks bool
 }
 
 // Properties are the parts of a pool that change with no member replaced.

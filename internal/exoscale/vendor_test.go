@@ -78,9 +78,9 @@ func expectTypesAccepted(t *testing.T, listed []v3.InstanceType) {
 	c := &Client{types: cloudapi.NewShared(func(context.Context, string) ([]Type, error) { return types, nil })}
 	for _, each := range types {
 		for _, zone := range each.Zones {
-			problems, err := c.CheckMachine(t.Context(), zone, Machine{Type: TypeName(strings.ToUpper(each.Name()))})
-			if len(problems) > 0 || err != nil {
-				t.Errorf("%s in %s: %v, %v", each.Name(), zone, problems, err)
+			problems := c.CheckMachine(t.Context(), zone, Machine{Type: TypeName(strings.ToUpper(each.Name()))}, Machine{})
+			if len(problems) > 0 {
+				t.Errorf("%s in %s: %v", each.Name(), zone, problems)
 			}
 		}
 	}

@@ -32,10 +32,10 @@ type request struct {
 // change makes the request that decide gives for a fresh read, if any, and waits for
 // its operation. After a lost answer or a busy pool it reads and decides again, so
 // no size or member is ever sent from a stale read.
-func (r *reconciler) change(ctx context.Context, verb string, decide func(*Pool) *request) error {
-	doing, attempts := verb+" "+r.what, 0
-	return r.options.Waiter.Until(ctx, func(poll context.Context) (string, error) {
-		pool, err := r.look(poll)
+func (d *Driver) change(ctx context.Context, verb string, decide func(*Pool) *request) error {
+	doing, attempts := verb+" "+d.what, 0
+	return d.client.options.Waiter.Until(ctx, func(poll context.Context) (string, error) {
+		pool, err := d.look(poll)
 		if err != nil {
 			return "", err
 		}
@@ -43,7 +43,7 @@ func (r *reconciler) change(ctx context.Context, verb string, decide func(*Pool)
 		if next == nil {
 			return "", nil
 		}
-		failure := r.perform(ctx, doing, next)
+		failure := d.perform(ctx, doing, next)
 		switch {
 		case failure == nil || cloudapi.IsQuota(failure):
 			return "", cloudapi.Permanent(failure)
@@ -59,16 +59,16 @@ func (r *reconciler) change(ctx context.Context, verb string, decide func(*Pool)
 }
 
 // perform sends a change and waits for its operation.
-func (r *reconciler) perform(ctx context.Context, doing string, change *request) error {
-	op, err := r.begin(ctx, r.ref.Zone, change.method, r.ref.path()+change.path, change.body)
+func (d *Driver) perform(ctx context.Context, doing string, change *request) error {
+	op, err := d.client.begin(ctx, d.ref.Zone, change.method, d.ref.path()+change.path, change.body)
 	if err != nil {
-		return r.markQuota(cloudapi.Wrap(doing, err))
+		return d.markQuota(cloudapi.Wrap(doing, err))
 	}
-	return r.markQuota(r.await(ctx, r.ref.Zone, doing, op))
+	return d.markQuota(d.client.await(ctx, d.ref.Zone, doing, op))
 }
 
 // markQuota classes a failure by Exoscale's own words, since its errors have no type.
-func (r *reconciler) markQuota(failure error) error {
+func (d *Driver) markQuota(failure error) error {
 	reason := ""
 	if api, refused := errors.AsType[*cloudapi.Error](failure); refused {
 		reason = api.Message
@@ -76,7 +76,7 @@ func (r *reconciler) markQuota(failure error) error {
 	if failed, ran := errors.AsType[operationError](failure); ran {
 		reason = failed.op.Message
 	}
-	return cloudapi.MarkQuota(failure, reason, r.spec.Name)
+	return cloudapi.MarkQuota(failure, reason, d.spec.Name)
 }
 
 func isConflict(err error) bool {
@@ -87,22 +87,20 @@ func isConflict(err error) bool {
 }
 
 // wanted is the pool's definition as the spec wants it, with our marks, at a size of at least floor.
-func (r *reconciler) wanted(pool *Pool, floor int) definition {
+func (d *Driver) wanted(pool *Pool, floor int) definition {
 	have := pool.document.definition
-	from, to := transition(pool.Machine, r.spec.Machine)
-	spec := r.spec
+	from, to := transition(pool.Machine, d.spec.Machine)
+	if d.fellBack {
+		to.ImageGC = d.spec.Machine.ImageGC // here an empty field does not mean "as it is"
+	}
+	spec := d.spec
 	spec.SecurityGroups = pool.groupsToAttach(spec.SecurityGroups)
-	want := have.with(spec, from, to, r.ref.IsNodepool())
+	want := have.with(spec, from, to, d.ref.IsNodepool())
 	if from.Type != to.Type {
-		want.InstanceType.ID = cmp.Or(r.typeID, have.InstanceType.ID)
+		want.InstanceType.ID = cmp.Or(d.typeID, have.InstanceType.ID)
 	}
-	if r.spec.MinAvailable != nil {
-		want.MinAvailable = *r.spec.MinAvailable
-	}
-	// The API may refuse a size below min-available, so that gives way until the size is back.
-	if want.MinAvailable != have.MinAvailable || floor < pool.Size {
-		want.MinAvailable = min(want.MinAvailable, floor)
-	}
+	minAvailable, toRestore := pool.minAvailableAt(floor, d.spec.MinAvailable, d.marks.progress != nil)
+	want.MinAvailable = minAvailable
 
 	created := make([]int64, len(pool.Members))
 	for i, member := range pool.Members {
@@ -112,38 +110,55 @@ func (r *reconciler) wanted(pool *Pool, floor int) definition {
 	if pool.membersHidden {
 		record = pool.record
 	}
-	record.draining = r.draining
+	record.draining, record.minAvailable = d.marks.draining, toRestore
 	label := func(owner, triggers string) {
-		want.Labels = ownership.Marks{Owner: owner, Creating: r.creating, Start: r.start, Inputs: triggers}.Labels()
+		want.Labels = ownership.Marks{
+			Owner: owner, Inputs: triggers, Creating: d.marks.creating, Repair: d.marks.needsRepair, Progress: d.marks.progress,
+		}.Labels()
 		maps.Copy(want.Labels, record.labels())
-		maps.Copy(want.Labels, r.spec.Labels)
+		maps.Copy(want.Labels, d.spec.Labels)
 	}
 	// An imported pool is stamped along with its first change, never for the stamp's own sake.
 	label("", "")
-	if pool.Marks.Owner != "" || len(r.spec.Policy.Triggers) > 0 || len(have.changesTo(want)) > 0 {
-		label(r.ref.Owner, to.Triggers)
+	if pool.Marks.Owner != "" || len(d.spec.Policy.Triggers) > 0 || len(have.changesTo(want)) > 0 {
+		label(d.ref.Owner, to.Triggers)
 	}
 	return want
 }
 
-// define writes the pool's definition until it reads back as wanted. coming is the size that the pool is about to shrink to, if any.
-func (r *reconciler) define(ctx context.Context, coming *int) error {
+// minAvailableAt returns the pool's min-available for a size of at least floor. The API may refuse a size below it, so it
+// gives way until the size is back. toRestore is the pool's own value, for as long as a rollout has had to lower that.
+func (p *Pool) minAvailableAt(floor int, configured *int, rolling bool) (value int, toRestore *int) {
+	have := p.document.MinAvailable
+	wanted := *cmp.Or(configured, p.record.minAvailable, &have)
+	value = wanted
+	if wanted != have || floor < p.Size {
+		value = min(wanted, floor)
+	}
+	if rolling && configured == nil && value < wanted {
+		toRestore = &wanted
+	}
+	return value, toRestore
+}
+
+// writeDefinition writes the pool's definition until it reads back as wanted. coming is the size that the pool is about to shrink to, if any.
+func (d *Driver) writeDefinition(ctx context.Context, coming *int) error {
 	emptied, resetPaths := map[string]bool{}, map[string]bool{}
 	var changes fields
 	for updates := 0; updates < maxUpdates+len(resetPaths); updates++ {
 		var next *request
 		var tried []string
-		err := r.change(ctx, "update", func(pool *Pool) *request {
+		err := d.change(ctx, "update", func(pool *Pool) *request {
 			floor := pool.Size
 			if coming != nil {
 				floor = min(floor, *coming)
 			}
-			want := r.wanted(pool, floor)
+			want := d.wanted(pool, floor)
 			changes = pool.document.changesTo(want)
 			if len(changes) == 0 {
 				return nil
 			}
-			next, tried = nextUpdate(want, changes, emptied, r.ref.IsNodepool())
+			next, tried = nextUpdate(want, changes, emptied, d.ref.IsNodepool())
 			return next
 		})
 		if err != nil || len(changes) == 0 {
@@ -157,7 +172,7 @@ func (r *reconciler) define(ctx context.Context, coming *int) error {
 		}
 	}
 	return fmt.Errorf("update %s: Exoscale accepts the change but does not keep it for: %s. Change that in the portal, or replace the pool",
-		r.what, strings.Join(slices.Sorted(maps.Keys(changes)), ", "))
+		d.what, strings.Join(slices.Sorted(maps.Keys(changes)), ", "))
 }
 
 // restamp moves a pool from one owner to another, and is nil if it is not the first one's.
@@ -197,65 +212,66 @@ func evictRequest(pool *Pool, ids []string) *request {
 }
 
 // create makes the pool. The API allows two of one name, so after a lost answer we look for our token.
-func (r *reconciler) create(ctx context.Context, size int) error {
-	blank := &Pool{Size: size, Marks: ownership.Marks{Owner: r.ref.Owner}, Machine: Machine{DiskGiB: DefaultDiskGiB, UserData: UserDataDigest("")}}
-	body := createRequest{definition: r.wanted(blank, size), Size: size}
+func (d *Driver) create(ctx context.Context, size int) error {
+	blank := &Pool{Size: size, Marks: ownership.Marks{Owner: d.ref.Owner}, Machine: Machine{DiskGiB: DefaultDiskGiB, UserData: UserDataDigest("")}}
+	body := createRequest{definition: d.wanted(blank, size), Size: size}
 	delete(body.Labels, changingKey)
-	if r.spec.StorageLVM {
+	if d.spec.StorageLVM {
 		body.Addons = []string{lvmAddon}
 	}
-	doing := "create " + r.what
+	doing := "create " + d.what
 	var op *v3.Operation
-	r.sentCreate = true
-	err := r.options.Waiter.WriteOnce(ctx, func(ctx context.Context) (err error) {
-		if op, err = r.begin(ctx, r.ref.Zone, http.MethodPost, r.ref.collection(), body); err != nil {
+	d.sentCreate = true
+	err := d.client.options.Waiter.WriteOnce(ctx, func(ctx context.Context) (err error) {
+		op, err = d.client.begin(ctx, d.ref.Zone, http.MethodPost, d.ref.collection(), body)
+		if err != nil {
 			return cloudapi.Wrap(doing, err)
 		}
 		if op.Reference == nil || CheckID(string(op.Reference.ID)) != nil {
 			op = nil
 			return cloudapi.Wrap(doing, cloudapi.BadAnswer("it does not name the new pool"))
 		}
-		r.ref.ID = string(op.Reference.ID)
+		d.ref.ID = string(op.Reference.ID)
 		return nil
-	}, r.findCreated)
+	}, d.findCreated)
 	if err != nil {
-		r.sentCreate = cloudapi.IsUncertain(err) || ctx.Err() != nil
+		d.sentCreate = cloudapi.IsUncertain(err) || ctx.Err() != nil
 		return err
 	}
 	// Until it can be read, this stands for the pool, so that a failure still saves its ID.
-	r.last, err = r.poolFrom(ctx, r.ref, &poolDocument{definition: body.definition, ID: r.ref.ID, Size: size, State: "creating", Addons: body.Addons})
+	d.last, err = d.client.poolFrom(ctx, d.ref, &poolDocument{definition: body.definition, ID: d.ref.ID, Size: size, State: "creating", Addons: body.Addons})
 	if err != nil || op == nil {
 		return err
 	}
-	return r.await(ctx, r.ref.Zone, doing, op)
+	return d.client.await(ctx, d.ref.Zone, doing, op)
 }
 
-func (r *reconciler) findCreated(ctx context.Context) (bool, error) {
-	listed, err := r.listed(ctx, r.ref, cloudapi.Fresh)
+func (d *Driver) findCreated(ctx context.Context) (bool, error) {
+	listed, err := d.client.listed(ctx, d.ref, cloudapi.Fresh)
 	for i := range listed {
-		if d := &listed[i]; ownership.FromLabels(d.Labels).Owner == r.ref.Owner && !d.deleting() && d.Manager.Type != sksManager {
-			r.ref.ID = d.ID
+		if doc := &listed[i]; ownership.FromLabels(doc.Labels).Owner == d.ref.Owner && !doc.deleting() && doc.Manager.Type != sksManager {
+			d.ref.ID = doc.ID
 			return true, nil
 		}
 	}
 	return false, err
 }
 
-// destroy deletes the pool, which does not drain, and waits until it has gone.
-func (r *reconciler) destroy(ctx context.Context) error {
-	err := r.change(ctx, "delete", func(pool *Pool) *request {
+// Destroy implements lifecycle.Driver.
+func (d *Driver) Destroy(ctx context.Context) error {
+	err := d.change(ctx, "delete", func(pool *Pool) *request {
 		if pool.Deleting() {
 			return nil
 		}
 		return &request{http.MethodDelete, "", nil}
 	})
 	if err == nil {
-		err = r.options.Waiter.Until(ctx, func(ctx context.Context) (string, error) {
-			_, err := r.look(ctx)
-			return r.what + " to be deleted", err
+		err = d.client.options.Waiter.Until(ctx, func(ctx context.Context) (string, error) {
+			_, err := d.look(ctx)
+			return d.what + " to be deleted", err
 		})
 	} else if cloudapi.IsMissing(err) {
-		if _, lookErr := r.look(ctx); errors.Is(lookErr, errGone) {
+		if _, lookErr := d.look(ctx); errors.Is(lookErr, errGone) {
 			return nil
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
@@ -20,46 +21,49 @@ import (
 const surplusPolls = 30
 
 // Observe turns the resource's pools into one list of members.
-func (r *reconciler) Observe(ctx context.Context) (rollout.Observation, error) {
-	owned, err := r.look(ctx)
+func (d *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
+	owned, err := d.look(ctx)
 	if err != nil {
 		return rollout.Observation{}, err
 	}
-	if r.targetID != "" && r.pool(r.targetID) == nil {
-		return rollout.Observation{}, r.vanished()
+	if d.targetID != "" && d.pool(d.targetID) == nil && d.Operation != lifecycle.Delete {
+		return rollout.Observation{}, d.vanished()
 	}
-	seen := rollout.Observation{Start: r.start}
+	seen := rollout.Observation{Progress: d.progress}
 	if len(owned) == 0 {
 		return seen, nil
 	}
-	nodes, err := r.nodes.Fresh(ctx, r.ref.Cluster)
+	nodes, err := d.nodes.Fresh(ctx, d.ref.Cluster)
 	if err != nil {
 		return seen, err
 	}
-	r.poolOf, r.serving = map[string]string{}, map[string]int{}
+	d.poolOf, d.serving, d.failed = map[string]string{}, map[string]int{}, map[string]int{}
 	for _, pool := range owned {
 		if pool.Status == k8s.PoolStatusLocked {
 			return seen, errors.New(pool.trouble())
 		}
-		if trouble := pool.trouble(); pool.ID == r.targetID && trouble != "" {
+		if trouble := pool.trouble(); pool.ID == d.targetID && trouble != "" {
 			seen.Trouble = cloudapi.MarkQuota(errors.New(trouble), pool.ErrorMessage, pool.Name, pool.PoolName)
 		}
-		members, surplus := r.membersOf(pool, nodes)
+		members, surplus := d.membersOf(pool, nodes)
 		if surplus {
 			seen.Unsettled = "the nodes of " + pool.String() + " to match its size"
 		}
 		seen.Members = append(seen.Members, members...)
 	}
 	if seen.Unsettled == "" {
-		r.surplusFor = 0
-	} else if r.surplusFor++; r.surplusFor > surplusPolls && !r.upgrading() {
+		d.surplusFor = 0
+		return seen, nil
+	}
+	d.surplusFor++
+	if d.surplusFor > surplusPolls && !d.upgrading() {
 		seen.Unsettled = ""
 	}
 	return seen, nil
 }
 
-func (r *reconciler) upgrading() bool {
-	for _, pool := range r.owned() {
+func (d *Driver) upgrading() bool {
+	for _, pool := range d.owned() {
 		if pool.Status == k8s.PoolStatusUpgrading {
 			return true
 		}
@@ -68,9 +72,9 @@ func (r *reconciler) upgrading() bool {
 }
 
 // membersOf also reports whether more nodes are listed than the pool's size allows.
-func (r *reconciler) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling.Member, surplus bool) {
+func (d *Driver) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling.Member, surplus bool) {
 	where := fmt.Sprintf("type %s in %s", scaleway.InstanceType(pool.NodeType), pool.Zone)
-	outdated := pool.ID != r.targetID
+	outdated := pool.ID != d.targetID
 	unlisted := pool.Size
 	for _, node := range nodes {
 		if node.PoolID != pool.ID || node.Status == k8s.NodeStatusDeleted {
@@ -78,17 +82,14 @@ func (r *reconciler) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling
 		}
 		member := scaling.Member{
 			ID: node.ID, Name: node.Name, State: stateOf(node.Status), Outdated: outdated, CreatedAt: pick.Value(node.CreatedAt),
-			Detail:    strings.TrimSuffix(fmt.Sprintf("%s, state %s: %s", where, node.Status, cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)), ": "),
-			OverQuota: pool.overQuota(cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)),
+			Detail:     strings.TrimSuffix(fmt.Sprintf("%s, state %s: %s", where, node.Status, cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)), ": "),
+			ReadySince: pick.Value(node.UpdatedAt), OverQuota: pool.overQuota(cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)),
 		}
-		if r.deleted[node.ID] || pool.deleting() {
+		if d.deleted[node.ID] || pool.deleting() {
 			member.State = scaling.Leaving
 		}
 		if member.State != scaling.Leaving {
 			unlisted--
-		}
-		if member.State == scaling.Ready {
-			r.serving[pool.ID]++
 		}
 		members = append(members, member)
 	}
@@ -101,7 +102,13 @@ func (r *reconciler) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling
 		members = append(members, member)
 	}
 	for _, member := range members {
-		r.poolOf[member.ID] = pool.ID
+		d.poolOf[member.ID] = pool.ID
+		switch member.State {
+		case scaling.Ready:
+			d.serving[pool.ID]++
+		case scaling.Failed:
+			d.failed[pool.ID]++
+		}
 	}
 	return members, unlisted < 0
 }
@@ -118,68 +125,83 @@ func stateOf(status k8s.NodeStatus) scaling.State {
 	return scaling.Pending
 }
 
-// Record keeps the count for the next write to carry, so that a rollout which
-// cannot even make its first node leaves the old pool untouched.
-func (r *reconciler) Record(_ context.Context, start int) error {
-	r.start = &start
+// Record implements rollout.Pool. The next write carries the progress, so that a
+// rollout which cannot even make its first node leaves the old pool untouched.
+func (d *Driver) Record(_ context.Context, progress scaling.Progress) error {
+	d.progress = &progress
 	return nil
 }
 
 // Add grows the target pool, making it first if need be.
-func (r *reconciler) Add(ctx context.Context, n int) error {
-	if r.targetID == "" {
-		return r.createTarget(ctx, n)
+func (d *Driver) Add(ctx context.Context, n int) error {
+	if d.targetID == "" {
+		if err := d.createTarget(ctx, n); err != nil {
+			return err
+		}
+		return d.shapeOutdated(ctx)
 	}
-	if err := r.retireOutdated(ctx); err != nil {
-		return err
+	decidedOn := d.pool(d.targetID)
+	if d.accepted() {
+		if err := d.shapeOutdated(ctx); err != nil {
+			return err
+		}
 	}
-	target, err := r.unmoved(ctx, r.pool(r.targetID))
+	target, err := d.rereadIfSameSize(ctx, decidedOn)
 	if err == nil {
-		err = r.reshape(ctx, target, r.targetShape(target, target.Size+n))
+		err = d.reshape(ctx, target, d.targetShape(target, target.Size+n))
 	}
-	return lookAgainIfMoved(err)
+	if err != nil {
+		return lookAgainIfMoved(err)
+	}
+	return d.shapeOutdated(ctx)
 }
 
 // Remove takes nodes out through the delete-node call, the only one known to drain.
-func (r *reconciler) Remove(ctx context.Context, members []scaling.Member) error {
-	decidedOn := r.owned()
-	if err := r.retireOutdated(ctx); err != nil {
-		return err
+func (d *Driver) Remove(ctx context.Context, members []scaling.Member) error {
+	decidedOn := d.owned()
+	if d.accepted() {
+		if err := d.shapeOutdated(ctx); err != nil {
+			return err
+		}
 	}
 	for _, pool := range decidedOn {
-		var victims []scaling.Member
-		for _, member := range members {
-			if r.poolOf[member.ID] == pool.ID {
-				victims = append(victims, member)
-			}
-		}
-		if err := r.removeFrom(ctx, pool, victims); err != nil {
+		victims := pick.Where(members, func(m scaling.Member) bool { return d.poolOf[m.ID] == pool.ID })
+		if err := d.removeFrom(ctx, pool, victims); err != nil {
 			return lookAgainIfMoved(err)
 		}
 	}
-	return nil
+	if d.targetID == "" || d.Operation == lifecycle.Delete {
+		return nil
+	}
+	// The ceiling follows at once: down in a shrink, or the autoscaler would refill the pool, and up in a rollout, for the evicted pods.
+	if _, err := d.look(ctx); err != nil {
+		return err
+	}
+	return d.shapeTarget(ctx)
 }
 
-func (r *reconciler) removeFrom(ctx context.Context, pool *Pool, victims []scaling.Member) error {
+func (d *Driver) removeFrom(ctx context.Context, pool *Pool, victims []scaling.Member) error {
 	if len(victims) == 0 {
 		return nil
 	}
-	pool, err := r.unmoved(ctx, pool)
+	pool, err := d.rereadIfSameSize(ctx, pool)
 	if err != nil {
 		return err
 	}
 	left := max(pool.Size-len(victims), 0)
 	want := pool.shape()
-	want.marks.Start = r.start
+	if recorded := want.marks.Progress; d.progress != nil && (recorded == nil || recorded.Start != d.progress.Start) {
+		want.marks.Progress = d.progress
+	}
 	// The evicted pods would have the autoscaler refill a pool that is on its way out.
-	want.Autoscaling = want.Autoscaling && r.spec.Size.Autoscaling && pool.ID == r.targetID
+	want.Autoscaling = want.Autoscaling && d.spec.Size.Autoscaling && pool.ID == d.targetID && d.Operation != lifecycle.Delete
 	want.Min = min(want.Min, left) // the API may refuse to delete a node at the floor
 	for _, victim := range victims {
 		if victim.Unlisted {
 			want.Size--
 		}
 	}
-	if err := r.reshape(ctx, pool, want); err != nil {
+	if err := d.reshape(ctx, pool, want); err != nil {
 		return err
 	}
 	for _, victim := range victims {
@@ -187,31 +209,27 @@ func (r *reconciler) removeFrom(ctx context.Context, pool *Pool, victims []scali
 			continue
 		}
 		// The autoscaler may have got there first, and may be taking others too.
-		now, err := r.reread(ctx, pool.ID)
+		now, err := d.reread(ctx, pool.ID)
 		if err != nil {
 			return err
 		}
 		if now == nil || now.Size <= left {
 			return errMoved
 		}
-		if err := r.deleteNode(ctx, now, victim.ID, victim.Name); err != nil {
+		if err := d.deleteNode(ctx, now, victim.ID, victim.Name); err != nil {
 			return err
 		}
-		r.deleted[victim.ID] = true
-	}
-	if pool.ID == r.targetID && r.start == nil {
-		// Bring the ceiling down before the drains end, or the autoscaler refills the pool.
-		return r.adjust(ctx, pool.ID, func(p *Pool) shape { return r.targetShape(p, p.Size) })
+		d.deleted[victim.ID] = true
 	}
 	return nil
 }
 
-// unmoved reads a pool again, and gives errMoved unless it has the size that a step was decided on.
-func (r *reconciler) unmoved(ctx context.Context, decidedOn *Pool) (*Pool, error) {
+// rereadIfSameSize reads a pool again, and gives errMoved unless it has the size that a step was decided on.
+func (d *Driver) rereadIfSameSize(ctx context.Context, decidedOn *Pool) (*Pool, error) {
 	if decidedOn == nil {
 		return nil, errMoved
 	}
-	pool, err := r.reread(ctx, decidedOn.ID)
+	pool, err := d.reread(ctx, decidedOn.ID)
 	if err == nil && (pool == nil || pool.Size != decidedOn.Size) {
 		err = errMoved
 	}
@@ -225,69 +243,11 @@ func lookAgainIfMoved(err error) error {
 	return err
 }
 
-// retireOutdated stops the old pools from growing or attracting pods, once the target can take their place.
-func (r *reconciler) retireOutdated(ctx context.Context) error {
-	if r.serving[r.targetID] == 0 {
-		return nil
-	}
-	for _, pool := range r.outdated() {
-		if pool.retired && !pool.Autoscaling {
-			continue
-		}
-		err := r.adjust(ctx, pool.ID, func(p *Pool) shape {
-			want := p.shape()
-			want.retired, want.Autoscaling, want.Min, want.GracePeriod = true, false, 0, r.spec.GracePeriod
-			return want
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Finish gives the target its configured bounds. The old pools are empty by now.
-func (r *reconciler) Finish(ctx context.Context) error {
-	r.start = nil
-	if r.targetID == "" {
+func (d *Driver) Finish(ctx context.Context) error {
+	d.progress, d.needsRepair = nil, false
+	if d.targetID == "" || d.Operation == lifecycle.Delete {
 		return nil
 	}
-	return r.adjust(ctx, r.targetID, func(p *Pool) shape { return r.targetShape(p, p.Size) })
-}
-
-// Abandon hands autoscaling to one pool that works, within what the others leave of the bounds.
-func (r *reconciler) Abandon(ctx context.Context) error {
-	owned, err := r.look(ctx)
-	if err != nil || len(owned) == 0 {
-		return err
-	}
-	if len(owned) == 1 && owned[0].ID != r.targetID && owned[0].Marks.Start == nil {
-		return nil // the rollout had not begun
-	}
-	heir := owned[0]
-	for _, pool := range owned {
-		if r.serving[pool.ID] > r.serving[heir.ID] {
-			heir = pool
-		}
-	}
-	if target := r.pool(r.targetID); target != nil && target.Size > 0 && r.serving[target.ID] >= target.Size {
-		heir = target
-	}
-	var errs []error
-	for _, pool := range owned {
-		if pool.deleting() || pool.Status == k8s.PoolStatusLocked {
-			continue
-		}
-		others := owned.Size() - pool.Size
-		errs = append(errs, r.adjust(ctx, pool.ID, func(p *Pool) shape {
-			want := p.shape()
-			want.retired, want.Autoscaling = false, false
-			if p.ID == heir.ID && r.spec.Size.Autoscaling {
-				low, high := r.spec.Size.Range(p.Size)
-				want.Autoscaling, want.Min, want.Max = true, min(max(low-others, 0), p.Size), max(high-others, p.Size)
-			}
-			return want
-		}))
-	}
-	return errors.Join(errs...)
+	return d.shapeTarget(ctx)
 }

@@ -71,28 +71,26 @@ func (o Owned) Size() int {
 	return size
 }
 
-// start is the recorded starting count of an unfinished rollout.
-func (o Owned) start() *int {
-	var start *int
+func (o Owned) orNil() *Owned {
+	if len(o) == 0 {
+		return nil
+	}
+	return &o
+}
+
+// progress is nil unless a rollout is unfinished.
+func (o Owned) progress() (progress *scaling.Progress) {
 	for _, p := range o {
-		if recorded := p.Marks.Start; recorded != nil && !p.deleting() && (start == nil || *recorded > *start) {
-			start = recorded
+		if !p.deleting() {
+			progress = progress.Merge(p.Marks.Progress)
 		}
 	}
-	return start
+	return progress
 }
 
 // Rolling reports an unfinished rollout, during which sizes and bounds are not the configured ones.
 func (o Owned) Rolling() bool {
-	return len(o) > 1 || o.start() != nil || len(o) == 1 && o[0].retired
-}
-
-// Count is the number of nodes that the size rule applies to: a surge is not part of it.
-func (o Owned) Count() int {
-	if start := o.start(); start != nil {
-		return *start
-	}
-	return o.Size()
+	return len(o) > 1 || o.progress() != nil || len(o) == 1 && o[0].retired
 }
 
 // Unfinished lists the work that the next apply has to finish.
@@ -106,72 +104,51 @@ func (o Owned) Unfinished() []string {
 			work = append(work, fmt.Sprintf("the creation of pool %q did not finish", p.PoolName))
 		case o.Rolling():
 			work = append(work, fmt.Sprintf("a rollout is under way: pool %q has %s", p.PoolName, problem.Count(p.Size, "node")))
+		case p.Marks.Repair:
+			work = append(work, fmt.Sprintf("replace the nodes of pool %q that did not become ready", p.PoolName))
 		}
 	}
 	return work
 }
 
-// Layout is what a plan needs to know of the pools. It is kept in private state.
-type Layout struct {
+// Snapshot is what a plan needs to know of the pools. Each pool is one group, even if it is empty.
+type Snapshot struct {
+	scaling.Snapshot[Machine]
 	Zone    scw.Zone `json:"zone"`
-	Count   int      `json:"count"`
 	Version string   `json:"version"`
-	Parts   []Part   `json:"parts"`
 }
 
-// Part is one pool of a Layout.
-type Part struct {
-	Machine Machine `json:"machine"`
-	Nodes   int     `json:"nodes"`
-}
-
-// Layout leaves out pools that are being deleted.
-func (o Owned) Layout() Layout {
-	layout := Layout{Zone: o[0].Zone, Version: o[0].Version, Count: o.Count()}
+// Snapshot leaves out pools that are being deleted.
+func (o Owned) Snapshot() Snapshot {
+	snapshot := Snapshot{Zone: o[0].Zone, Version: o[0].Version}
+	snapshot.Counts = scaling.CountsOf(o.Size(), o.progress(), o.Unfinished())
 	for _, p := range o {
 		if !p.deleting() {
-			layout.Parts = append(layout.Parts, Part{Machine: p.Machine, Nodes: p.Size})
+			snapshot.Groups = append(snapshot.Groups, scaling.Group[Machine]{Machine: p.Machine, Members: p.Size, Running: p.Size})
 		}
 	}
-	return layout
+	return snapshot
 }
 
-// Outdated counts the nodes that want would replace, and tells whether it needs a new pool.
-func (l Layout) Outdated(want Machine) (nodes int, newPool bool) {
+// Compare also reports whether the spec needs a new pool. Only the first pool that satisfies it stays.
+func (s Snapshot) Compare(spec Spec) (comparison scaling.Comparison, newPool bool) {
 	newPool = true
-	for _, part := range l.Parts {
-		if newPool && part.Machine.Satisfies(want) {
-			newPool = false
-		} else {
-			nodes += part.Nodes
-		}
-	}
-	return nodes, newPool
+	comparison = s.Snapshot.Compare(spec.Policy, func(machine Machine) bool {
+		stays := newPool && machine.Satisfies(spec.Machine)
+		newPool = newPool && !stays
+		return !stays
+	})
+	return comparison, newPool
 }
 
-// CountFor is the count that an apply will work from, which outside growth may have raised.
-func (l Layout) CountFor(spec Spec) int {
-	outdated, _ := l.Outdated(spec.Machine)
-	current := -outdated
-	for _, part := range l.Parts {
-		current += part.Nodes
-	}
-	return spec.Policy.Rebase(scaling.Size{}, l.Count, current, outdated)
-}
-
-// Unstamped reports a pool whose user data and triggers were never recorded.
-func (l Layout) Unstamped() bool {
-	return slices.ContainsFunc(l.Parts, func(p Part) bool { return p.Machine.Inputs == "" })
-}
-
-// Read finds a resource's pools in the run's shared list. None means that it is gone, and the error may be an ownership.TakenOver.
-func (s *Service) Read(ctx context.Context, ref Ref) (Owned, error) {
+// Read finds a resource's pools in the run's shared list. Nil means that it is gone, and the error may be an ownership.TakenOver.
+func (s *Service) Read(ctx context.Context, ref Ref) (*Owned, error) {
 	listed, err := emptyIfClusterGone(s.pools.Get(ctx, ref.Cluster))
 	if err != nil {
 		return nil, err
 	}
 	if owned := ref.collect(listed); len(owned) == 1 && owned[0].ID == ref.PoolID && !owned[0].UpdatedAt.Before(ref.UpdatedAt) && len(owned.Unfinished()) == 0 {
-		return owned, nil
+		return &owned, nil
 	}
 	// Anything unusual may be the list lagging, so ask for each pool.
 	ids := []string{ref.PoolID}
@@ -195,7 +172,7 @@ func (s *Service) Read(ctx context.Context, ref Ref) (Owned, error) {
 		theirs := poolFrom(ref.Cluster, pools[0])
 		return nil, ownership.TakenOver{What: theirs.String(), Owner: theirs.Marks.Owner}
 	}
-	return owned, nil
+	return owned.orNil(), nil
 }
 
 // AwaitLate gives a lagging list time to show a successor that an apply made just before it died.

@@ -11,7 +11,6 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
-	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -37,7 +36,6 @@ type Service struct {
 	client    *scaleway.Client
 	api       *k8s.API
 	waiter    cloudapi.Waiter
-	claims    ownership.Claims
 	clusters  *cloudapi.Shared[Cluster, *k8s.Cluster]
 	regions   *cloudapi.Shared[scw.Region, []*k8s.Cluster]
 	pools     *cloudapi.Shared[Cluster, []*k8s.Pool]

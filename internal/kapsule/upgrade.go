@@ -13,13 +13,13 @@ import (
 )
 
 // checkVersion refuses, before any write, a version that the pool cannot come to.
-func (r *reconciler) checkVersion(ctx context.Context) error {
-	if target := r.pool(r.targetID); r.spec.Version == "" || target != nil && SameVersion(r.spec.Version, target.Version) {
+func (d *Driver) checkVersion(ctx context.Context) error {
+	if target := d.pool(d.targetID); d.spec.Version == "" || target != nil && SameVersion(d.spec.Version, target.Version) {
 		return nil
 	}
-	cluster, err := r.awaitCluster(ctx, r.ref.Cluster, k8s.ClusterStatusUpdating)
-	if err == nil && !SameVersion(r.spec.Version, cluster.Version) {
-		return versionProblem(r.spec.Version, cluster.Version)
+	cluster, err := d.awaitCluster(ctx, d.ref.Cluster, k8s.ClusterStatusUpdating)
+	if err == nil && !SameVersion(d.spec.Version, cluster.Version) {
+		return versionProblem(d.spec.Version, cluster.Version)
 	}
 	return err
 }
@@ -30,37 +30,37 @@ func versionProblem(configured, cluster string) problem.Problem {
 }
 
 // upgrade has Kapsule replace the target's nodes by its own upgrade policy.
-func (r *reconciler) upgrade(ctx context.Context) error {
-	target := r.pool(r.targetID)
+func (d *Driver) upgrade(ctx context.Context) error {
+	target := d.pool(d.targetID)
 	if target == nil {
-		return r.vanished()
+		return d.vanished()
 	}
-	if r.spec.Version == "" || SameVersion(r.spec.Version, target.Version) || OlderVersion(r.spec.Version, target.Version) {
+	if d.spec.Version == "" || SameVersion(d.spec.Version, target.Version) || OlderVersion(d.spec.Version, target.Version) {
 		return nil
 	}
-	cluster, err := r.clusters.Fresh(ctx, r.ref.Cluster)
+	cluster, err := d.clusters.Fresh(ctx, d.ref.Cluster)
 	if err != nil {
 		return err
 	}
-	if !SameVersion(r.spec.Version, cluster.Version) {
-		return versionProblem(r.spec.Version, cluster.Version)
+	if !SameVersion(d.spec.Version, cluster.Version) {
+		return versionProblem(d.spec.Version, cluster.Version)
 	}
-	err = r.waiter.WriteOnce(ctx, func(ctx context.Context) error {
-		request := &k8s.UpgradePoolRequest{Region: r.ref.Cluster.Region, PoolID: target.ID, Version: cluster.Version}
-		return r.waiter.WhileBusy(ctx, func() error {
-			answer, err := scaleway.Call(ctx, "upgrade "+target.String(), r.api.UpgradePool, request)
-			r.written(target.ID, answer)
+	err = d.waiter.WriteOnce(ctx, func(ctx context.Context) error {
+		request := &k8s.UpgradePoolRequest{Region: d.ref.Cluster.Region, PoolID: target.ID, Version: cluster.Version}
+		return d.waiter.WhileBusy(ctx, func() error {
+			answer, err := scaleway.Call(ctx, "upgrade "+target.String(), d.api.UpgradePool, request)
+			d.written(target.ID, answer)
 			return err
 		})
 	}, func(ctx context.Context) (bool, error) {
-		now, err := r.reread(ctx, target.ID)
+		now, err := d.reread(ctx, target.ID)
 		return now != nil && now.Version == cluster.Version, err
 	})
-	if err != nil || !r.spec.Wait {
+	if err != nil || !d.spec.Wait {
 		return err
 	}
-	return r.awaitTarget(ctx, func(ctx context.Context, pool *Pool) (bool, error) {
-		nodes, err := r.nodes.Fresh(ctx, r.ref.Cluster)
+	return d.awaitTarget(ctx, func(ctx context.Context, pool *Pool) (bool, error) {
+		nodes, err := d.nodes.Fresh(ctx, d.ref.Cluster)
 		ready := 0
 		for _, node := range nodes {
 			switch state := stateOf(node.Status); {

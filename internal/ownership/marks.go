@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // Prefix starts every tag and label of ours.
@@ -20,6 +22,8 @@ const (
 	ownerKey    = Prefix + "owner"
 	creatingKey = Prefix + "creating"
 	startKey    = Prefix + "start"
+	surgeKey    = Prefix + "surge"
+	repairKey   = Prefix + "repair"
 	networkKey  = Prefix + "network"
 	inputsKey   = Prefix + "inputs"
 )
@@ -32,8 +36,10 @@ type Marks struct {
 	Owner string
 	// Creating stays set until the create has finished; only such objects are adopted.
 	Creating bool
-	// Start is the count that an unfinished rollout started from.
-	Start *int
+	// Progress is nil unless a rollout is unfinished.
+	Progress *scaling.Progress
+	// Repair is set when a resize has left members that are not ready.
+	Repair bool
 	// Inputs is the Digest of the machine's inputs that the API does not give back.
 	Inputs string
 	// Network is the private network that was asked for, where the API may not give it back.
@@ -67,8 +73,14 @@ func (m Marks) Labels() map[string]string {
 	if m.Creating {
 		labels[creatingKey] = "true"
 	}
-	if m.Start != nil {
-		labels[startKey] = strconv.Itoa(*m.Start)
+	if m.Progress != nil {
+		labels[startKey] = strconv.Itoa(m.Progress.Start)
+	}
+	if m.Progress != nil && m.Progress.Surge != nil {
+		labels[surgeKey] = strconv.Itoa(*m.Progress.Surge)
+	}
+	if m.Repair {
+		labels[repairKey] = "true"
 	}
 	if m.Network != "" {
 		labels[networkKey] = m.Network
@@ -91,11 +103,23 @@ func (m Marks) Tags() []string {
 
 // FromLabels reads the marks among an object's labels.
 func FromLabels(labels map[string]string) Marks {
-	m := Marks{Owner: labels[ownerKey], Creating: labels[creatingKey] == "true", Inputs: labels[inputsKey], Network: labels[networkKey]}
-	if start, err := strconv.ParseUint(labels[startKey], 10, 16); err == nil {
-		m.Start = new(int(start))
+	m := Marks{
+		Owner: labels[ownerKey], Creating: labels[creatingKey] == "true", Repair: labels[repairKey] == "true",
+		Inputs: labels[inputsKey], Network: labels[networkKey],
+	}
+	if start := Number(labels[startKey]); start != nil {
+		m.Progress = &scaling.Progress{Start: *start, Surge: Number(labels[surgeKey])}
 	}
 	return m
+}
+
+// Number reads a count from a mark's value. It returns nil for anything else.
+func Number(value string) *int {
+	n, err := strconv.ParseUint(value, 10, 16)
+	if err != nil {
+		return nil
+	}
+	return new(int(n))
 }
 
 // FromTags reads the marks among an object's tags.

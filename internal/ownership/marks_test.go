@@ -5,12 +5,16 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // These literals are on users' cloud objects: a change here needs a migration.
 func TestStoredFormat(t *testing.T) {
-	marks := Marks{Owner: "0123abcd", Creating: true, Start: new(0), Inputs: "beef", Network: "n"}
-	stored := []string{"kubepool-creating=true", "kubepool-inputs=beef", "kubepool-network=n", "kubepool-owner=0123abcd", "kubepool-start=0"}
+	marks := Marks{Owner: "0123abcd", Creating: true, Progress: &scaling.Progress{}, Inputs: "beef", Network: "n"}
+	stored := []string{
+		"kubepool-creating=true", "kubepool-inputs=beef", "kubepool-network=n", "kubepool-owner=0123abcd", "kubepool-start=0",
+	}
 	if diff := cmp.Diff(stored, marks.Tags()); diff != "" {
 		t.Error(diff)
 	}
@@ -22,6 +26,20 @@ func TestStoredFormat(t *testing.T) {
 	}
 	if got := Digest(map[string]string{"a": "b"}); got != "99fa19a283991163" {
 		t.Errorf("digest of a=b = %s", got)
+	}
+}
+
+func TestSurgeAndRepairAreAStoredFormat(t *testing.T) {
+	marks := Marks{Progress: &scaling.Progress{Start: 3, Surge: new(0)}, Repair: true}
+	stored := []string{"kubepool-repair=true", "kubepool-start=3", "kubepool-surge=0"}
+	if diff := cmp.Diff(stored, marks.Tags()); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(marks, FromTags(stored)); diff != "" {
+		t.Error(diff)
+	}
+	if got := FromTags([]string{"kubepool-surge=2"}).Progress; got != nil {
+		t.Errorf("a surge with no start was read as %+v", got)
 	}
 }
 
@@ -55,7 +73,7 @@ func FuzzFromTags(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, tag string) {
 		marks := FromTags([]string{tag})
-		if marks.Start != nil && *marks.Start < 0 {
+		if marks.Progress != nil && marks.Progress.Start < 0 {
 			t.Errorf("negative start from %q", tag)
 		}
 		if diff := cmp.Diff(marks, FromTags(marks.Tags())); diff != "" {

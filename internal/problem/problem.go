@@ -2,7 +2,10 @@
 // it to the attribute that should show it, with no Terraform types in between.
 package problem
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Problem is a finding about one attribute. It can be returned as an error.
 type Problem struct {
@@ -34,4 +37,35 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// From returns the problems that err consists of, or else one with the summary.
+func From(summary string, err error) []Problem {
+	if err == nil {
+		return nil
+	}
+	if problems := problemsIn(err); problems != nil {
+		return problems
+	}
+	return []Problem{{Summary: summary, Detail: err.Error()}}
+}
+
+// problemsIn returns nil unless err is nothing but problems, so that no words are lost.
+func problemsIn(err error) []Problem {
+	if p, ok := errors.AsType[Problem](err); ok && p.Error() == err.Error() {
+		return []Problem{p}
+	}
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return nil
+	}
+	var problems []Problem
+	for _, part := range joined.Unwrap() {
+		found := problemsIn(part)
+		if found == nil {
+			return nil
+		}
+		problems = append(problems, found...)
+	}
+	return problems
 }

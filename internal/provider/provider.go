@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
@@ -107,7 +108,7 @@ func (p *kubepool) Configure(ctx context.Context, req provider.ConfigureRequest,
 
 		Kubernetes:        kube.Parse(ctx, config.Kubernetes),
 		Options:           options,
-		Rollouts:          rollout.NewQueue(int(cmp.Or(config.MaxConcurrentRollouts.ValueInt64(), defaultConcurrentRollouts))),
+		Lifecycle:         &lifecycle.Shared{Queue: rollout.NewQueue(int(cmp.Or(config.MaxConcurrentRollouts.ValueInt64(), defaultConcurrentRollouts)))},
 		SkipCatalogChecks: config.SkipCatalogChecks.ValueBool(),
 	}
 	resp.ResourceData, resp.DataSourceData, resp.ActionData, resp.ListResourceData = configured, configured, configured, configured

@@ -2,31 +2,53 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 	"golang.org/x/sync/semaphore"
 )
 
-// Queue limits how many pools of one cluster roll at once.
+// ErrRefused is wrapped by the error of a rollout that was not allowed to start because of another pool's state.
+// It does not stop the queue: that pool may be next in line, and its update may fix it.
+var ErrRefused = errors.New("was left alone")
+
+// Queue limits how many pools of one cluster roll at once, and stops the rest once one has failed.
 type Queue struct {
 	width    int64
 	clusters sync.Map
 }
 
+type line struct {
+	turns *semaphore.Weighted
+	// failed names the first pool whose rollout failed.
+	failed atomic.Pointer[string]
+}
+
 // NewQueue lets width rollouts run in each cluster.
 func NewQueue(width int) *Queue { return &Queue{width: int64(width)} }
 
-// Enter waits for a turn. Call it before starting a timeout: time in the queue is free.
-func (q *Queue) Enter(ctx context.Context, cluster string) (leave func(), err error) {
-	entry, _ := q.clusters.LoadOrStore(cluster, semaphore.NewWeighted(q.width))
-	turns := entry.(*semaphore.Weighted)
-	if !turns.TryAcquire(1) {
+// Enter waits for a turn for the pool that what names. Call it before starting a timeout, since
+// time in the queue is free, and call leave with the rollout's outcome.
+func (q *Queue) Enter(ctx context.Context, cluster, what string) (leave func(outcome error), err error) {
+	entry, _ := q.clusters.LoadOrStore(cluster, &line{turns: semaphore.NewWeighted(q.width)})
+	line := entry.(*line)
+	if !line.turns.TryAcquire(1) {
 		tflog.Info(ctx, "Waiting for another rollout in cluster "+cluster+" (max_concurrent_rollouts)")
-		if err := turns.Acquire(ctx, 1); err != nil {
+		if err := line.turns.Acquire(ctx, 1); err != nil {
 			return nil, fmt.Errorf("interrupted while waiting for another rollout in cluster %s: %w", cluster, err)
 		}
 	}
-	return func() { turns.Release(1) }, nil
+	if failed := line.failed.Load(); failed != nil {
+		line.turns.Release(1)
+		return nil, fmt.Errorf("%s was not changed, because an earlier rollout of this apply failed: that of %s. Fix that, then apply again", what, *failed)
+	}
+	return func(outcome error) {
+		if outcome != nil && !errors.Is(outcome, ErrRefused) {
+			line.failed.CompareAndSwap(nil, &what)
+		}
+		line.turns.Release(1)
+	}, nil
 }

@@ -5,6 +5,7 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,196 +19,215 @@ import (
 
 // Pool adapts one kind of pool to the loop. Calls never overlap.
 type Pool interface {
-	// Observe reads the pool afresh. Even when lists lag, it must show all that
-	// Add has made, and show what Remove has taken as Leaving or not at all.
+	// Observe reads the pool afresh, and writes nothing. Even when lists lag, it must show all
+	// that Add has made, and show what Remove has taken as Leaving or not at all.
 	Observe(ctx context.Context) (Observation, error)
-	// Record notes the starting count. Observe must give it back from now on, and
-	// it must be in the cloud by the time that any member has been added or removed.
-	Record(ctx context.Context, start int) error
+	// Record notes a rollout's progress. Observe must return it from now on. A new start or a higher
+	// surge must be in the cloud by the time that the next member has been added or removed.
+	Record(ctx context.Context, progress scaling.Progress) error
 	// Add orders n members of the configured machine. It need not wait for them.
 	Add(ctx context.Context, n int) error
-	// Remove drains and deletes members. It may return while they are still Leaving.
+	// Remove deletes members. It may return while they are still Leaving.
 	Remove(ctx context.Context, members []scaling.Member) error
-	// Finish ends a rollout: it erases the starting count and whatever else the rollout set up.
+	// Finish follows a rollout or a resize. It erases the progress, and whatever else was set up for the work.
 	Finish(ctx context.Context) error
-	// Abandon follows any failure: it uncordons what stays and leaves the pool able to autoscale.
-	Abandon(ctx context.Context) error
+	// Abandon follows any failure, and leaves the pool able to serve and to autoscale. With needsRepair,
+	// a resize has left members that are not ready, which the next plan must show.
+	Abandon(ctx context.Context, needsRepair bool) error
+}
+
+// Tender is a Pool with upkeep to do between steps, since members come and go at any time.
+type Tender interface {
+	// Tend acts on what the last Observe has found.
+	Tend(ctx context.Context) error
+}
+
+// Look observes a pool, and then lets it tend to what it saw.
+func Look(ctx context.Context, pool Pool) (Observation, error) {
+	seen, err := pool.Observe(ctx)
+	if tender, tends := pool.(Tender); tends && err == nil && seen.Unsettled == "" {
+		err = tender.Tend(ctx)
+	}
+	return seen, err
 }
 
 // Observation is one look at a pool.
 type Observation struct {
 	Members []scaling.Member
-	// Start is the recorded starting count of an unfinished rollout.
-	Start *int
+	// Progress is nil unless a rollout is unfinished.
+	Progress *scaling.Progress
 	// Unsettled completes "waiting for ..." when the look cannot be acted on.
 	Unsettled string
 	// Trouble is the cloud's word that members will not become ready. It ends a wait for them.
 	Trouble error
 }
 
-const (
-	// lagPolls is how many polls a list may take to show what the cloud already knows.
-	lagPolls = 30
-	// unlistedPolls is five minutes of adaptive polling. Kapsule has taken 81 seconds to list a node.
-	unlistedPolls = 180
-	// maxRepeats bounds how often a step that changes nothing is tried.
-	maxRepeats = 3
-)
+// Work is one run of the loop.
+type Work struct {
+	// What names the pool in logs and errors, like `pool "web"`.
+	What   string
+	Goal   scaling.Goal
+	Waiter cloudapi.Waiter
+	// Memory is read and kept up to date. It may be nil.
+	Memory *Memory
+}
 
-// Run takes the pool to the goal. what names it in logs and errors, like `pool "web"`.
-func Run(ctx context.Context, waiter cloudapi.Waiter, what string, pool Pool, goal scaling.Goal) error {
-	l := &loop{what: what, pool: pool, goal: goal, history: history{policy: goal.Policy}}
-	err := waiter.Until(ctx, func(ctx context.Context) (string, error) {
-		for {
-			seen, err := pool.Observe(ctx)
-			if err != nil || seen.Unsettled != "" {
-				return seen.Unsettled, err
-			}
-			next, err := l.step(ctx, seen)
-			if err != nil || !next.lookAgain {
-				return next.pending, cloudapi.Permanent(err)
-			}
-		}
-	})
+// Run takes the pool to the goal.
+func Run(ctx context.Context, pool Pool, work Work) error {
+	if work.Memory == nil {
+		work.Memory = &Memory{}
+	}
+	l := &loop{Work: work, pool: pool, history: history{policy: work.Goal.Policy, memory: work.Memory}}
+	err := work.Waiter.Until(ctx, l.advance)
 	if err == nil {
 		return nil
 	}
-	if l.rolling && goal.Policy.MaxSurge.Value > 0 && cloudapi.IsQuota(err) {
-		err = fmt.Errorf("%w\n\nA rollout adds members before it removes any. Raise that quota, or set rollout.max_surge = 0 and rollout.max_unavailable = 1 to remove one first", err)
-	}
-	if cloudapi.HasType(err, "out_of_stock") {
-		err = fmt.Errorf("%w\n\nThe type is out of stock in that zone. Apply again later, or choose another node_type", err)
+	if l.progress != nil && work.Goal.Policy.MaxSurge.Value > 0 && cloudapi.IsQuota(err) {
+		err = fmt.Errorf("%w\n\nA rollout adds members before it removes any. Raise that quota, "+
+			"or set rollout.max_surge = 0 and rollout.max_unavailable = 1 to remove one first", err)
 	}
 	cleanup, cancel := cloudapi.Cleanup(ctx)
 	defer cancel()
-	if abandonErr := pool.Abandon(cleanup); abandonErr != nil {
-		return fmt.Errorf("%w\n\nPutting %s back in order failed too: %w", err, what, abandonErr)
+	if abandonErr := pool.Abandon(cleanup, l.needsRepair()); abandonErr != nil {
+		return fmt.Errorf("%w\n\nPutting %s back in order failed too: %w", err, work.What, abandonErr)
 	}
 	return err
 }
 
 type loop struct {
-	what    string
+	Work
 	pool    Pool
-	goal    scaling.Goal
 	history history
+	guard   guard
+	// members and progress are those of the last look.
+	members  []scaling.Member
+	progress *scaling.Progress
+	// ordered is the count that this run has asked the pool to grow to.
 	ordered int
-	rolling bool
-	// lastWrite describes the last step and the pool before it, to notice a step with no effect.
-	lastWrite   string
-	sinceWrite  int
-	repeats     int
-	unlistedFor int
+	// finished is set by Finish, until the next change.
+	finished bool
 }
 
-// outcome is empty when the run is over.
-type outcome struct {
-	lookAgain bool
-	pending   string
-}
-
-func (l *loop) step(ctx context.Context, seen Observation) (outcome, error) {
-	first := l.history.empty()
-	members := l.history.annotate(seen, time.Now())
-	live := pick.Count(members, func(m scaling.Member) bool { return m.State != scaling.Leaving })
-	if first && l.goal.Patience == scaling.ForAll {
-		l.ordered = l.goal.Size.Target(live)
-	}
-	l.rolling = seen.Start != nil
-	step := scaling.Next(scaling.Observed{Members: members, Start: seen.Start, Ordered: l.ordered}, l.goal)
-	progress := l.progress(members, seen.Start)
-
-	switch step.Action {
-	case scaling.Done:
-		return outcome{}, nil
-	case scaling.Broken:
-		return outcome{}, l.brokenError(step.Members)
-	case scaling.NoRoom:
-		return outcome{}, l.goal.Policy.CheckRoom(max(step.Count, 1))[0]
-	case scaling.AwaitReady:
-		if seen.Trouble != nil {
-			return outcome{}, seen.Trouble
+// advance takes steps until there is something to wait for, which it returns, or the run is over.
+func (l *loop) advance(ctx context.Context) (pending string, err error) {
+	for {
+		seen, err := Look(ctx, l.pool)
+		if err != nil || seen.Unsettled != "" {
+			return seen.Unsettled, err
 		}
-		return outcome{pending: fmt.Sprintf("%s to be ready (%s)", names(step.Members), progress)}, nil
-	case scaling.AwaitGone:
-		return outcome{pending: fmt.Sprintf("%s to drain and go (%s)", names(step.Members), progress)}, nil
+		step := l.decide(seen)
+		if step.Action == scaling.Done && l.finished {
+			return "", nil
+		}
+		pending, err := l.take(ctx, step, seen)
+		if pending != "" || err != nil {
+			// Only a failed look may be tried again, and never a failed step.
+			return pending, cloudapi.Permanent(err)
+		}
 	}
-	if pending, err := l.holdBack(step, seen); pending != "" || err != nil {
-		return outcome{pending: pending}, err
-	}
+}
 
-	var err error
+func (l *loop) decide(seen Observation) scaling.Step {
+	first := l.history.members == nil
+	l.members, l.progress = l.history.annotate(seen, time.Now()), seen.Progress
+	if first && l.Goal.Patience == scaling.ForAll {
+		l.ordered = l.Goal.SizeNow().Target(scaling.Live(l.members))
+	}
+	return scaling.Next(scaling.Observed{Members: l.members, Progress: l.progress, Ordered: l.ordered}, l.Goal)
+}
+
+// take carries out a step. It returns what to wait for before the next look, if anything.
+func (l *loop) take(ctx context.Context, step scaling.Step, seen Observation) (pending string, err error) {
+	if step.Action == scaling.Add || step.Action == scaling.Remove {
+		pending, err := l.guard.holdBack(l.What, step, seen.Members)
+		if pending != "" || err != nil {
+			return pending, err
+		}
+	}
+	if step.Progress != nil && !step.Progress.Equal(l.progress) {
+		l.progress = step.Progress
+		if err := l.pool.Record(ctx, *step.Progress); err != nil {
+			return "", err
+		}
+	}
 	switch step.Action {
-	case scaling.Record:
-		err = l.pool.Record(ctx, step.Count)
 	case scaling.Add:
-		tflog.Info(ctx, fmt.Sprintf("%s, adding %d", progress, step.Count))
-		l.ordered = live + step.Count
-		err = l.pool.Add(ctx, step.Count)
+		return "", l.add(ctx, step.Count)
 	case scaling.Remove:
-		tflog.Info(ctx, fmt.Sprintf("%s, draining %s", progress, names(step.Members)))
-		l.history.markRemoved(step.Members)
-		err = l.pool.Remove(ctx, step.Members)
-	default:
-		tflog.Info(ctx, progress)
-		return outcome{}, l.pool.Finish(ctx)
-	}
-	return outcome{lookAgain: err == nil}, err
-}
-
-// holdBack delays a write that a lagging list may have provoked.
-func (l *loop) holdBack(step scaling.Step, seen Observation) (pending string, err error) {
-	// An unlisted member can only be removed by number, which would take a
-	// serving one undrained if the list is merely late, or if the size has yet
-	// to drop for one that is leaving.
-	patience := 0
-	for _, m := range step.Members {
-		switch {
-		case m.Unlisted && m.State == scaling.Failed:
-			patience = max(patience, lagPolls)
-		case m.Unlisted:
-			patience = unlistedPolls
-		}
-	}
-	if patience == 0 || pick.Count(seen.Members, func(m scaling.Member) bool { return m.State == scaling.Leaving }) > 0 {
-		l.unlistedFor = 0
-	}
-	if l.unlistedFor++; l.unlistedFor < patience {
-		return "the members of " + l.what + " to match its size", nil
-	}
-
-	write := fmt.Sprint(step.Action, step.Count, names(step.Members))
-	for _, m := range seen.Members {
-		write += " " + m.ID
-	}
-	if write != l.lastWrite {
-		l.lastWrite, l.sinceWrite, l.repeats = write, 0, 0
-		return "", nil
-	}
-	if l.sinceWrite++; l.sinceWrite < lagPolls {
-		return "the last change to " + l.what + " to show", nil
-	}
-	if l.sinceWrite, l.repeats = 0, l.repeats+1; l.repeats >= maxRepeats {
-		return "", fmt.Errorf("the cloud accepts changes to the size of %s, but they do not last; something else may be resizing it", l.what)
+		return "", l.remove(ctx, step)
+	case scaling.AwaitReady:
+		return fmt.Sprintf("%s to be ready (%s)", names(step.Members), l.summary()), seen.Trouble
+	case scaling.AwaitGone:
+		return fmt.Sprintf("%s to drain and go (%s)", names(step.Members), l.summary()), nil
+	case scaling.Broken:
+		return "", l.brokenError(step.Members)
+	case scaling.NoRoom:
+		return "", l.Goal.Policy.CheckRoom(max(step.Count, 1))[0]
+	case scaling.Finish, scaling.Done:
+		return "", l.finish(ctx)
 	}
 	return "", nil
 }
 
-func (l *loop) progress(members []scaling.Member, start *int) string {
-	if start == nil {
-		ready := pick.Count(members, func(m scaling.Member) bool { return m.State == scaling.Ready })
-		return fmt.Sprintf("%s: %d of %d ready", l.what, ready, len(members))
+func (l *loop) add(ctx context.Context, n int) error {
+	tflog.Info(ctx, fmt.Sprintf("%s, adding %d", l.summary(), n))
+	l.finished, l.ordered = false, scaling.Live(l.members)+n
+	l.guard.noteGrowth(l.ordered, l.Goal.Creating)
+	l.history.noteOrdered(n, pick.Count(l.members, func(m scaling.Member) bool { return m.Unlisted }), time.Now())
+	return l.pool.Add(ctx, n)
+}
+
+func (l *loop) remove(ctx context.Context, step scaling.Step) error {
+	if step.Shrinks {
+		refills := l.guard.noteShrink(l.members, len(step.Members))
+		if refills > 0 && l.Goal.GivesWay {
+			l.Goal.Size = scaling.Size{}
+			return l.finish(ctx)
+		}
+		if refills > maxRefills {
+			return fmt.Errorf("%s gains members as fast as they are drained. Give its pods room in another pool, "+
+				"or stop cluster-autoscaler from growing this one", l.What)
+		}
 	}
-	total := l.goal.Size.Target(*start)
-	old := pick.Count(members, func(m scaling.Member) bool { return m.Outdated })
-	return fmt.Sprintf("%s: %d of %d replaced", l.what, max(total-old, 0), total)
+	tflog.Info(ctx, fmt.Sprintf("%s, draining %s", l.summary(), names(step.Members)))
+	l.finished = false
+	l.history.noteRemoved(step.Members)
+	return l.pool.Remove(ctx, step.Members)
+}
+
+// finish is followed by one more look, since the autoscaler may have moved before the pool had its final bounds.
+func (l *loop) finish(ctx context.Context) error {
+	tflog.Info(ctx, l.summary())
+	l.finished, l.ordered, l.Goal.Creating = true, 0, false
+	if l.Goal.Patience == scaling.ForAll {
+		l.Goal.Patience = scaling.ForChanges
+	}
+	return l.pool.Finish(ctx)
+}
+
+// needsRepair reports whether a plain resize is stopping with members that are not ready.
+func (l *loop) needsRepair() bool {
+	unready := func(m scaling.Member) bool {
+		return !m.Inherited && (m.State == scaling.Pending || m.State == scaling.Failed)
+	}
+	return l.progress == nil && !l.Goal.Creating && l.ordered > 0 && slices.ContainsFunc(l.members, unready)
+}
+
+func (l *loop) summary() string {
+	if l.progress == nil {
+		ready := pick.Count(l.members, func(m scaling.Member) bool { return m.State == scaling.Ready })
+		return fmt.Sprintf("%s: %d of %d ready", l.What, ready, len(l.members))
+	}
+	total := l.Goal.SizeNow().Target(l.progress.Start)
+	old := pick.Count(l.members, func(m scaling.Member) bool { return m.Outdated })
+	return fmt.Sprintf("%s: %d of %d replaced", l.What, max(total-old, 0), total)
 }
 
 func (l *loop) brokenError(members []scaling.Member) error {
 	first := members[0]
 	cause := "failed"
 	if first.State != scaling.Failed {
-		cause = fmt.Sprintf("was not ready within %s (rollout.ready_timeout)", l.goal.Policy.ReadyTimeout)
+		cause = fmt.Sprintf("was not ready within %s (rollout.ready_timeout)", l.Goal.Policy.ReadyTimeout)
 	}
 	if first.Detail != "" {
 		cause += ": " + first.Detail
@@ -215,7 +235,7 @@ func (l *loop) brokenError(members []scaling.Member) error {
 	if len(members) > 1 {
 		cause += fmt.Sprintf("; so did %s", problem.Count(len(members)-1, "other"))
 	}
-	err := fmt.Errorf("new member %s of %s %s", first.Name, l.what, cause)
+	err := fmt.Errorf("new member %s of %s %s", first.Name, l.What, cause)
 	if first.OverQuota {
 		return cloudapi.AsQuota(err)
 	}

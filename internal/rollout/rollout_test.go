@@ -17,11 +17,13 @@ import (
 // memoryPool runs on synctest's clock: its members are ready boot after they are added.
 type memoryPool struct {
 	members   []scaling.Member
-	start     *int
+	progress  *scaling.Progress
 	boot      time.Duration
 	ignoreAdd bool
 	events    []string
 	began     time.Time
+	// needsRepair is what Abandon was told.
+	needsRepair bool
 }
 
 func newPool(outdated int, boot time.Duration) *memoryPool {
@@ -42,10 +44,13 @@ func (p *memoryPool) Observe(context.Context) (Observation, error) {
 			p.members[i].State = scaling.Ready
 		}
 	}
-	return Observation{Members: slices.Clone(p.members), Start: p.start}, nil
+	return Observation{Members: slices.Clone(p.members), Progress: p.progress}, nil
 }
 
-func (p *memoryPool) Record(_ context.Context, start int) error { p.start = &start; return nil }
+func (p *memoryPool) Record(_ context.Context, progress scaling.Progress) error {
+	p.progress = &progress
+	return nil
+}
 
 func (p *memoryPool) Add(_ context.Context, n int) error {
 	p.note(fmt.Sprint("add ", n))
@@ -64,9 +69,17 @@ func (p *memoryPool) Remove(_ context.Context, members []scaling.Member) error {
 	return nil
 }
 
-func (p *memoryPool) Finish(context.Context) error { p.note("finish"); p.start = nil; return nil }
+func (p *memoryPool) Finish(context.Context) error { p.note("finish"); p.progress = nil; return nil }
 
-func (p *memoryPool) Abandon(ctx context.Context) error { p.note("abandon"); return ctx.Err() }
+func (p *memoryPool) Abandon(ctx context.Context, needsRepair bool) error {
+	p.note("abandon")
+	p.needsRepair = needsRepair
+	return ctx.Err()
+}
+
+func work(goal scaling.Goal) Work {
+	return Work{What: "pool", Goal: goal, Waiter: cloudapi.Waiter{Interval: time.Second}}
+}
 
 func TestRun(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -74,11 +87,17 @@ func TestRun(t *testing.T) {
 		ignoreAdd               bool
 		events, failure         string
 	}{
-		"rolls":               {boot: 5 * time.Second, events: "0s add 1, 5s remove 1, 5s add 1, 10s remove 1, 10s finish"},
-		"min_ready_time":      {boot: 5 * time.Second, minReady: 10 * time.Second, events: "0s add 1, 15s remove 1, 15s add 1, 30s remove 1, 30s finish"},
-		"ready_timeout":       {boot: time.Hour, events: "0s add 1, 20m1s abandon", failure: "was not ready within 20m0s"},
-		"the apply's timeout": {boot: time.Hour, timeout: 2500 * time.Millisecond, events: "0s add 1, 2.5s abandon", failure: "timed out waiting for new10 to be ready (pool: 0 of 2 replaced)"},
-		"writes do nothing":   {ignoreAdd: true, events: "0s add 1, 29s add 1, 58s add 1, 1m27s abandon", failure: "they do not last"},
+		"rolls": {boot: 5 * time.Second, events: "0s add 1, 5s remove 1, 5s add 1, 10s remove 1, 10s finish"},
+		"min_ready_time": {
+			boot: 5 * time.Second, minReady: 10 * time.Second,
+			events: "0s add 1, 15s remove 1, 15s add 1, 30s remove 1, 30s finish",
+		},
+		"ready_timeout": {boot: time.Hour, events: "0s add 1, 20m1s abandon", failure: "was not ready within 20m0s"},
+		"the apply's timeout": {
+			boot: time.Hour, timeout: 2500 * time.Millisecond,
+			events: "0s add 1, 2.5s abandon", failure: "timed out waiting for new10 to be ready (pool: 0 of 2 replaced)",
+		},
+		"writes do nothing": {ignoreAdd: true, events: "0s add 1, 29s add 1, 58s add 1, 1m27s abandon", failure: "they do not last"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -92,16 +111,29 @@ func TestRun(t *testing.T) {
 					ctx, cancel = context.WithTimeout(ctx, c.timeout)
 					defer cancel()
 				}
-				err := Run(ctx, cloudapi.Waiter{Interval: time.Second}, "pool", pool, goal)
+				err := Run(ctx, pool, work(goal))
 				if (err == nil) != (c.failure == "") || err != nil && !strings.Contains(err.Error(), c.failure) {
 					t.Errorf("error = %v, want %q", err, c.failure)
 				}
 				if got := strings.Join(pool.events, ", "); got != c.events {
 					t.Errorf("events = %s\n  want %s", got, c.events)
 				}
+				if pool.needsRepair {
+					t.Error("a rollout asked for a repair, though its progress already shows in the next plan")
+				}
 			})
 		})
 	}
+}
+
+func TestGrowthThatDoesNotBecomeReadyIsLeftForRepair(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := newPool(0, time.Hour)
+		err := Run(t.Context(), pool, work(scaling.Goal{Size: scaling.Fixed(2), Policy: scaling.DefaultPolicy()}))
+		if err == nil || !pool.needsRepair {
+			t.Errorf("error = %v, needsRepair = %t", err, pool.needsRepair)
+		}
+	})
 }
 
 func TestQueueIsPerClusterAndCancellable(t *testing.T) {
@@ -109,17 +141,60 @@ func TestQueueIsPerClusterAndCancellable(t *testing.T) {
 		queue := NewQueue(1)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
-		leave, errFirst := queue.Enter(ctx, "a")
-		_, errOther := queue.Enter(ctx, "b")
+		leave, errFirst := queue.Enter(ctx, "a", "first")
+		_, errOther := queue.Enter(ctx, "b", "other")
 		if err := errors.Join(errFirst, errOther); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := queue.Enter(ctx, "a"); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := queue.Enter(ctx, "a", "second"); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("a second rollout got in: %v", err)
 		}
-		leave()
-		if _, err := queue.Enter(t.Context(), "a"); err != nil {
+		leave(nil)
+		if _, err := queue.Enter(t.Context(), "a", "second"); err != nil {
 			t.Error(err)
 		}
 	})
+}
+
+func TestOnlyAFailedRolloutStopsTheRestOfItsClustersQueue(t *testing.T) {
+	for name, c := range map[string]struct {
+		outcome error
+		stops   bool
+	}{
+		"success": {nil, false},
+		"failure": {errors.New("a member failed"), true},
+		"refusal": {fmt.Errorf("the server %w", ErrRefused), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				queue := NewQueue(1)
+				leaveFirst, err := queue.Enter(t.Context(), "a", `pool "first"`)
+				if err != nil {
+					t.Fatal(err)
+				}
+				const waiting = 2
+				results := make(chan error, waiting)
+				for range waiting {
+					go func() {
+						leave, err := queue.Enter(t.Context(), "a", `pool "next"`)
+						if err == nil {
+							leave(nil)
+						}
+						results <- err
+					}()
+				}
+				synctest.Wait()
+				leaveFirst(c.outcome)
+				for range waiting {
+					err := <-results
+					if (err != nil) != c.stops || c.stops && !strings.Contains(err.Error(), `pool "first"`) {
+						t.Errorf("a waiting rollout got %v", err)
+					}
+				}
+				if _, err := queue.Enter(t.Context(), "b", `pool "other"`); err != nil {
+					t.Errorf("another cluster got %v", err)
+				}
+			})
+		})
+	}
 }

@@ -5,6 +5,7 @@ package scaleway
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -73,7 +74,11 @@ func Call[Request, Response any](ctx context.Context, operation string, method f
 	if _, fromAPI := errors.AsType[*cloudapi.Error](err); err != nil && !fromAPI && strings.Contains(err.Error(), "could not parse") {
 		err = cloudapi.BadAnswer("%v", err)
 	}
-	return response, cloudapi.Wrap(operation, err)
+	err = cloudapi.Wrap(operation, err)
+	if cloudapi.HasType(err, "out_of_stock") {
+		err = fmt.Errorf("%w\n\nThe type is out of stock in that zone. Apply again later, or choose another node_type", err)
+	}
+	return response, err
 }
 
 // Do is Call for a method that returns no object.

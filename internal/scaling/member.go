@@ -36,6 +36,8 @@ type Member struct {
 	// Unlisted members are counted in the pool's size but have no identity yet.
 	Unlisted  bool
 	CreatedAt time.Time
+	// ReadySince is zero unless the cloud or Kubernetes says when the member became ready.
+	ReadySince time.Time
 
 	// The loop fills in the rest.
 
@@ -72,6 +74,9 @@ func Victims(members []Member, n int) []Member {
 	})
 	return ordered[:min(max(n, 0), len(ordered))]
 }
+
+// Live counts the members that are not leaving.
+func Live(members []Member) int { return len(members) - len(inState(members, Leaving)) }
 
 func inState(members []Member, state State) []Member {
 	return pick.Where(members, func(m Member) bool { return m.State == state })

@@ -64,19 +64,6 @@ func (p Policy) Limits(count int) (surge, unavailable int) {
 	return surge, unavailable
 }
 
-// Rebase gives the count that a rollout begun at start should work from, now
-// that it has this many current and outdated members. What cannot be our own
-// surge was asked for by something else, and is kept.
-func (p Policy) Rebase(size Size, start, current, outdated int) int {
-	count := size.Target(start)
-	surge, _ := p.Limits(min(count, start))
-	wanted := current + outdated - min(surge, current, outdated)
-	if wanted > start && size.Target(wanted) > count {
-		return wanted
-	}
-	return start
-}
-
 // CheckRoom finds a policy that leaves no room to replace members of a pool of count.
 func (p Policy) CheckRoom(count int) []problem.Problem {
 	if surge, unavailable := p.Limits(count); surge+unavailable > 0 || count == 0 {

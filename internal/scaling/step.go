@@ -21,13 +21,29 @@ type Goal struct {
 	Patience Patience
 	// HealsItself leaves members that had failed before a plain resize to the cloud.
 	HealsItself bool
+	// GivesWay ends a shrink that something else refills. It is for a cloud that cannot bound a pool: the
+	// autoscaler learns the new bounds only from the apply's result, so draining on would never end.
+	GivesWay bool
+	// Creating is set while the pool has yet to reach its starting count.
+	Creating bool
 }
+
+// SizeNow is the size rule that holds at this point of the work.
+func (g Goal) SizeNow() Size {
+	if g.Creating {
+		return g.Size.AtCreation()
+	}
+	return g.Size
+}
+
+// Replaces reports whether a member is to be replaced because of its machine.
+func (g Goal) Replaces(m Member) bool { return m.Outdated && g.Policy.Strategy != Manual }
 
 // Observed is a pool as it stands.
 type Observed struct {
 	Members []Member
-	// Start is the count recorded in the cloud when an unfinished rollout began.
-	Start *int
+	// Progress is nil unless a rollout is unfinished.
+	Progress *Progress
 	// Ordered is the count that this apply has asked the pool to grow to, if any.
 	Ordered int
 }
@@ -38,7 +54,7 @@ type Action int
 const (
 	// Done means that nothing is left to do.
 	Done Action = iota
-	// Record stores Count as the rollout's starting count.
+	// Record stores the step's Progress, which has a new starting count.
 	Record
 	// Add makes Count members of the configured machine.
 	Add
@@ -48,7 +64,7 @@ const (
 	AwaitReady
 	// AwaitGone waits for Members to disappear.
 	AwaitGone
-	// Finish ends the rollout and erases its starting count.
+	// Finish ends the rollout and erases its progress.
 	Finish
 	// Broken stops because the new Members failed.
 	Broken
@@ -61,17 +77,22 @@ type Step struct {
 	Action  Action
 	Count   int
 	Members []Member
+	// Shrinks is set on a Remove whose members get no successors.
+	Shrinks bool
+	// Progress is what a rollout must have recorded before the step is taken.
+	Progress *Progress
 }
 
 // Next decides the next step from the pool alone. It keeps no memory, so
 // resuming or reverting a rollout is no different from starting one.
 func Next(observed Observed, goal Goal) Step {
+	goal.Size = goal.SizeNow()
 	pool := sortMembers(observed, goal)
 	switch {
-	case observed.Start != nil:
-		return pool.roll(*observed.Start, goal)
+	case observed.Progress != nil:
+		return pool.resume(observed.Progress, goal)
 	case len(pool.old) > 0:
-		return Step{Action: Record, Count: pool.live()}
+		return Step{Action: Record, Progress: &Progress{Start: pool.live(), Surge: new(0)}}
 	}
 	return pool.resize(observed.Ordered, goal)
 }
@@ -82,7 +103,7 @@ type sorted struct {
 }
 
 func sortMembers(observed Observed, goal Goal) sorted {
-	mustAllServe := observed.Start != nil || goal.Patience == ForAll
+	mustAllServe := observed.Progress != nil || goal.Patience == ForAll
 	var pool sorted
 	for _, m := range observed.Members {
 		// What an earlier apply left broken gets replaced. What this one broke stops it.
@@ -90,7 +111,7 @@ func sortMembers(observed Observed, goal Goal) sorted {
 		switch {
 		case m.State == Leaving:
 			pool.leaving = append(pool.leaving, m)
-		case m.Outdated && goal.Policy.Strategy != Manual, leftBroken:
+		case goal.Replaces(m), leftBroken:
 			pool.old = append(pool.old, m)
 		default:
 			pool.keep = append(pool.keep, m)
@@ -114,7 +135,7 @@ func (p sorted) resize(ordered int, goal Goal) Step {
 	live := p.live()
 	want := goal.Size.Target(live)
 	if live > want {
-		return Step{Action: Remove, Members: Victims(p.keep, live-want)}
+		return Step{Action: Remove, Members: Victims(p.keep, live-want), Shrinks: true}
 	}
 	awaited := pick.Where(p.keep, func(m Member) bool { return m.State != Ready && (!m.Inherited || goal.Patience == ForAll) })
 	short := live-len(awaited) < min(ordered, live) && goal.Patience != ForNothing
@@ -131,14 +152,32 @@ func (p sorted) resize(ordered int, goal Goal) Step {
 	return Step{Action: Done}
 }
 
-func (p sorted) roll(start int, goal Goal) Step {
+// resume takes the next step of a rollout, and keeps its progress up to date.
+func (p sorted) resume(recorded *Progress, goal Goal) Step {
+	works := func(m Member) bool { return m.State != Failed && !m.Unlisted }
+	surge, growth := recorded.account(goal.Policy, p.live(), pick.Count(p.keep, works)+pick.Count(p.old, works))
+	progress := &Progress{Start: recorded.Start, Surge: &surge, Accepted: len(inState(p.keep, Ready)) > 0}
+
+	// What is not our own surge was asked for by something else, and is kept.
+	// Once the old members have gone, finish keeps the autoscaler's growth without waiting for it.
+	grew := goal.Size.Target(progress.Start+growth) > goal.Size.Target(progress.Start)
+	if grew && (len(p.old) > 0 || !goal.Size.Autoscaling) {
+		progress.Start += growth
+		return Step{Action: Record, Progress: progress}
+	}
+	step := p.roll(progress.Start, surge, goal)
+	if step.Action == Add {
+		progress.Surge = new(max(surge, min(surge+step.Count, p.live()+step.Count-progress.Start)))
+	}
+	step.Progress = progress
+	return step
+}
+
+// roll decides within the limits. added is the number of surge members that the pool has now.
+func (p sorted) roll(start, added int, goal Goal) Step {
 	count := goal.Size.Target(start)
 	surge, unavailable := goal.Policy.Limits(min(count, start))
 	ceiling := max(count, start) + surge
-	counted := func(m Member) bool { return m.State != Failed && !m.Unlisted }
-	if rebased := goal.Policy.Rebase(goal.Size, start, pick.Count(p.keep, counted), pick.Count(p.old, counted)); rebased > start && len(p.old) > 0 {
-		return Step{Action: Record, Count: rebased}
-	}
 
 	ready := len(inState(p.keep, Ready))
 	if broken := p.broken(); len(broken) > 0 && ready < count {
@@ -149,7 +188,7 @@ func (p sorted) roll(start int, goal Goal) Step {
 	}
 	room := min(count-len(p.keep), ceiling-p.live()-len(p.leaving))
 	if len(p.old) == 0 {
-		return p.finish(count, room, goal.Size)
+		return p.finish(count, room, added, goal.Size)
 	}
 	if surge+unavailable == 0 && count > 0 {
 		return Step{Action: NoRoom, Count: min(count, start)}
@@ -182,14 +221,16 @@ func (p sorted) roll(start int, goal Goal) Step {
 }
 
 // finish brings a pool with no old members left to its count.
-func (p sorted) finish(count, room int, size Size) Step {
+func (p sorted) finish(count, room, added int, size Size) Step {
 	most := count
 	if size.Autoscaling {
-		_, most = size.Range(len(p.keep))
+		// Under the manual strategy outdated members stay, but not the surge that was added to replace them.
+		surplus := min(added, pick.Count(p.keep, func(m Member) bool { return m.Outdated }))
+		most = max(count, size.Target(len(p.keep)-surplus))
 	}
 	switch {
 	case len(p.keep) > most:
-		return Step{Action: Remove, Members: Victims(p.keep, len(p.keep)-most)}
+		return Step{Action: Remove, Members: Victims(p.keep, len(p.keep)-most), Shrinks: true}
 	case room > 0:
 		return Step{Action: Add, Count: room}
 	case len(p.keep) < count:

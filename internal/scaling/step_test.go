@@ -29,44 +29,81 @@ func parse(letters string) []Member {
 	return members
 }
 
+func limits(surge, unavailable int) Policy {
+	return Policy{Strategy: Rolling, MaxSurge: Limit{Value: surge}, MaxUnavailable: Limit{Value: unavailable}}
+}
+
+// from is the progress of a rollout that began at start and has added surge members.
+func from(start, surge int) *Progress { return &Progress{Start: start, Surge: &surge} }
+
+var autoscaled = Size{Autoscaling: true, Min: new(2), Max: new(20)}
+
 func TestNext(t *testing.T) {
-	limits := func(surge, unavailable int) Policy {
-		return Policy{Strategy: Rolling, MaxSurge: Limit{Value: surge}, MaxUnavailable: Limit{Value: unavailable}}
-	}
-	auto := Size{Autoscaling: true, Min: new(2), Max: new(20)}
+	auto := func(surge, unavailable int) Goal { return Goal{Size: autoscaled, Policy: limits(surge, unavailable)} }
+	manual := func(size Size) Goal { return Goal{Size: size, Policy: Policy{Strategy: Manual}} }
 	for name, c := range map[string]struct {
-		members string
-		start   *int
-		goal    Goal
-		action  Action
-		count   int
-		who     string
+		members  string
+		progress *Progress
+		goal     Goal
+		action   Action
+		// count is the new start for a Record.
+		count int
+		who   string
 	}{
-		"starts from the live count":       {"rrrrr", nil, Goal{Size: auto, Policy: limits(2, 0)}, Record, 5, ""},
-		"one proves itself first":          {"rrrr", new(4), Goal{Size: auto, Policy: limits(3, 2)}, Add, 1, ""},
-		"nothing old goes meanwhile":       {"rrrrP", new(4), Goal{Size: auto, Policy: limits(3, 2)}, AwaitReady, 0, "P"},
-		"then the whole surge":             {"rrrrR", new(4), Goal{Size: auto, Policy: limits(3, 0)}, Add, 2, ""},
-		"with no surge one goes first":     {"rrrr", new(4), Goal{Size: auto, Policy: limits(0, 2)}, Remove, 0, "r"},
-		"leaving members take up room":     {"rrlR", new(3), Goal{Size: auto, Policy: limits(1, 0)}, AwaitGone, 0, "l"},
-		"a blip is no licence":             {"ppppR", new(4), Goal{Size: auto, Policy: limits(1, 0)}, Remove, 0, "p"},
-		"a failed new member stops it":     {"rrRF", new(3), Goal{Size: auto, Policy: limits(1, 0)}, Broken, 0, "F"},
-		"going back takes only the new":    {"RRRf", new(3), Goal{Size: auto, Policy: limits(1, 0)}, Remove, 0, "f"},
-		"all growth, with no surge yet":    {"rrrrrrrr", new(2), Goal{Size: auto, Policy: limits(3, 0)}, Record, 8, ""},
-		"outside growth is kept":           {"rrrrrrrR", new(3), Goal{Size: auto, Policy: limits(1, 0)}, Record, 7, ""},
-		"a dead member is not growth":      {"rrrf", new(3), Goal{Size: auto, Policy: limits(0, 1)}, Remove, 0, "f"},
-		"no room":                          {"rrr", new(3), Goal{Size: auto, Policy: limits(0, 0)}, NoRoom, 3, ""},
-		"finish":                           {"RRRP", new(3), Goal{Size: auto, Policy: limits(1, 0)}, Finish, 0, ""},
-		"manual replaces nothing":          {"rrr", nil, Goal{Size: Fixed(3), Policy: Policy{Strategy: Manual}}, Done, 0, ""},
-		"manual shrinks outdated first":    {"RrR", nil, Goal{Size: Fixed(2), Policy: Policy{Strategy: Manual}}, Remove, 0, "r"},
-		"the autoscaler's work is its own": {"RRPPL", nil, Goal{Size: auto, Policy: limits(1, 0)}, Done, 0, ""},
+		"starts from the live count":       {"rrrrr", nil, auto(2, 0), Record, 5, ""},
+		"one proves itself first":          {"rrrr", from(4, 0), auto(3, 2), Add, 1, ""},
+		"nothing old goes meanwhile":       {"rrrrP", from(4, 1), auto(3, 2), AwaitReady, 0, "P"},
+		"then the whole surge":             {"rrrrR", from(4, 1), auto(3, 0), Add, 2, ""},
+		"with no surge one goes first":     {"rrrr", from(4, 0), auto(0, 2), Remove, 0, "r"},
+		"leaving members take up room":     {"rrlR", from(3, 1), auto(1, 0), AwaitGone, 0, "l"},
+		"a blip is no licence":             {"ppppR", from(4, 1), auto(1, 0), Remove, 0, "p"},
+		"a failed new member stops it":     {"rrRF", from(3, 1), auto(1, 0), Broken, 0, "F"},
+		"going back takes only the new":    {"RRRf", from(3, 1), auto(1, 0), Remove, 0, "f"},
+		"all growth, with no surge yet":    {"rrrrrrrr", from(2, 0), auto(3, 0), Record, 8, ""},
+		"outside growth is kept":           {"rrrrrrrR", from(3, 1), auto(1, 0), Record, 7, ""},
+		"growth within max_surge is kept":  {"rrrrR", from(3, 1), auto(3, 0), Record, 4, ""},
+		"an unset size keeps late growth":  {"RRRRR", from(3, 0), Goal{Policy: limits(1, 0)}, Record, 5, ""},
+		"a dead member is not growth":      {"rrrf", from(3, 0), auto(0, 1), Remove, 0, "f"},
+		"outdated surge is not growth":     {"rrrrr", from(3, 2), auto(1, 0), Remove, 0, "r"},
+		"release 0.1 used its whole surge": {"rrrrrrrR", &Progress{Start: 3}, auto(2, 0), Record, 6, ""},
+		"no room":                          {"rrr", from(3, 0), auto(0, 0), NoRoom, 3, ""},
+		"finish":                           {"RRRP", from(3, 0), auto(1, 0), Finish, 0, ""},
+		"manual replaces nothing":          {"rrr", nil, manual(Fixed(3)), Done, 0, ""},
+		"manual shrinks outdated first":    {"RrR", nil, manual(Fixed(2)), Remove, 0, "r"},
+		"manual takes the surge away":      {"rrrR", from(3, 1), manual(autoscaled), Remove, 0, "r"},
+		"the autoscaler's work is its own": {"RRPPL", nil, auto(1, 0), Done, 0, ""},
 	} {
-		step := Next(Observed{Members: parse(c.members), Start: c.start}, c.goal)
-		who := ""
+		step := Next(Observed{Members: parse(c.members), Progress: c.progress}, c.goal)
+		count, who := step.Count, ""
+		if step.Action == Record {
+			count = step.Progress.Start
+		}
 		for _, m := range step.Members {
 			who += m.Name
 		}
-		if step.Action != c.action || step.Count != c.count || who != c.who {
-			t.Errorf("%s: got action %d, count %d, members %q", name, step.Action, step.Count, who)
+		if step.Action != c.action || count != c.count || who != c.who {
+			t.Errorf("%s: got action %d, count %d, members %q", name, step.Action, count, who)
+		}
+	}
+}
+
+func TestAStepCarriesTheProgressToRecordBeforeIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		members  string
+		progress *Progress
+		surge    int
+		accepted bool
+	}{
+		"the surge rises before an order":       {"rrrr", from(4, 0), 1, false},
+		"a ready new member is accepted":        {"rrrrR", from(4, 1), 2, true},
+		"the surge stays until members go":      {"rrrrRR", from(4, 2), 2, true},
+		"the surge drops once they are leaving": {"rrllRR", from(4, 2), 0, true},
+		"an order that was lost is not surge":   {"rrrr", from(4, 2), 1, false},
+		"refilling to the start is not surge":   {"RR", from(4, 0), 0, true},
+	} {
+		got := Next(Observed{Members: parse(c.members), Progress: c.progress}, Goal{Size: autoscaled, Policy: limits(2, 0)}).Progress
+		if got.Start != 4 || *got.Surge != c.surge || got.Accepted != c.accepted {
+			t.Errorf("%s: got start %d, surge %d, accepted %t", name, got.Start, *got.Surge, got.Accepted)
 		}
 	}
 }
@@ -78,6 +115,8 @@ type world struct {
 	goal Goal
 	// origin is the live count when the rollout began, whatever the engine records.
 	origin int
+	// grown is how many members the autoscaler has added since then.
+	grown  int
 	nextID int
 	// mischief is how many more failures, restarts, reverts and autoscaler moves may happen.
 	mischief int
@@ -97,6 +136,14 @@ func (w *world) restart() {
 	for i := range w.Members {
 		w.Members[i].Inherited, w.Members[i].Removed = true, false
 	}
+}
+
+// changeMachine starts an apply with a machine that no member has.
+func (w *world) changeMachine() {
+	for i := range w.Members {
+		w.Members[i].Outdated = true
+	}
+	w.restart()
 }
 
 // advance finishes one transition, and reports whether there was any.
@@ -132,7 +179,7 @@ func (w *world) misbehaves() bool {
 
 func (w *world) interfere() {
 	low, high := w.goal.Size.Range(w.live())
-	switch kind := rapid.IntRange(0, 4).Draw(w.T, "kind"); {
+	switch kind := rapid.IntRange(0, 5).Draw(w.T, "kind"); {
 	case kind == 0:
 		w.restart()
 	case kind == 1:
@@ -141,7 +188,10 @@ func (w *world) interfere() {
 		}
 		w.restart()
 	case kind == 2 && w.live() < high:
-		w.add(Pending, w.Start != nil && rapid.Bool().Draw(w.T, "in the old pool"))
+		w.add(Pending, w.Progress != nil && rapid.Bool().Draw(w.T, "in the old pool"))
+		w.grown++
+	case kind == 5:
+		w.changeMachine()
 	case len(w.Members) > 0:
 		m := &w.Members[rapid.IntRange(0, len(w.Members)-1).Draw(w.T, "member")]
 		if kind == 3 && w.live() > low {
@@ -168,79 +218,148 @@ func (w *world) take(step Step) {
 	if step.Count+len(step.Members) == 0 {
 		w.Fatalf("an empty step: %+v", step)
 	}
-	if w.Start == nil {
+	if w.Progress == nil {
 		if target := w.goal.Size.Target(w.live()); w.live() != target {
 			w.Fatalf("a resize ended at %d, not %d", w.live(), target)
 		}
 		return
 	}
-	count := w.goal.Size.Target(*w.Start)
-	surge, unavailable := w.goal.Policy.Limits(min(count, *w.Start))
+	count := w.goal.Size.Target(w.Progress.Start)
+	surge, unavailable := w.goal.Policy.Limits(min(count, w.Progress.Start))
 	if ready := w.count(Ready); ready < readyBefore && ready < count-unavailable {
 		w.Fatalf("took ready members to %d, under %d less %d", ready, count, unavailable)
 	}
-	if step.Action == Add && len(w.Members) > max(count, *w.Start)+surge {
-		w.Fatalf("added up to %d, over %d plus %d", len(w.Members), *w.Start, surge)
+	if step.Action == Add && len(w.Members) > max(count, w.Progress.Start)+surge {
+		w.Fatalf("added up to %d, over %d plus %d", len(w.Members), w.Progress.Start, surge)
 	}
-	if moved := step.Count + readyBefore - w.count(Ready); !proven && count > 0 && moved > 1 && slices.ContainsFunc(w.Members, func(m Member) bool { return m.Outdated && m.State != Leaving }) {
+	moved := step.Count + readyBefore - w.count(Ready)
+	oldRemain := slices.ContainsFunc(w.Members, func(m Member) bool { return m.Outdated && m.State != Leaving })
+	if !proven && count > 0 && moved > 1 && oldRemain {
 		w.Fatalf("moved %d members before one had proved itself", moved)
 	}
 }
 
+// record stores what a step carries, as the loop does before it takes the step.
+func (w *world) record(progress *Progress) {
+	if progress == nil {
+		return
+	}
+	if w.Progress == nil {
+		w.origin, w.grown = w.live(), 0
+	}
+	if progress.Start < w.origin || progress.Start > w.origin+w.grown {
+		w.Fatalf("recorded %d for a pool that began with %d and grew by %d", progress.Start, w.origin, w.grown)
+	}
+	w.Progress = progress
+}
+
+// step takes the next step, and reports whether the pool is done.
+func (w *world) step() (done bool) {
+	step := Next(w.Observed, w.goal)
+	w.record(step.Progress)
+	switch step.Action {
+	case Record:
+	case Add, Remove:
+		w.take(step)
+	case AwaitReady, AwaitGone:
+		if !w.advance() {
+			w.Fatalf("waits for nothing: %+v in %+v", step, w.Members)
+		}
+	case Broken:
+		w.restart()
+	case Finish:
+		if count := w.goal.Size.Target(w.origin); w.count(Ready) < count {
+			w.Fatalf("finished with %d ready of %d", w.count(Ready), count)
+		}
+		w.Progress = nil
+	case Done:
+		if slices.ContainsFunc(w.Members, func(m Member) bool { return m.Outdated }) || w.live() != w.goal.Size.Target(w.live()) {
+			w.Fatalf("done with %+v", w.Members)
+		}
+		return true
+	default:
+		w.Fatalf("unexpected step %+v", step)
+	}
+	return false
+}
+
+// runToEnd calls before ahead of each step.
+func (w *world) runToEnd(before func()) {
+	for range 2000 {
+		before()
+		if w.step() {
+			return
+		}
+	}
+	w.Fatal("the rollout does not end")
+}
+
+func drawPolicy(t *rapid.T) Policy {
+	limit := rapid.OneOf(
+		rapid.Map(rapid.IntRange(0, 4), func(n int) Limit { return Limit{Value: n} }),
+		rapid.Map(rapid.IntRange(0, 100), func(n int) Limit { return Limit{Value: n, Percent: true} }))
+	policy := Policy{Strategy: Rolling, MaxSurge: limit.Draw(t, "surge"), MaxUnavailable: limit.Draw(t, "unavailable")}
+	if len(policy.CheckRoom(1)) > 0 {
+		policy.MaxUnavailable = Limit{Value: 1}
+	}
+	return policy
+}
+
 func TestEveryRolloutKeepsItsLimitsAndEnds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		limit := rapid.OneOf(
-			rapid.Map(rapid.IntRange(0, 4), func(n int) Limit { return Limit{Value: n} }),
-			rapid.Map(rapid.IntRange(0, 100), func(n int) Limit { return Limit{Value: n, Percent: true} }))
-		policy := Policy{Strategy: Rolling, MaxSurge: limit.Draw(t, "surge"), MaxUnavailable: limit.Draw(t, "unavailable")}
-		if len(policy.CheckRoom(1)) > 0 {
-			policy.MaxUnavailable = Limit{Value: 1}
-		}
 		low := rapid.IntRange(0, 10).Draw(t, "low")
-		size := rapid.SampledFrom([]Size{{}, Fixed(low), {Autoscaling: true, Min: &low, Max: new(low + rapid.IntRange(0, 10).Draw(t, "span"))}}).Draw(t, "size")
-		w := &world{T: t, goal: Goal{Size: size, Policy: policy}, mischief: rapid.IntRange(0, 6).Draw(t, "mischief")}
+		high := low + rapid.IntRange(0, 10).Draw(t, "span")
+		size := rapid.SampledFrom([]Size{{}, Fixed(low), {Autoscaling: true, Min: &low, Max: &high}}).Draw(t, "size")
+		w := &world{T: t, goal: Goal{Size: size, Policy: drawPolicy(t)}, mischief: rapid.IntRange(0, 6).Draw(t, "mischief")}
 		calm := w.mischief == 0
+		states := rapid.SampledFrom([]State{Ready, Ready, Ready, Ready, Pending, Failed})
 		for range rapid.IntRange(0, 14).Draw(t, "members") {
-			w.add(rapid.SampledFrom([]State{Ready, Ready, Ready, Ready, Pending, Failed}).Draw(t, "state"), rapid.IntRange(0, 5).Draw(t, "current") < 5)
+			w.add(states.Draw(t, "state"), rapid.IntRange(0, 5).Draw(t, "current") < 5)
 		}
 		w.restart()
 		initial := w.live()
 
-		for range 2000 {
+		w.runToEnd(func() {
 			if w.misbehaves() {
 				w.interfere()
 			}
-			switch step := Next(w.Observed, w.goal); step.Action {
-			case Record:
-				if w.Start == nil {
-					w.origin = w.live()
-				}
-				if step.Count < w.origin {
-					t.Fatalf("recorded %d for a pool that began with %d", step.Count, w.origin)
-				}
-				w.Start = &step.Count
-			case Add, Remove:
-				w.take(step)
-			case AwaitReady, AwaitGone:
-				if !w.advance() {
-					t.Fatalf("waits for nothing: %+v in %+v", step, w.Members)
-				}
-			case Broken:
-				w.restart()
-			case Finish:
-				if count := size.Target(w.origin); w.count(Ready) < count {
-					t.Fatalf("finished with %d ready of %d", w.count(Ready), count)
-				}
-				w.Start = nil
-			case Done:
-				if slices.ContainsFunc(w.Members, func(m Member) bool { return m.Outdated }) || w.live() != size.Target(w.live()) || calm && w.live() != size.Target(initial) {
-					t.Fatalf("done with %+v, from %d members", w.Members, initial)
-				}
-				return
-			default:
-				t.Fatalf("unexpected step %+v", step)
+		})
+		if calm && w.live() != size.Target(initial) {
+			t.Fatalf("done with %+v, from %d members", w.Members, initial)
+		}
+	})
+}
+
+func TestARolloutThatStopsAndGoesToAThirdMachineEndsAtItsStart(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		start := rapid.IntRange(1, 12).Draw(t, "start")
+		size := rapid.SampledFrom([]Size{{}, Fixed(start), {Autoscaling: true, Min: new(1), Max: new(40)}}).Draw(t, "size")
+		// The only mischief here is that new members fail.
+		w := &world{T: t, goal: Goal{Size: size, Policy: drawPolicy(t)}, mischief: rapid.IntRange(0, 3).Draw(t, "failures")}
+		for range start {
+			w.add(Ready, true)
+		}
+		w.restart()
+		surge, _ := w.goal.Policy.Limits(start)
+		checkPeak := func() {
+			if len(w.Members) > start+surge {
+				t.Fatalf("%d members, over %d plus %d", len(w.Members), start, surge)
 			}
 		}
-		t.Fatal("the rollout does not end")
+
+		for range rapid.IntRange(1, 3).Draw(t, "stops") {
+			for range rapid.IntRange(1, 4*start).Draw(t, "steps") {
+				w.step()
+				checkPeak()
+			}
+			if rapid.Bool().Draw(t, "dies between the record and the step") {
+				w.record(Next(w.Observed, w.goal).Progress)
+			}
+			w.changeMachine()
+		}
+		w.runToEnd(checkPeak)
+		if w.live() != start || w.count(Ready) != start {
+			t.Fatalf("ended with %+v, from %d members", w.Members, start)
+		}
 	})
 }

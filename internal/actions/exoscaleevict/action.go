@@ -84,11 +84,11 @@ func (a *evict) Invoke(ctx context.Context, req action.InvokeRequest, resp *acti
 	eviction.Policy.CloudOnly, eviction.Policy.DrainTimeout = config.CloudOnly.ValueBool(), values.Duration(config.DrainTimeout, eviction.Policy.DrainTimeout)
 
 	// The queue keeps two evictions, or one and a rollout, from each counting on the other's members.
-	leave, err := a.Rollouts.Enter(ctx, eviction.Pool.Scope())
+	leave, err := a.Lifecycle.Queue.Enter(ctx, eviction.Pool.Scope(), "pool "+eviction.Pool.ID)
 	if resp.Diagnostics.Append(diags.Error("The eviction did not start", err)...); err != nil {
 		return
 	}
-	defer leave()
+	defer leave(nil) // a failed eviction says nothing of the rollouts that follow
 	ctx, cancel := context.WithTimeout(ctx, values.Duration(config.Timeout, defaultTimeout))
 	defer cancel()
 	err = client.Evict(ctx, eviction, exoscale.Access{Connect: a.Kubernetes.Connect(a.Options)}, func(message string) {

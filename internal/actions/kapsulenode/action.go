@@ -80,11 +80,11 @@ func (a *nodeAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	if resp.Diagnostics.Append(diags.Error(summary, err)...); err != nil {
 		return
 	}
-	leave, err := a.Rollouts.Enter(ctx, cluster.String())
+	leave, err := a.Lifecycle.Queue.Enter(ctx, cluster.String(), "node "+node.UUID)
 	if resp.Diagnostics.Append(diags.Error(summary, err)...); err != nil {
 		return
 	}
-	defer leave()
+	defer leave(nil)
 	ctx, cancel := context.WithTimeout(ctx, values.Duration(config.Timeout, defaultTimeout))
 	defer cancel()
 	progress := func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) }

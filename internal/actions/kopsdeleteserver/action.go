@@ -78,11 +78,11 @@ func (a *deleteServer) Invoke(ctx context.Context, req action.InvokeRequest, res
 	}
 	server, _ := scaleway.ParseID(config.ServerID.ValueString())
 	cluster.Zone = cmp.Or(server.Zone(), cluster.Zone)
-	leave, err := a.Rollouts.Enter(ctx, group.ClusterKey(cluster))
+	leave, err := a.Lifecycle.Queue.Enter(ctx, group.ClusterKey(cluster), "server "+server.UUID)
 	if resp.Diagnostics.Append(diags.Error(failed, err)...); err != nil {
 		return
 	}
-	defer leave()
+	defer leave(nil)
 	ctx, cancel := context.WithTimeout(ctx, values.Duration(config.Timeout, defaultTimeout))
 	defer cancel()
 

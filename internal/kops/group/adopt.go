@@ -27,7 +27,7 @@ type stray struct {
 
 // adopt takes over all that bears the token of a create that never finished. With
 // exclusive, any other server under the name is an error.
-func (r *run) adopt(ctx context.Context, exclusive bool) (adopted bool, err error) {
+func (r *Driver) adopt(ctx context.Context, exclusive bool) (adopted bool, err error) {
 	strays, err := r.strays(ctx)
 	if err != nil {
 		return false, err
@@ -53,7 +53,7 @@ func (r *run) adopt(ctx context.Context, exclusive bool) (adopted bool, err erro
 }
 
 // strays confirms each one directly, since a list may still show what was just deleted or restamped.
-func (r *run) strays(ctx context.Context) ([]stray, error) {
+func (r *Driver) strays(ctx context.Context) ([]stray, error) {
 	scope := r.ref.Cluster.Scope
 	servers, err := r.kops.Servers.Fresh(ctx, scope)
 	if err != nil {

@@ -115,7 +115,7 @@ func (t *tracker) ownAddresses(ctx context.Context, members []*Member, freshness
 }
 
 // join makes the group's addresses in the configured balancer those of its running members.
-func (r *run) join(ctx context.Context) error {
+func (r *Driver) join(ctx context.Context) error {
 	if r.spec.Balancer.ID == "" {
 		return nil
 	}
@@ -139,7 +139,7 @@ func (r *run) join(ctx context.Context) error {
 	return err
 }
 
-func (r *run) checkBalancer(ctx context.Context) error {
+func (r *Driver) checkBalancer(ctx context.Context) error {
 	if r.spec.Balancer.ID == "" {
 		return nil
 	}
@@ -152,7 +152,7 @@ func (r *run) checkBalancer(ctx context.Context) error {
 }
 
 // moveBalancer takes the group out of a balancer that the configuration no longer names.
-func (r *run) moveBalancer(ctx context.Context, members []*Member) error {
+func (r *Driver) moveBalancer(ctx context.Context, members []*Member) error {
 	if old := r.ref.Balancer; old.ID != "" && old.ID != r.spec.Balancer.ID {
 		own, err := r.ownAddresses(ctx, members, cloudapi.Fresh)
 		if err == nil {
@@ -167,7 +167,7 @@ func (r *run) moveBalancer(ctx context.Context, members []*Member) error {
 }
 
 // withdraw takes addresses out of the group's balancer and the cluster's, where kops may have put them.
-func (r *run) withdraw(ctx context.Context, addresses []string) error {
+func (r *Driver) withdraw(ctx context.Context, addresses []string) error {
 	if len(addresses) == 0 {
 		return nil
 	}
@@ -205,7 +205,7 @@ func (r *run) withdraw(ctx context.Context, addresses []string) error {
 }
 
 // restore undoes withdraw for the members that still run.
-func (r *run) restore(ctx context.Context, members []*Member) error {
+func (r *Driver) restore(ctx context.Context, members []*Member) error {
 	serving := map[string]bool{}
 	for _, m := range pick.Where(members, (*Member).running) {
 		maps.Copy(serving, setOf(m.addresses()))

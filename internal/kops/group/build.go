@@ -35,7 +35,7 @@ type boot struct {
 }
 
 // Add implements rollout.Pool. It returns once the new members run and are in the balancer.
-func (r *run) Add(ctx context.Context, n int) error {
+func (r *Driver) Add(ctx context.Context, n int) error {
 	if err := r.resolveMachine(ctx); err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (r *run) Add(ctx context.Context, n int) error {
 
 // settleAddresses takes the mark of an unfinished create off the addresses while their servers
 // start, when no other request is due. The servers' own marks let the next create find them.
-func (r *run) settleAddresses(ctx context.Context, built []*boot) error {
+func (r *Driver) settleAddresses(ctx context.Context, built []*boot) error {
 	if !r.creating || r.spec.PublicIP != FlexibleIP || ctx.Err() != nil {
 		return nil
 	}
@@ -70,12 +70,12 @@ func (r *run) settleAddresses(ctx context.Context, built []*boot) error {
 	})
 }
 
-func (r *run) machineRequest() MachineRequest {
+func (r *Driver) machineRequest() MachineRequest {
 	return MachineRequest{Zone: r.ref.Cluster.Zone, Want: r.spec.Template, Applied: r.ref.Applied, Types: r.spec.Types}
 }
 
 // resolveMachine settles the image and the root volume of new members, once for the run.
-func (r *run) resolveMachine(ctx context.Context) error {
+func (r *Driver) resolveMachine(ctx context.Context) error {
 	if r.image != nil {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (r *run) resolveMachine(ctx context.Context) error {
 }
 
 // build makes one server, with all in place before it is powered on.
-func (r *run) build(ctx context.Context, b *boot) (err error) {
+func (r *Driver) build(ctx context.Context, b *boot) (err error) {
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -109,7 +109,7 @@ func (r *run) build(ctx context.Context, b *boot) (err error) {
 }
 
 // createOnce makes an object that find can tell by its server's name, should the answer be lost.
-func createOnce[T any](ctx context.Context, r *run, operation string, create, find func(context.Context) (*T, error)) (made *T, err error) {
+func createOnce[T any](ctx context.Context, r *Driver, operation string, create, find func(context.Context) (*T, error)) (made *T, err error) {
 	write := func(ctx context.Context) (err error) {
 		defer r.wrote()
 		made, err = create(ctx)
@@ -129,7 +129,7 @@ func createOnce[T any](ctx context.Context, r *run, operation string, create, fi
 	return made, err
 }
 
-func (r *run) createAddress(ctx context.Context, server string) (*instance.IP, error) {
+func (r *Driver) createAddress(ctx context.Context, server string) (*instance.IP, error) {
 	scope, operation := r.ref.Cluster.Scope, fmt.Sprintf("reserve an address for server %q", server)
 	return createOnce(ctx, r, operation, func(ctx context.Context) (*instance.IP, error) {
 		got, err := scaleway.Call(ctx, operation, r.kops.Instance.CreateIP,
@@ -146,7 +146,7 @@ func (r *run) createAddress(ctx context.Context, server string) (*instance.IP, e
 	})
 }
 
-func (r *run) serverRequest(name string) *instance.CreateServerRequest {
+func (r *Driver) serverRequest(name string) *instance.CreateServerRequest {
 	root := &instance.VolumeServerTemplate{VolumeType: instance.VolumeVolumeTypeSbsVolume, Size: new(scw.Size(r.root.gb) * scw.GB)}
 	if r.root.kind == LocalRoot {
 		root.VolumeType = instance.VolumeVolumeTypeLSSD
@@ -165,7 +165,7 @@ func (r *run) serverRequest(name string) *instance.CreateServerRequest {
 	}
 }
 
-func (r *run) createServer(ctx context.Context, name string) (*instance.Server, error) {
+func (r *Driver) createServer(ctx context.Context, name string) (*instance.Server, error) {
 	request := r.serverRequest(name)
 	if r.spec.PublicIP == FlexibleIP {
 		ip, err := r.createAddress(ctx, name)
@@ -200,7 +200,7 @@ func (r *run) createServer(ctx context.Context, name string) (*instance.Server, 
 }
 
 // attachNetwork is instant on a stopped server, and takes a minute on a running one.
-func (r *run) attachNetwork(ctx context.Context, server *instance.Server) error {
+func (r *Driver) attachNetwork(ctx context.Context, server *instance.Server) error {
 	network := r.spec.NetworkID
 	if network == "" {
 		return nil
@@ -220,7 +220,7 @@ func (r *run) attachNetwork(ctx context.Context, server *instance.Server) error 
 	return r.kops.Waiter.WhileBusy(ctx, func() error { return r.kops.Waiter.WriteOnce(ctx, attach, landed) })
 }
 
-func (r *run) setUserData(ctx context.Context, server *instance.Server) error {
+func (r *Driver) setUserData(ctx context.Context, server *instance.Server) error {
 	content := r.spec.UserData.Content
 	if content == "" {
 		return nil
@@ -240,7 +240,7 @@ func (r *run) setUserData(ctx context.Context, server *instance.Server) error {
 }
 
 // finishRoot comes last, so that the root volume's mark also says that the server is complete.
-func (r *run) finishRoot(ctx context.Context, server *instance.Server) error {
+func (r *Driver) finishRoot(ctx context.Context, server *instance.Server) error {
 	slot := rootSlot(server)
 	if slot == nil {
 		return cloudapi.BadAnswer("%s has no root volume", describe(server))
@@ -266,7 +266,7 @@ func (r *run) finishRoot(ctx context.Context, server *instance.Server) error {
 }
 
 // awaitRunning powers on the servers that are not, and waits for them all.
-func (r *run) awaitRunning(ctx context.Context, boots []*boot) error {
+func (r *Driver) awaitRunning(ctx context.Context, boots []*boot) error {
 	var listed map[string]*instance.Server
 	deadline := time.Now().Add(r.spec.Policy.ReadyTimeout)
 	boots = pick.Where(boots, func(b *boot) bool { return b.server != nil })

@@ -8,6 +8,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -37,18 +38,16 @@ func (s *Service) DeleteServer(ctx context.Context, order ServerDeletion) error 
 			"The %s does not belong to kops cluster %s, so it was left alone.", describe(server), ClusterKey(order.Cluster))
 	}
 	ref := Ref{Cluster: order.Cluster, Name: kops.ParseTags(server.Tags).Group, Owner: readMarks(server.Tags).Owner, Servers: []string{server.ID}}
-	r := s.newRun(ref, Spec{Role: kops.RoleOf(server), Policy: order.Policy, AllowOutage: order.AllowOutage, Connect: order.Connect})
-	r.progress = func(_ context.Context, message string) { order.Progress(message) }
-	if err = r.deleteOne(ctx, server.ID); err != nil {
-		cleanup, cancel := cloudapi.Cleanup(ctx)
-		defer cancel()
-		err = errors.Join(err, r.Abandon(cleanup))
-	}
-	r.leaveGate(err)
+	spec := Spec{Role: kops.RoleOf(server), Policy: order.Policy, AllowOutage: order.AllowOutage, Connect: order.Connect}
+	r := s.Driver(ref, spec, Order{Operation: lifecycle.Update})
+	r.report = func(_ context.Context, message string) { order.Progress(message) }
+	r.kubernetes.Peers = r.clusterServers
+	err = r.deleteOne(ctx, server.ID)
+	r.gate.leave(err)
 	return err
 }
 
-func (r *run) deleteOne(ctx context.Context, id string) error {
+func (r *Driver) deleteOne(ctx context.Context, id string) error {
 	members, err := r.members(ctx, cloudapi.Fresh)
 	victims := pick.Where(members, func(m *Member) bool { return m.ID == id })
 	if err != nil || len(victims) == 0 {
@@ -61,19 +60,14 @@ func (r *run) deleteOne(ctx context.Context, id string) error {
 	case victim.running() && r.spec.Connect == nil && !r.spec.Policy.CloudOnly:
 		return problem.Errorf("cloud_only", "Draining needs Kubernetes", "Set `kubernetes` on the provider. To delete %s with no drain, set cloud_only = true.", describe(victim.Server))
 	}
-	if err := r.verifyCluster(ctx, victims); err != nil {
-		return err
-	}
-	sole, err := r.passGate(ctx, victims)
-	if errors.Is(err, ErrOutage) {
-		return problem.Errorf("allow_outage", ErrOutage.Summary, "The %s is the cluster's only control-plane server. To delete it anyway, set allow_outage = true.", describe(victim.Server))
-	}
-	if err != nil {
-		return err
-	}
-	if r.spec.Role == kops.RoleControlPlane {
+	if r.isControlPlane() {
 		// Another action of this run must count the gap that this one leaves.
-		r.plane(r.ref.Cluster).expected.Store(r.ref.Name, true)
+		r.gate.plane.set(r.ref.Name, expectAServer, true)
 	}
-	return r.remove(ctx, victims, removal{drain: true, drainFirst: sole, gated: !sole})
+	err = lifecycle.RemoveOnce(ctx, r, r.Job(), standings(members, r.spec.Template), standings(victims, r.spec.Template))
+	if errors.Is(err, ErrOutage) {
+		return problem.Errorf("allow_outage", ErrOutage.Summary,
+			"The %s is the cluster's only control-plane server. To delete it anyway, set allow_outage = true.", describe(victim.Server))
+	}
+	return err
 }

@@ -3,300 +3,238 @@ package group
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
-
-	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 )
 
-// plane is what this run knows of one cluster's control plane, whose groups Terraform updates in parallel.
+// The gate lets one control-plane server go at a time, and only while all the others are healthy.
+// Terraform updates the groups in parallel, so each has a gate of its own, and they share a plane.
+
+// standing is something that a group does in this run, and that the other groups' gates have to allow for.
+type standing int
+
+const (
+	// expectAServer groups should have one, so they are unhealthy without.
+	expectAServer standing = iota
+	// startAServer groups create or repair theirs, which is worth waiting for.
+	startAServer
+	// finishARemoval groups complete one that an earlier run began.
+	finishARemoval
+	// areDestroyed groups are being destroyed right now.
+	areDestroyed
+	// haveFailed groups did not complete a replacement or a repair.
+	haveFailed
+)
+
+// plane is what this run knows of one cluster's control plane.
 type plane struct {
 	// turn is held from before a server goes until its successor is healthy.
 	turn chan struct{}
-	// expected holds the names of the groups that this run wants a server in.
-	expected sync.Map
-	// going holds the names of the groups that are being destroyed.
-	going sync.Map
-	// halfGone holds the names of the groups that are finishing a removal that an earlier run began.
-	halfGone sync.Map
-	// booting is set once a group creates or repairs its server, which is worth waiting for.
-	booting atomic.Bool
-	// failed names the group whose replacement or repair failed.
-	failed atomic.Pointer[string]
+
+	mu     sync.Mutex
+	groups map[standing][]string
 }
 
+func newPlane() *plane { return &plane{turn: make(chan struct{}, 1), groups: map[standing][]string{}} }
+
 func (s *Service) plane(cluster kops.Cluster) *plane {
-	p, _ := s.planes.LoadOrStore(ClusterKey(cluster), &plane{turn: make(chan struct{}, 1)})
+	p, _ := s.planes.LoadOrStore(ClusterKey(cluster), newPlane())
 	return p.(*plane)
 }
 
+func (p *plane) set(group string, what standing, holds bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.groups[what] = pick.Where(p.groups[what], func(name string) bool { return name != group })
+	if holds {
+		p.groups[what] = append(p.groups[what], group)
+	}
+}
+
+func (p *plane) groupsThat(what standing) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.groups[what])
+}
+
 func (p *plane) checkNotFailed() error {
-	if name := p.failed.Load(); name != nil {
-		return fmt.Errorf("nothing was replaced, because control-plane group %q failed earlier in this apply; mend that, then apply again", *name)
+	if failed := p.groupsThat(haveFailed); len(failed) > 0 {
+		return fmt.Errorf("nothing was replaced, because control-plane group %q failed earlier in this apply; fix that, then apply again", failed[0])
 	}
 	return nil
 }
 
-func (p *plane) takeTurn(ctx context.Context) error {
+// phase is how far one group has come through the gate.
+type phase int
+
+const (
+	outside phase = iota
+	// holdingTurn groups are checking the others.
+	holdingTurn
+	// passed groups still hold the turn, and have been allowed to take a server away.
+	passed
+)
+
+// gate is one group's way through the plane.
+type gate struct {
+	plane *plane
+	group string
+	phase phase
+	// sole is set when the group has passed with the cluster's only control-plane server.
+	sole bool
+}
+
+func (g *gate) takeTurn(ctx context.Context) error {
+	if g.phase != outside {
+		return nil
+	}
 	select {
-	case p.turn <- struct{}{}:
+	case g.plane.turn <- struct{}{}:
+		g.phase = holdingTurn
 		return nil
 	case <-ctx.Done():
 		return &cloudapi.WaitError{Pending: "another control-plane group to finish", Cause: ctx.Err()}
 	}
 }
 
-// beginDestroy waits for a replacement that is under way, and holds back others until end is called.
-// It asks nothing of the control plane's health, and destroys do not wait for each other.
-func (p *plane) beginDestroy(ctx context.Context, name string) (end func(), err error) {
-	if err := p.takeTurn(ctx); err != nil {
-		return nil, err
+func (g *gate) giveUpTurn() {
+	if g.phase != outside {
+		g.phase = outside
+		<-g.plane.turn
 	}
-	p.going.Store(name, true)
-	<-p.turn
-	return func() { p.going.Delete(name) }, nil
 }
 
-func (p *plane) destroying() (trouble []string) {
-	for name := range p.going.Range {
-		trouble = append(trouble, fmt.Sprintf("group %q is being destroyed", name))
+// leave ends the group's part, and tells those that wait of a failure. Being refused is not
+// a failure: the unhealthy group may be next in line, and its update may fix it.
+func (g *gate) leave(outcome error) {
+	if outcome != nil && (g.phase == passed || slices.Contains(g.plane.groupsThat(startAServer), g.group)) {
+		g.plane.set(g.group, haveFailed, true)
 	}
-	return trouble
+	g.plane.set(g.group, finishARemoval, false)
+	g.plane.set(g.group, areDestroyed, false)
+	g.giveUpTurn()
 }
 
-// announce tells the gates of other groups that this one should have a server.
-func (r *run) announce(booting bool) {
-	if r.spec.Role != kops.RoleControlPlane || r.spec.Size.Target(0) == 0 {
+// verdict is what a group does after it has checked the others.
+type verdict int
+
+const (
+	pass verdict = iota
+	// giveWay lets another group finish its removal, without which this one's peers cannot be healthy.
+	giveWay
+	keepWaiting
+	refuse
+)
+
+// decide judges a check that has found trouble or not. sawDestroy is set if a group was being destroyed when it began.
+func (g *gate) decide(healthy, sawDestroy, timeIsUp bool) verdict {
+	finishing := g.plane.groupsThat(finishARemoval)
+	switch {
+	case healthy:
+		return pass
+	case timeIsUp:
+		return refuse
+	case len(finishing) > 0 && !slices.Contains(finishing, g.group) && g.phase != passed:
+		return giveWay
+	case sawDestroy || len(g.plane.groupsThat(startAServer)) > 0:
+		return keepWaiting
+	}
+	return refuse
+}
+
+// announce tells the gates of other groups what this one, with these members, is about to do.
+func (r *Driver) announce(members []*Member) {
+	if !r.isControlPlane() {
 		return
 	}
-	p := r.plane(r.ref.Cluster)
-	p.expected.Store(r.ref.Name, true)
-	if booting {
-		r.booting = true
-		p.booting.Store(true)
-	}
+	wantsServer := r.sizeRule().Target(0) > 0
+	r.gate.plane.set(r.ref.Name, expectAServer, wantsServer)
+	r.gate.plane.set(r.ref.Name, startAServer, wantsServer && !slices.ContainsFunc(members, (*Member).running))
+	r.gate.plane.set(r.ref.Name, finishARemoval, slices.ContainsFunc(members, (*Member).leaving))
 }
 
-// shouldGiveWay reports that another group must finish its removal before this one's peers can be healthy.
-func (r *run) shouldGiveWay() bool {
-	others := false
-	for name := range r.plane(r.ref.Cluster).halfGone.Range {
-		if name == r.ref.Name {
-			return false
-		}
-		others = true
+// holdBackOtherGroups begins a destroy: it waits for a replacement that is under way, and keeps others from
+// starting. It asks nothing of the control plane's health, and destroys do not wait for each other.
+func (r *Driver) holdBackOtherGroups(ctx context.Context) error {
+	if !r.destroying || !r.isControlPlane() || slices.Contains(r.gate.plane.groupsThat(areDestroyed), r.ref.Name) {
+		return nil
 	}
-	return others && !r.passed
-}
-
-// leaveGate ends the run's turn, if it took one, and tells those who wait for it of a failure.
-// A refusal at the gate is none: the group that caused it may be next, with its cure.
-func (r *run) leaveGate(outcome error) {
-	p := r.plane(r.ref.Cluster)
-	p.halfGone.Delete(r.ref.Name)
-	if outcome != nil && (r.passed || r.booting) {
-		p.failed.CompareAndSwap(nil, &r.ref.Name)
+	r.gate.plane.set(r.ref.Name, expectAServer, false)
+	if err := r.gate.takeTurn(ctx); err != nil {
+		return err
 	}
-	if r.hasTurn {
-		r.hasTurn = false
-		<-p.turn
-	}
-}
-
-// controlPlane gives the servers of each control-plane group in the region. A
-// group that has etcd volumes should have a server, so it is there even with none.
-func (s *Service) controlPlane(ctx context.Context, cluster kops.Cluster, freshness cloudapi.Freshness) (map[string][]*instance.Server, error) {
-	zones := scaleway.RegionOf(cluster.Zone).GetZones()
-	if !slices.Contains(zones, cluster.Zone) {
-		zones = append(zones, cluster.Zone)
-	}
-	groups := map[string][]*instance.Server{}
-	home := cluster.Zone
-	for _, cluster.Zone = range zones {
-		servers, err := s.kops.ClusterServers(ctx, cluster, freshness)
-		if cluster.Zone != home && s.kops.LacksServers(cluster.Zone, err) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		volumes, err := s.kops.Volumes(ctx, cluster.Scope, freshness)
-		if err != nil {
-			return nil, err
-		}
-		for _, volume := range volumes {
-			if id := kops.ParseTags(volume.Tags); id.In(cluster.Name) && id.Etcd != "" && id.Group != "" && groups[id.Group] == nil {
-				groups[id.Group] = []*instance.Server{}
-			}
-		}
-		for _, server := range servers {
-			if name := kops.ParseTags(server.Tags).Group; kops.RoleOf(server) == kops.RoleControlPlane || groups[name] != nil {
-				groups[name] = append(groups[name], server)
-			}
-		}
-	}
-	return groups, nil
-}
-
-// SoleControlPlane reports whether the cluster's control plane is this group's one server.
-func (s *Service) SoleControlPlane(ctx context.Context, ref Ref) (bool, error) {
-	groups, err := s.controlPlane(ctx, ref.Cluster, cloudapi.Cached)
-	return len(groups) == 1 && len(groups[ref.Name]) == 1, err
+	r.gate.plane.set(r.ref.Name, areDestroyed, true)
+	r.gate.giveUpTurn()
+	return nil
 }
 
 // ErrOutage refuses to take away a cluster's only control-plane server.
 var ErrOutage = problem.Errorf("rollout.max_unavailable", "This takes the whole control plane down",
-	"The group holds the cluster's only control-plane server, so the Kubernetes API is down until a successor is up. To accept that, set rollout.max_unavailable = 1.")
+	"The group holds the cluster's only control-plane server, so the Kubernetes API is down until a successor is up. "+
+		"To accept that, set rollout.max_unavailable = 1.")
 
-// passGate lets running control-plane servers go only one at a time, and while all
-// the others are healthy. sole says that there are no others.
-func (r *run) passGate(ctx context.Context, victims []*Member) (sole bool, err error) {
-	if r.spec.Role != kops.RoleControlPlane || r.creating || !slices.ContainsFunc(victims, (*Member).running) {
-		return false, nil
+// passGate returns once the victims may go.
+func (r *Driver) passGate(ctx context.Context, victims []*Member) error {
+	if !r.isControlPlane() || r.Operation != lifecycle.Update || !slices.ContainsFunc(victims, (*Member).running) {
+		return nil
 	}
 	if len(victims) > 1 {
-		return false, fmt.Errorf("%d control-plane servers of %s would go at once; remove them one by one with the action kubepool_kops_delete_server", len(victims), r.ref.what())
+		return fmt.Errorf("%d control-plane servers of %s would go at once; remove them one by one with the action kubepool_kops_delete_server",
+			len(victims), r.ref.what())
 	}
-	p := r.plane(r.ref.Cluster)
-	if !r.hasTurn {
-		if err := p.takeTurn(ctx); err != nil {
-			return false, err
+	var deadline time.Time
+	for {
+		if err := r.gate.takeTurn(ctx); err != nil {
+			return err
 		}
-		r.hasTurn = true
-	}
-	r.progress(ctx, "Checking the rest of the control plane")
-	var trouble []string
-	for deadline := time.Now().Add(r.spec.Policy.ReadyTimeout); ; {
-		worthWaiting := len(p.destroying()) > 0
-		// A few polls let a lagging list or a health check catch up.
-		healthy, err := r.kops.Waiter.Appears(ctx, func(ctx context.Context) (ok bool, err error) {
-			if err := p.checkNotFailed(); err != nil {
-				return false, err
-			}
-			if trouble = p.destroying(); len(trouble) > 0 {
-				return false, nil
-			}
-			sole, trouble, err = r.examinePeers(ctx, victims[0])
-			return len(trouble) == 0, err
-		})
-		switch {
-		case err != nil:
-			return false, err
-		case healthy && sole && !r.spec.AllowOutage:
-			return false, ErrOutage
-		case healthy:
-			r.passed = true
-			return sole, nil
-		case r.shouldGiveWay() && time.Now().Before(deadline):
-			r.hasTurn = false
-			<-p.turn
-			if err := p.takeTurn(ctx); err != nil {
-				return false, err
-			}
-			r.hasTurn = true
-		case !worthWaiting && !p.booting.Load() || time.Now().After(deadline):
-			return false, fmt.Errorf("%s was left alone, because the rest of the control plane is not healthy: %s. Mend that first",
-				describe(victims[0].Server), strings.Join(trouble, "; "))
+		if deadline.IsZero() {
+			r.report(ctx, "Checking the rest of the control plane")
+			deadline = time.Now().Add(r.spec.Policy.ReadyTimeout)
 		}
-	}
-}
-
-func (r *run) examinePeers(ctx context.Context, victim *Member) (sole bool, trouble []string, err error) {
-	groups, err := r.controlPlane(ctx, r.ref.Cluster, cloudapi.Fresh)
-	if err != nil {
-		return false, nil, err
-	}
-	for name := range r.plane(r.ref.Cluster).expected.Range {
-		if groups[name.(string)] == nil {
-			groups[name.(string)] = []*instance.Server{}
-		}
-	}
-	var servers []*instance.Server
-	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		before := len(servers)
-		for _, listed := range pick.Where(groups[name], func(s *instance.Server) bool { return s.ID != victim.ID }) {
-			server, err := r.kops.Server(ctx, kops.Scope{Zone: listed.Zone, ProjectID: listed.Project}.Lookup(listed.ID))
-			if err != nil {
-				return false, nil, err
-			}
-			if server != nil {
-				servers = append(servers, server)
-			}
-		}
-		if len(servers) == before && name != r.ref.Name {
-			trouble = append(trouble, fmt.Sprintf("group %q has etcd volumes or is configured, but has no server", name))
-		}
-	}
-	trouble = append(trouble, vacancies(append(slices.Clone(servers), victim.Server))...)
-	if len(servers) == 0 {
-		return len(trouble) == 0, trouble, nil
-	}
-	peers, err := r.locateAll(ctx, servers, cloudapi.Fresh)
-	if err != nil {
-		return false, nil, err
-	}
-	diagnose, err := r.healthCheck(ctx, append(peers, victim))
-	if err != nil {
-		return false, nil, err
-	}
-	for _, peer := range peers {
-		if !peer.running() {
-			trouble = append(trouble, fmt.Sprintf("%s is %s", describe(peer.Server), peer.State))
-		} else if fault := diagnose(peer); fault != "" {
-			trouble = append(trouble, describe(peer.Server)+" "+fault)
-		}
-	}
-	return false, trouble, nil
-}
-
-// healthCheck gives the best check of a running server that there is: its Node, else the balancer, else none.
-func (r *run) healthCheck(ctx context.Context, servers []*Member) (func(*Member) string, error) {
-	unless := func(healthy func(*Member) bool, fault string) func(*Member) string {
-		return func(m *Member) string {
-			if healthy(m) {
-				return ""
-			}
-			return fault
-		}
-	}
-	ready, err := r.nodes.Ready(ctx)
-	if ready != nil || err != nil {
-		return unless(func(m *Member) bool { return ready[m.ID] }, "has no Ready Node"), err
-	}
-	balancer := r.spec.Balancer
-	if balancer.ID == "" {
-		balancer, err = r.balancerHolding(ctx, servers, cloudapi.Fresh)
-	}
-	if balancer.ID == "" || err != nil {
-		return func(*Member) string { return "" }, err
-	}
-	health, err := r.kops.BackendHealth(ctx, balancer)
-	return unless(func(m *Member) bool { return m.passes(health) }, "does not pass the load balancer's check"), err
-}
-
-// balancerHolding finds a balancer of the cluster that holds any of the servers. Its ID is empty if none does.
-func (t *tracker) balancerHolding(ctx context.Context, servers []*Member, freshness cloudapi.Freshness) (kops.Ref, error) {
-	balancers, err := t.kops.ClusterBalancers(ctx, t.ref.Cluster, freshness)
-	for _, balancer := range balancers {
-		held, _, err := t.pools(ctx, kops.BalancerRef(balancer), freshness)
+		sawDestroy := len(r.gate.plane.groupsThat(areDestroyed)) > 0
+		sole, trouble, err := r.awaitHealthyPeers(ctx, victims[0])
 		if err != nil {
-			return kops.Ref{}, err
+			return err
 		}
-		for _, m := range servers {
-			if slices.ContainsFunc(m.addresses(), func(address string) bool { return held[address] > 0 }) {
-				return kops.BalancerRef(balancer), nil
+		switch r.gate.decide(len(trouble) == 0, sawDestroy, time.Now().After(deadline)) {
+		case pass:
+			if sole && !r.spec.AllowOutage {
+				return ErrOutage
 			}
+			r.gate.phase, r.gate.sole = passed, sole
+			return nil
+		case giveWay:
+			r.gate.giveUpTurn()
+		case refuse:
+			return fmt.Errorf("%s %w, because the rest of the control plane is not healthy: %s. Fix that first",
+				describe(victims[0].Server), rollout.ErrRefused, strings.Join(trouble, "; "))
 		}
 	}
-	return kops.Ref{}, err
+}
+
+// awaitHealthyPeers polls for as long as a list or a health check may lag. sole says that there are no peers.
+func (r *Driver) awaitHealthyPeers(ctx context.Context, victim *Member) (sole bool, trouble []string, err error) {
+	_, err = r.kops.Waiter.Appears(ctx, func(ctx context.Context) (_ bool, err error) {
+		if err := r.gate.plane.checkNotFailed(); err != nil {
+			return false, err
+		}
+		trouble = nil
+		for _, name := range r.gate.plane.groupsThat(areDestroyed) {
+			trouble = append(trouble, fmt.Sprintf("group %q is being destroyed", name))
+		}
+		if len(trouble) == 0 {
+			sole, trouble, err = r.examinePeers(ctx, victim)
+		}
+		return len(trouble) == 0, err
+	})
+	return sole, trouble, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
@@ -46,6 +45,8 @@ func createdAt(server *instance.Server) time.Time {
 func rootSlot(server *instance.Server) *instance.VolumeServer { return server.Volumes["0"] }
 
 func (m *Member) running() bool { return m.State == instance.ServerStateRunning }
+
+func (m *Member) leaving() bool { return m.marks.leaving }
 
 // halfBuilt reports a server that a failed apply left before it was fit to
 // start. Marking the root volume is the last step before power-on. A server that
@@ -100,6 +101,7 @@ func standings(members []*Member, want Template) []scaling.Member {
 
 // Group is one look at a group.
 type Group struct {
+	Ref Ref
 	// Members are oldest first.
 	Members []*Member
 	// Balancer is the one that BackendAddresses are in. Those include the addresses of members that have gone.
@@ -122,23 +124,15 @@ func (g *Group) TakenOver(ref Ref) ownership.TakenOver {
 	return ownership.TakenOver{What: problem.Count(len(g.Taken), "server") + " of " + ref.what(), Owner: readMarks(g.Taken[0].Tags).Owner}
 }
 
-// start is the recorded starting count of an unfinished rollout.
-func (g *Group) start() *int {
-	var start *int
+// progress is nil unless a rollout is unfinished.
+func (g *Group) progress() (progress *scaling.Progress) {
+	if !slices.ContainsFunc(g.Members, (*Member).running) {
+		progress = g.Ref.Progress
+	}
 	for _, m := range g.Members {
-		if recorded := m.marks.Start; recorded != nil && (start == nil || *recorded > *start) {
-			start = recorded
-		}
+		progress = progress.Merge(m.marks.Progress)
 	}
-	return start
-}
-
-// Count is the number of members that the size rule applies to: a surge is not part of it.
-func (g *Group) Count() int {
-	if start := g.start(); start != nil {
-		return *start
-	}
-	return len(g.Members)
+	return progress
 }
 
 // Empty reports a group of which nothing exists.
@@ -153,7 +147,7 @@ func (g *Group) Unfinished(tags []string) []string {
 		}
 	}
 	count := func(match func(*Member) bool) int { return pick.Count(g.Members, match) }
-	if g.start() != nil {
+	if g.progress() != nil {
 		work = append(work, "a rollout is under way")
 	}
 	note(count(func(m *Member) bool { return m.marks.Creating }), "server", " of a creation that did not finish")
@@ -183,92 +177,6 @@ func Shared[T comparable](g *Group, of func(*Member) T) (value T, ok bool) {
 	return of(g.Members[0]), true
 }
 
-// Layout is what a plan needs to know of a group. It is kept in private state.
-type Layout struct {
-	ProjectID      string   `json:"project_id"`
-	Count          int      `json:"count"`
-	Parts          []Part   `json:"parts"`
-	SecurityGroups []string `json:"security_groups"`
-	// UserData is for Ref.UserData.
-	UserData map[string]string `json:"user_data"`
-	// HalfBuilt holds IDs. It is nil when that is not known.
-	HalfBuilt []string `json:"half_built"`
-	// Taken holds the IDs of Group.Taken, so that each refresh looks at them again.
-	Taken []string `json:"taken,omitempty"`
-}
-
-// Built gives those of the servers last seen that were complete, for Ref.Built.
-func (l Layout) Built(servers []string) []string {
-	return pick.Where(servers, func(id string) bool { return l.HalfBuilt != nil && !slices.Contains(l.HalfBuilt, id) })
-}
-
-// Part is the members that share a machine.
-type Part struct {
-	Machine Machine `json:"machine"`
-	Members int     `json:"members"`
-	Running int     `json:"running"`
-}
-
-// Layout leaves out half-built members, which are built anew whatever they are made of.
-func (g *Group) Layout(projectID string) Layout {
-	layout := Layout{ProjectID: projectID, Count: g.Count(), UserData: map[string]string{}, HalfBuilt: []string{}}
-	for _, server := range g.Taken {
-		layout.Taken = append(layout.Taken, server.ID)
-	}
-	parts := map[string]int{}
-	for _, m := range g.Members {
-		if m.halfBuilt() {
-			layout.HalfBuilt = append(layout.HalfBuilt, m.ID)
-			continue
-		}
-		key := fmt.Sprint(m.Machine)
-		if _, seen := parts[key]; !seen {
-			parts[key], layout.Parts = len(layout.Parts), append(layout.Parts, Part{Machine: m.Machine})
-		}
-		part := &layout.Parts[parts[key]]
-		if part.Members++; m.running() {
-			part.Running++
-		}
-		if !slices.Contains(layout.SecurityGroups, m.SecurityGroupID()) {
-			layout.SecurityGroups = append(layout.SecurityGroups, m.SecurityGroupID())
-		}
-		if m.marks.userData == "" {
-			layout.UserData[m.ID] = m.Machine.UserData
-		}
-	}
-	return layout
-}
-
-// Outdated counts the members that want would replace, and those of them that run.
-func (l Layout) Outdated(want Template) (members, running int) {
-	for _, part := range l.Parts {
-		if !part.Machine.Satisfies(want) {
-			members, running = members+part.Members, running+part.Running
-		}
-	}
-	return members, running
-}
-
 func oldestFirst(a, b *instance.Server) int {
 	return cmp.Or(createdAt(a).Compare(createdAt(b)), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
-}
-
-// CountFor is the count that an apply will work from. Outside growth may have raised it above a recorded start.
-func (l Layout) CountFor(want Template, policy scaling.Policy) int {
-	outdated, _ := l.Outdated(want)
-	current := -outdated
-	for _, part := range l.Parts {
-		current += part.Members
-	}
-	return policy.Rebase(scaling.Size{}, l.Count, current, outdated)
-}
-
-// AssumedLayout stands in for a lost one: count running members of the machine last applied.
-func AssumedLayout(applied Template, count int) Layout {
-	machine := Machine{
-		NodeType: applied.NodeType, ImageID: applied.ImageID, ImageLabel: applied.imageLabel(), RootType: applied.RootType, RootGB: applied.RootGB,
-		Dynamic: applied.PublicIP == DynamicIP, Flexible: applied.PublicIP == FlexibleIP, NetworkIDs: strings.Fields(applied.NetworkID),
-		PlacementGroupID: applied.PlacementGroupID, UserData: applied.UserData.mark(), Triggers: ownership.Digest(applied.Triggers),
-	}
-	return Layout{Count: count, Parts: []Part{{Machine: machine, Members: count, Running: count}}}
 }

@@ -43,9 +43,10 @@ func TestSatisfies(t *testing.T) {
 		"a trigger on an unmarked one": {func(m *Machine, t *Template) { m.Triggers, t.Triggers = "", map[string]string{"a": "b"} }, true},
 	} {
 		template := Template{
-			NodeType: "DEV1-M", Image: "ubuntu_noble", ImageID: id, RootType: StandardRoot, RootGB: 50, PublicIP: DynamicIP, NetworkID: "net", UserData: UserData{Content: "script"},
+			NodeType: "DEV1-M", Image: "ubuntu_noble", ImageID: id, RootType: StandardRoot, RootGB: 50, PublicIP: DynamicIP,
+			NetworkID: "net", UserData: UserData{Content: "script"},
 		}
-		machine := AssumedLayout(template, 1).Parts[0].Machine
+		machine := AssumedSnapshot(template, 1).Groups[0].Machine
 		c.edit(&machine, &template)
 		if got := machine.Satisfies(template); got != c.want {
 			t.Errorf("%s: Satisfies = %t, want %t", name, got, c.want)

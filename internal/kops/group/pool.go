@@ -5,20 +5,23 @@ import (
 	"errors"
 	"slices"
 
+	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // Observe implements rollout.Pool.
-func (r *run) Observe(ctx context.Context) (rollout.Observation, error) {
+func (r *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 	members, err := r.members(ctx, cloudapi.Fresh)
 	if err != nil {
 		return rollout.Observation{}, err
 	}
 	seen := standings(members, r.spec.Template)
-	if r.start != nil && r.spec.Policy.CloudOnly && r.spec.Balancer.ID != "" {
+	if r.progress != nil && r.spec.Policy.CloudOnly && r.spec.Balancer.ID != "" {
 		health, err := r.kops.BackendHealth(ctx, r.spec.Balancer)
 		if err != nil {
 			return rollout.Observation{}, err
@@ -29,62 +32,97 @@ func (r *run) Observe(ctx context.Context) (rollout.Observation, error) {
 			}
 		}
 	}
-	seen, err = r.nodes.Observe(ctx, seen, r.start)
-	return rollout.Observation{Members: seen, Start: r.start}, err
+	return rollout.Observation{Members: seen, Progress: r.progress}, nil
 }
 
-// Record implements rollout.Pool. The count reaches the cloud with the first new member, or before an old one goes.
-func (r *run) Record(_ context.Context, start int) error {
-	r.start = &start
+// Record implements rollout.Pool. The progress reaches the cloud with the next new member, or before an old one goes.
+func (r *Driver) Record(_ context.Context, progress scaling.Progress) error {
+	r.progress = &progress
 	return nil
 }
 
-// Remove implements rollout.Pool. It returns once the members are gone.
-func (r *run) Remove(ctx context.Context, batch []scaling.Member) error {
+// BeforeDrain implements kubenodes.DrainPreparer.
+func (r *Driver) BeforeDrain(ctx context.Context, batch []scaling.Member) ([]scaling.Member, error) {
 	chosen := index(batch, func(m scaling.Member) string { return m.ID })
 	isChosen := func(m *Member) bool { return chosen[m.ID].ID != "" }
 	members, err := r.members(ctx, cloudapi.Fresh)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	victims := pick.Where(members, isChosen)
-	sole, err := r.passGate(ctx, victims)
+	if err := r.passGate(ctx, victims); err != nil {
+		return nil, err
+	}
+	if err := r.keepProgress(ctx, slices.DeleteFunc(members, isChosen)); err != nil {
+		return nil, err
+	}
+	departures, unprepared := r.prepareAll(ctx, victims, true)
+	r.departures, victims = departures, membersOf(departures)
+	if !r.drainsFirst() {
+		if err := r.withdrawMembers(ctx, victims); err != nil {
+			return nil, errors.Join(unprepared, err)
+		}
+	}
+	r.report(ctx, "Draining "+nameAll(victims))
+	return standings(victims, r.spec.Template), unprepared
+}
+
+// drainsFirst is for members that Kubernetes itself may be reached through, which leave the balancer only after their drain.
+func (r *Driver) drainsFirst() bool {
+	return r.gate.sole || r.destroying && r.spec.Role != kops.RoleNode
+}
+
+// keepProgress makes sure that a rollout is still known in the cloud once the members that are not staying have gone.
+func (r *Driver) keepProgress(ctx context.Context, staying []*Member) error {
+	if r.progress == nil || r.destroying {
+		return nil
+	}
+	staying = pick.Where(staying, func(m *Member) bool { return m.State != instance.ServerStateLocked })
+	recorded := (&Group{Members: staying}).progress()
+	if len(staying) > 0 && (recorded == nil || recorded.Start != r.progress.Start) {
+		if err := r.remarkServer(ctx, staying[0], func(m *marks) { m.Progress = r.progress }); err != nil {
+			return err
+		}
+	}
+	if r.spec.Size.Target(r.progress.Start) == 0 {
+		return nil
+	}
+	return r.noteVacancy(ctx, true)
+}
+
+// Remove implements rollout.Pool, for the members of the last BeforeDrain. It returns once they are gone.
+func (r *Driver) Remove(ctx context.Context, _ []scaling.Member) error {
+	members := membersOf(r.departures)
+	var err error
+	switch {
+	case r.drainsFirst():
+		err = r.withdrawMembers(ctx, members)
+	case !r.spec.Policy.CloudOnly:
+		err = r.passGate(ctx, members) // again, since a drain may be long
+	}
 	if err != nil {
 		return err
 	}
-	staying := pick.Where(members, func(m *Member) bool { return !isChosen(m) && m.running() })
-	if r.start != nil && len(staying) > 0 && !slices.ContainsFunc(staying, func(m *Member) bool { return m.marks.Start != nil && *m.marks.Start == *r.start }) {
-		if err := r.remarkServer(ctx, staying[0], func(m *marks) { m.Start = r.start }); err != nil {
-			return err
-		}
-	}
-	if r.start != nil && r.spec.Size.Target(*r.start) > 0 {
-		if err := r.noteVacancy(ctx, true); err != nil {
-			return err
-		}
-	}
-	return r.remove(ctx, victims, removal{drain: true, drainFirst: sole, gated: !sole})
+	r.report(ctx, "Powering off and deleting "+nameAll(members))
+	return r.tearDown(ctx, r.departures)
 }
 
 // Finish implements rollout.Pool. The marks go when the group is settled.
-func (r *run) Finish(ctx context.Context) error {
-	if err := r.nodes.Release(ctx); err != nil {
-		return err
-	}
-	r.start = nil
+func (r *Driver) Finish(context.Context) error {
+	r.progress = nil
 	return nil
 }
 
-// Abandon implements rollout.Pool.
-func (r *run) Abandon(ctx context.Context) error {
+// Abandon implements rollout.Pool. A server that does not run shows in the next plan by itself.
+func (r *Driver) Abandon(ctx context.Context, _ bool) error {
 	members, err := r.members(ctx, cloudapi.Fresh)
 	if err == nil {
 		err = r.restore(ctx, members)
 	}
-	if err = errors.Join(err, r.nodes.Release(ctx)); err != nil {
+	if err != nil || r.kubernetes.Reached() && !r.kubernetes.Released() {
 		return err
 	}
-	return forEach(pick.Where(members, func(m *Member) bool { return m.marks.leaving && m.running() }), func(m *Member) error {
+	return forEach(pick.Where(members, func(m *Member) bool { return m.leaving() && m.running() }), func(m *Member) error {
 		return r.remarkServer(ctx, m, func(m *marks) { m.leaving = false })
 	})
 }

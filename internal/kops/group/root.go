@@ -49,7 +49,7 @@ type rootVolume struct {
 }
 
 // chooseRoot fills in what the configuration leaves out, from what the group has.
-func (r *run) chooseRoot(ctx context.Context, image Image) (rootVolume, error) {
+func (r *Driver) chooseRoot(ctx context.Context, image Image) (rootVolume, error) {
 	if image.Local {
 		gb, err := r.localRootGB(ctx, image)
 		return rootVolume{kind: LocalRoot, gb: gb}, err
@@ -69,7 +69,7 @@ func (r *run) chooseRoot(ctx context.Context, image Image) (rootVolume, error) {
 }
 
 // localRootGB never leaves the size to the API, which would make it 10 GB.
-func (r *run) localRootGB(ctx context.Context, image Image) (int64, error) {
+func (r *Driver) localRootGB(ctx context.Context, image Image) (int64, error) {
 	if r.spec.RootGB > 0 {
 		return r.spec.RootGB, nil
 	}

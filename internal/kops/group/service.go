@@ -3,7 +3,6 @@
 package group
 
 import (
-	"context"
 	"fmt"
 	"sync"
 
@@ -57,6 +56,8 @@ type Ref struct {
 	BackendAddresses []string
 	// Applied is the template last applied. It stands in for what a member does not tell.
 	Applied Template
+	// Progress is that of an unfinished rollout as state knows it. It counts when no member is left to carry it.
+	Progress *scaling.Progress
 	// UserData holds, by server, the digests that had to be read because no mark gives them.
 	UserData map[string]string
 }
@@ -116,27 +117,4 @@ func DefaultPolicy(role kops.Role) scaling.Policy {
 		policy.MaxSurge, policy.MaxUnavailable = scaling.Limit{}, scaling.Limit{Value: 1}
 	}
 	return policy
-}
-
-// run is one operation on one group.
-type run struct {
-	*tracker
-	spec  Spec
-	nodes *kubenodes.Nodes
-	// image and root are resolved when they are first needed.
-	image *Image
-	root  rootVolume
-	// membersLocalGB is the size of the members' local roots when the run began, since a rollout may remove them all first.
-	membersLocalGB int64
-	// floor is min_size while autoscaling is on.
-	floor int
-	// start is the starting count of the rollout under way.
-	start *int
-	// withdrawn holds what was taken out of each balancer, so that a failure can put it back.
-	withdrawn map[kops.Ref][]string
-	// hasTurn is set while this run may take a control-plane server away; booting, when it starts with none running.
-	hasTurn, booting bool
-	// passed is set once the gate has let a server go.
-	passed   bool
-	progress func(context.Context, string)
 }

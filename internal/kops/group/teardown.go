@@ -10,9 +10,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
-	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // departure is a server and its parts on their way out, or parts whose server has gone.
@@ -35,62 +33,44 @@ type attached struct {
 	delete bool
 }
 
-// removal says how members are taken away.
-type removal struct {
-	drain bool
-	// drainFirst is for members that Kubernetes itself may be reached through.
-	drainFirst bool
-	// gated checks the rest of the control plane again after a drain, which may be long.
-	gated bool
-	// withVolumes also deletes the attached volumes that no other resource owns.
-	withVolumes bool
-}
+// A member goes in this order: prepare, out of the balancers, drain, power off, server, volumes and addresses.
 
-// remove takes members out of the balancers, drains them, tears them down and deletes their Nodes.
-func (r *run) remove(ctx context.Context, members []*Member, how removal) error {
+// prepareAll returns the departures of those members that could be prepared.
+func (r *Driver) prepareAll(ctx context.Context, members []*Member, willDrain bool) (departures []*departure, err error) {
 	prepared := map[string]*departure{}
-	members, unprepared := keepDone(members, func(m *Member) error {
-		d, err := r.prepare(ctx, m, how)
-		r.locked(func() { prepared[m.ID] = d })
+	members, err = keepDone(members, func(m *Member) error {
+		leaving, err := r.prepare(ctx, m, willDrain)
+		r.locked(func() { prepared[m.ID] = leaving })
 		return err
 	})
-	if len(members) == 0 {
-		return unprepared
-	}
-	var addresses []string
-	var leaving []*departure
 	for _, m := range members {
-		addresses, leaving = append(addresses, m.addresses()...), append(leaving, prepared[m.ID])
+		departures = append(departures, prepared[m.ID])
 	}
-	steps := []func() error{func() error { return r.withdraw(ctx, addresses) }}
-	if how.drain {
-		steps = append(steps, func() error {
-			r.progress(ctx, "Draining "+nameAll(members))
-			return r.nodes.Drain(ctx, standings(members, r.spec.Template))
-		})
+	return departures, err
+}
+
+func membersOf(departures []*departure) (members []*Member) {
+	for _, leaving := range departures {
+		members = append(members, leaving.member)
 	}
-	if how.drainFirst {
-		slices.Reverse(steps)
+	return members
+}
+
+func (r *Driver) withdrawMembers(ctx context.Context, members []*Member) error {
+	var addresses []string
+	for _, m := range members {
+		addresses = append(addresses, m.addresses()...)
 	}
-	if how.gated && !r.spec.Policy.CloudOnly {
-		steps = append(steps, func() error {
-			_, err := r.passGate(ctx, members)
-			return err
-		})
+	return r.withdraw(ctx, addresses)
+}
+
+// removeUndrained is for members that do not run, and for a destroy.
+func (r *Driver) removeUndrained(ctx context.Context, members []*Member) error {
+	departures, unprepared := r.prepareAll(ctx, members, false)
+	if err := r.withdrawMembers(ctx, membersOf(departures)); err != nil {
+		return errors.Join(unprepared, err)
 	}
-	for _, step := range steps {
-		if err := step(); err != nil {
-			return errors.Join(unprepared, err)
-		}
-	}
-	r.progress(ctx, "Powering off and deleting "+nameAll(members))
-	err := r.tearDown(ctx, leaving)
-	var gone []scaling.Member
-	for _, d := range pick.Where(leaving, func(d *departure) bool { return !d.standing }) {
-		gone = append(gone, d.member.standing(r.spec.Template))
-	}
-	r.nodes.Delete(ctx, gone)
-	return errors.Join(unprepared, err)
+	return errors.Join(unprepared, r.tearDown(ctx, departures))
 }
 
 func nameAll(members []*Member) string {
@@ -101,7 +81,7 @@ func nameAll(members []*Member) string {
 }
 
 // prepare makes sure that whatever interrupts a member's teardown, the next run can finish it.
-func (r *run) prepare(ctx context.Context, m *Member, how removal) (*departure, error) {
+func (r *Driver) prepare(ctx context.Context, m *Member, willDrain bool) (*departure, error) {
 	switch {
 	case m.State == instance.ServerStateLocked:
 		return nil, lockedError(m.Server)
@@ -117,9 +97,10 @@ func (r *run) prepare(ctx context.Context, m *Member, how removal) (*departure, 
 			continue
 		}
 		other := attached{api: kops.APIOf(slot), id: slot.ID}
-		if how.withVolumes {
+		if r.WithVolumes {
 			err := r.kops.TagVolume(ctx, other.api, r.ref.locateAttached(other.id), remark(func(m *marks) {
-				if other.delete = !m.Foreign(r.ref.Owner); other.delete {
+				other.delete = !m.Foreign(r.ref.Owner)
+				if other.delete {
 					m.doomedBy = r.ref.Owner
 				}
 			}))
@@ -129,14 +110,14 @@ func (r *run) prepare(ctx context.Context, m *Member, how removal) (*departure, 
 		}
 		d.volumes = append(d.volumes, other)
 	}
-	if how.drain && m.running() {
+	if willDrain && m.running() {
 		err = r.remarkServer(ctx, m, func(m *marks) { m.leaving = true })
 	}
 	return d, err
 }
 
 // tearDown deletes the servers and their parts, and returns once they are gone.
-func (r *run) tearDown(ctx context.Context, departures []*departure) error {
+func (r *Driver) tearDown(ctx context.Context, departures []*departure) error {
 	err := r.stepAll(ctx, departures)
 	if err != nil && ctx.Err() != nil {
 		return err
@@ -157,7 +138,7 @@ func (r *run) tearDown(ctx context.Context, departures []*departure) error {
 
 // stepAll takes each departure through its steps, waiting for one before the next:
 // power off, delete the server, delete its volumes, release its addresses.
-func (r *run) stepAll(ctx context.Context, departures []*departure) error {
+func (r *Driver) stepAll(ctx context.Context, departures []*departure) error {
 	var servers map[string]*instance.Server
 	var volumes map[string]*kops.Volume
 	// A server's parts take five times its requests, so they let the servers that have just stopped go first.
@@ -196,7 +177,7 @@ func deletable(server *instance.Server) bool {
 	return server != nil && server.State == instance.ServerStateStopped && len(server.AllowedActions) > 0
 }
 
-func (r *run) stepServer(ctx context.Context, d *departure, server *instance.Server) (pending string, err error) {
+func (r *Driver) stepServer(ctx context.Context, d *departure, server *instance.Server) (pending string, err error) {
 	parts := "the volumes of " + d.name + " to be detached"
 	if server == nil {
 		server, err = r.serverAfterList(ctx, d.serverID)
@@ -229,7 +210,7 @@ func (r *run) stepServer(ctx context.Context, d *departure, server *instance.Ser
 	return d.name + " to stop", err
 }
 
-func (r *run) stepParts(ctx context.Context, d *departure, listed map[string]*kops.Volume) (string, error) {
+func (r *Driver) stepParts(ctx context.Context, d *departure, listed map[string]*kops.Volume) (string, error) {
 	for len(d.volumes) > 0 {
 		next := d.volumes[0]
 		heldElsewhere := func(v *kops.Volume) bool { return v.ServerID != "" && v.ServerID != d.serverID }
@@ -259,7 +240,7 @@ func (r *run) stepParts(ctx context.Context, d *departure, listed map[string]*ko
 }
 
 // release gives up an address, unless a server other than its former one has it.
-func (r *run) release(ctx context.Context, id, former string) error {
+func (r *Driver) release(ctx context.Context, id, former string) error {
 	// Each try reads the address again, since someone may take it while it is busy.
 	return r.kops.Waiter.WhileBusy(ctx, func() error {
 		ip, err := r.kops.Address(ctx, r.ref.locateAttached(id))

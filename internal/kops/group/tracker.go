@@ -107,7 +107,7 @@ func (t *tracker) look(ctx context.Context, freshness cloudapi.Freshness) (*Grou
 	if err != nil {
 		return nil, err
 	}
-	g := &Group{Members: members, Balancer: t.ref.Balancer, Taken: t.taken}
+	g := &Group{Ref: t.ref, Members: members, Balancer: t.ref.Balancer, Taken: t.taken}
 	if err := t.findLeftovers(ctx, g, freshness); err != nil {
 		return nil, err
 	}

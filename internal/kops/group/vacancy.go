@@ -14,7 +14,7 @@ import (
 
 // noteVacancy marks the zone's other control-plane servers as awaiting this group's, or lifts that mark.
 // With no etcd volumes, nothing else would tell their gates of a group that a failed apply left empty.
-func (r *run) noteVacancy(ctx context.Context, vacant bool) error {
+func (r *Driver) noteVacancy(ctx context.Context, vacant bool) error {
 	if r.spec.Role != kops.RoleControlPlane {
 		return nil
 	}

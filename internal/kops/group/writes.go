@@ -12,23 +12,23 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
-func (r *run) wrote() { r.kops.WroteServer(r.ref.Cluster.Scope) }
+func (r *Driver) wrote() { r.kops.WroteServer(r.ref.Cluster.Scope) }
 
 // write makes a write to a server or one of its parts, and waits for as long as that object is busy.
-func (r *run) write(ctx context.Context, call func() error) error {
+func (r *Driver) write(ctx context.Context, call func() error) error {
 	defer r.wrote()
 	return r.kops.Waiter.WhileBusy(ctx, call)
 }
 
 // serverTags gives all the tags of a member; live is nil for a new one.
-func (r *run) serverTags(live []string, m marks) []string {
-	m.Owner, m.Creating, m.Start, m.floor = r.ref.Owner, r.creating, r.start, r.floor
+func (r *Driver) serverTags(live []string, m marks) []string {
+	m.Owner, m.Creating, m.Progress, m.floor = r.ref.Owner, r.creating, r.progress, r.floor
 	identity := kops.Identity{Cluster: r.ref.Cluster.Name, Group: r.ref.Name, Role: r.spec.Role}
 	return m.on(identity.Retag(live, r.spec.Tags, ownership.Marks{}))
 }
 
 // partTags marks a root volume or an address as the named server's, and keeps the tags that others gave it.
-func (r *run) partTags(server string, creating bool) func(live []string) []string {
+func (r *Driver) partTags(server string, creating bool) func(live []string) []string {
 	return func(live []string) []string {
 		identity := kops.Identity{Cluster: r.ref.Cluster.Name, Group: r.ref.Name}
 		return marks{Marks: ownership.Marks{Owner: r.ref.Owner, Creating: creating}, server: server}.on(identity.Retag(live, live, ownership.Marks{}))
@@ -36,7 +36,7 @@ func (r *run) partTags(server string, creating bool) func(live []string) []strin
 }
 
 // updateServer sends what differs. An empty security group is left alone, and so is a server that has gone.
-func (r *run) updateServer(ctx context.Context, m *Member, tags []string, securityGroup string) error {
+func (r *Driver) updateServer(ctx context.Context, m *Member, tags []string, securityGroup string) error {
 	request := &instance.UpdateServerRequest{Zone: m.Zone, ServerID: m.ID}
 	if !kops.SameSet(tags, m.Tags) {
 		request.Tags = &tags
@@ -60,11 +60,11 @@ func (r *run) updateServer(ctx context.Context, m *Member, tags []string, securi
 	return r.ignoreIfServerGone(ctx, m.ID, err)
 }
 
-func (r *run) remarkServer(ctx context.Context, m *Member, edit func(*marks)) error {
+func (r *Driver) remarkServer(ctx context.Context, m *Member, edit func(*marks)) error {
 	return r.updateServer(ctx, m, remark(edit)(m.Tags), "")
 }
 
-func (r *run) tagAddress(ctx context.Context, ip *instance.IP, retag func([]string) []string) error {
+func (r *Driver) tagAddress(ctx context.Context, ip *instance.IP, retag func([]string) []string) error {
 	tags := retag(ip.Tags)
 	if kops.SameSet(tags, ip.Tags) {
 		return nil
@@ -79,14 +79,14 @@ func (r *run) tagAddress(ctx context.Context, ip *instance.IP, retag func([]stri
 }
 
 // ignoreIfAddressGone drops the error of a call about an address that is gone.
-func (r *run) ignoreIfAddressGone(ctx context.Context, ip *instance.IP, callErr error) error {
+func (r *Driver) ignoreIfAddressGone(ctx context.Context, ip *instance.IP, callErr error) error {
 	at := kops.Scope{Zone: r.ref.Cluster.Zone, ProjectID: ip.Project}.Lookup(ip.ID)
 	return r.kops.AddressObject(at).IgnoreIfGone(ctx, r.kops.Waiter, callErr)
 }
 
 // claimParts marks a member's root volume and own addresses, after which they can be
 // found without it. An address is its own if we made it, or kops did; others are someone's reservation.
-func (r *run) claimParts(ctx context.Context, m *Member) (*departure, error) {
+func (r *Driver) claimParts(ctx context.Context, m *Member) (*departure, error) {
 	d := &departure{name: describe(m.Server), serverID: m.ID, member: m, standing: true}
 	retag := r.partTags(m.Name, r.creating)
 	if root := m.root; root != nil && !isEtcd(root) && !readMarks(root.Tags).Foreign(r.ref.Owner) {
@@ -116,7 +116,7 @@ func (r *run) claimParts(ctx context.Context, m *Member) (*departure, error) {
 }
 
 // act asks for a change of power until the server has left the state that it was seen in.
-func (r *run) act(ctx context.Context, seen *instance.Server, action instance.ServerAction) error {
+func (r *Driver) act(ctx context.Context, seen *instance.Server, action instance.ServerAction) error {
 	var refusals kops.Refusals
 	current := seen
 	pending := fmt.Sprintf("%s to accept %s", describe(seen), action)

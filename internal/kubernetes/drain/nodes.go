@@ -3,6 +3,7 @@ package drain
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +18,8 @@ type Node struct {
 	Name       string
 	ProviderID string
 	Ready      bool
+	// ReadySince is when Ready last changed.
+	ReadySince time.Time
 	Cordoned   bool
 	// CordonedByUs and ShieldedByUs say that Uncordon and Unshield have something to undo.
 	CordonedByUs bool
@@ -59,6 +62,7 @@ func summarize(node *corev1.Node) Node {
 		Name:         node.Name,
 		ProviderID:   node.Spec.ProviderID,
 		Ready:        readyCondition(node).Status == corev1.ConditionTrue,
+		ReadySince:   readyCondition(node).LastTransitionTime.Time,
 		Cordoned:     node.Spec.Unschedulable,
 		CordonedByUs: node.Spec.Unschedulable && metav1.HasAnnotation(node.ObjectMeta, cordonMark),
 		ShieldedByUs: isShielded(node) && metav1.HasAnnotation(node.ObjectMeta, shieldMark),

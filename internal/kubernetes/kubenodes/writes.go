@@ -3,158 +3,113 @@ package kubenodes
 import (
 	"context"
 	"errors"
-	"slices"
+	"sync"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-// protect shields the Nodes that a rollout keeps, and lifts a cordon that a killed apply left on one.
-func (n *Nodes) protect(ctx context.Context, members []scaling.Member, nodes byMachine) error {
+// shieldSuccessors keeps the autoscaler from removing the Nodes that a rollout keeps, which are
+// idle until the old ones drain. It also lifts a cordon that a killed apply left on one.
+func (p *Pool) shieldSuccessors(ctx context.Context, members []scaling.Member, nodes byMachine) error {
+	cluster := p.cluster
 	for _, m := range members {
-		if m.Outdated || m.State == scaling.Leaving || n.shielded[key(m)] {
+		if m.Outdated || m.State == scaling.Leaving || p.shielded[key(m)] {
 			continue
 		}
 		for i, node := range nodes[key(m)] {
-			err := n.call(ctx, func(ctx context.Context) error {
-				if node.CordonedByUs {
-					if err := n.client.Uncordon(ctx, node.Name); err != nil {
-						return err
-					}
-					nodes[key(m)][i].Cordoned = false
+			if node.CordonedByUs {
+				if err := cluster.onNode(ctx, cluster.client.Uncordon, node); err != nil {
+					return err
 				}
-				return n.client.Shield(ctx, node.Name)
-			})
-			if err != nil {
+				nodes[key(m)][i].Cordoned = false
+			}
+			if err := cluster.onNode(ctx, cluster.client.Shield, node); err != nil {
 				return err
 			}
-			n.shielded[key(m)] = true
+			p.shielded[key(m)] = true
 		}
 	}
 	return nil
 }
 
-// Drain cordons the whole batch, so that no pod moves within it, and then drains all at once.
+// drain cordons the whole batch, so that no pod moves within it, and then drains all at once.
 // Failed members serve nothing and are not drained. Under cloud_only and with no access it does nothing.
-func (n *Nodes) Drain(ctx context.Context, batch []scaling.Member) error {
-	names, err := n.toDrain(ctx, batch)
-	if err != nil {
+func (p *Pool) drain(ctx context.Context, batch []scaling.Member) error {
+	batch = pick.Where(batch, func(m scaling.Member) bool { return m.State != scaling.Failed && !m.Unlisted })
+	if len(batch) == 0 {
+		return nil
+	}
+	cluster := p.cluster
+	nodes, err := cluster.nodesIfAvailable(ctx)
+	if nodes == nil {
 		return err
 	}
-	for _, name := range names {
-		if err := n.call(ctx, func(ctx context.Context) error { return n.client.Cordon(ctx, name) }); err != nil {
+	var draining []drain.Node
+	for _, m := range batch {
+		draining = append(draining, nodes[key(m)]...)
+	}
+	for _, node := range draining {
+		if err := cluster.onNode(ctx, cluster.client.Cordon, node); err != nil {
 			return err
 		}
 	}
 	// Each drain runs to its own end, so that the error names every pod in the way.
-	var drains errgroup.Group
-	failures := make([]error, len(names))
-	for i, name := range names {
-		drains.Go(func() error {
-			failures[i] = n.client.Drain(ctx, name, n.goal.Policy.DrainTimeout)
-			return failures[i]
-		})
+	var drains sync.WaitGroup
+	failures := make([]error, len(draining))
+	for i, node := range draining {
+		drains.Go(func() { failures[i] = cluster.client.Drain(ctx, node.Name, p.goal.Policy.DrainTimeout) })
 	}
-	if drains.Wait() != nil {
-		return errors.Join(failures...)
-	}
-	return nil
+	drains.Wait()
+	return errors.Join(failures...)
 }
 
-func (n *Nodes) toDrain(ctx context.Context, batch []scaling.Member) ([]string, error) {
-	batch = slices.DeleteFunc(slices.Clone(batch), func(m scaling.Member) bool { return m.State == scaling.Failed || m.Unlisted })
-	if len(batch) == 0 {
-		return nil, nil
-	}
-	if available, err := n.available(ctx); !available {
-		return nil, err
-	}
-	nodes, err := n.list(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, m := range batch {
-		n.staying[key(m)] = true
-		for _, node := range nodes[key(m)] {
-			names = append(names, node.Name)
-		}
-	}
-	return names, nil
-}
-
-// Delete removes the Nodes of members whose machines have gone. It does not fail,
-// since the API server may have gone with them: Observe and Release try again.
-func (n *Nodes) Delete(ctx context.Context, batch []scaling.Member) {
-	for _, m := range batch {
-		n.staying[key(m)], n.departed[key(m)] = false, true
-	}
-	if !n.reached {
+// deleteNodesOfGone waits until a machine has gone, since its kubelet could register the Node again.
+// It does not fail, because the API server may have gone with the machine. A later look tries again.
+func (p *Pool) deleteNodesOfGone(ctx context.Context) {
+	if len(p.gone) == 0 || !p.cluster.Reached() {
 		return
 	}
-	nodes, err := n.list(ctx)
+	nodes, err := p.cluster.nodesIfAvailable(ctx)
+	for id := range p.gone {
+		for _, node := range nodes[id] {
+			err = errors.Join(err, p.cluster.onNode(ctx, p.cluster.client.DeleteNode, node))
+		}
+	}
 	if err != nil {
 		tflog.Warn(ctx, "The Nodes of removed members are not deleted yet: "+err.Error())
 		return
 	}
-	n.deleteDeparted(ctx, nodes)
+	clear(p.gone)
 }
 
-func (n *Nodes) deleteDeparted(ctx context.Context, nodes byMachine) {
-	for id := range n.departed {
-		for _, node := range nodes[id] {
-			if err := n.call(ctx, func(ctx context.Context) error { return n.client.DeleteNode(ctx, node.Name) }); err != nil {
-				tflog.Warn(ctx, "The Node of a removed member is not deleted yet: "+err.Error())
-				return
-			}
-		}
-		delete(n.departed, id)
-	}
-}
-
-// Release lifts our cordons and shields from the members that stay. Call it from
-// Finish and from Abandon. It does nothing unless Kubernetes has answered before.
-func (n *Nodes) Release(ctx context.Context) error {
-	if !n.reached {
+// release lifts our cordons and shields from the members that stay. Unless always is
+// set, it does nothing in an operation that has had no reason to contact Kubernetes.
+func (p *Pool) release(ctx context.Context, always bool) error {
+	cluster := p.cluster
+	staying := pick.Where(p.machines, func(m scaling.Member) bool { return m.State != scaling.Leaving })
+	if len(staying) == 0 || !always && !cluster.Reached() {
+		p.deleteNodesOfGone(ctx)
 		return nil
 	}
-	nodes, err := n.list(ctx)
-	if err != nil {
+	nodes, err := cluster.nodesIfAvailable(ctx)
+	if nodes == nil {
 		return err
 	}
-	clear(n.shielded)
-	var failures []error
-	for id, stays := range n.staying {
-		for _, node := range nodes[id] {
-			if stays {
-				failures = append(failures, n.call(ctx, func(ctx context.Context) error { return n.release(ctx, node) }))
+	clear(p.shielded)
+	for _, m := range staying {
+		for _, node := range nodes[key(m)] {
+			if node.CordonedByUs {
+				err = errors.Join(err, cluster.onNode(ctx, cluster.client.Uncordon, node))
+			}
+			if node.ShieldedByUs {
+				err = errors.Join(err, cluster.onNode(ctx, cluster.client.Unshield, node))
 			}
 		}
 	}
-	n.deleteDeparted(ctx, nodes)
-	return errors.Join(failures...)
-}
-
-// Recover is Release for the marks that a killed apply may have left: it asks Kubernetes even if nothing else had to.
-func (n *Nodes) Recover(ctx context.Context) error {
-	if available, err := n.available(ctx); !available {
-		return err
-	}
-	n.reached = true
-	return n.Release(ctx)
-}
-
-func (n *Nodes) release(ctx context.Context, node drain.Node) error {
-	if node.CordonedByUs {
-		if err := n.client.Uncordon(ctx, node.Name); err != nil {
-			return err
-		}
-	}
-	if node.ShieldedByUs {
-		return n.client.Unshield(ctx, node.Name)
-	}
-	return nil
+	p.deleteNodesOfGone(ctx)
+	return err
 }

@@ -3,95 +3,90 @@ package exoscalepool
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-func (r *poolResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	attributes := map[string]identityschema.Attribute{
-		"zone": identityschema.StringAttribute{OptionalForImport: true, Description: "The pool's zone. Defaults to the provider's."},
-		"id":   identityschema.StringAttribute{RequiredForImport: true, Description: "The pool's UUID."},
+func (c cloud) Import(ctx context.Context, id string, identity map[string]string) (found, error) {
+	ref := exoscale.Ref{Zone: strings.ToLower(identity["zone"]), ClusterID: strings.ToLower(identity["cluster_id"]), ID: strings.ToLower(identity["id"])}
+	err := ref.Check(c.nodepool)
+	if id != "" {
+		ref, err = exoscale.ParseImportID(id, c.nodepool)
 	}
-	if r.nodepool {
-		attributes["cluster_id"] = identityschema.StringAttribute{RequiredForImport: true, Description: "The SKS cluster's UUID."}
-	}
-	resp.IdentitySchema = identityschema.Schema{Attributes: attributes}
-}
-
-// locators maps the attributes that locate a pool, in state and identity alike, to the fields of a Ref.
-func locators(ref *exoscale.Ref, nodepool bool) map[string]*string {
-	fields := map[string]*string{"zone": &ref.Zone, "id": &ref.ID}
-	if nodepool {
-		fields["cluster_id"] = &ref.ClusterID
-	}
-	return fields
-}
-
-func setIdentity(ctx context.Context, ref exoscale.Ref, identity *tfsdk.ResourceIdentity) (problems diag.Diagnostics) {
-	if identity == nil {
-		return nil
-	}
-	for name, value := range locators(&ref, ref.IsNodepool()) {
-		problems.Append(identity.SetAttribute(ctx, path.Root(name), *value)...)
-	}
-	return problems
-}
-
-// text reads a string attribute of an identity or a configuration, in lower case.
-func text(ctx context.Context, get func(context.Context, path.Path, any) diag.Diagnostics, name string, problems *diag.Diagnostics) string {
-	var value types.String
-	problems.Append(get(ctx, path.Root(name), &value)...)
-	return strings.ToLower(value.ValueString())
-}
-
-// seed writes as much state as Read needs to fill in the rest.
-func seed(ctx context.Context, ref exoscale.Ref, marks ownership.Marks, state *tfsdk.State, identity *tfsdk.ResourceIdentity) diag.Diagnostics {
-	problems := setIdentity(ctx, ref, identity)
-	problems.Append(state.SetAttribute(ctx, path.Root("owner_id"), marks.OwnerOrNew())...)
-	for name, value := range locators(&ref, ref.IsNodepool()) {
-		problems.Append(state.SetAttribute(ctx, path.Root(name), *value)...)
-	}
-	return problems
-}
-
-func (r *poolResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	var ref exoscale.Ref
-	var err error
-	if req.ID != "" {
-		ref, err = exoscale.ParseImportID(req.ID, r.nodepool)
-	} else {
-		for name, field := range locators(&ref, r.nodepool) {
-			*field = text(ctx, req.Identity.GetAttribute, name, &resp.Diagnostics)
-		}
-		err = ref.Check(r.nodepool)
-	}
-	var pool *exoscale.Pool
-	if err == nil {
-		pool, err = r.find(ctx, ref)
-	}
-	if resp.Diagnostics.Append(diags.Error("Cannot import the pool", err)...); !resp.Diagnostics.HasError() {
-		resp.Diagnostics.Append(seed(ctx, pool.Ref, pool.Marks, &resp.State, resp.Identity)...)
-	}
-}
-
-func (r *poolResource) find(ctx context.Context, ref exoscale.Ref) (*exoscale.Pool, error) {
-	client, err := r.Exoscale()
 	if err != nil {
-		return nil, err
+		return found{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
-	defer cancel()
-	ref.Zone = cmp.Or(ref.Zone, client.Zone)
-	return client.Find(ctx, ref)
+	ref.Zone = cmp.Or(ref.Zone, c.client.Zone)
+	pool, err := c.client.Find(ctx, ref)
+	if err != nil {
+		return found{}, err
+	}
+	return foundPool(pool), nil
+}
+
+func (c cloud) List(ctx context.Context, filters map[string]string) (all []found, err error) {
+	var listed []*exoscale.Pool
+	zone := cmp.Or(strings.ToLower(filters["zone"]), c.client.Zone)
+	if c.nodepool {
+		listed, err = c.client.Nodepools(ctx, zone, strings.ToLower(filters["cluster_id"]))
+	} else {
+		listed, err = c.client.InstancePools(ctx, zone)
+	}
+	for _, pool := range listed {
+		all = append(all, foundPool(pool))
+	}
+	return all, err
+}
+
+func foundPool(pool *exoscale.Pool) found {
+	return found{Title: pool.Name, Seed: func(_ context.Context, m model) error {
+		seed(m, pool.Ref, pool.Marks)
+		return nil
+	}}
+}
+
+func seed(m model, ref exoscale.Ref, marks ownership.Marks) {
+	shared := m.shared()
+	shared.Zone, shared.ID, shared.OwnerID = types.StringValue(ref.Zone), types.StringValue(ref.ID), types.StringValue(marks.OwnerOrNew())
+	if pool, ok := m.(*nodepool); ok {
+		pool.ClusterID = types.StringValue(ref.ClusterID)
+	}
+}
+
+// officialPool is what the official resources' state holds that a refresh cannot find, or would spell another way.
+type officialPool struct {
+	ID           string            `json:"id"`
+	Zone         string            `json:"zone"`
+	ClusterID    string            `json:"cluster_id"`
+	InstanceType string            `json:"instance_type"`
+	UserData     string            `json:"user_data"`
+	Labels       map[string]string `json:"labels"`
+	// SecurityGroups holds the cluster's default group only if the configuration lists it, which a refresh cannot tell.
+	SecurityGroups []string `json:"security_group_ids"`
+	// MaxPods may hold the kubelet's default, which the API need not report.
+	MaxPods int64 `json:"kubelet_max_pods"`
+}
+
+func seedFromOfficial(source officialPool, m model) error {
+	ref := exoscale.Ref{Zone: source.Zone, ClusterID: strings.ToLower(source.ClusterID), ID: strings.ToLower(source.ID)}
+	_, isNodepool := m.(*nodepool)
+	if ref.Check(isNodepool) != nil || ref.Zone == "" || ref.IsNodepool() != isNodepool {
+		return fmt.Errorf("its state does not locate a pool: it gives %q. Refresh it with the Exoscale provider first", ref)
+	}
+	seed(m, ref, ownership.FromLabels(source.Labels))
+	shared := m.shared()
+	shared.InstanceType, shared.SecurityGroups = values.String(source.InstanceType), values.KeepSet(shared.SecurityGroups, source.SecurityGroups)
+	switch m := m.(type) {
+	case *nodepool:
+		m.MaxPods = values.Positive(source.MaxPods)
+	case *instancePool:
+		m.UserData = values.String(source.UserData)
+	}
+	return nil
 }

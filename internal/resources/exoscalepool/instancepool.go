@@ -18,9 +18,11 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-var instancePools = kind{
-	typeName: exoscale.InstancePoolType, officialType: "exoscale_instance_pool", noun: "instance",
-	schema: instancePoolSchema, newModel: func() model { return &instancePool{} },
+func instancePools() *poolResource {
+	return newResource(kind{
+		TypeName: exoscale.InstancePoolType, Member: "instance", Schema: instancePoolSchema, NewModel: func() model { return &instancePool{} },
+		ListDescription: "The instance pools of a zone, for `terraform query`. Those behind SKS node pools are left out.",
+	}, "exoscale_instance_pool")
 }
 
 type instancePool struct {
@@ -70,6 +72,12 @@ func instancePoolSchema(ctx context.Context) schema.Schema {
 	}
 }
 
+func (m *instancePool) Key() pools.Key {
+	return pools.Key{Type: exoscale.InstancePoolType, Name: m.Name.ValueString()}
+}
+
+func (m *instancePool) AssumedSnapshot() exoscale.Snapshot { return assumedSnapshot(m) }
+
 func (m *instancePool) spec() exoscale.Spec {
 	spec := m.common.spec()
 	spec.ElasticIPs, spec.MinAvailable = ids(m.ElasticIPs), values.Int(m.MinAvailable)
@@ -91,27 +99,27 @@ func (m *instancePool) machineKnown(ctx context.Context) bool {
 	return m.common.machineKnown(ctx) && values.Known(ctx, m.TemplateID, m.UserData, m.KeyPair, m.Networks)
 }
 
-func (m *instancePool) refresh(pool *exoscale.Pool) {
-	if m.imported() && m.UserData.IsNull() && pool.UserData() != "" {
+func (m *instancePool) Refresh(pool *exoscale.Pool) {
+	if m.Imported() && m.UserData.IsNull() && pool.UserData() != "" {
 		m.ImportedUserData = types.StringValue(pool.Machine.UserData)
 	}
 	if !m.UserData.IsNull() || m.ImportedUserData.ValueString() != pool.Machine.UserData {
 		m.UserData = values.KeepString(m.UserData, pool.UserData(), exoscale.SameUserData)
 	}
-	m.common.refresh(pool)
+	m.common.Refresh(pool)
 	m.ElasticIPs, m.MinAvailable = keepIDs(m.ElasticIPs, pool.ElasticIPs), types.Int64Value(int64(*pool.MinAvailable))
 	m.TemplateID = values.KeepString(m.TemplateID, pool.Machine.Template, strings.EqualFold)
 	m.KeyPair, m.Networks = values.KeepString(m.KeyPair, pool.Machine.SSHKey, values.Exact), keepIDs(m.Networks, pool.Machine.Networks)
 }
 
-func (m *instancePool) applied(pool *exoscale.Pool) {
-	m.common.applied(pool)
+func (m *instancePool) Applied(pool *exoscale.Pool) {
+	m.common.Applied(pool)
 	values.Fill(&m.ImportedUserData, types.StringNull())
 	values.Fill(&m.MinAvailable, types.Int64Value(int64(*pool.MinAvailable)))
 }
 
-func (m *instancePool) validate(ctx context.Context) []problem.Problem {
-	problems := m.common.validate(ctx)
+func (m *instancePool) Validate(ctx context.Context) []problem.Problem {
+	problems := m.common.Validate(ctx)
 	if err := exoscale.CheckUserData(m.UserData.ValueString()); err != nil {
 		// No attribute: Terraform would quote the line.
 		problems = append(problems, problem.Errorf("", "Too much user_data", "Exoscale would refuse it: %v.", err))

@@ -21,16 +21,12 @@ const defaultCurrency = "EUR"
 
 // model is the state of either kind. Each embeds common, and adds its own attributes to these methods.
 type model interface {
-	base() *common
+	pools.Pool[exoscale.Pool, exoscale.Snapshot]
+	shared() *common
 	ref() exoscale.Ref
-	// spec reads a configuration. A plan would not do: there, what the cloud chose looks like a wish.
+	// spec reads a configuration.
 	spec() exoscale.Spec
 	machineKnown(context.Context) bool
-	// refresh makes the model say what is true, in its own spelling where that still holds.
-	refresh(*exoscale.Pool)
-	// applied fills in what the plan left unknown. The rest was written, and must stay as planned.
-	applied(*exoscale.Pool)
-	validate(context.Context) []problem.Problem
 	// inherit takes from another model the knowledge of which arguments are managed at all.
 	inherit(other model)
 
@@ -66,7 +62,17 @@ type common struct {
 	NodesFlag types.String `tfsdk:"autoscaler_nodes_flag"`
 }
 
-func (m *common) base() *common { return m }
+func (m *common) shared() *common { return m }
+
+func (m *common) Identity(exoscale.Snapshot) map[string]string {
+	return map[string]string{"zone": m.Zone.ValueString(), "id": m.ID.ValueString()}
+}
+
+func (*common) Snapshot(pool *exoscale.Pool) exoscale.Snapshot { return pool.Snapshot() }
+
+func assumedSnapshot(m model) exoscale.Snapshot {
+	return exoscale.Snapshot{Snapshot: scaling.Uniform(exoscale.Build{}, int(m.Base().CurrentSize.ValueInt64())), Machine: m.spec().Machine}
+}
 
 func (m *common) ref() exoscale.Ref {
 	return exoscale.Ref{Zone: m.Zone.ValueString(), ID: m.ID.ValueString(), Owner: m.OwnerID.ValueString()}
@@ -91,9 +97,6 @@ func (m *common) machineKnown(ctx context.Context) bool {
 	return m.TriggersKnown(ctx) && values.Known(ctx, m.InstanceType, m.DiskSize, m.IPv6, m.AntiAffinity, m.DeployTarget)
 }
 
-// imported reports a state that has never been refreshed.
-func (m *common) imported() bool { return m.Autoscaling.IsNull() }
-
 func (m *common) price() *scaling.Price {
 	hourly := values.Decimal(m.HourlyPrice)
 	if hourly == nil {
@@ -102,15 +105,11 @@ func (m *common) price() *scaling.Price {
 	return &scaling.Price{Currency: cmp.Or(m.Currency.ValueString(), defaultCurrency), Hourly: *hourly}
 }
 
-func (m *common) facts(pool *exoscale.Pool) pools.Facts {
-	return pools.Facts{Members: pool.Size, Count: pool.Count(), Unfinished: pool.Unfinished(), Price: m.price()}
-}
-
 func (m *common) nodesFlag(count int) types.String {
 	return values.String(exoscale.NodesFlag(m.Name.ValueString(), m.SizeRule(), count))
 }
 
-func (m *common) refresh(pool *exoscale.Pool) {
+func (m *common) Refresh(pool *exoscale.Pool) {
 	m.ID, m.Zone, m.Name = types.StringValue(pool.ID), types.StringValue(pool.Zone), types.StringValue(pool.Name)
 	m.Description = values.KeepString(m.Description, pool.Description, values.Exact)
 	if m.InstancePrefix.IsNull() || cmp.Or(m.InstancePrefix.ValueString(), exoscale.DefaultPrefix) != pool.Prefix {
@@ -124,24 +123,24 @@ func (m *common) refresh(pool *exoscale.Pool) {
 	m.AntiAffinity = keepIDs(m.AntiAffinity, pool.Machine.AntiAffinity)
 	m.DeployTarget = values.KeepString(m.DeployTarget, pool.Machine.DeployTarget, strings.EqualFold)
 
-	if m.imported() {
-		m.Size = types.Int64Value(int64(pool.Count()))
+	count := pool.Snapshot().Count
+	if !m.Autoscaling.ValueBool() && !m.Size.IsNull() {
+		m.Size = types.Int64Value(int64(count)) // the flag follows an outside resize
 	}
-	m.Refresh(m.facts(pool))
-	m.State, m.Instances, m.NodesFlag = values.String(pool.State), exoglue.Members(pool), m.nodesFlag(pool.Count())
+	m.State, m.Instances, m.NodesFlag = values.String(pool.State), exoglue.Members(pool), m.nodesFlag(count)
 }
 
-func (m *common) applied(pool *exoscale.Pool) {
+func (m *common) Applied(pool *exoscale.Pool) {
 	values.Fill(&m.ID, types.StringValue(pool.ID))
 	values.Fill(&m.Zone, types.StringValue(pool.Zone))
 	values.Fill(&m.DiskSize, types.Int64Value(pool.Machine.DiskGiB))
 	values.Fill(&m.State, values.String(pool.State))
 	values.Fill(&m.Instances, exoglue.Members(pool))
-	values.Fill(&m.NodesFlag, m.nodesFlag(pool.Count()))
+	values.Fill(&m.NodesFlag, m.nodesFlag(pool.Snapshot().Count))
 }
 
-func (m *common) validate(ctx context.Context) []problem.Problem {
-	problems := m.Validate(ctx, scaling.DefaultPolicy())
+func (m *common) Validate(ctx context.Context) []problem.Problem {
+	problems := m.CheckArguments(ctx, scaling.DefaultPolicy())
 	if size := m.SizeRule(); size.Autoscaling && size.Floor() == 0 {
 		problems = append(problems, problem.Errorf("min_size", "An autoscaled pool cannot be empty",
 			"cluster-autoscaler finds an Exoscale pool through its Nodes, so it could never grow an empty one. Set min_size to at least 1."))

@@ -27,9 +27,13 @@ const (
 	highestMaxPods  = 65535
 )
 
-var nodepools = kind{
-	typeName: exoscale.NodepoolType, officialType: "exoscale_sks_nodepool", nodepool: true, noun: "node",
-	schema: nodepoolSchema, newModel: func() model { return &nodepool{} },
+func nodepools() *poolResource {
+	return newResource(kind{
+		TypeName: exoscale.NodepoolType, Member: "node", Schema: nodepoolSchema, NewModel: func() model { return &nodepool{} },
+		Identity:        []pools.Field{{Name: "cluster_id", Required: true, Description: "The SKS cluster's UUID."}},
+		ListDescription: "The SKS node pools of a zone or of one cluster, for `terraform query`.",
+		Filters:         []pools.Field{{Name: "cluster_id", Rule: exoscale.CheckID, Description: "List only this cluster's node pools."}},
+	}, "exoscale_sks_nodepool")
 }
 
 type nodepool struct {
@@ -116,6 +120,18 @@ func (m *nodepool) ref() exoscale.Ref {
 	return ref
 }
 
+func (m *nodepool) Key() pools.Key {
+	return pools.Key{Type: exoscale.NodepoolType, Cluster: m.ref().ClusterID, Name: m.Name.ValueString()}
+}
+
+func (m *nodepool) Identity(snapshot exoscale.Snapshot) map[string]string {
+	identity := m.common.Identity(snapshot)
+	identity["cluster_id"] = m.ref().ClusterID
+	return identity
+}
+
+func (m *nodepool) AssumedSnapshot() exoscale.Snapshot { return assumedSnapshot(m) }
+
 func (m *nodepool) imageGC() exoscale.ImageGC {
 	return exoscale.ImageGC{
 		High: values.Field[types.Int64](m.ImageGC, "high_threshold").ValueInt64(), Low: values.Field[types.Int64](m.ImageGC, "low_threshold").ValueInt64(),
@@ -135,9 +151,9 @@ func (m *nodepool) machineKnown(ctx context.Context) bool {
 	return m.common.machineKnown(ctx) && values.Known(ctx, m.Networks, m.ImageGC, m.MIGProfile, m.MaxPods)
 }
 
-func (m *nodepool) refresh(pool *exoscale.Pool) {
+func (m *nodepool) Refresh(pool *exoscale.Pool) {
 	m.refreshImageGC(pool.Machine.ImageGC)
-	m.common.refresh(pool)
+	m.common.Refresh(pool)
 	// A pool that sets no limit runs with the default, so a configured default is not drift.
 	if pool.Machine.MaxPods != 0 || m.MaxPods.ValueInt64() != exoscale.DefaultMaxPods {
 		m.MaxPods = values.Positive(pool.Machine.MaxPods)
@@ -150,7 +166,7 @@ func (m *nodepool) refresh(pool *exoscale.Pool) {
 
 // refreshImageGC leaves out what is not configured, for which SKS may report its defaults.
 func (m *nodepool) refreshImageGC(live exoscale.ImageGC) {
-	if m.ImageGC.IsNull() && (!m.imported() || live == exoscale.ImageGC{}) {
+	if m.ImageGC.IsNull() && (!m.Imported() || live == exoscale.ImageGC{}) {
 		return
 	}
 	threshold := func(name string, live int64) attr.Value {
@@ -158,13 +174,13 @@ func (m *nodepool) refreshImageGC(live exoscale.ImageGC) {
 		if prior.Equal(types.Int64Value(0)) {
 			return prior
 		}
-		if live == 0 || prior.IsNull() && !m.imported() {
+		if live == 0 || prior.IsNull() && !m.Imported() {
 			return types.Int64Null()
 		}
 		return types.Int64Value(live)
 	}
 	age := values.Field[types.String](m.ImageGC, "min_age")
-	if age.ValueString() != "" || m.imported() {
+	if age.ValueString() != "" || m.Imported() {
 		age = values.KeepString(age, live.MinAge, exoscale.SameAge)
 	}
 	m.ImageGC = types.ObjectValueMust(imageGCTypes, map[string]attr.Value{
@@ -174,8 +190,8 @@ func (m *nodepool) refreshImageGC(live exoscale.ImageGC) {
 
 var imageGCTypes = map[string]attr.Type{"high_threshold": types.Int64Type, "low_threshold": types.Int64Type, "min_age": types.StringType}
 
-func (m *nodepool) applied(pool *exoscale.Pool) {
-	m.common.applied(pool)
+func (m *nodepool) Applied(pool *exoscale.Pool) {
+	m.common.Applied(pool)
 	values.Fill(&m.MaxPods, values.Positive(pool.Machine.MaxPods))
 	values.Fill(&m.InstancePoolID, values.String(pool.InstancePoolID))
 	values.Fill(&m.CreatedAt, values.Time(pool.CreatedAt))
@@ -183,8 +199,8 @@ func (m *nodepool) applied(pool *exoscale.Pool) {
 	values.Fill(&m.Version, values.String(pool.Version))
 }
 
-func (m *nodepool) validate(ctx context.Context) []problem.Problem {
-	problems := m.common.validate(ctx)
+func (m *nodepool) Validate(ctx context.Context) []problem.Problem {
+	problems := m.common.Validate(ctx)
 	if m.StorageLVM.ValueBool() && !m.DiskSize.IsUnknown() && m.DiskSize.ValueInt64() < leastLVMDiskGiB {
 		problems = append(problems, problem.Errorf("storage_lvm", "The disk is too small", "storage_lvm needs more room. Set disk_size to at least %d.", leastLVMDiskGiB))
 	}

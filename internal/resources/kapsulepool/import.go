@@ -6,41 +6,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
-
-// identity leaves out the pool's ID, which a rollout changes.
-type identity struct {
-	Region    types.String `tfsdk:"region"`
-	ClusterID types.String `tfsdk:"cluster_id"`
-	Name      types.String `tfsdk:"name"`
-}
-
-func (*poolResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
-		"region":     identityschema.StringAttribute{OptionalForImport: true, Description: "The cluster's region. Defaults to the provider's."},
-		"cluster_id": identityschema.StringAttribute{RequiredForImport: true, Description: "The cluster's UUID."},
-		"name":       identityschema.StringAttribute{RequiredForImport: true, Description: "The pool's `name`."},
-	}}
-}
-
-func (m *model) setIdentity(ctx context.Context, target *tfsdk.ResourceIdentity) diag.Diagnostics {
-	if target == nil {
-		return nil
-	}
-	cluster := m.ref().Cluster
-	return target.Set(ctx, identity{Region: types.StringValue(string(cluster.Region)), ClusterID: types.StringValue(cluster.ID), Name: m.Name})
-}
 
 // importTarget is a pool's ID, or else a cluster and a name. Its region may be empty.
 type importTarget struct {
@@ -61,54 +33,80 @@ func parseImportID(text string) (importTarget, error) {
 	return importTarget{}, fmt.Errorf("%q is not an import ID; write <region>/<pool uuid>, or <region>/<cluster uuid>/<name>", text)
 }
 
-func (r *poolResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	var target importTarget
-	var err error
-	if req.ID != "" {
-		target, err = parseImportID(req.ID)
-	} else {
-		var given identity
-		resp.Diagnostics.Append(req.Identity.Get(ctx, &given)...)
-		target.name = given.Name.ValueString()
-		target.id, err = scaleway.ParseID(given.ClusterID.ValueString())
-		if target.id.Locality = cmp.Or(target.id.Locality, given.Region.ValueString()); err == nil && target.id.Locality != "" {
-			err = scaleway.CheckRegion(string(target.id.Region()))
-		}
+func parseIdentity(identity map[string]string) (importTarget, error) {
+	id, err := scaleway.ParseID(identity["cluster_id"])
+	id.Locality = cmp.Or(id.Locality, identity["region"])
+	if err == nil && id.Locality != "" {
+		err = scaleway.CheckRegion(string(id.Region()))
 	}
-	if resp.Diagnostics.Append(diags.Error("Cannot import the pool", err)...); resp.Diagnostics.HasError() {
-		return
-	}
-	ref, err := r.find(ctx, target)
-	if resp.Diagnostics.Append(diags.Error("Cannot import the pool", err)...); err == nil {
-		_, problems := seed(ctx, &resp.State, resp.Identity, ref)
-		resp.Diagnostics.Append(problems...)
-	}
+	return importTarget{id: id, name: identity["name"]}, err
 }
 
-func (r *poolResource) find(ctx context.Context, target importTarget) (kapsule.Ref, error) {
-	account, err := r.Scaleway()
+func (c cloud) Import(ctx context.Context, id string, identity map[string]string) (found, error) {
+	target, err := parseIdentity(identity)
+	if id != "" {
+		target, err = parseImportID(id)
+	}
 	if err != nil {
-		return kapsule.Ref{}, err
+		return found{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
-	defer cancel()
-	region := cmp.Or(target.id.Region(), account.Region)
+	region := cmp.Or(target.id.Region(), c.account.Region)
 	if target.name == "" {
-		return account.Kapsule.RefByID(ctx, region, target.id.UUID)
+		ref, err := c.account.Kapsule.RefByID(ctx, region, target.id.UUID)
+		return foundPool(ref), err
 	}
-	return account.Kapsule.RefByName(ctx, kapsule.Cluster{Region: region, ID: target.id.UUID}, target.name)
+	ref, err := c.account.Kapsule.RefByName(ctx, kapsule.Cluster{Region: region, ID: target.id.UUID}, target.name)
+	return foundPool(ref), err
 }
 
-// seed writes as much state as Read needs to fill in the rest.
-func seed(ctx context.Context, state *tfsdk.State, identity *tfsdk.ResourceIdentity, ref kapsule.Ref) (*model, diag.Diagnostics) {
-	var problems diag.Diagnostics
-	for name, value := range map[string]string{
-		"id": scaleway.ID{Locality: string(ref.Cluster.Region), UUID: ref.PoolID}.String(), "cluster_id": ref.Cluster.String(), "name": ref.Name, "owner_id": ref.Owner,
-	} {
-		problems.Append(state.SetAttribute(ctx, path.Root(name), value)...)
+func (c cloud) List(ctx context.Context, filters map[string]string) (all []found, err error) {
+	cluster, err := c.account.DataSourceCluster(filters["cluster_id"], filters["region"])
+	if err != nil {
+		return nil, err
 	}
-	var m model
-	problems.Append(state.Get(ctx, &m)...)
-	problems.Append(m.setIdentity(ctx, identity)...)
-	return &m, problems
+	refs, err := c.account.Kapsule.Refs(ctx, cluster)
+	for _, ref := range refs {
+		all = append(all, foundPool(ref))
+	}
+	return all, err
+}
+
+func foundPool(ref kapsule.Ref) found {
+	return found{
+		Title: ref.Name,
+		Seed: func(_ context.Context, m *model) error {
+			m.seed(ref)
+			return nil
+		},
+		// A pinned version would stop the pool from following its cluster.
+		BeforeGenerating: func(m *model) { m.Version = types.StringNull() },
+	}
+}
+
+func (m *model) seed(ref kapsule.Ref) {
+	m.ID = types.StringValue(scaleway.ID{Locality: string(ref.Cluster.Region), UUID: ref.PoolID}.String())
+	m.ClusterID, m.Name, m.OwnerID = types.StringValue(ref.Cluster.String()), types.StringValue(ref.Name), types.StringValue(ref.Owner)
+}
+
+// officialPool is what scaleway_k8s_pool's state holds that a refresh cannot find.
+type officialPool struct {
+	ID               string   `json:"id"`
+	ClusterID        string   `json:"cluster_id"`
+	Name             string   `json:"name"`
+	NodeType         string   `json:"node_type"`
+	Tags             []string `json:"tags"`
+	WaitForPoolReady *bool    `json:"wait_for_pool_ready"`
+}
+
+func seedFromOfficial(source officialPool, m *model) error {
+	id, err := scaleway.ParseID(source.ID)
+	if err != nil || id.Locality == "" || scaleway.UUID(source.ClusterID) == "" {
+		return fmt.Errorf("its state has the ID %q and the cluster %q. Refresh it with the Scaleway provider first", source.ID, source.ClusterID)
+	}
+	m.seed(kapsule.Ref{
+		Cluster: kapsule.Cluster{Region: id.Region(), ID: scaleway.UUID(source.ClusterID)}, PoolID: id.UUID, Name: source.Name,
+		Owner: ownership.FromTags(source.Tags).OwnerOrNew(),
+	})
+	m.NodeType, m.WaitForPoolReady = values.String(source.NodeType), types.BoolPointerValue(source.WaitForPoolReady)
+	return nil
 }

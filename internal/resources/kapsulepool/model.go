@@ -59,8 +59,20 @@ var (
 	upgradePolicyTypes = map[string]attr.Type{"max_unavailable": types.Int64Type, "max_surge": types.Int64Type}
 )
 
-func (m *model) key() pools.Key {
+func (m *model) Key() pools.Key {
 	return pools.Key{Type: typeName, Cluster: scaleway.UUID(m.ClusterID.ValueString()), Name: m.Name.ValueString()}
+}
+
+func (m *model) Identity(kapsule.Snapshot) map[string]string {
+	cluster := m.ref().Cluster
+	return map[string]string{"region": string(cluster.Region), "cluster_id": cluster.ID, "name": m.Name.ValueString()}
+}
+
+func (*model) Snapshot(owned *kapsule.Owned) kapsule.Snapshot { return owned.Snapshot() }
+
+func (m *model) AssumedSnapshot() kapsule.Snapshot {
+	zone := scw.Zone(m.Zone.ValueString())
+	return kapsule.Snapshot{Snapshot: scaling.Uniform(m.spec(zone).Machine, int(m.CurrentSize.ValueInt64())), Zone: zone, Version: m.Version.ValueString()}
 }
 
 // ref locates the resource of a state.
@@ -90,7 +102,7 @@ func (m *model) machineKnown(ctx context.Context) bool {
 		m.PlacementGroupID, m.PrivateNetworkID, m.PublicIPDisabled, m.UserData)
 }
 
-// spec reads a configuration. A plan would not do: there, what the cloud chose looks like a wish.
+// spec reads a configuration.
 func (m *model) spec(zone scw.Zone) kapsule.Spec {
 	policy, userData := m.Policy(scaling.DefaultPolicy()), values.StringMap(m.UserData)
 	return kapsule.Spec{
@@ -158,10 +170,8 @@ func keepTaints(prior types.Set, live []kubemeta.Taint) types.Set {
 	return types.SetValueMust(taintType, elements)
 }
 
-// refresh makes the model say what is true, in its own spelling where that still holds.
-func (m *model) refresh(owned kapsule.Owned, price *scaling.Price) {
-	pool := owned[0]
-	imported := m.Autoscaling.IsNull()
+func (m *model) Refresh(owned *kapsule.Owned) {
+	pool := (*owned)[0]
 	m.identify(pool)
 	m.Region = values.KeepComputed(m.Region, string(pool.Cluster.Region), values.Exact)
 	m.Zone = values.KeepComputed(m.Zone, string(pool.Zone), values.Exact)
@@ -196,24 +206,20 @@ func (m *model) refresh(owned kapsule.Owned, price *scaling.Price) {
 		m.GracePeriod = types.StringValue(pool.GracePeriod.String())
 	}
 
-	// A rollout lends the bounds out to its pools, so theirs say nothing of the resource's.
-	if !owned.Rolling() || imported {
+	// During a rollout the pools share the bounds, so those of one pool are not the resource's.
+	if !owned.Rolling() || m.Imported() {
 		m.Autoscaling = types.BoolValue(pool.Autoscaling)
 		if pool.Autoscaling {
 			m.MaxSize = types.Int64Value(int64(pool.Max))
-			if m.SizeRule().Floor() != pool.Min || imported {
+			if m.SizeRule().Floor() != pool.Min || m.Imported() {
 				m.MinSize = types.Int64Value(int64(pool.Min))
 			}
-		} else if imported {
-			m.Size = types.Int64Value(int64(owned.Count()))
 		}
 	}
-	m.Refresh(facts(owned, price))
 }
 
-// applied fills in what the plan left unknown. The rest was written, and must stay as planned.
-func (m *model) applied(owned kapsule.Owned, price *scaling.Price, prior *pools.Model) {
-	pool := owned[0]
+func (m *model) Applied(owned *kapsule.Owned) {
+	pool := (*owned)[0]
 	createdAt := m.CreatedAt
 	m.identify(pool)
 	if !createdAt.IsUnknown() {
@@ -226,15 +232,10 @@ func (m *model) applied(owned kapsule.Owned, price *scaling.Price, prior *pools.
 	values.Fill(&m.RootVolumeGB, values.Positive(pool.RootVolumeGB))
 	values.Fill(&m.PrivateNetworkID, values.String(pool.PrivateNetworkID))
 	values.Fill(&m.SecurityGroupID, values.String(pool.SecurityGroupID))
-	m.Applied(facts(owned, price), prior)
 }
 
 func (m *model) identify(pool *kapsule.Pool) {
 	m.ID = types.StringValue(scaleway.ID{Locality: string(pool.Cluster.Region), UUID: pool.ID}.String())
 	m.PoolName, m.Status = types.StringValue(pool.PoolName), types.StringValue(string(pool.Status))
 	m.CreatedAt, m.UpdatedAt = values.Time(pool.CreatedAt), values.Time(pool.UpdatedAt)
-}
-
-func facts(owned kapsule.Owned, price *scaling.Price) pools.Facts {
-	return pools.Facts{Members: owned.Size(), Count: owned.Count(), Unfinished: owned.Unfinished(), Price: price}
 }

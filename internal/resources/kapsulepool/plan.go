@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
@@ -15,110 +14,62 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-// planning is one call of ModifyPlan. Terraform repeats that call at apply and
-// demands the same values, so none of them comes from a live count.
+// planning implements pools.PlanSteps.
 type planning struct {
 	*pools.Planner
-	*clients.Clients
-	config, plan model
-	// state is nil for a create.
-	state  *model
-	layout kapsule.Layout
-	// scaleway is nil while the provider's settings are unknown.
-	scaleway *clients.Scaleway
+	cloud
+	// For a create, state is nil and snapshot is empty.
+	config, plan, state *model
+	snapshot            kapsule.Snapshot
 
 	cluster kapsule.Cluster
 	// zone is empty while it is unknown.
 	zone scw.Zone
-	// newPool is set when the apply makes a pool; rolls when it may swap one for another.
-	newPool, rolls bool
+	// newPool is set when the apply makes a pool, and mayChangeID when it may swap one for another.
+	newPool, mayChangeID bool
 }
 
-func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if !pools.BeginPlan(ctx, r.Clients, req) {
-		return
+func (c cloud) Plan(planner *pools.Planner, ch change) pools.PlanSteps {
+	p := &planning{Planner: planner, cloud: c, config: ch.Config, plan: ch.Plan, newPool: ch.Prior == nil}
+	if ch.Prior != nil {
+		p.state, p.snapshot = ch.Prior.Model, ch.Prior.Snapshot
 	}
-	p := &planning{Clients: r.Clients, scaleway: r.ScalewayIfKnown(&resp.Diagnostics)}
-	if p.config, p.plan, p.state = pools.Models[model](ctx, req, &resp.Diagnostics); resp.Diagnostics.HasError() {
-		return
-	}
-	ctx, cancel := pools.Deadline(ctx, p.plan.Timeouts.Read, pools.ReadTimeout)
-	defer cancel()
-
-	if p.state == nil {
-		p.Planner = pools.NewPlanner(ctx, r.Clients, resp, p.config.key(), &p.plan.Model, nil, 0, "node")
-		p.create(ctx)
-		resp.Diagnostics.Append(resp.Plan.Set(ctx, &p.plan)...)
-		return
-	}
-	if resp.Diagnostics.Append(p.state.RequireRefreshed()...); resp.Diagnostics.HasError() {
-		return
-	}
-	p.layout = p.state.layout(ctx, req.Private)
-	p.Planner = pools.NewPlanner(ctx, r.Clients, resp, p.state.key(), &p.plan.Model, &p.state.Model, p.layout.CountFor(p.config.spec(p.layout.Zone)), "node")
-	resizes := p.update(ctx)
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, &p.plan)...)
-	if resizes || p.rolls || !resp.Plan.Raw.Equal(req.State.Raw) {
-		p.updating()
-		resp.Diagnostics.Append(resp.Plan.Set(ctx, &p.plan)...)
-	}
+	return p
 }
 
-// layout falls back on the attributes when private state was lost.
-func (m *model) layout(ctx context.Context, private pools.Private) kapsule.Layout {
-	if layout, ok := pools.LoadLayout[kapsule.Layout](ctx, private); ok {
-		return layout
+func (p *planning) Locate(ctx context.Context) {
+	if p.state != nil {
+		p.keepComputed()
+		p.keepNewerVersion()
+		p.cluster, p.zone = p.state.ref().Cluster, p.snapshot.Zone
+		p.replaceIfMoved()
+		return
 	}
-	count, zone := int(m.CurrentSize.ValueInt64()), scw.Zone(m.Zone.ValueString())
-	return kapsule.Layout{Zone: zone, Version: m.Version.ValueString(), Count: count, Parts: []kapsule.Part{{Machine: m.spec(zone).Machine, Nodes: count}}}
-}
-
-func (p *planning) create(ctx context.Context) {
-	p.placeAnew(ctx)
-	if p.zone != "" {
-		if p.config.Region.IsNull() {
-			p.plan.Region = types.StringValue(string(p.cluster.Region))
-		}
-		if p.config.Zone.IsNull() {
-			p.plan.Zone = types.StringValue(string(p.zone))
-		}
-	}
-	p.check(ctx)
-	p.Cost(ctx, true, p.ScalewayPriceLookup(p.zone, p.config.NodeType))
-}
-
-func (p *planning) placeAnew(ctx context.Context) {
-	p.newPool, p.cluster, p.zone = true, kapsule.Cluster{}, ""
 	// An unknown cluster may be in any region, unless the zone or the region says which.
-	if p.scaleway != nil && values.Known(ctx, p.config.Region, p.config.Zone) && (!p.config.ClusterID.IsUnknown() || p.config.statedRegion() != "") {
-		p.cluster, p.zone = p.config.place(p.scaleway.Defaults)
+	regionKnown := !p.config.ClusterID.IsUnknown() || p.config.statedRegion() != ""
+	if p.account != nil && regionKnown && values.Known(ctx, p.config.Region, p.config.Zone) {
+		p.cluster, p.zone = p.config.place(p.account.Defaults)
+		values.IfUnset(p.config.Region, &p.plan.Region, types.StringValue(string(p.cluster.Region)))
+		values.IfUnset(p.config.Zone, &p.plan.Zone, types.StringValue(string(p.zone)))
 	}
 }
 
-// update reports whether the count has to move.
-func (p *planning) update(ctx context.Context) bool {
-	p.keepComputed()
-	p.keepNewerVersion()
-	p.cluster, p.zone = p.state.ref().Cluster, p.layout.Zone
-	p.replaceIfMoved()
-	p.roll(ctx)
-	if p.Replaces() {
-		p.placeAnew(ctx)
-	}
-	resizes := p.Resize(ctx) != 0
-	p.check(ctx)
-	sameType := !p.config.NodeType.IsUnknown() && scaleway.SameType(p.config.NodeType.ValueString(), p.state.NodeType.ValueString())
-	p.Cost(ctx, !sameType || p.zone != p.layout.Zone, p.ScalewayPriceLookup(p.zone, p.config.NodeType))
-	return resizes
+func (p *planning) Price(context.Context) (lookup clients.PriceLookup, changed bool) {
+	return p.ScalewayPriceLookup(p.zone, p.config.NodeType), p.changesType()
+}
+
+func (p *planning) changesType() bool {
+	return p.state == nil || !scaleway.SameType(p.config.NodeType.ValueString(), p.state.NodeType.ValueString())
 }
 
 func (p *planning) keepComputed() {
-	plan, state := &p.plan, p.state
+	plan, state := p.plan, p.state
 	plan.ID, plan.PoolName, plan.Status, plan.CreatedAt, plan.UpdatedAt = state.ID, state.PoolName, state.Status, state.CreatedAt, state.UpdatedAt
 	values.IfUnset(p.config.Region, &plan.Region, state.Region)
 	values.IfUnset(p.config.Zone, &plan.Zone, state.Zone)
@@ -131,7 +82,7 @@ func (p *planning) keepComputed() {
 
 // keepNewerVersion plans no change for a pool that Kapsule has upgraded past its configured version.
 func (p *planning) keepNewerVersion() {
-	configured, running := p.config.Version.ValueString(), p.layout.Version
+	configured, running := p.config.Version.ValueString(), p.snapshot.Version
 	if !kapsule.OlderVersion(configured, running) {
 		return
 	}
@@ -141,13 +92,11 @@ func (p *planning) keepNewerVersion() {
 			"Set version to %[1]q, or write only the minor version to allow patch upgrades, or remove it.", running, configured))
 }
 
-// updating marks unknown all that may differ after an update.
-func (p *planning) updating() {
-	plan, unknown := &p.plan, types.StringUnknown()
-	p.Updating()
+func (p *planning) MarkUnknown() {
+	plan, unknown := p.plan, types.StringUnknown()
 	plan.Status, plan.UpdatedAt = unknown, unknown
 	values.IfUnset(p.config.Version, &plan.Version, unknown)
-	if !p.rolls {
+	if !p.mayChangeID {
 		return
 	}
 	plan.ID, plan.PoolName, plan.CreatedAt = unknown, unknown, unknown
@@ -158,7 +107,7 @@ func (p *planning) updating() {
 }
 
 func (p *planning) replaceIfMoved() {
-	config := &p.config
+	config := p.config
 	if !scaleway.SameID(config.ClusterID.ValueString(), p.cluster.String()) {
 		p.Replace("cluster_id", config.ClusterID.IsUnknown())
 	}
@@ -170,83 +119,89 @@ func (p *planning) replaceIfMoved() {
 	}
 }
 
-func (p *planning) roll(ctx context.Context) {
-	if p.Replaces() {
-		return
-	}
-	spec, unknown := p.config.spec(p.zone), !p.config.machineKnown(ctx)
-	outdated := 0
-	if !unknown {
-		outdated, p.newPool = p.layout.Outdated(spec.Machine)
-	}
-	p.rolls = unknown || p.newPool || len(p.state.UnfinishedWork.Elements()) > 0
-	if (unknown || p.newPool) && (spec.External() || catalog.IsExternal(p.state.NodeType.ValueString())) {
+func (p *planning) Compare(ctx context.Context) pools.Machines {
+	spec := p.config.spec(p.zone)
+	comparison, newPool := p.snapshot.Compare(spec)
+	machines := pools.Machines{Comparison: comparison, Policy: spec.Policy, Unknown: !p.config.machineKnown(ctx)}
+	p.newPool = newPool && !machines.Unknown
+	p.mayChangeID = machines.Unknown || newPool || p.state.HasUnfinishedWork()
+	if (machines.Unknown || newPool) && (spec.External() || catalog.IsExternal(p.state.NodeType.ValueString())) {
 		p.Replace("node_type", false)
 		p.Report(problem.Warnf("node_type", "The pool will be destroyed and created again",
 			"Scaleway does not run the nodes of an external pool, so such a pool cannot roll. Its nodes will have to be registered again."))
-		return
 	}
-	rolled := p.Roll(ctx, spec.Policy, outdated, unknown)
-	switch version := p.config.Version; {
-	case rolled || p.Replaces():
-	case p.newPool && len(p.layout.Parts) > 0:
-		rolled = true
-		p.Revise(false)
-		p.Report(problem.Warnf("", "The empty pool will be replaced", "Any nodes that it gains before the apply are rolled too."))
-	case kapsule.SameMinorVersion(spec.Version, p.layout.Version) && !kapsule.SameVersion(spec.Version, p.layout.Version):
-		p.Report(problem.Warnf("version", fmt.Sprintf("Kapsule will upgrade the nodes of pool %q in place", spec.Name),
-			"A patch upgrade keeps the machines. Kapsule upgrades the pool's %s by upgrade_policy.", problem.Count(p.layout.Count, "node")))
-	case version.IsUnknown() || spec.Version != "" && !kapsule.SameVersion(spec.Version, p.layout.Version):
-		p.Revise(version.IsUnknown())
-		p.Report(problem.Warnf("version", "A Kubernetes upgrade replaces the nodes",
-			"When version changes, Kapsule itself replaces the pool's %s, within upgrade_policy and not rollout.", problem.Count(p.layout.Count, "node")))
+	unstamped := slices.ContainsFunc(p.snapshot.Groups, func(pool scaling.Group[kapsule.Machine]) bool { return pool.Machine.Inputs == "" })
+	if unstamped && !newPool && spec.Inputs != ownership.Digest() && spec.Inputs != p.state.spec(p.zone).Inputs {
+		machines.Unrecorded = "user_data and triggers"
 	}
-	if !unknown && !p.newPool && p.layout.Unstamped() && spec.Inputs != ownership.Digest() && spec.Inputs != p.state.spec(p.zone).Inputs {
-		p.Report(problem.Warnf("", "The nodes are taken to be up to date",
-			"This pool was not made here, so its user_data and triggers were never recorded. This apply records the configured ones and replaces nothing. "+
-				"If the nodes do not have them, change rollout.triggers afterwards."))
-	}
-	if rolled && p.newPool {
-		p.Report(problem.Warnf("", "The pool's ID and name will change",
-			"Kapsule cannot change a pool's machine, so the rollout builds a successor. Node selectors and expander priorities that use the pool's name or ID "+
-				"will stop matching. Select on the label kubepool-name=%s, which every successor carries.", spec.Name))
-	}
+	return machines
 }
 
-// check covers only what the plan creates or changes, so that a pool of a withdrawn type still plans.
-func (p *planning) check(ctx context.Context) {
-	if values.Known(ctx, p.config.Tags) {
-		p.Report(p.config.spec(p.zone).WarnOfTags(p.config.Name.ValueString(), p.Replaces())...)
+func (p *planning) Check(ctx context.Context) {
+	config := p.config
+	if p.state != nil {
+		p.explainReplacements()
 	}
-	p.Report(scaleway.CheckInZone("placement_group_id", p.config.PlacementGroupID.ValueString(), p.zone)...)
-	p.Report(scaleway.CheckInZone("security_group_id", p.config.SecurityGroupID.ValueString(), p.zone)...)
-	if p.scaleway == nil {
+	if values.Known(ctx, config.Tags) {
+		p.Report(config.spec(p.zone).WarnOfTags(config.Name.ValueString(), p.Replaces())...)
+	}
+	p.Report(scaleway.CheckInZone("placement_group_id", config.PlacementGroupID.ValueString(), p.zone)...)
+	p.Report(scaleway.CheckInZone("security_group_id", config.SecurityGroupID.ValueString(), p.zone)...)
+	if p.account == nil {
 		return
 	}
-	config, fresh := &p.config, p.state == nil || p.Replaces()
-	if (p.newPool || p.rolls && !config.machineKnown(ctx) && !p.plan.NodeType.Equal(p.state.NodeType)) && p.zone != "" && !config.NodeType.IsUnknown() && !p.SkipCatalogChecks {
+	// Only what the plan creates or changes is checked, so that a pool of a withdrawn type still plans.
+	if (p.newPool || p.changesType()) && p.zone != "" && !config.NodeType.IsUnknown() && !p.SkipCatalogChecks {
 		machine := catalog.Machine{Zone: p.zone, NodeType: config.NodeType.ValueString(), Kapsule: true}
 		if values.Known(ctx, config.RootVolumeType, config.RootVolumeGB) {
 			machine.RootVolumeType, machine.RootVolumeSizeGB = config.RootVolumeType.ValueString(), config.RootVolumeGB.ValueInt64()
 		}
-		p.Checked(p.scaleway.Catalog.Check(ctx, machine))
+		p.Checked(p.account.Catalog.Check(ctx, machine))
 	}
-	if p.cluster.ID == "" || p.cluster.Region == "" {
-		return
+	if p.cluster.ID != "" && p.cluster.Region != "" {
+		p.checkAgainstCluster(ctx)
 	}
-	change := kapsule.Change{Name: config.Name.ValueString(), Creates: fresh}
-	needsVersion := fresh || p.newPool || !p.plan.Version.Equal(p.state.Version)
+}
+
+// explainReplacements covers the ways in which Kapsule replaces nodes or pools, beyond an ordinary rollout.
+func (p *planning) explainReplacements() {
+	name, version, nodes := p.config.Name.ValueString(), p.config.Version, problem.Count(p.Count(), "node")
+	upgrades := version.ValueString() != "" && !kapsule.SameVersion(version.ValueString(), p.snapshot.Version)
+	replacesEmptyPool := !p.Rolls() && p.newPool && len(p.snapshot.Groups) > 0
+	switch {
+	case p.Rolls():
+	case replacesEmptyPool:
+		p.Revise(false)
+		p.Report(problem.Warnf("", "The empty pool will be replaced", "Any nodes that it gains before the apply are rolled too."))
+	case upgrades && kapsule.SameMinorVersion(version.ValueString(), p.snapshot.Version):
+		p.Report(problem.Warnf("version", fmt.Sprintf("Kapsule will upgrade the nodes of pool %q in place", name),
+			"A patch upgrade keeps the machines. Kapsule upgrades the pool's %s by upgrade_policy.", nodes))
+	case upgrades || version.IsUnknown():
+		p.Revise(version.IsUnknown())
+		p.Report(problem.Warnf("version", "A Kubernetes upgrade replaces the nodes",
+			"When version changes, Kapsule itself replaces the pool's %s. It follows upgrade_policy, and rollout does not apply.", nodes))
+	}
+	if p.Rolls() && p.newPool || replacesEmptyPool {
+		p.Report(problem.Warnf("", "The pool's ID and name will change",
+			"Kapsule cannot change a pool's machine, so the rollout builds a successor. Node selectors and expander priorities that use "+
+				"the pool's name or ID will stop matching. Select on the label kubepool-name=%s, which every successor carries.", name))
+	}
+}
+
+func (p *planning) checkAgainstCluster(ctx context.Context) {
+	wanted := kapsule.Change{Name: p.config.Name.ValueString(), Creates: p.state == nil}
+	needsVersion := p.newPool || !p.plan.Version.Equal(p.state.Version)
 	if needsVersion {
-		change.Version = config.Version.ValueString()
+		wanted.Version = p.config.Version.ValueString()
 	}
-	if p.newPool && !fresh {
-		change.RollsFrom = p.layout.Version
+	if p.newPool {
+		wanted.RollsFrom = p.snapshot.Version
 	}
 	if !p.SkipCatalogChecks {
-		change.Ceiling, change.CeilingAt = p.Ceiling(ctx)
+		wanted.Ceiling, wanted.CeilingAt = p.Ceiling(ctx)
 		if needsVersion || !p.plan.KubeletArgs.Equal(p.state.KubeletArgs) {
-			change.KubeletArgs = slices.Sorted(maps.Keys(values.StringMap(config.KubeletArgs)))
+			wanted.KubeletArgs = slices.Sorted(maps.Keys(values.StringMap(p.config.KubeletArgs)))
 		}
 	}
-	p.Checked(p.scaleway.Kapsule.Check(ctx, p.cluster, change))
+	p.Checked(p.account.Kapsule.Check(ctx, p.cluster, wanted))
 }

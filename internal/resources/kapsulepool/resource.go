@@ -3,165 +3,93 @@ package kapsulepool
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
-	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
 
 const typeName = "kubepool_kapsule_pool"
 
-type poolResource struct{ clients.Resource }
+type (
+	stored = pools.Stored[*model, kapsule.Snapshot]
+	change = pools.Change[*model, kapsule.Snapshot]
+	found  = pools.Found[*model]
+)
 
 // New makes the resource.
-func New() resource.Resource { return &poolResource{} }
+func New() resource.Resource { return newResource() }
 
-func (*poolResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = typeName
-	resp.ResourceBehavior.MutableIdentity = true // a rollout can rename the pool
+// NewList makes the list resource.
+func NewList() list.ListResource { return newResource() }
+
+func newResource() *pools.Resource[*model, kapsule.Owned, kapsule.Snapshot] {
+	r := pools.NewResource(pools.Kind[*model, kapsule.Owned, kapsule.Snapshot]{
+		TypeName: typeName, CloudName: "Scaleway", Noun: "pool", Member: "node",
+		Schema: poolSchema, NewModel: func() *model { return &model{} }, Connect: connect,
+		// The identity leaves out the pool's ID, which a rollout changes. A rollout can change the name too.
+		MutableIdentity: true,
+		Identity: []pools.Field{
+			{Name: "region", Description: "The cluster's region. Defaults to the provider's."},
+			{Name: "cluster_id", Required: true, Description: "The cluster's UUID."},
+			{Name: "name", Required: true, Description: "The pool's `name`."},
+		},
+		ListDescription: "The pools of a Kapsule cluster, for `terraform query`. The pools of an unfinished rollout are one result.",
+		Filters: []pools.Field{
+			{Name: "cluster_id", Required: true, Rule: check.ScalewayID, Description: "The cluster, as a UUID or `region/uuid`."},
+			{Name: "region", Rule: scaleway.CheckRegion, Description: "The region of a bare ID. Defaults to the provider's."},
+		},
+	})
+	pools.MoveFrom(r, "scaleway_k8s_pool", seedFromOfficial)
+	return r
 }
 
-func (r *poolResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	var config, plan model
-	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	scaleway, err := r.Scaleway()
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...); resp.Diagnostics.HasError() {
-		return
-	}
-	timed, cancel := pools.Deadline(ctx, plan.Timeouts.Create, pools.CreateTimeout)
-	defer cancel()
-
-	cluster, zone := config.place(scaleway.Defaults)
-	plan.OwnerID = types.StringValue(ownership.NewToken())
-	price := plan.PriceAtCreation(timed, r.ScalewayPriceLookup(zone, config.NodeType))
-	owned, err := scaleway.Kapsule.Create(timed, cluster, plan.OwnerID.ValueString(), config.spec(zone))
-	if len(owned) == 0 {
-		resp.Diagnostics.Append(diags.Error("Cannot create the pool", err)...)
-		return
-	}
-	plan.applied(owned, price, nil)
-	if err != nil {
-		plan.refresh(owned, price)
-		resp.Diagnostics.Append(diags.IncompleteCreate(fmt.Sprintf("pool %q", config.Name.ValueString()), err)...)
-	}
-	resp.Diagnostics.Append(plan.save(ctx, owned, &resp.State, resp.Identity, resp.Private)...)
+// cloud implements pools.Cloud. account is nil while the provider's settings are unknown.
+type cloud struct {
+	*clients.Clients
+	account *clients.Scaleway
 }
 
-func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	var state model
-	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() {
-		return
-	}
-	resp.Diagnostics.Append(state.setIdentity(ctx, resp.Identity)...)
-	scaleway, err := r.Scaleway()
-	if errors.Is(err, clients.ErrUnknown) {
-		return
-	}
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...); resp.Diagnostics.HasError() {
-		return
-	}
-	ctx, cancel := pools.Deadline(ctx, state.Timeouts.Read, pools.ReadTimeout)
-	defer cancel()
-
-	if state.Crashed(ctx, req.Private) {
-		resp.Diagnostics.Append(diags.Error("Cannot read the pool", scaleway.Kapsule.AwaitLate(ctx, state.ref()))...)
-	}
-	resp.Diagnostics.Append(state.RememberApplied(ctx, resp.Private)...)
-	owned, err := r.read(ctx, scaleway, &state, &resp.Diagnostics)
-	if state.TakesToken(err) {
-		owned, err = r.read(ctx, scaleway, &state, &resp.Diagnostics)
-	}
-	r.Ledger.NoteRefresh(state.key(), len(owned) > 0)
-	switch resp.Diagnostics.Append(diags.Refresh("Cannot read the pool", err)...); {
-	case resp.Diagnostics.HasError():
-	case len(owned) == 0:
-		resp.State.RemoveResource(ctx)
-	default:
-		resp.Diagnostics.Append(state.save(ctx, owned, &resp.State, resp.Identity, resp.Private)...)
-	}
+func connect(c *clients.Clients) (pools.Cloud[*model, kapsule.Owned, kapsule.Snapshot], error) {
+	account, err := c.Scaleway()
+	return cloud{c, account}, err
 }
 
-// read refreshes the model. It gives no pools when the resource is gone.
-func (r *poolResource) read(ctx context.Context, scaleway *clients.Scaleway, m *model, warnings *diag.Diagnostics) (kapsule.Owned, error) {
-	r.PrefetchScalewayPrices(ctx, scw.Zone(m.Zone.ValueString()), m.NodeType.ValueString())
-	owned, err := scaleway.Kapsule.Read(ctx, m.ref())
-	if err != nil || len(owned) == 0 {
-		return nil, err
-	}
-	pool := owned[0]
-	price, priceWarnings := r.RefreshScalewayPrice(ctx, pool.Zone, pool.NodeType, m.Price())
-	warnings.Append(priceWarnings...)
-	if !r.SkipCatalogChecks {
-		warnings.Append(diags.Problems(scaleway.Kapsule.WarnOfVersion(ctx, pool.Cluster.Region, pool.Name, pool.Version)...)...)
-	}
-	m.refresh(owned, price)
-	return owned, nil
-}
-
-func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	var config, plan, state model
-	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
-	resp.Diagnostics.Append(state.setIdentity(ctx, resp.Identity)...)
-	scaleway, err := r.Scaleway()
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...); resp.Diagnostics.HasError() {
-		return
-	}
-	ref, mayRoll := state.ref(), plan.ID.IsUnknown()
-	upgrades := !plan.Version.IsUnknown() && !kapsule.SameVersion(plan.Version.ValueString(), state.Version.ValueString())
-	if mayRoll || upgrades || pools.Rolling(&plan.Model, &state.Model) {
-		leave, err := r.Rollouts.Enter(ctx, ref.Cluster.String())
-		if resp.Diagnostics.Append(diags.Error("The rollout did not start", err)...); err != nil {
-			return
+func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[kapsule.Owned], err error) {
+	m := state.Model
+	c.PrefetchScalewayPrices(ctx, scw.Zone(m.Zone.ValueString()), m.NodeType.ValueString())
+	if state.Crashed {
+		if err := c.account.Kapsule.AwaitLate(ctx, m.ref()); err != nil {
+			return reading, err
 		}
-		defer leave()
 	}
-	timed, cancel := pools.Deadline(ctx, plan.Timeouts.Update, pools.UpdateTimeout)
-	defer cancel()
-
-	owned, err := scaleway.Kapsule.Update(timed, ref, config.spec(state.layout(ctx, req.Private).Zone), mayRoll)
-	if err == nil {
-		plan.applied(owned, plan.Price(), &state.Model)
-		resp.Diagnostics.Append(plan.save(ctx, owned, &resp.State, resp.Identity, resp.Private)...)
-		return
+	reading.Live, err = c.account.Kapsule.Read(ctx, m.ref())
+	if reading.Live == nil {
+		return reading, err
 	}
-	resp.Diagnostics.Append(diags.Error("The update of the pool did not finish", err)...)
-	if len(owned) > 0 {
-		state.refresh(owned, state.Price())
-		resp.Diagnostics.Append(state.save(ctx, owned, &resp.State, resp.Identity, resp.Private)...)
+	pool := (*reading.Live)[0]
+	reading.Price, reading.Warnings = c.RefreshScalewayPrice(ctx, pool.Zone, pool.NodeType, m.Price())
+	if !c.SkipCatalogChecks {
+		reading.Warnings = append(reading.Warnings, c.account.Kapsule.WarnOfVersion(ctx, pool.Cluster.Region, pool.Name, pool.Version)...)
 	}
+	return reading, nil
 }
 
-func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	var state model
-	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
-	scaleway, err := r.Scaleway()
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...); resp.Diagnostics.HasError() {
-		return
+func (c cloud) Driver(_ context.Context, ch change) (lifecycle.Driver[kapsule.Owned], error) {
+	order := kapsule.Order{Operation: ch.Operation}
+	if ch.Prior == nil {
+		cluster, zone := ch.Config.place(c.account.Defaults)
+		return c.account.Kapsule.Driver(kapsule.Ref{Cluster: cluster, Owner: ch.Plan.OwnerID.ValueString()}, ch.Config.spec(zone), order), nil
 	}
-	ctx, cancel := pools.Deadline(ctx, state.Timeouts.Delete, pools.DeleteTimeout)
-	defer cancel()
-
-	pools.NoteDestroyed(ctx, r.Clients, req.Private)
-	err = scaleway.Kapsule.Delete(ctx, state.ref(), state.spec(""), state.DrainOnDestroy.ValueBool())
-	resp.Diagnostics.Append(diags.Error("Cannot delete the pool", err)...)
-}
-
-func (m *model) save(ctx context.Context, owned kapsule.Owned, state *tfsdk.State, identity *tfsdk.ResourceIdentity, private pools.Private) diag.Diagnostics {
-	problems := state.Set(ctx, m)
-	problems.Append(m.setIdentity(ctx, identity)...)
-	problems.Append(pools.SaveLayout(ctx, private, owned.Layout())...)
-	return problems
+	plan, state := ch.Plan, ch.Prior.Model
+	order.MayRoll = plan.ID.IsUnknown()
+	order.Upgrades = !plan.Version.IsUnknown() && !kapsule.SameVersion(plan.Version.ValueString(), state.Version.ValueString())
+	return c.account.Kapsule.Driver(state.ref(), ch.Config.spec(ch.Prior.Snapshot.Zone), order), nil
 }

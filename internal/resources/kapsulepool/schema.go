@@ -8,7 +8,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
@@ -48,11 +47,11 @@ func checkVersion(text string) error {
 	return nil
 }
 
-func (*poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func poolSchema(ctx context.Context) schema.Schema {
 	sameID := []planmodifier.String{values.IgnoreRespelling(scaleway.SameID)}
 	nodeCount := []validator.Int64{int64validator.Between(0, scaling.MaxMembers)}
 
-	resp.Schema = schema.Schema{
+	return schema.Schema{
 		MarkdownDescription: "A node pool of a Scaleway Kapsule or Kosmos cluster. Terraform owns its bounds and the autoscaler owns its count.\n\n" + pools.ClassesDescription,
 		Attributes: pools.Attributes(ctx, map[string]schema.Attribute{
 			"cluster_id": schema.StringAttribute{

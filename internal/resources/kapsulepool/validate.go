@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
@@ -12,30 +11,25 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-func (*poolResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var config model
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
-		return
-	}
-	problems := config.Validate(ctx, scaling.DefaultPolicy())
-	problems = append(problems, config.checkRollout()...)
-	problems = append(problems, config.checkRegions()...)
-	problems = append(problems, checkTaints(ctx, "taints", config.Taints)...)
-	problems = append(problems, checkTaints(ctx, "startup_taints", config.StartupTaints)...)
+func (m *model) Validate(ctx context.Context) []problem.Problem {
+	problems := m.CheckArguments(ctx, scaling.DefaultPolicy())
+	problems = append(problems, m.checkRollout()...)
+	problems = append(problems, m.checkRegions()...)
+	problems = append(problems, checkTaints(ctx, "taints", m.Taints)...)
+	problems = append(problems, checkTaints(ctx, "startup_taints", m.StartupTaints)...)
 	userDataBytes := 0
-	for _, value := range values.StringMap(config.UserData) {
+	for _, value := range values.StringMap(m.UserData) {
 		userDataBytes += len(value)
 	}
 	if userDataBytes > pools.MaxUserDataBytes {
 		problems = append(problems, problem.Errorf("", "Too much user_data",
 			"It has %d bytes and the limit is %d. Have the nodes fetch large files instead.", userDataBytes, pools.MaxUserDataBytes))
 	}
-	resp.Diagnostics.Append(diags.Problems(problems...)...)
+	return problems
 }
 
 func (m *model) checkRollout() []problem.Problem {

@@ -18,7 +18,7 @@ func FuzzParseImportID(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		id, err := parseImportID(text)
-		again := strings.Join([]string{id.Zone.ValueString(), id.ClusterName.ValueString(), id.Name.ValueString(), id.ProjectID.ValueString()}, "/")
+		again := strings.Join([]string{id["zone"], id["cluster_name"], id["name"], id["project_id"]}, "/")
 		if err == nil && strings.TrimSuffix(again, "/") != strings.TrimSuffix(strings.TrimSpace(text), "/") {
 			t.Errorf("%q was read as %q", text, again)
 		}

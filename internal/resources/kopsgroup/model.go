@@ -21,7 +21,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-// model's machine arguments are the ones last applied. What each member is made of is in the layout.
+// model's machine arguments are the ones last applied. What each member is made of is in the snapshot.
 type model struct {
 	pools.Model
 	kopsglue.Place
@@ -73,8 +73,19 @@ func (m *model) userData() string {
 	return cmp.Or(m.UserData.ValueString(), m.UserDataWO.ValueString())
 }
 
-func (m *model) key() pools.Key {
+func (m *model) Key() pools.Key {
 	return pools.Key{Type: group.TypeName, Cluster: m.ClusterName.ValueString(), Name: m.Name.ValueString()}
+}
+
+func (m *model) Identity(snapshot group.Snapshot) map[string]string {
+	cluster := m.cluster(snapshot.ProjectID)
+	return map[string]string{"zone": string(cluster.Zone), "project_id": cluster.ProjectID, "cluster_name": cluster.Name, "name": m.Name.ValueString()}
+}
+
+func (m *model) Snapshot(g *group.Group) group.Snapshot { return g.Snapshot(m.allTags()) }
+
+func (m *model) AssumedSnapshot() group.Snapshot {
+	return group.AssumedSnapshot(m.template(), int(m.CurrentSize.ValueInt64()))
 }
 
 func (m *model) role() kops.Role { return kops.ParseRole(m.Role.ValueString()).OrNode() }
@@ -100,17 +111,21 @@ func (m *model) cluster(project string) kops.Cluster {
 }
 
 // ref is what a state knows of its group.
-func (m *model) ref(layout group.Layout, defaults scaleway.Defaults) group.Ref {
-	cluster := m.cluster(cmp.Or(layout.ProjectID, defaults.ProjectID))
+func (m *model) ref(snapshot group.Snapshot, crashed bool, defaults scaleway.Defaults) group.Ref {
+	cluster := m.cluster(cmp.Or(snapshot.ProjectID, defaults.ProjectID))
 	ref := group.Ref{
 		Cluster: cluster, Name: m.Name.ValueString(), Owner: m.OwnerID.ValueString(),
-		Balancer: m.balancer(cluster.Zone), Applied: m.template(), UserData: layout.UserData,
+		Balancer: m.balancer(cluster.Zone), Applied: m.template(), UserData: snapshot.UserData,
+	}
+	// An update that died may have been a rollout, whose starting count is then the one in state.
+	if snapshot.Rolling || crashed && snapshot.Count > 0 && m.Autoscaling.ValueBool() {
+		ref.Progress = &scaling.Progress{Start: snapshot.Count, Surge: snapshot.Surge}
 	}
 	for _, element := range m.Servers.Elements() {
 		server, _ := element.(types.Object)
 		ref.Servers = append(ref.Servers, scaleway.UUID(values.Field[types.String](server, "id").ValueString()))
 	}
-	ref.Built, ref.Servers = layout.Built(ref.Servers), slices.Concat(ref.Servers, layout.Taken)
+	ref.Built, ref.Servers = snapshot.Built(ref.Servers), slices.Concat(ref.Servers, snapshot.Taken)
 	for _, element := range m.BackendAddresses.Elements() {
 		address, _ := element.(types.String)
 		ref.BackendAddresses = append(ref.BackendAddresses, address.ValueString())
@@ -136,7 +151,7 @@ func (m *model) wanted(plan *model) group.Template {
 	return want
 }
 
-// spec reads a configuration. A plan alone would not do: there, what the cloud chose looks like a wish.
+// spec reads a configuration, with what the plan has kept from state.
 func (m *model) spec(plan *model, zone scw.Zone) group.Spec {
 	size := m.SizeRule()
 	if size.Size == nil {
@@ -159,8 +174,8 @@ func (m *model) machineKnown(ctx context.Context) bool {
 		m.RootVolumeType, m.RootVolumeGB, m.PublicIP, m.PrivateNetworkID, m.PlacementGroupID)
 }
 
-// refresh makes the model say what is true, in its own spelling where that still holds.
-func (m *model) refresh(ref group.Ref, g *group.Group, price *scaling.Price) {
+func (m *model) Refresh(g *group.Group) {
+	ref := g.Ref
 	m.Place.Refresh(ref.Cluster)
 	if _, agreed := group.Shared(g, func(member *group.Member) string { return strings.Join(kops.UserTags(member.Tags), "\n") }); agreed {
 		m.refreshTags(g.Members[0])
@@ -169,12 +184,12 @@ func (m *model) refresh(ref group.Ref, g *group.Group, price *scaling.Price) {
 		m.SecurityGroupID = values.KeepComputed(m.SecurityGroupID, id, scaleway.SameID)
 	}
 	if g.Balancer.ID != m.balancer(ref.Cluster.Zone).ID {
-		if m.LoadBalancerID = types.StringNull(); g.Balancer.ID != "" {
+		m.LoadBalancerID = types.StringNull()
+		if g.Balancer.ID != "" {
 			m.LoadBalancerID = types.StringValue(g.Balancer.String())
 		}
 	}
 	m.list(g)
-	m.Model.Refresh(pools.Facts{Members: len(g.Members), Count: g.Count(), Unfinished: g.Unfinished(m.allTags()), Price: price})
 }
 
 func (m *model) refreshTags(member *group.Member) {
@@ -188,6 +203,7 @@ func (m *model) refreshTags(member *group.Member) {
 func (m *model) adopt(g *group.Group) {
 	newest := g.Members[len(g.Members)-1]
 	machine := newest.Machine
+	m.ID, m.Name, m.OwnerID = types.StringValue(g.Ref.ID()), types.StringValue(g.Ref.Name), types.StringValue(g.Ref.Owner)
 	m.Role, m.NodeType = types.StringValue(string(kops.RoleOf(newest.Server))), types.StringValue(machine.NodeType)
 	m.Image, m.ImageID = values.String(cmp.Or(machine.ImageLabel, machine.ImageID)), values.String(machine.ImageID)
 	m.PublicIP, m.PlacementGroupID = types.StringValue(machine.PublicIP()), values.String(machine.PlacementGroupID)
@@ -200,11 +216,12 @@ func (m *model) adopt(g *group.Group) {
 	m.RootVolumeType, m.RootVolumeGB = sharedRoot(g)
 	m.refreshTags(newest)
 	m.DeleteAttachedVolumes = types.BoolValue(false)
-	m.Size, m.TargetSize = types.Int64Value(int64(g.Count())), types.Int64Value(int64(g.Count()))
+	m.TargetSize = types.Int64Value(int64(m.Snapshot(g).Count))
+	m.Refresh(g)
 }
 
-// applied fills in what the plan left unknown. The rest was written, and must stay as planned.
-func (m *model) applied(ref group.Ref, g *group.Group, price *scaling.Price, prior *pools.Model) {
+func (m *model) Applied(g *group.Group) {
+	ref := g.Ref
 	rootType, rootGB := sharedRoot(g)
 	securityGroup, _ := group.Shared(g, (*group.Member).SecurityGroupID)
 	values.Fill(&m.ID, types.StringValue(ref.ID()))
@@ -216,7 +233,6 @@ func (m *model) applied(ref group.Ref, g *group.Group, price *scaling.Price, pri
 	values.Fill(&m.SecurityGroupID, values.String(securityGroup))
 	values.Fill(&m.TargetSize, types.Int64Value(int64(len(g.Members))))
 	m.list(g)
-	m.Applied(pools.Facts{Members: len(g.Members), Count: g.Count(), Price: price}, prior)
 }
 
 func sharedRoot(g *group.Group) (types.String, types.Int64) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
@@ -30,7 +29,7 @@ const description = "The servers of one kops instance group on Scaleway. Its mem
 	"A server is torn down in this order: out of the cluster's load balancers, drained, powered off, deleted, then its root volume and its own address. " +
 	"Other volumes are detached and kept.\n\n"
 
-func (*groupResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func groupSchema(ctx context.Context) schema.Schema {
 	sameID := []planmodifier.String{values.IgnoreRespelling(scaleway.SameID)}
 	id := func(description string) schema.StringAttribute {
 		return schema.StringAttribute{Optional: true, Validators: check.Optional(check.ScalewayID), PlanModifiers: sameID, MarkdownDescription: description}
@@ -38,7 +37,7 @@ func (*groupResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 	securityGroup := id(pools.Live + "A security group in the group's zone. When unset, a new group uses the project's default and an existing one keeps its own.")
 	securityGroup.Computed = true
 
-	resp.Schema = schema.Schema{
+	return schema.Schema{
 		MarkdownDescription: description + pools.ClassesDescription,
 		Attributes: pools.Attributes(ctx, kopsglue.PlaceAttributes(map[string]schema.Attribute{
 			"name": schema.StringAttribute{

@@ -3,38 +3,31 @@ package kopsgroup
 import (
 	"context"
 
-	"github.com/hashicorp/terraform-plugin-framework/resource"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops/group"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
 
-func (*groupResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var config model
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
-		return
-	}
-	defaults := group.DefaultPolicy(config.role())
-	if config.Role.IsUnknown() {
+func (m *model) Validate(ctx context.Context) []problem.Problem {
+	defaults := group.DefaultPolicy(m.role())
+	if m.Role.IsUnknown() {
 		defaults.MaxUnavailable.Value = 1 // it may be the control plane's
 	}
-	problems := append(config.Validate(ctx, defaults), config.checkUserData()...)
-	if config.role() == kops.RoleControlPlane {
-		problems = append(problems, config.checkControlPlane()...)
+	problems := append(m.CheckArguments(ctx, defaults), m.checkUserData()...)
+	if m.role() == kops.RoleControlPlane {
+		problems = append(problems, m.checkControlPlane()...)
 	}
-	if config.DeleteAttachedVolumes.ValueBool() && config.policy().Strategy == scaling.Recreate {
+	if m.DeleteAttachedVolumes.ValueBool() && m.policy().Strategy == scaling.Recreate {
 		problems = append(problems, problem.Errorf("delete_attached_volumes", "A change of machine would delete data",
 			`With strategy = "recreate", a new image or type destroys the group, and so every volume attached to it. Turn off one of the two.`))
 	}
-	if config.PublicIP.ValueString() == group.NoIP && config.LoadBalancerID.ValueString() != "" && !config.PrivateNetworkID.IsUnknown() && config.PrivateNetworkID.ValueString() == "" {
+	if m.PublicIP.ValueString() == group.NoIP && m.LoadBalancerID.ValueString() != "" && !m.PrivateNetworkID.IsUnknown() && m.PrivateNetworkID.ValueString() == "" {
 		problems = append(problems, problem.Errorf("load_balancer_id", "The members have no address",
 			`With public_ip = "none" the load balancer can only reach them over a private network. Set private_network_id, or give them a public address.`))
 	}
-	resp.Diagnostics.Append(diags.Problems(problems...)...)
+	return problems
 }
 
 // checkUserData points at no attribute that holds user data, because Terraform would quote its line.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
-	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
 )
 
@@ -31,7 +31,7 @@ type Clients struct {
 
 	Kubernetes kube.Access
 	Options    cloudapi.Options
-	Rollouts   *rollout.Queue
+	Lifecycle  *lifecycle.Shared
 	// SkipCatalogChecks turns off type checks and prices.
 	SkipCatalogChecks bool
 

@@ -83,12 +83,12 @@ func (c *Clients) PrefetchScalewayPrices(ctx context.Context, zone scw.Zone, nod
 
 // RefreshScalewayPrice returns today's price for a pool that exists, with a warning if its type is at the end of service.
 // A refresh must not fail for want of a price, so when the catalog cannot be read it warns and returns the last one.
-func (c *Clients) RefreshScalewayPrice(ctx context.Context, zone scw.Zone, nodeType string, last *scaling.Price) (*scaling.Price, diag.Diagnostics) {
+func (c *Clients) RefreshScalewayPrice(ctx context.Context, zone scw.Zone, nodeType string, last *scaling.Price) (*scaling.Price, []problem.Problem) {
 	offer, err := c.scalewayOffer(ctx, zone, nodeType)
 	if err != nil {
-		return last, diags.Problems(problem.Warnf("", "Prices were not refreshed", "Could not %v. cost keeps the last price that was read.", err))
+		return last, []problem.Problem{problem.Warnf("", "Prices were not refreshed", "Could not %v. cost keeps the last price that was read.", err)}
 	}
-	return priceOf(offer), diags.Problems(offer.Warnings(zone, nodeType)...)
+	return priceOf(offer), offer.Warnings(zone, nodeType)
 }
 
 // PriceLookup reads one node's price. It is nil while what sets the price is unknown.

@@ -49,37 +49,8 @@ func pathOf(attribute string) (path.Path, bool) {
 const DestroyHint = "\n\nIf you only want to destroy the resource, `terraform destroy -refresh=false` skips this step."
 
 // Error reports err, which may be nil. Problems keep their own summary and attribute.
-func Error(summary string, err error) diag.Diagnostics { return Problems(AsProblems(summary, err)...) }
-
-// AsProblems returns the problems that err consists of, or else one with the summary.
-func AsProblems(summary string, err error) []problem.Problem {
-	if err == nil {
-		return nil
-	}
-	if problems := problemsIn(err); problems != nil {
-		return problems
-	}
-	return []problem.Problem{{Summary: summary, Detail: err.Error()}}
-}
-
-// problemsIn gives nil unless err is nothing but problems, so that no words are lost.
-func problemsIn(err error) []problem.Problem {
-	if p, ok := errors.AsType[problem.Problem](err); ok && p.Error() == err.Error() {
-		return []problem.Problem{p}
-	}
-	joined, ok := err.(interface{ Unwrap() []error })
-	if !ok {
-		return nil
-	}
-	var problems []problem.Problem
-	for _, part := range joined.Unwrap() {
-		found := problemsIn(part)
-		if found == nil {
-			return nil
-		}
-		problems = append(problems, found...)
-	}
-	return problems
+func Error(summary string, err error) diag.Diagnostics {
+	return Problems(problem.From(summary, err)...)
 }
 
 // Refresh reports the error of a refresh. An object that another resource has taken over is gone, with a warning.

@@ -36,9 +36,14 @@ func (p *Planning) Checked(err error) {
 	p.resp.Diagnostics.Append(diags.Error("Cannot check the plan", err)...)
 }
 
-// CheckedLive is Checked for a check that reads the cloud on behalf of an existing resource, which may only warn.
+// CheckedLive is Checked for a check that reads the cloud on behalf of an existing resource.
+// It only warns, because `terraform destroy` also runs a plan. The apply must repeat the check.
 func (p *Planning) CheckedLive(err error) {
-	WarnOnly(&p.resp.Diagnostics, func() { p.Checked(err) })
+	for _, found := range problem.From("Cannot check the plan", err) {
+		found.Warning = true
+		found.Detail += "\n\nAn apply checks this again, and stops if it still holds. It does not prevent a destroy."
+		p.Report(found)
+	}
 }
 
 // Replace plans a replacement because of an attribute that has changed or is unknown.

@@ -135,7 +135,7 @@ func (r *Single[M, P]) Schema(ctx context.Context, _ resource.SchemaRequest, res
 
 // home falls back on the attributes when there is no private state.
 func home[M any, P Model[M]](ctx context.Context, m P, private pools.Private, account *clients.Scaleway) (Home, error) {
-	if saved, ok := pools.LoadLayout[Home](ctx, private); ok {
+	if saved, ok := pools.LoadSnapshot[Home](ctx, private); ok {
 		return saved, nil
 	}
 	var defaults scaleway.Defaults
@@ -164,7 +164,7 @@ func (r *Single[M, P]) save(ctx context.Context, m P, at Home, state *tfsdk.Stat
 	problems := state.Set(ctx, m)
 	problems.Append(r.setIdentity(ctx, identity, m, at.Cluster)...)
 	if private != nil {
-		problems.Append(pools.SaveLayout(ctx, private, at)...)
+		problems.Append(pools.SaveSnapshot(ctx, private, at)...)
 	}
 	return problems
 }
@@ -209,13 +209,6 @@ func (r *Single[M, P]) Read(ctx context.Context, req resource.ReadRequest, resp 
 		timed, cancel := pools.Deadline(ctx, state.Base().Timeouts.Read, pools.ReadTimeout)
 		defer cancel()
 		exists, err = state.Read(timed, env)
-	}
-	if denied := RefreshDenied(r.Noun, err); denied != nil {
-		resp.Diagnostics.Append(denied...)
-		// The failed read may have changed the model, so the identity is taken from the prior state.
-		resp.Diagnostics.Append(req.State.Get(ctx, state)...)
-		resp.Diagnostics.Append(r.setIdentity(ctx, resp.Identity, state, env.Cluster)...)
-		return
 	}
 	if resp.Diagnostics.Append(diags.Refresh("Cannot read the "+r.Noun, err)...); resp.Diagnostics.HasError() {
 		return

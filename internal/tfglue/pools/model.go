@@ -2,16 +2,13 @@ package pools
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
-	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
-	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
@@ -35,6 +32,21 @@ type Model struct {
 	UnfinishedWork types.List   `tfsdk:"unfinished_work"`
 	Cost           types.Object `tfsdk:"cost"`
 }
+
+// Key names a pool by its configuration.
+type Key = clients.PoolKey
+
+// Base implements Pool.
+func (m *Model) Base() *Model { return m }
+
+// Imported reports the state of an import or a move, before its first refresh.
+func (m *Model) Imported() bool { return m.Revision.IsNull() }
+
+// HasUnfinishedWork reports a state that the next apply has to complete.
+func (m *Model) HasUnfinishedWork() bool { return len(m.UnfinishedWork.Elements()) > 0 }
+
+// RevisedFrom reports a plan that may replace members.
+func (m *Model) RevisedFrom(state *Model) bool { return !m.Revision.Equal(state.Revision) }
 
 // SizeRule reads the size arguments. Unknown ones read as unset; see SizeKnown.
 func (m *Model) SizeRule() scaling.Size {
@@ -77,8 +89,8 @@ func (m *Model) TriggersKnown(ctx context.Context) bool {
 	return !m.Rollout.IsUnknown() && (triggers.IsNull() || values.Known(ctx, triggers))
 }
 
-// Validate finds the faults between the shared arguments of a configuration.
-func (m *Model) Validate(ctx context.Context, defaults scaling.Policy) []problem.Problem {
+// CheckArguments finds the faults between the shared arguments of a configuration.
+func (m *Model) CheckArguments(ctx context.Context, defaults scaling.Policy) []problem.Problem {
 	var problems []problem.Problem
 	if values.Known(ctx, m.Autoscaling, m.MinSize, m.MaxSize) {
 		problems = m.SizeRule().Validate()
@@ -92,98 +104,26 @@ func (m *Model) Validate(ctx context.Context, defaults scaling.Policy) []problem
 	return problems
 }
 
-// Facts is what a read found of the things that Model holds.
-type Facts struct {
-	// Members is how many there are; Count leaves out the surge of an unfinished rollout.
-	Members, Count int
-	Unfinished     []string
-	Price          *scaling.Price
-}
-
-// Refresh takes in a read, and completes the state of an import.
-func (m *Model) Refresh(facts Facts) {
-	if m.Revision.IsNull() {
+// refresh takes in a read, and completes the state of an import.
+func (m *Model) refresh(counts scaling.Counts, price *scaling.Price) {
+	if !m.Autoscaling.ValueBool() && (m.Imported() || !m.Size.IsNull()) {
+		m.Size = types.Int64Value(int64(counts.Count)) // shows an outside resize as drift
+	}
+	if m.Imported() {
 		m.Revision = types.Int64Value(1)
 	}
 	m.Autoscaling = types.BoolValue(m.Autoscaling.ValueBool())
 	m.DrainOnDestroy = types.BoolValue(m.DrainOnDestroy.ValueBool())
-	if !m.Autoscaling.ValueBool() && !m.Size.IsNull() {
-		m.Size = types.Int64Value(int64(facts.Count)) // shows an outside resize as drift
-	}
-	m.CurrentSize = types.Int64Value(int64(facts.Members))
-	m.UnfinishedWork = values.List(facts.Unfinished)
-	m.Cost = costValue(scaling.CostOf(facts.Price, m.SizeRule(), facts.Count))
+	m.CurrentSize = types.Int64Value(int64(counts.Members))
+	m.UnfinishedWork = values.List(counts.Unfinished)
+	m.Cost = costValue(scaling.CostOf(price, m.SizeRule(), counts.Count))
 }
 
-// RequireRefreshed refuses to plan from the bare state that `moved` leaves, in which every member would look outdated.
-func (m *Model) RequireRefreshed() (problems diag.Diagnostics) {
-	if m.Revision.IsNull() {
-		problems.AddError("The pool has not been read yet",
-			"A pool that was just moved must be refreshed before it can be planned. Plan without -refresh=false, and with the provider's arguments known.")
-	}
-	return problems
-}
-
-// TakesToken gives a moved pool the token that its first refresh has found, as an import would have. The refresh is then to be repeated.
-func (m *Model) TakesToken(err error) bool {
-	taken, ok := errors.AsType[ownership.TakenOver](err)
-	if ok = ok && m.Revision.IsNull(); ok {
-		m.OwnerID = types.StringValue(taken.Owner)
-	}
-	return ok
-}
-
-// Applied fills in what the plan of a successful apply left unknown. The price is needed only if the cost is.
-func (m *Model) Applied(facts Facts, prior *Model) {
-	revision := int64(1)
-	if prior != nil {
-		revision = prior.Revision.ValueInt64()
-	}
+// applied fills in what the plan left unknown. A price that the plan could not read is left to the next refresh.
+func (m *Model) applied(counts scaling.Counts, revision int64) {
 	values.Fill(&m.Revision, types.Int64Value(revision))
-	values.Fill(&m.CurrentSize, types.Int64Value(int64(facts.Members)))
-	values.Fill(&m.UnfinishedWork, values.List(nil))
-	values.Fill(&m.Cost, costValue(scaling.CostOf(facts.Price, m.SizeRule(), facts.Count)))
-}
-
-// Price is the price in `cost`, or nil.
-func (m *Model) Price() *scaling.Price {
-	if cost := m.cost(); cost != nil {
-		return &cost.Price
-	}
-	return nil
-}
-
-// PriceAtCreation is the planned price, or else today's. A failed read gives none: the plan has
-// reported it, unless the old pool was gone by then and this one must be made regardless.
-func (m *Model) PriceAtCreation(ctx context.Context, lookup clients.PriceLookup) *scaling.Price {
-	if !m.Cost.IsUnknown() || lookup == nil {
-		return m.Price()
-	}
-	price, _ := lookup(ctx)
-	return price
-}
-
-func (m *Model) cost() *scaling.Cost {
-	hourly := values.Decimal(values.Field[types.Number](m.Cost, "node_hourly"))
-	low := values.Decimal(values.Field[types.Number](m.Cost, "min_monthly"))
-	high := values.Decimal(values.Field[types.Number](m.Cost, "max_monthly"))
-	if hourly == nil || low == nil || high == nil {
-		return nil
-	}
-	return &scaling.Cost{
-		Price:      scaling.Price{Currency: values.Field[types.String](m.Cost, "currency").ValueString(), Hourly: *hourly},
-		MinMonthly: *low, MaxMonthly: *high,
-	}
-}
-
-func costValue(cost *scaling.Cost) types.Object {
-	if cost == nil {
-		return types.ObjectNull(costTypes)
-	}
-	return types.ObjectValueMust(costTypes, map[string]attr.Value{
-		"currency": types.StringValue(cost.Currency), "node_hourly": values.Number(cost.Hourly),
-		"min_monthly": values.Number(cost.MinMonthly), "max_monthly": values.Number(cost.MaxMonthly),
-	})
+	values.Fill(&m.CurrentSize, types.Int64Value(int64(counts.Members)))
+	values.Fill(&m.Cost, costValue(nil))
 }
 
 // Deadline starts an operation's timeout and its lane: Deadline(ctx, plan.Timeouts.Create, CreateTimeout).

@@ -2,56 +2,25 @@ package pools
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-// Key names a pool by its configuration.
-type Key = clients.PoolKey
-
-// successorKey holds a clients.Successor in the private state of a create's plan.
-const successorKey = "successor"
-
-// NoteDestroyed must be called by Delete, with the request's private state.
-func NoteDestroyed(ctx context.Context, c *clients.Clients, private Private) {
-	var successor clients.Successor
-	if raw, _ := private.GetKey(ctx, successorKey); json.Unmarshal(raw, &successor) == nil {
-		c.Ledger.NoteReplaced(successor)
-	}
-}
-
-// BeginPlan opens every ModifyPlan, and reports whether there is anything to plan.
-func BeginPlan(_ context.Context, c *clients.Clients, req resource.ModifyPlanRequest) bool {
-	return c != nil && !req.Plan.Raw.IsNull()
-}
-
-// Models reads the three values of a ModifyPlan. state is nil for a create.
-func Models[M any](ctx context.Context, req resource.ModifyPlanRequest, problems *diag.Diagnostics) (config, plan M, state *M) {
-	problems.Append(req.Config.Get(ctx, &config)...)
-	problems.Append(req.Plan.Get(ctx, &plan)...)
-	problems.Append(req.State.Get(ctx, &state)...)
-	return config, plan, state
-}
-
-// origin says why Terraform asks for a plan.
+// origin says why Terraform asks for a plan. All but the first look alike: they have no prior state.
 type origin int
 
 const (
 	existing origin = iota
 	firstCreate
-	// replacement is the second plan of a resource that is to be replaced, made with no prior state.
+	// replacement is the second plan of a replacement that the first one asked for, and has checked.
 	replacement
+	// forced is the second plan of a replacement that the user asked for, as with -replace.
+	forced
 	// tainted is the create of a pool that the state and the cloud still have.
 	tainted
 	// vanished is the create of a pool that was deleted outside Terraform.
@@ -60,47 +29,49 @@ const (
 	afterDestroy
 )
 
-// existedKey is passed by Terraform from the first plan of a replacement to the second.
-const existedKey = "existed"
+// ModifyPlan implements resource.ResourceWithModifyPlan.
+func (r *Resource[P, Live, S]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if r.Clients == nil {
+		return
+	}
+	if req.Plan.Raw.IsNull() {
+		r.planDestroy(ctx, req, resp)
+		return
+	}
+	cloud, _ := r.connectIfKnown(&resp.Diagnostics)
+	change := r.creation(ctx, req, resp)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	ctx, cancel := Deadline(ctx, change.Plan.Base().Timeouts.Read, ReadTimeout)
+	defer cancel()
 
-// Planner plans the attributes of Model. A ModifyPlan calls NewPlanner, then
-// Resize, Roll or Replace, Cost and, if anything changes, Updating.
-type Planner struct {
-	resp   *resource.ModifyPlanResponse
-	origin origin
-	plan   *Model
-	state  *Model
-	noun   string
-	// count is the refreshed count, less the surge of an unfinished rollout.
-	count   int
-	applied lastApplied
-	// successor is what a create has planned. After a destroy, it is what was planned before.
-	successor clients.Successor
-	replaces  bool
+	p := &Planner{resp: resp, plan: change.Plan.Base(), member: r.kind.Member, needsMember: r.kind.NeedsMember}
+	p.plan.UnfinishedWork = values.List(nil)
+	if req.State.Raw.IsNull() {
+		r.planCreate(ctx, p, cloud, change)
+	} else {
+		r.planUpdate(ctx, p, cloud, change, req)
+	}
 }
 
-// NewPlanner starts from a plan that changes no computed attribute. state is nil
-// for a create, count is Facts.Count as last refreshed, and noun is "node" or "server".
-func NewPlanner(ctx context.Context, c *clients.Clients, resp *resource.ModifyPlanResponse, key Key, plan, state *Model, count int, noun string) *Planner {
-	p := &Planner{resp: resp, plan: plan, state: state, count: count, noun: noun}
-	if state != nil {
-		plan.CurrentSize, plan.OwnerID, plan.Revision, plan.Cost = state.CurrentSize, state.OwnerID, state.Revision, state.Cost
-		plan.UnfinishedWork = values.List(nil)
-		resp.Diagnostics.Append(resp.Private.SetKey(ctx, existedKey, []byte("true"))...)
-		applied, problems := takeApplied(ctx, resp.Private)
-		resp.Diagnostics.Append(problems...)
-		p.applied = applied
-		return p
-	}
-	existed, _ := resp.Private.GetKey(ctx, existedKey)
-	inState, found := c.Ledger.Refreshed(key)
-	earlier, destroyed := c.Ledger.Successor(key)
-	p.successor.Key = key
+// creation reads the request as that of a create.
+func (r *Resource[P, Live, S]) creation(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) Change[P, S] {
+	return Change[P, S]{Operation: lifecycle.Create, Config: r.get(ctx, req.Config, &resp.Diagnostics), Plan: r.get(ctx, req.Plan, &resp.Diagnostics)}
+}
+
+func (r *Resource[P, Live, S]) planCreate(ctx context.Context, p *Planner, cloud Cloud[P, Live, S], change Change[P, S]) {
+	p.successor.Key, p.count = change.Config.Key(), p.plan.SizeRule().Initial()
+	askedFor, existed := load[bool](ctx, p.resp.Private, replacesKey)
+	inState, found := r.Ledger.Refreshed(p.successor.Key)
+	earlier, destroyed := r.Ledger.Successor(p.successor.Key)
 	switch {
+	case existed && askedFor:
+		p.origin = replacement
+	case existed:
+		p.origin = forced
 	case destroyed:
 		p.origin, p.successor = afterDestroy, earlier
-	case existed != nil:
-		p.origin = replacement
 	case found:
 		p.origin = tainted
 	case inState:
@@ -108,213 +79,66 @@ func NewPlanner(ctx context.Context, c *clients.Clients, resp *resource.ModifyPl
 	default:
 		p.origin = firstCreate
 	}
-	plan.UnfinishedWork, p.count = values.List(nil), plan.SizeRule().Initial()
-	return p
-}
-
-// Report adds problems to the plan.
-func (p *Planner) Report(problems ...problem.Problem) {
-	for _, found := range problems {
-		if p.origin == tainted && !found.Warning {
-			found.Detail += diags.DestroyHint
-		}
-		p.resp.Diagnostics.Append(diags.Problems(found)...)
+	steps := cloud.Plan(p, change)
+	steps.Locate(ctx)
+	p.planCost(ctx, steps)
+	p.resp.Diagnostics.Append(p.resp.Plan.Set(ctx, change.Plan)...)
+	p.resp.Diagnostics.Append(save(ctx, p.resp.Private, successorKey, p.successor)...)
+	if p.origin != replacement {
+		steps.Check(ctx)
+		p.checkBudget(ctx)
+		p.publish(ctx)
 	}
 }
 
-// Checked reports the outcome of a check against the cloud. A check that cannot be made is put off while the provider is unknown.
-func (p *Planner) Checked(problems []problem.Problem, err error) {
-	if !errors.Is(err, clients.ErrUnknown) {
-		problems = append(problems, diags.AsProblems("Cannot check the plan", err)...)
-	}
-	for _, found := range problems {
-		switch {
-		case found.Warning:
-		case p.origin == afterDestroy:
-			// Failing now would only leave nothing in the old pool's place.
-			found.Warning = true
-		case p.origin == vanished:
-			// `terraform destroy` plans this create too. The apply plans again with no refresh, and fails then.
-			found.Warning = true
-			found.Detail += " The pool was deleted outside Terraform, and an apply will stop here instead of creating it again."
-		}
-		p.Report(found)
-	}
-}
-
-// Resize says what the plan does to the count, and gives the change in members.
-func (p *Planner) Resize(ctx context.Context) int {
-	if p.state == nil || p.replaces {
-		return 0
-	}
-	if !p.plan.SizeKnown(ctx) {
-		if p.count > 0 {
-			p.Report(problem.Warnf("", "Up to "+problem.Count(p.count, p.noun)+" may be removed",
-				"The size or the bounds are not known until the apply. If they turn out to be below the count, the apply shrinks the pool."))
-		}
-		return 0
-	}
-	size := p.plan.SizeRule()
-	if p.applied.Adopted && size.Autoscaling && size.Min == nil && p.count == 0 {
-		p.Report(problem.Errorf("autoscaling", "Adopting this empty pool would add a "+p.noun,
-			"The pool has no %ss, and min_size defaults to 1. Write min_size = 0 to keep it empty, or min_size = 1 to add one.", p.noun))
-		return 0
-	}
-	p.Report(size.Explain(p.state.SizeRule(), p.count, p.noun)...)
-	return size.Target(p.count) - p.count
-}
-
-// Ceiling gives the most members that the plan allows and the attribute that
-// sets it, when the plan creates or raises it; else 0.
-func (p *Planner) Ceiling(ctx context.Context) (ceiling int, attribute string) {
-	size := p.plan.SizeRule()
-	_, ceiling = size.Range(p.count)
-	if !p.plan.SizeKnown(ctx) {
-		return 0, ""
-	}
-	if p.state != nil && !p.replaces {
-		if _, before := p.state.SizeRule().Range(p.count); ceiling <= max(before, p.applied.Ceiling) {
-			return 0, ""
-		}
-	}
-	switch {
-	case size.Autoscaling:
-		return ceiling, "max_size"
-	case size.Size == nil:
-		return ceiling, "min_size"
-	}
-	return ceiling, "size"
-}
-
-// Replace plans Terraform's own replacement because of an attribute that has changed or is unknown.
-func (p *Planner) Replace(attribute string, unknown bool) {
-	p.replaces = true
-	// Terraform ignores a path whose value stays the same, and revision never does.
-	p.plan.Revision = types.Int64Unknown()
-	p.resp.RequiresReplace.Append(path.Root(attribute), path.Root("revision"))
-	if unknown {
-		p.Report(UnknownReplaces(attribute, "pool"))
-	}
-}
-
-// UnknownReplaces warns of a replacement that is planned only because an argument is not known yet.
-func UnknownReplaces(attribute, noun string) problem.Problem {
-	return problem.Warnf(attribute, "An unknown value replaces the "+noun,
-		"%s is not known until the apply, so Terraform plans to destroy the whole %s and create it again. "+
-			"If the value will not change, make it known first, for example with -target.", attribute, noun)
-}
-
-// Replaces reports whether Replace was called, by Roll or directly.
-func (p *Planner) Replaces() bool { return p.replaces }
-
-// Revise plans the next revision, for a plan that replaces members or, when unknown, may.
-func (p *Planner) Revise(unknown bool) {
-	if p.plan.Revision = types.Int64Value(p.state.Revision.ValueInt64() + 1); unknown {
-		p.plan.Revision = types.Int64Unknown()
-	}
-}
-
-// Roll plans the replacement of outdated members by the policy's strategy, and
-// reports whether they will be rolled. unknown is set when a machine argument is.
-func (p *Planner) Roll(ctx context.Context, policy scaling.Policy, outdated int, unknown bool) bool {
-	switch {
-	case p.replaces, outdated == 0 && !unknown:
-		return false
-	case p.plan.RolloutText("strategy").IsUnknown():
-		p.Report(problem.Errorf("rollout.strategy", "The strategy must be known",
-			"The machine changes, and the strategy decides between an update and a replacement. Set it from a value that is known when planning."))
-		return false
-	case policy.Strategy == scaling.Manual:
-		if outdated > 0 {
-			p.Report(problem.Warnf("rollout.strategy", "Outdated: "+problem.Count(outdated, p.noun),
-				`With strategy = "manual" they stay as they are, and only new members get the configured machine.`))
-		}
-		return false
-	case policy.Strategy == scaling.Recreate:
-		p.Replace("revision", false)
-		p.Report(problem.Warnf("rollout.strategy", "The pool will be destroyed and created again",
-			`The machine changes, or is not known yet, and strategy is "recreate": all %s go at once. Use "rolling" to avoid the outage.`, problem.Count(p.count, p.noun)))
-		return false
-	case unknown:
-		p.Revise(true)
-		p.Report(problem.Warnf("", "Up to "+problem.Count(p.count, p.noun)+" may be replaced",
-			"An argument of the machine is not known until the apply. If it turns out to have changed, the apply rolls the pool."))
-		return true
-	}
-	p.Revise(false)
-	count := min(p.count, p.plan.SizeRule().Target(p.count))
-	surge, unavailable := policy.Limits(count)
-	p.Report(problem.Warnf("", problem.Count(outdated, p.noun)+" will be replaced",
-		"The rollout starts from the live count, now %d. It runs up to %d extra at a time, and lets up to %d be unavailable.", p.count, surge, unavailable))
-	if values.Known(ctx, p.plan.RolloutText("max_surge"), p.plan.RolloutText("max_unavailable")) {
-		p.Report(policy.CheckRoom(count)...)
-	}
-	return true
-}
-
-// Cost plans `cost` and holds it to the budget. An update keeps the state's price unless reprice is set.
-func (p *Planner) Cost(ctx context.Context, reprice bool, lookup clients.PriceLookup) {
-	reprice = reprice || p.state == nil
-	price, known := p.price(ctx, reprice, lookup)
-	if p.state == nil {
-		p.successor.Price, p.successor.Priced = price, known
-		p.resp.Diagnostics.Append(save(ctx, p.resp.Private, successorKey, p.successor)...)
-	}
-	if !known || !p.plan.SizeKnown(ctx) {
-		p.plan.Cost = types.ObjectUnknown(costTypes)
+func (r *Resource[P, Live, S]) planUpdate(
+	ctx context.Context, p *Planner, cloud Cloud[P, Live, S], change Change[P, S], req resource.ModifyPlanRequest,
+) {
+	problems := &p.resp.Diagnostics
+	change.Operation, change.Prior = lifecycle.Update, r.load(ctx, req.State, req.Private, problems)
+	plan, state := p.plan, change.Prior.Model.Base()
+	if state.Imported() {
+		// `moved` leaves a bare state, in which every member would look outdated.
+		problems.AddError("The pool has not been read yet", "A pool that was just moved must be refreshed before it can be planned. "+
+			"Plan without -refresh=false, and with the provider's arguments known.")
 		return
 	}
-	cost := scaling.CostOf(price, p.plan.SizeRule(), p.count)
-	p.plan.Cost = costValue(cost)
-	// The first of a replacement's two plans has checked the budget, against the old pool's cost.
-	if budget := values.Decimal(p.plan.MonthlyBudget); budget != nil && p.origin != replacement {
-		ceiling, _ := p.Ceiling(ctx)
-		buys := reprice || ceiling > 0 || !p.plan.MonthlyBudget.Equal(p.state.MonthlyBudget)
-		p.Checked(scaling.CheckBudget(*budget, cost, p.costBefore(), buys), nil)
+	plan.CurrentSize, plan.OwnerID, plan.Revision, plan.Cost = state.CurrentSize, state.OwnerID, state.Revision, state.Cost
+	p.state, p.count = state, change.Prior.Snapshot.Totals().Count
+	p.applied, _ = load[lastApplied](ctx, req.Private, appliedKey)
+
+	steps := cloud.Plan(p, change)
+	steps.Locate(ctx)
+	if !p.replaces {
+		p.planRollout(ctx, steps.Compare(ctx))
 	}
+	if p.replaces {
+		// Terraform drops the warnings of the second plan, which also cannot see the old pool's cost. So the new pool is checked here.
+		steps = cloud.Plan(p, r.creation(ctx, req, p.resp))
+		p.count, p.held = plan.SizeRule().Initial(), nil
+		steps.Locate(ctx)
+	} else {
+		p.planResize(ctx)
+	}
+	steps.Check(ctx)
+	p.planCost(ctx, steps)
+
+	problems.Append(p.resp.Plan.Set(ctx, change.Plan)...)
+	if !p.replaces && (p.growth != 0 || !p.resp.Plan.Raw.Equal(req.State.Raw)) {
+		plan.CurrentSize = types.Int64Unknown() // the autoscaler may move it before the apply
+		steps.MarkUnknown()
+		problems.Append(p.resp.Plan.Set(ctx, change.Plan)...)
+	}
+	p.edited = p.applied.edited(p.resp.Plan, req.State)
+	p.checkBudget(ctx)
+	p.publish(ctx)
+	problems.Append(save(ctx, p.resp.Private, replacesKey, p.replaces)...)
 }
 
-func (p *Planner) price(ctx context.Context, reprice bool, lookup clients.PriceLookup) (price *scaling.Price, known bool) {
-	switch {
-	case !reprice:
-		return p.state.Price(), true
-	case p.successor.Priced:
-		// Terraform demands the cost that was planned, and a price that has moved since must not fail the apply half way.
-		return p.successor.Price, true
-	case lookup == nil:
-		return nil, false
+func (r *Resource[P, Live, S]) planDestroy(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	resp.Diagnostics.Append(forget(ctx, resp.Private, blockersKey, successorKey)...)
+	cloud, err := r.kind.Connect(r.Clients)
+	if guard, guards := cloud.(DestroyGuard[P, S]); guards && err == nil && !req.State.Raw.IsNull() {
+		resp.Diagnostics.Append(diags.Problems(guard.RefuseDestroy(*r.load(ctx, req.State, req.Private, &resp.Diagnostics))...)...)
 	}
-	price, err := lookup(ctx)
-	if err != nil {
-		p.reportUnreadPrice(err)
-	}
-	return price, err == nil
 }
-
-// costBefore is nil for a new pool. Restoring a ceiling that was lowered outside
-// Terraform adds no cost that the configuration did not have already.
-func (p *Planner) costBefore() *scaling.Cost {
-	if p.state == nil || p.state.cost() == nil {
-		return nil
-	}
-	before := p.state.cost()
-	if applied := scaling.CostOf(p.state.Price(), scaling.Fixed(p.applied.Ceiling), 0); applied.MaxMonthly.GreaterThan(before.MaxMonthly) {
-		return applied
-	}
-	return before
-}
-
-// reportUnreadPrice stops the plan only if a budget depends on the price.
-func (p *Planner) reportUnreadPrice(err error) {
-	if p.plan.MonthlyBudget.IsNull() {
-		p.Report(problem.Warnf("", "The cost is not known", "Could not %v.", err))
-		return
-	}
-	p.Checked(nil, problem.Errorf("monthly_budget", "The budget cannot be checked", "Could not %v. Try again, or remove monthly_budget.", err))
-}
-
-// Updating marks the count unknown, as it is in every update: the autoscaler may move it before the apply.
-func (p *Planner) Updating() { p.plan.CurrentSize = types.Int64Unknown() }
-
-// Rolling reports whether an update may replace members, and so needs a turn in the queue.
-func Rolling(plan, state *Model) bool { return !plan.Revision.Equal(state.Revision) }

@@ -1,4 +1,4 @@
-// Package pools is the part of schema, state and plan that all pool kinds share.
+// Package pools is the one Terraform resource behind every kind of pool. A kind supplies a Kind, and nothing else.
 package pools
 
 import (

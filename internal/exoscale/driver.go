@@ -1,0 +1,236 @@
+package exoscale
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
+	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+)
+
+var errGone = errors.New("was deleted or taken over during the apply")
+
+// Driver brings one pool of either kind to a Spec. A pool's definition says what its next members
+// are made of, so a rollout changes that first, and then evicts the older members. It implements lifecycle.Driver.
+type Driver struct {
+	client *Client
+	Order
+	// ref has no ID until the pool exists.
+	ref        Ref
+	what       string
+	spec       Spec
+	kubernetes *kubenodes.Cluster
+	// typeID is the spec's type, looked up when the pool has another.
+	typeID               string
+	sentCreate, fellBack bool
+	marks                pendingWork
+
+	// found is the pool as Check found it, last is the latest read, and observed is the one that the loop is acting on.
+	found, last, observed *Pool
+	// evicted holds the IDs of the members that this operation has removed, which a read may still show as running.
+	evicted map[string]bool
+}
+
+// pendingWork is what the pool's labels should say is unfinished.
+type pendingWork struct {
+	creating, needsRepair bool
+	// draining is set while a shrink may have cordons to lift.
+	draining bool
+	progress *scaling.Progress
+}
+
+// Order is what the plan has asked of a Driver.
+type Order struct {
+	Operation lifecycle.Operation
+	Access    Access
+	// MayRoll is set if the plan allowed for members to be replaced, and Renames if it changes the name.
+	MayRoll, Renames bool
+}
+
+// Driver makes no request.
+func (c *Client) Driver(ref Ref, spec Spec, order Order) *Driver {
+	d := &Driver{client: c, Order: order, ref: ref, what: ref.Describe(spec.Name), spec: spec, evicted: map[string]bool{}}
+	d.marks.creating = order.Operation == lifecycle.Create
+	d.kubernetes = kubenodes.NewCluster(providerid.Exoscale, d.what, spec.Policy, c.connect(ref, order.Access))
+	return d
+}
+
+// Job implements lifecycle.Driver.
+func (d *Driver) Job() lifecycle.Job {
+	job := lifecycle.Job{
+		What: d.what, Waiter: d.client.options.Waiter, Kubernetes: d.kubernetes,
+		Goal: scaling.Goal{Size: d.spec.Size, Policy: d.spec.Policy, HealsItself: true, GivesWay: true},
+	}
+	if d.Operation == lifecycle.Create || d.Renames {
+		job.NewName = d.ref.Scope() + "/" + d.spec.Name
+	}
+	if d.MayRoll {
+		job.Queue = d.ref.Scope()
+	}
+	return job
+}
+
+// Check implements lifecycle.Driver.
+func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
+	d.found = &Pool{}
+	if d.ref.ID != "" {
+		pool, err := d.lookPatiently(ctx)
+		if d.Operation == lifecycle.Delete && errors.Is(err, errGone) {
+			return lifecycle.Situation{}, nil
+		}
+		if err != nil {
+			return lifecycle.Situation{}, err
+		}
+		d.found = pool
+	}
+	pool := d.found
+	d.marks = pendingWork{
+		creating: d.marks.creating || pool.Marks.Creating, needsRepair: pool.Marks.Repair,
+		draining: pool.record.draining, progress: pool.Marks.Progress,
+	}
+	if err := d.checkChange(ctx, pool); err != nil {
+		return lifecycle.Situation{}, err
+	}
+	// A pool cannot be created empty, and the member that it starts with has nothing to drain.
+	if d.ref.ID == "" || d.marks.creating && pool.Size <= 1 && d.spec.Size.AtCreation().Target(pool.Size) == 0 {
+		d.kubernetes.DoWithout()
+	}
+	situation := lifecycle.Situation{Absent: d.ref.ID == "", Creating: d.marks.creating, NeedsRepair: d.marks.needsRepair, Cordoned: d.marks.draining}
+	if !pool.Deleting() {
+		situation.Members, _ = d.members(pool)
+	}
+	situation.Progress = d.marks.progress
+	return situation, nil
+}
+
+func (d *Driver) checkChange(ctx context.Context, pool *Pool) error {
+	if d.Operation == lifecycle.Delete {
+		d.keepAsItIs(pool)
+		return d.checkVisible(pool, true, "apply drain_on_destroy = false and destroy it with no drain")
+	}
+	replaces := pool.Snapshot().Compare(d.spec).Outdated > 0 && d.spec.Policy.Strategy != scaling.Manual
+	if d.Operation == lifecycle.Update && (pool.Deleting() || replaces && !d.MayRoll) {
+		return fmt.Errorf("%s was changed after this plan was made, so nothing was done; plan again", d.what)
+	}
+	if d.ref.ID != "" && pool.Name != d.spec.Name {
+		if err := d.checkRename(ctx); err != nil {
+			return err
+		}
+	}
+	if pool.Machine.Type != d.spec.Machine.Type {
+		wanted, err := d.client.findType(ctx, d.ref.Zone, d.spec.Machine.Type)
+		if err != nil {
+			return err
+		}
+		d.typeID = wanted.ID
+	}
+	return d.checkVisible(pool, d.spec.Size.Target(pool.Size) != pool.Size || !pool.isMadeOf(d.spec.Machine), "ask Exoscale's support")
+}
+
+// keepAsItIs is for an operation that only removes members.
+func (d *Driver) keepAsItIs(pool *Pool) {
+	d.spec.Properties, d.spec.Machine = pool.Properties, pool.Machine
+	d.spec.MinAvailable = nil
+}
+
+// checkVisible refuses to move members that cannot be seen, since they would go undrained.
+func (d *Driver) checkVisible(pool *Pool, movesMembers bool, wayOut string) error {
+	if !pool.membersHidden || !movesMembers {
+		return nil
+	}
+	return fmt.Errorf("the instance pool behind %s cannot be found, so its members can be neither checked nor drained. Try again later, or %s",
+		d.what, wayOut)
+}
+
+// Configure implements lifecycle.Driver. A new pool is made by the first Add, unless it is to be empty.
+func (d *Driver) Configure(ctx context.Context) error {
+	switch {
+	case d.ref.ID != "":
+		return d.writeDefinition(ctx, nil)
+	case d.spec.Size.Initial() == 0:
+		return d.create(ctx, 1)
+	}
+	return nil
+}
+
+// Settle implements lifecycle.Driver.
+func (d *Driver) Settle(ctx context.Context) error {
+	if !d.marks.creating {
+		return nil
+	}
+	d.marks.creating = false
+	return d.writeDefinition(ctx, nil)
+}
+
+// Conclude implements lifecycle.Driver.
+func (d *Driver) Conclude(ctx context.Context, failure error) (*Pool, error) {
+	if failure == nil {
+		return d.last, nil
+	}
+	if d.ref.ID == "" && d.sentCreate {
+		_, _ = d.client.options.Waiter.Appears(ctx, d.findCreated) // failing that, the next create adopts it
+	}
+	if d.ref.ID == "" {
+		return nil, failure
+	}
+	known := d.last
+	_, _ = d.look(ctx) // failing that, the last read is the best that we have
+	if _, pending := errors.AsType[*cloudapi.WaitError](failure); pending && d.sentCreate {
+		return cmp.Or(d.last, known), failure // its operation may still make it
+	}
+	return d.last, failure
+}
+
+// Finish implements rollout.Pool.
+func (d *Driver) Finish(ctx context.Context) error {
+	d.marks = pendingWork{creating: d.marks.creating}
+	if d.Operation == lifecycle.Delete {
+		return nil
+	}
+	return d.writeDefinition(ctx, nil)
+}
+
+// Abandon implements rollout.Pool.
+func (d *Driver) Abandon(ctx context.Context, needsRepair bool) error {
+	pool := d.observed
+	if pool == nil {
+		return nil
+	}
+	var err error
+	// A pool that cannot reach its size stays in error, where cluster-autoscaler cannot scale it.
+	if pool.State == "error" && pool.trouble != "" && !d.marks.creating {
+		err = d.cancelUnlaunched(ctx, pool.Size)
+	}
+	before := d.marks
+	d.marks.needsRepair = d.marks.needsRepair || needsRepair
+	d.marks.draining = d.marks.draining && !d.kubernetes.Released()
+	if progress := d.marks.progress; progress != nil && !progress.Accepted {
+		d.fallBackToServingMachine()
+	}
+	if d.marks == before && d.marks.progress == nil {
+		return err
+	}
+	return errors.Join(err, d.writeDefinition(ctx, nil))
+}
+
+// fallBackToServingMachine has the autoscaler grow the pool with the machine that it was
+// found with, provided that this ran, and not with one that has never been seen to work.
+func (d *Driver) fallBackToServingMachine() {
+	found := d.found
+	if !slices.ContainsFunc(found.Members, func(i Instance) bool { return i.state() == scaling.Ready && found.UpToDate(i) }) {
+		return
+	}
+	limitedPods := d.spec.Machine.MaxPods != 0
+	d.spec.Machine, _ = transition(found.Machine, d.spec.Machine)
+	if limitedPods {
+		d.spec.Machine.MaxPods = found.Machine.maxPods()
+	}
+	d.fellBack = true
+	d.spec.UserData, d.typeID = found.document.UserData, found.document.InstanceType.ID
+}

@@ -1,0 +1,89 @@
+package group
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+)
+
+// repair sweeps what an interrupted run left, and starts the members that are to stay and do not run.
+func (r *Driver) repair(ctx context.Context, g *Group) error {
+	err := forEach(g.doomed, func(v *kops.Volume) error {
+		return r.kops.TagVolume(ctx, v.API, v.Lookup(), remark(func(m *marks) { m.doomedBy = "" }))
+	})
+	built := pick.Where(g.Members, func(m *Member) bool { return !m.halfBuilt() })
+	var surplus map[string]scaling.Member
+	if r.progress == nil {
+		victims := scaling.Victims(standings(built, r.spec.Template), len(built)-r.sizeRule().Target(len(built)))
+		surplus = index(victims, func(m scaling.Member) string { return m.ID })
+	}
+	var unwanted []*Member
+	var boots []*boot
+	for _, m := range g.Members {
+		switch {
+		case m.running() || m.State == instance.ServerStateLocked:
+		case m.halfBuilt() || surplus[m.ID].ID != "" && stopped(m.Server):
+			unwanted = append(unwanted, m)
+		case surplus[m.ID].ID != "" || r.replaces(m):
+		case rootSlot(m.Server) == nil:
+			err = errors.Join(err, fmt.Errorf("%s has no root volume, so it cannot be started; attach one, or delete the server, and apply again", describe(m.Server)))
+		default:
+			boots = append(boots, &boot{server: m.Server})
+		}
+	}
+	return errors.Join(err, r.tearDown(ctx, g.leftovers), r.removeUndrained(ctx, unwanted), r.awaitRunning(ctx, boots))
+}
+
+// Settle implements lifecycle.Driver. It gives every member its final tags, which erases the marks of unfinished work.
+func (r *Driver) Settle(ctx context.Context) error {
+	if !r.creating {
+		if err := r.noteVacancy(ctx, false); err != nil {
+			return err
+		}
+	}
+	clear(r.roots)
+	members, err := r.members(ctx, cloudapi.Fresh)
+	if err != nil || len(members) == 0 {
+		return err
+	}
+	wasCreating := r.creating
+	r.creating = false
+	stamp := func(m *Member) error {
+		if m.State == instance.ServerStateLocked {
+			return lockedError(m.Server)
+		}
+		// The parts come first: a stopped server of ours with an unmarked root volume is taken for half built.
+		if _, err := r.claimParts(ctx, m); err != nil {
+			return err
+		}
+		return r.updateServer(ctx, m, r.serverTags(m.Tags, r.inputMarks(m)), r.spec.SecurityGroupID)
+	}
+	if !wasCreating {
+		return forEach(members, stamp)
+	}
+	// One marked server lets the next create adopt them all, so the last mark goes alone.
+	if err := forEach(members[1:], stamp); err != nil {
+		return err
+	}
+	return stamp(members[0])
+}
+
+// inputMarks records what a member was made from, which for another tool's was judged from its live attributes.
+func (r *Driver) inputMarks(m *Member) marks {
+	inputs := marks{Marks: ownership.Marks{Inputs: m.Machine.Triggers}, userData: m.Machine.UserData, awaits: m.marks.awaits}
+	if inputs.Inputs == "" {
+		inputs.Inputs = ownership.Digest(r.spec.Triggers)
+	}
+	if r.spec.UserData.matches(inputs.userData) {
+		inputs.userData = r.spec.UserData.mark()
+	}
+	return inputs
+}

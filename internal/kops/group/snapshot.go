@@ -1,0 +1,68 @@
+package group
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+)
+
+// Snapshot is what a plan, and the next refresh, need to know of a group.
+type Snapshot struct {
+	scaling.Snapshot[Machine]
+	// Rolling is set while a rollout is unfinished.
+	Rolling        bool     `json:"rolling,omitempty"`
+	ProjectID      string   `json:"project_id"`
+	SecurityGroups []string `json:"security_groups"`
+	// UserData is for Ref.UserData.
+	UserData map[string]string `json:"user_data"`
+	// HalfBuilt holds IDs. It is nil when that is not known.
+	HalfBuilt []string `json:"half_built"`
+	// Taken holds the IDs of Group.Taken, so that each refresh looks at them again.
+	Taken []string `json:"taken,omitempty"`
+}
+
+// Snapshot puts half-built members in no group, since they are built anew whatever they are made of. tags are those of Unfinished.
+func (g *Group) Snapshot(tags []string) Snapshot {
+	snapshot := Snapshot{Rolling: g.progress() != nil, ProjectID: g.Ref.Cluster.ProjectID, UserData: map[string]string{}, HalfBuilt: []string{}}
+	snapshot.Counts = scaling.CountsOf(len(g.Members), g.progress(), g.Unfinished(tags))
+	for _, server := range g.Taken {
+		snapshot.Taken = append(snapshot.Taken, server.ID)
+	}
+	for _, m := range g.Members {
+		if m.halfBuilt() {
+			snapshot.HalfBuilt = append(snapshot.HalfBuilt, m.ID)
+			continue
+		}
+		snapshot.Add(m.Machine, m.running(), func(a, b Machine) bool { return reflect.DeepEqual(a, b) })
+		if !slices.Contains(snapshot.SecurityGroups, m.SecurityGroupID()) {
+			snapshot.SecurityGroups = append(snapshot.SecurityGroups, m.SecurityGroupID())
+		}
+		if m.marks.userData == "" {
+			snapshot.UserData[m.ID] = m.Machine.UserData
+		}
+	}
+	return snapshot
+}
+
+// AssumedSnapshot stands in for a lost one: count running members of the machine last applied.
+func AssumedSnapshot(applied Template, count int) Snapshot {
+	return Snapshot{Snapshot: scaling.Uniform(Machine{
+		NodeType: applied.NodeType, ImageID: applied.ImageID, ImageLabel: applied.imageLabel(), RootType: applied.RootType, RootGB: applied.RootGB,
+		Dynamic: applied.PublicIP == DynamicIP, Flexible: applied.PublicIP == FlexibleIP, NetworkIDs: strings.Fields(applied.NetworkID),
+		PlacementGroupID: applied.PlacementGroupID, UserData: applied.UserData.mark(), Triggers: ownership.Digest(applied.Triggers),
+	}, count)}
+}
+
+// Built returns those of the servers last seen that were complete, for Ref.Built.
+func (s Snapshot) Built(servers []string) []string {
+	return pick.Where(servers, func(id string) bool { return s.HalfBuilt != nil && !slices.Contains(s.HalfBuilt, id) })
+}
+
+// AnyRunning reports whether a member runs.
+func (s Snapshot) AnyRunning() bool {
+	return slices.ContainsFunc(s.Groups, func(group scaling.Group[Machine]) bool { return group.Running > 0 })
+}

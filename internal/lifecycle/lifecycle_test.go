@@ -1,0 +1,228 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+)
+
+var errInjected = errors.New("injected fault")
+
+// recorder is a driver that notes its phases. Its members are ready as soon as they are added.
+type recorder struct {
+	job   Job
+	pool  Situation
+	calls []string
+	// failAt names the phase that fails.
+	failAt string
+	// showsLate makes the first late Adopt find more.
+	showsLate bool
+}
+
+// newRecorder returns a driver that is to take the pool to size members.
+func newRecorder(size int, pool Situation) *recorder {
+	return &recorder{pool: pool, job: Job{What: "pool", Goal: scaling.Goal{Size: scaling.Fixed(size), Policy: scaling.DefaultPolicy()}}}
+}
+
+func oneMember(outdated bool) rollout.Observation {
+	return rollout.Observation{Members: []scaling.Member{{ID: "first", State: scaling.Ready, Outdated: outdated}}}
+}
+
+func (r *recorder) note(phase string) error {
+	r.calls = append(r.calls, phase)
+	if phase == r.failAt {
+		return errInjected
+	}
+	return nil
+}
+
+func (r *recorder) Job() Job                                 { return r.job }
+func (r *recorder) Check(context.Context) (Situation, error) { return r.pool, r.note("check") }
+func (r *recorder) Configure(context.Context) error          { return r.note("configure") }
+func (r *recorder) Settle(context.Context) error             { return r.note("settle") }
+func (r *recorder) Destroy(context.Context) error            { return r.note("destroy") }
+func (r *recorder) Abandon(context.Context, bool) error      { return r.note("abandon") }
+
+func (r *recorder) Adopt(_ context.Context, late bool) (bool, error) {
+	if !late {
+		return false, r.note("adopt")
+	}
+	more := r.showsLate
+	r.showsLate = false
+	return more, r.note("adopt-late")
+}
+
+func (r *recorder) Observe(context.Context) (rollout.Observation, error) {
+	return r.pool.Observation, nil
+}
+
+func (r *recorder) Record(_ context.Context, progress scaling.Progress) error {
+	r.pool.Progress = &progress
+	return nil
+}
+
+func (r *recorder) Add(_ context.Context, n int) error {
+	for i := range n {
+		r.pool.Members = append(r.pool.Members, scaling.Member{ID: fmt.Sprint(len(r.calls), "-", i), State: scaling.Ready})
+	}
+	return r.note("add")
+}
+
+func (r *recorder) Remove(_ context.Context, members []scaling.Member) error {
+	r.pool.Members = slices.DeleteFunc(slices.Clone(r.pool.Members), func(m scaling.Member) bool {
+		return slices.ContainsFunc(members, func(victim scaling.Member) bool { return victim.ID == m.ID })
+	})
+	return r.note("remove")
+}
+
+func (r *recorder) Finish(context.Context) error {
+	r.pool.Progress = nil
+	return r.note("finish")
+}
+
+func (r *recorder) Conclude(ctx context.Context, failure error) (*Situation, error) {
+	return &r.pool, errors.Join(failure, r.note("conclude"), ctx.Err())
+}
+
+func (r *recorder) expectPhases(t *testing.T, want string) {
+	t.Helper()
+	if !slices.Equal(r.calls, strings.Fields(want)) {
+		t.Errorf("phases = %v, want [%s]", r.calls, want)
+	}
+}
+
+func TestApplyRunsItsPhasesInOrder(t *testing.T) {
+	absent, current, old := Situation{Absent: true, Creating: true}, oneMember(false), oneMember(true)
+	for name, c := range map[string]struct {
+		operation Operation
+		pool      Situation
+		showsLate bool
+		want      string
+	}{
+		"create":               {Create, absent, false, "adopt check configure add finish adopt-late"},
+		"leftovers show late":  {Create, absent, true, "adopt check configure add finish adopt-late check configure finish adopt-late"},
+		"an unfinished create": {Update, Situation{Observation: current, Creating: true}, false, "check configure finish adopt-late"},
+		"settings only":        {Update, Situation{Observation: current}, false, "check configure"},
+		"a new machine":        {Update, Situation{Observation: old}, false, "check configure add remove finish"},
+		"unmanaged members":    {Update, Situation{Observation: old, Unmanaged: true}, false, "check configure"},
+		"cordons were left":    {Update, Situation{Observation: current, Cordoned: true}, false, "check configure finish"},
+		"a repair is due":      {Update, Situation{Observation: current, NeedsRepair: true}, false, "check configure finish"},
+		"members are changing": {Update, Situation{Observation: current, Changing: true}, false, "check configure finish"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			driver := newRecorder(1, c.pool)
+			driver.showsLate = c.showsLate
+			if _, err := Apply(t.Context(), &Shared{}, driver, c.operation, nil); err != nil {
+				t.Error(err)
+			}
+			driver.expectPhases(t, c.want+" settle conclude")
+		})
+	}
+}
+
+func TestAFailedPhaseSkipsToTheConclusion(t *testing.T) {
+	for failAt, want := range map[string]string{
+		"adopt":      "adopt",
+		"check":      "adopt check",
+		"configure":  "adopt check configure",
+		"add":        "adopt check configure add abandon",
+		"finish":     "adopt check configure add finish abandon",
+		"adopt-late": "adopt check configure add finish adopt-late",
+		"settle":     "adopt check configure add finish adopt-late settle",
+	} {
+		t.Run(failAt, func(t *testing.T) {
+			driver := newRecorder(1, Situation{Absent: true, Creating: true})
+			driver.failAt = failAt
+			if live, err := Apply(t.Context(), &Shared{}, driver, Create, nil); live == nil || !errors.Is(err, errInjected) {
+				t.Errorf("returned %v and %v", live, err)
+			}
+			driver.expectPhases(t, want+" conclude")
+		})
+	}
+}
+
+func TestAnInterruptedApplyCanStillConclude(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	driver := newRecorder(1, Situation{})
+	driver.failAt = "check"
+	if _, err := Apply(ctx, &Shared{}, driver, Update, nil); errors.Is(err, context.Canceled) {
+		t.Errorf("Conclude was given a context that had ended: %v", err)
+	}
+}
+
+func TestMissingKubernetesAccessStopsTheWorkBeforeAnyWrite(t *testing.T) {
+	for attribute, run := range map[string]func(*recorder) error{
+		"kubernetes": func(driver *recorder) error {
+			_, err := Apply(t.Context(), &Shared{}, driver, Update, nil)
+			return err
+		},
+		"": func(driver *recorder) error { return Destroy(t.Context(), driver, true) },
+	} {
+		driver := newRecorder(1, Situation{Observation: oneMember(true)})
+		driver.job.Kubernetes = kubenodes.NewCluster(providerid.Scaleway, "pool", driver.job.Goal.Policy, nil)
+		err := run(driver)
+		if found, ok := errors.AsType[problem.Problem](err); !ok || found.Attribute != attribute {
+			t.Errorf("error = %v, want a problem with %q", err, attribute)
+		}
+		driver.expectPhases(t, "check conclude")
+	}
+}
+
+func TestDestroyDrainsOnlyWhenAskedAndAble(t *testing.T) {
+	serving := Situation{Observation: oneMember(true)}
+	for name, c := range map[string]struct {
+		pool             Situation
+		drain, cloudOnly bool
+		failAt, want     string
+	}{
+		"no drain":          {pool: serving, want: "destroy"},
+		"cloud_only":        {pool: serving, drain: true, cloudOnly: true, want: "destroy"},
+		"no members":        {drain: true, want: "check destroy"},
+		"unmanaged members": {pool: Situation{Observation: oneMember(true), Unmanaged: true}, drain: true, want: "check destroy"},
+		"a drain":           {pool: serving, drain: true, want: "check remove finish destroy"},
+		"a failed drain":    {pool: serving, drain: true, failAt: "remove", want: "check remove abandon"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			driver := newRecorder(1, c.pool)
+			driver.job.Goal.Policy.CloudOnly, driver.failAt = c.cloudOnly, c.failAt
+			if err := Destroy(t.Context(), driver, c.drain); (err != nil) != (c.failAt != "") {
+				t.Errorf("error = %v", err)
+			}
+			driver.expectPhases(t, c.want+" conclude")
+		})
+	}
+}
+
+func TestTheGoalFollowsTheSituation(t *testing.T) {
+	const changes, all, nothing = scaling.ForChanges, scaling.ForAll, scaling.ForNothing
+	for name, c := range map[string]struct {
+		configured            scaling.Patience
+		operation             Operation
+		situation             Situation
+		patience              scaling.Patience
+		creating, healsItself bool
+	}{
+		"an update waits for its own changes":  {changes, Update, Situation{}, changes, false, true},
+		"a create waits for all":               {changes, Create, Situation{Creating: true}, all, true, true},
+		"a pool that has gone is created":      {changes, Update, Situation{Absent: true, Creating: true}, all, true, true},
+		"an unfinished create keeps its count": {changes, Update, Situation{Creating: true}, all, false, true},
+		"a repair is not left to the cloud":    {changes, Update, Situation{NeedsRepair: true}, all, false, false},
+		"a create need not wait":               {nothing, Create, Situation{Creating: true}, nothing, true, true},
+		"a rollout always waits":               {nothing, Update, Situation{Observation: oneMember(true)}, changes, false, true},
+	} {
+		got := goalFor(scaling.Goal{Policy: scaling.DefaultPolicy(), Patience: c.configured, HealsItself: true}, c.situation, c.operation)
+		if got.Patience != c.patience || got.Creating != c.creating || got.HealsItself != c.healsItself {
+			t.Errorf("%s: patience %d, creating %t, heals itself %t", name, got.Patience, got.Creating, got.HealsItself)
+		}
+	}
+}

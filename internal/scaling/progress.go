@@ -1,0 +1,59 @@
+package scaling
+
+// Progress is what a rollout records in the cloud, so that any later apply can take it up.
+type Progress struct {
+	// Start is the count that the rollout began with, plus what the autoscaler has added since.
+	Start int
+	// Surge is how many members the provider itself has added above Start. It is raised before members are
+	// ordered and lowered after they have gone, so a crash can only leave it too high. Release 0.1 left it nil.
+	Surge *int
+	// Accepted is set while a member of the configured machine has been ready for min_ready_time. It is not stored.
+	Accepted bool
+}
+
+// Equal reports whether two records say the same. Nil is no rollout.
+func (p *Progress) Equal(other *Progress) bool {
+	if p == nil || other == nil {
+		return p == other
+	}
+	return p.Start == other.Start && p.Accepted == other.Accepted && p.surgeOr(-1) == other.surgeOr(-1)
+}
+
+// Merge combines the records that several objects of one pool carry. The higher figures are the safe ones.
+func (p *Progress) Merge(other *Progress) *Progress {
+	switch {
+	case p == nil:
+		return other
+	case other == nil:
+		return p
+	}
+	merged := &Progress{Start: max(p.Start, other.Start)}
+	if p.Surge != nil || other.Surge != nil {
+		merged.Surge = new(max(p.surgeOr(0), other.surgeOr(0)))
+	}
+	return merged
+}
+
+// WithMoreSurge returns a record that counts n more members as the provider's own. Nil stays nil.
+func (p *Progress) WithMoreSurge(n int) *Progress {
+	if p == nil {
+		return nil
+	}
+	return &Progress{Start: p.Start, Surge: new(p.surgeOr(0) + n), Accepted: p.Accepted}
+}
+
+func (p *Progress) surgeOr(fallback int) int {
+	if p.Surge == nil {
+		return fallback
+	}
+	return *p.Surge
+}
+
+// account splits the members above Start into the provider's own surge and growth by something else.
+// live is the number of members that are not leaving, and working leaves out those that have failed or do not exist yet.
+func (p *Progress) account(policy Policy, live, working int) (surge, growth int) {
+	allowed, _ := policy.Limits(p.Start)
+	above := max(live-p.Start, 0)
+	surge = min(p.surgeOr(allowed), above)
+	return surge, max(min(above-surge, working-p.Start), 0)
+}

@@ -1,0 +1,104 @@
+package pools
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
+)
+
+// Price returns the price in `cost`, or nil.
+func (m *Model) Price() *scaling.Price {
+	if cost := m.cost(); cost != nil {
+		return &cost.Price
+	}
+	return nil
+}
+
+func (m *Model) cost() *scaling.Cost {
+	hourly := values.Decimal(values.Field[types.Number](m.Cost, "node_hourly"))
+	low := values.Decimal(values.Field[types.Number](m.Cost, "min_monthly"))
+	high := values.Decimal(values.Field[types.Number](m.Cost, "max_monthly"))
+	if hourly == nil || low == nil || high == nil {
+		return nil
+	}
+	return &scaling.Cost{
+		Price:      scaling.Price{Currency: values.Field[types.String](m.Cost, "currency").ValueString(), Hourly: *hourly},
+		MinMonthly: *low, MaxMonthly: *high,
+	}
+}
+
+func costValue(cost *scaling.Cost) types.Object {
+	if cost == nil {
+		return types.ObjectNull(costTypes)
+	}
+	return types.ObjectValueMust(costTypes, map[string]attr.Value{
+		"currency": types.StringValue(cost.Currency), "node_hourly": values.Number(cost.Hourly),
+		"min_monthly": values.Number(cost.MinMonthly), "max_monthly": values.Number(cost.MaxMonthly),
+	})
+}
+
+// planCost plans `cost`. An update keeps the state's price unless it changes what sets the price.
+func (p *Planner) planCost(ctx context.Context, steps PlanSteps) {
+	lookup, changed := steps.Price(ctx)
+	p.repriced = changed || p.state == nil || p.replaces
+	p.successor.Price, p.successor.Priced = p.price(ctx, lookup)
+	p.plan.Cost = types.ObjectUnknown(costTypes)
+	if p.successor.Priced && p.plan.SizeKnown(ctx) {
+		p.plan.Cost = costValue(scaling.CostOf(p.successor.Price, p.size(), p.count))
+	}
+}
+
+func (p *Planner) price(ctx context.Context, lookup clients.PriceLookup) (price *scaling.Price, known bool) {
+	switch {
+	case !p.repriced:
+		return p.state.Price(), true
+	case p.successor.Priced:
+		// Terraform demands the cost that was planned, and a price that has moved since must not fail the apply half way.
+		return p.successor.Price, true
+	case lookup == nil:
+		return nil, false
+	}
+	price, err := lookup(ctx)
+	switch {
+	case err == nil:
+	case p.plan.MonthlyBudget.IsNull():
+		p.Report(problem.Warnf("", "The cost is not known", "Could not %v.", err))
+	default:
+		p.Report(problem.Errorf("monthly_budget", "The budget cannot be checked", "Could not %v. Try again, or remove monthly_budget.", err))
+	}
+	return price, err == nil
+}
+
+// checkBudget holds the planned cost to monthly_budget. The first plan of a forced replacement has done so already.
+func (p *Planner) checkBudget(ctx context.Context) {
+	budget := values.Decimal(p.plan.MonthlyBudget)
+	if budget == nil || p.plan.Cost.IsUnknown() || p.origin == forced {
+		return
+	}
+	ceiling, _ := p.Ceiling(ctx)
+	buys := p.repriced || ceiling > 0 || !p.plan.MonthlyBudget.Equal(p.state.MonthlyBudget)
+	for _, found := range scaling.CheckBudget(*budget, p.plan.cost(), p.costBefore(), buys) {
+		// Undoing a change made outside costs no more than was agreed to.
+		found.Warning = found.Warning || p.origin == existing && !p.edited
+		p.Report(found)
+	}
+}
+
+// costBefore is nil for a new pool. Restoring a ceiling that was lowered outside
+// Terraform adds no cost that the configuration did not have already.
+func (p *Planner) costBefore() *scaling.Cost {
+	if p.state == nil || p.state.cost() == nil {
+		return nil
+	}
+	before := p.state.cost()
+	if applied := scaling.CostOf(p.state.Price(), scaling.Fixed(p.applied.Ceiling), 0); applied.MaxMonthly.GreaterThan(before.MaxMonthly) {
+		return applied
+	}
+	return before
+}

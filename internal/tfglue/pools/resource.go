@@ -1,0 +1,248 @@
+package pools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
+)
+
+// Resource is the Terraform resource of a kind of pool, and its list resource.
+type Resource[P Pool[Live, S], Live any, S Snapshot] struct {
+	clients.Resource
+	kind   Kind[P, Live, S]
+	movers []resource.StateMover
+}
+
+// NewResource makes no request.
+func NewResource[P Pool[Live, S], Live any, S Snapshot](kind Kind[P, Live, S]) *Resource[P, Live, S] {
+	return &Resource[P, Live, S]{kind: kind}
+}
+
+// Metadata implements resource.Resource.
+func (r *Resource[P, Live, S]) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = r.kind.TypeName
+	resp.ResourceBehavior.MutableIdentity = r.kind.MutableIdentity
+}
+
+// Schema implements resource.Resource.
+func (r *Resource[P, Live, S]) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = r.kind.Schema(ctx)
+}
+
+// ValidateConfig implements resource.ResourceWithValidateConfig.
+func (r *Resource[P, Live, S]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	config := r.get(ctx, req.Config, &resp.Diagnostics)
+	if !resp.Diagnostics.HasError() {
+		resp.Diagnostics.Append(diags.Problems(config.Validate(ctx)...)...)
+	}
+}
+
+// Create implements resource.Resource.
+func (r *Resource[P, Live, S]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	problems, summary := &resp.Diagnostics, "Cannot create the "+r.kind.Noun
+	config, plan := r.get(ctx, req.Config, problems), r.get(ctx, req.Plan, problems)
+	plan.Base().OwnerID = types.StringValue(ownership.NewToken())
+	driver := r.driver(ctx, Change[P, S]{Operation: lifecycle.Create, Config: config, Plan: plan}, summary, problems)
+	if problems.HasError() {
+		return
+	}
+	timed, cancel := Deadline(ctx, plan.Base().Timeouts.Create, CreateTimeout)
+	defer cancel()
+
+	live, err := lifecycle.Apply(timed, r.Lifecycle, driver, lifecycle.Create, nil)
+	if live == nil {
+		problems.Append(diags.Error(summary, err)...)
+		return
+	}
+	snapshot := r.applied(plan, live, 1)
+	if err != nil {
+		snapshot = r.refresh(plan, live, plan.Base().Price())
+		problems.Append(diags.IncompleteCreate(driver.Job().What, err)...)
+	} else {
+		problems.Append(warnIfRefilled(driver.Job(), snapshot.Totals())...)
+	}
+	problems.Append(r.save(ctx, plan, snapshot, &resp.State, resp.Identity, resp.Private)...)
+}
+
+// Read implements resource.Resource.
+func (r *Resource[P, Live, S]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	problems := &resp.Diagnostics
+	stored := r.load(ctx, req.State, req.Private, problems)
+	state := stored.Model
+	problems.Append(setIdentity(ctx, resp.Identity, state.Identity(stored.Snapshot))...)
+	cloud, known := r.connectIfKnown(problems)
+	if !known || problems.HasError() {
+		return
+	}
+	ctx, cancel := Deadline(ctx, state.Base().Timeouts.Read, ReadTimeout)
+	defer cancel()
+
+	reading, err := cloud.Read(ctx, *stored)
+	if taken, ok := errors.AsType[ownership.TakenOver](err); ok && state.Base().Imported() {
+		// A moved pool takes the token that it is found with, as an imported one does.
+		state.Base().OwnerID = types.StringValue(taken.Owner)
+		reading, err = cloud.Read(ctx, *stored)
+	}
+	r.Ledger.NoteRefresh(state.Key(), reading.Live != nil)
+	problems.Append(diags.Problems(reading.Warnings...)...)
+	problems.Append(diags.Refresh("Cannot read the "+r.kind.Noun, err)...)
+	if problems.HasError() {
+		return
+	}
+	if reading.Live == nil {
+		resp.State.RemoveResource(ctx)
+		return
+	}
+	applied, adopting := recallApplied(ctx, req.Private, state.Base()), state.Base().Imported()
+	problems.Append(r.save(ctx, state, r.refresh(state, reading.Live, reading.Price), &resp.State, resp.Identity, resp.Private)...)
+	if !adopting {
+		applied.noteDrift(req.State, resp.State)
+	}
+	problems.Append(save(ctx, resp.Private, appliedKey, applied)...)
+}
+
+// Update implements resource.Resource.
+func (r *Resource[P, Live, S]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	problems, summary := &resp.Diagnostics, "The update of the "+r.kind.Noun+" did not finish"
+	config, plan, prior := r.get(ctx, req.Config, problems), r.get(ctx, req.Plan, problems), r.load(ctx, req.State, req.Private, problems)
+	problems.Append(setIdentity(ctx, resp.Identity, prior.Model.Identity(prior.Snapshot))...)
+	problems.Append(takeBlockers(ctx, resp.Private)...)
+	driver := r.driver(ctx, Change[P, S]{Operation: lifecycle.Update, Config: config, Plan: plan, Prior: prior}, summary, problems)
+	if problems.HasError() {
+		return
+	}
+	leave, err := r.Lifecycle.TakeTurn(ctx, driver.Job())
+	if err != nil {
+		problems.Append(diags.Error("The rollout did not start", err)...)
+		return
+	}
+	timed, cancel := Deadline(ctx, plan.Base().Timeouts.Update, UpdateTimeout)
+	defer cancel()
+
+	memory, _ := load[rollout.Memory](ctx, req.Private, memoryKey)
+	live, err := lifecycle.Apply(timed, r.Lifecycle, driver, lifecycle.Update, &memory)
+	leave(err)
+	if err == nil {
+		snapshot := r.applied(plan, live, prior.Model.Base().Revision.ValueInt64())
+		problems.Append(warnIfRefilled(driver.Job(), snapshot.Totals())...)
+		problems.Append(r.save(ctx, plan, snapshot, &resp.State, resp.Identity, resp.Private)...)
+		problems.Append(forget(ctx, resp.Private, memoryKey, appliedKey)...)
+		return
+	}
+	problems.Append(diags.Error(summary, err)...)
+	problems.Append(save(ctx, resp.Private, memoryKey, memory)...)
+	if state := prior.Model; live != nil {
+		problems.Append(r.save(ctx, state, r.refresh(state, live, state.Base().Price()), &resp.State, resp.Identity, resp.Private)...)
+	}
+}
+
+// Delete implements resource.Resource.
+func (r *Resource[P, Live, S]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	problems, summary := &resp.Diagnostics, "Cannot delete the "+r.kind.Noun
+	prior := r.load(ctx, req.State, req.Private, problems)
+	state := prior.Model
+	problems.Append(takeBlockers(ctx, resp.Private)...)
+	driver := r.driver(ctx, Change[P, S]{Operation: lifecycle.Delete, Config: state, Plan: state, Prior: prior}, summary, problems)
+	if successor, replaced := load[clients.Successor](ctx, req.Private, successorKey); replaced {
+		r.Ledger.NoteReplaced(successor)
+		problems.Append(forget(ctx, resp.Private, successorKey)...)
+	}
+	if problems.HasError() {
+		return
+	}
+	ctx, cancel := Deadline(ctx, state.Base().Timeouts.Delete, DeleteTimeout)
+	defer cancel()
+
+	problems.Append(diags.Error(summary, lifecycle.Destroy(ctx, driver, state.Base().DrainOnDestroy.ValueBool()))...)
+}
+
+// source is a configuration, a plan or a state.
+type source interface {
+	Get(ctx context.Context, target any) diag.Diagnostics
+}
+
+func (r *Resource[P, Live, S]) get(ctx context.Context, from source, problems *diag.Diagnostics) P {
+	model := r.kind.NewModel()
+	problems.Append(from.Get(ctx, model)...)
+	return model
+}
+
+func (r *Resource[P, Live, S]) load(ctx context.Context, state tfsdk.State, private Private, problems *diag.Diagnostics) *Stored[P, S] {
+	model := r.get(ctx, state, problems)
+	snapshot, kept := LoadSnapshot[S](ctx, private)
+	if !kept {
+		snapshot = model.AssumedSnapshot()
+	}
+	return &Stored[P, S]{Model: model, Snapshot: snapshot, Crashed: !kept && !model.Base().Imported()}
+}
+
+func (*Resource[P, Live, S]) save(
+	ctx context.Context, model P, snapshot S, state *tfsdk.State, identity *tfsdk.ResourceIdentity, private Private,
+) diag.Diagnostics {
+	problems := state.Set(ctx, model)
+	problems.Append(setIdentity(ctx, identity, model.Identity(snapshot))...)
+	problems.Append(SaveSnapshot(ctx, private, snapshot)...)
+	return problems
+}
+
+// connectIfKnown reports false, and no problem, while the provider's settings are unknown.
+func (r *Resource[P, Live, S]) connectIfKnown(problems *diag.Diagnostics) (cloud Cloud[P, Live, S], known bool) {
+	cloud, err := r.kind.Connect(r.Clients)
+	if errors.Is(err, clients.ErrUnknown) {
+		return cloud, false
+	}
+	problems.Append(diags.Error("Cannot reach "+r.kind.CloudName, err)...)
+	return cloud, true
+}
+
+// driver returns nil if problems holds an error.
+func (r *Resource[P, Live, S]) driver(ctx context.Context, change Change[P, S], summary string, problems *diag.Diagnostics) lifecycle.Driver[Live] {
+	cloud, err := r.kind.Connect(r.Clients)
+	problems.Append(diags.Error("Cannot reach "+r.kind.CloudName, err)...)
+	if problems.HasError() {
+		return nil
+	}
+	change.Warn = func(warning problem.Problem) { problems.Append(diags.Problems(warning)...) }
+	driver, err := cloud.Driver(ctx, change)
+	problems.Append(diags.Error(summary, err)...)
+	return driver
+}
+
+func (*Resource[P, Live, S]) refresh(model P, live *Live, price *scaling.Price) S {
+	model.Refresh(live)
+	snapshot := model.Snapshot(live)
+	model.Base().refresh(snapshot.Totals(), price)
+	return snapshot
+}
+
+// applied completes a plan. revision is the one to keep if the plan left it unknown.
+func (*Resource[P, Live, S]) applied(plan P, live *Live, revision int64) S {
+	plan.Applied(live)
+	snapshot := plan.Snapshot(live)
+	plan.Base().applied(snapshot.Totals(), revision)
+	return snapshot
+}
+
+// warnIfRefilled explains a shrink that gave way. See scaling.Goal.GivesWay.
+func warnIfRefilled(job lifecycle.Job, counts scaling.Counts) diag.Diagnostics {
+	most := job.Goal.Size.Target(counts.Members)
+	if !job.Goal.GivesWay || counts.Members <= most {
+		return nil
+	}
+	return diag.Diagnostics{diag.NewWarningDiagnostic("Something else is growing the pool", fmt.Sprintf(
+		"It took %s to %d during the apply, above the configured %d, and the new members were left alone. "+
+			"Once cluster-autoscaler has the new autoscaler_nodes_flag, apply again to remove them.", job.What, counts.Members, most))}
+}
