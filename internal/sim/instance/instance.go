@@ -48,6 +48,8 @@ type API struct {
 	volumes *core.Table[localVolume]
 	nics    *core.Table[nic]
 	groups  *core.Table[group]
+
+	bootRules map[string]*BootRule
 }
 
 // New adds the product to the cloud.
@@ -56,7 +58,7 @@ func New(cloud *core.Cloud, uses Products) *API {
 	a := &API{
 		cloud: cloud, world: w, uses: uses,
 		servers: core.NewTable[server](w), ips: core.NewTable[publicIP](w), volumes: core.NewTable[localVolume](w),
-		nics: core.NewTable[nic](w), groups: core.NewTable[group](w),
+		nics: core.NewTable[nic](w), groups: core.NewTable[group](w), bootRules: map[string]*BootRule{},
 	}
 	a.routeServers()
 	a.routeUserData()

@@ -135,8 +135,13 @@ func (s *server) byRoot(block, local time.Duration) time.Duration {
 func (a *API) poweron(s *server) {
 	placed := a.place(s)
 	a.enter(s, Starting, "allocating node")
+	rule := a.bootRuleFor(s)
+	s.stalled = rule.Stall
+	if s.stalled {
+		return
+	}
 	a.then(s, s.byRoot(poweronBlockTime, poweronLocalTime), func() {
-		if placed {
+		if placed && !rule.Fail {
 			a.boot(s)
 		} else {
 			a.enter(s, Stopped, "")

@@ -35,6 +35,8 @@ type server struct {
 	placed bool
 	// isNode marks the read-only view of a Kapsule node.
 	isNode bool
+	// stalled says that a BootRule held up the last power-on.
+	stalled bool
 }
 
 func idOf(s *server) string {
