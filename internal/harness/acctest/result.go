@@ -3,6 +3,7 @@ package acctest
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -75,12 +76,40 @@ func (r *Result) ExpectSuccess() *Result {
 
 // Has reports a diagnostic of the severity that holds all the phrases.
 func (r *Result) Has(severity string, phrases ...string) bool {
-	return slices.ContainsFunc(r.Diagnostics, func(d Diagnostic) bool { return d.Severity == severity && d.holds(phrases) })
+	return r.Count(severity, phrases...) > 0
+}
+
+// Count returns how many diagnostics of the severity hold all the phrases.
+func (r *Result) Count(severity string, phrases ...string) int {
+	count := 0
+	for _, d := range r.Diagnostics {
+		if d.Severity == severity && d.holds(phrases) {
+			count++
+		}
+	}
+	return count
 }
 
 func (d Diagnostic) holds(phrases []string) bool {
-	return !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(d.Summary+": "+d.Detail, phrase) })
+	return !slices.ContainsFunc(phrases, func(phrase string) bool { return !containsPhrase(d.Summary+": "+d.Detail, phrase) })
 }
+
+// containsPhrase matches whole words only, so that "2 nodes" is not found in "12 nodes".
+func containsPhrase(text, phrase string) bool {
+	pattern := regexp.QuoteMeta(phrase)
+	if startsWithWord.MatchString(phrase) {
+		pattern = `\b` + pattern
+	}
+	if endsWithWord.MatchString(phrase) {
+		pattern += `\b`
+	}
+	return regexp.MustCompile(pattern).MatchString(text)
+}
+
+var (
+	startsWithWord = regexp.MustCompile(`^\w`)
+	endsWithWord   = regexp.MustCompile(`\w$`)
+)
 
 // ProviderBug reports that Terraform caught the provider breaking its protocol, or that it panicked.
 func (r *Result) ProviderBug() bool {

@@ -10,13 +10,17 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"testing"
 )
 
 // Unknown is what Values.Get gives for a value that a plan does not know.
 const Unknown = "(unknown)"
 
 // Values is a resource's attributes, or the outputs, as Terraform wrote them.
-type Values struct{ known, unknown json.RawMessage }
+type Values struct {
+	t              testing.TB
+	known, unknown json.RawMessage
+}
 
 // Get follows a path like "cost.node_hourly", "servers.0.id" or "servers.#". It
 // gives a string's text, the JSON of anything else, and "null" for what is absent.
@@ -24,10 +28,7 @@ func (v Values) Get(path string) string {
 	if unknownAt(v.unknown, path) {
 		return Unknown
 	}
-	raw := v.known
-	for step := range strings.SplitSeq(path, ".") {
-		raw = child(raw, step)
-	}
+	raw := v.at(path)
 	var text string
 	var compact bytes.Buffer
 	switch {
@@ -37,6 +38,42 @@ func (v Values) Get(path string) string {
 		return "null"
 	}
 	return compact.String()
+}
+
+// Int is Get for a whole number. Any other value fails the test.
+func (v Values) Int(path string) int {
+	v.t.Helper()
+	return decode[int](v, path)
+}
+
+// Bool is Get for true or false. Any other value fails the test.
+func (v Values) Bool(path string) bool {
+	v.t.Helper()
+	return decode[bool](v, path)
+}
+
+// Strings is Get for a list of strings. Any other value fails the test.
+func (v Values) Strings(path string) []string {
+	v.t.Helper()
+	return decode[[]string](v, path)
+}
+
+func decode[T any](v Values, path string) T {
+	v.t.Helper()
+	var value T
+	raw := v.at(path)
+	if string(raw) == "null" || json.Unmarshal(raw, &value) != nil {
+		v.t.Errorf("%s is %s, want a value of type %T", path, v.Get(path), value)
+	}
+	return value
+}
+
+func (v Values) at(path string) json.RawMessage {
+	raw := v.known
+	for step := range strings.SplitSeq(path, ".") {
+		raw = child(raw, step)
+	}
+	return raw
 }
 
 func unknownAt(raw json.RawMessage, path string) bool {
@@ -111,7 +148,8 @@ func (w *Workspace) Instances() map[string]Instance {
 			if instance.IndexKey != nil {
 				address += fmt.Sprintf("[%s]", instance.IndexKey)
 			}
-			instances[strings.TrimSpace(address+" "+instance.Deposed)] = Instance{Values: Values{known: instance.Attributes}, Tainted: instance.Status == "tainted"}
+			address = strings.TrimSpace(address + " " + instance.Deposed)
+			instances[address] = Instance{Values: Values{t: w.t, known: instance.Attributes}, Tainted: instance.Status == "tainted"}
 		}
 	}
 	return instances
@@ -136,7 +174,7 @@ func (w *Workspace) Output(path string) string {
 	}
 	raw, err := json.Marshal(outputs)
 	w.Must(err)
-	return Values{known: raw}.Get(path)
+	return Values{t: w.t, known: raw}.Get(path)
 }
 
 // PlanJSON gives the saved plan as a policy sees it.
@@ -161,7 +199,7 @@ func (w *Workspace) Planned(address string) Values {
 	w.Must(json.NewDecoder(strings.NewReader(w.PlanJSON())).Decode(&plan))
 	for _, change := range plan.Changes {
 		if change.Address == address {
-			return Values{known: change.Change.After, unknown: change.Change.AfterUnknown}
+			return Values{t: w.t, known: change.Change.After, unknown: change.Change.AfterUnknown}
 		}
 	}
 	w.t.Fatalf("%s is not in the plan", address)

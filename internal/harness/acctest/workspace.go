@@ -146,11 +146,3 @@ func (w *Workspace) ExpectEmptyCloud() {
 		w.t.Errorf("left in the cloud: %s %q (%s) %v", item.Kind, item.Name, item.State, item.Tags)
 	}
 }
-
-// Equal fails unless got prints as want does.
-func Equal(t testing.TB, what string, got, want any) {
-	t.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		t.Errorf("%s = %v, want %v", what, got, want)
-	}
-}

@@ -1,0 +1,43 @@
+package contract_test
+
+import (
+	"testing"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+)
+
+func TestAPlanOverTheBudgetFails(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		c := config{Size: autoscaled(1, 10), Budget: "400"}
+		p.configure(c).TryApply().ExpectErrorAt("monthly_budget", "409.53 EUR", "pays for 9 nodes")
+		p.ExpectNoWrites()
+
+		c.Budget = "409.53"
+		p.configure(c).Apply().ExpectNoWarnings()
+		const cost = `{"currency":"EUR","max_monthly":409.53,"min_monthly":40.953,"node_hourly":0.0561}`
+		acctest.Equal(t, "cost", p.state().Get("cost"), cost)
+		p.configure(c.On(medium)).TryPlan().ExpectErrorAt("monthly_budget", "over the budget")
+	})
+}
+
+func TestARecreatedPoolIsHeldToItsBudget(t *testing.T) {
+	onEveryKind(t, func(_ *testing.T, p *pool) {
+		c := config{Size: fixed(3), Budget: "200", Rollout: `strategy = "recreate"`}
+		p.configure(c).Apply()
+		p.ResetLog()
+		p.configure(c.On(large)).TryApply().ExpectError("over the budget")
+		p.ExpectNoWrites()
+		p.expectSettled(3, small)
+	})
+}
+
+func TestANewPoolIsHeldToItsBudgetWhileAnotherIsRemoved(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		p.configure(config{Name: "old", Machine: medium}).Apply()
+		const lateSize = `resource "terraform_data" "late" { input = 3 }`
+		p.Config(p.kind.Write(config{Size: "size = terraform_data.late.output", Budget: "50"}) + lateSize).Plan()
+		// One step at a time, the removal comes before the size is known.
+		p.TryApply("-parallelism=1", acctest.PlanFile).ExpectError("over the budget")
+		acctest.Equal(t, "members of the new pool", p.everyMember().Of(small), nil)
+	})
+}

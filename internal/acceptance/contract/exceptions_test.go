@@ -1,0 +1,68 @@
+package contract_test
+
+import (
+	"slices"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
+)
+
+// trait is something that every kind of pool has, unless it is listed in exceptions.
+type trait int
+
+const (
+	drainsThroughKubernetes trait = iota
+	keepsOutdatedMembers
+	listsMembers
+	autoscalesFromZero
+	growsFromATemplate
+	hasBoundsInTheCloud
+	hasMinAvailable
+)
+
+// exceptions is the only place where a kind may be excused from a scenario, or from a part of one.
+var exceptions = []struct {
+	trait trait
+	kinds []*poolkind.Kind
+	why   string
+}{
+	{
+		drainsThroughKubernetes, []*poolkind.Kind{poolkind.Kapsule},
+		"Kapsule drains its nodes and reports their readiness by itself, so the provider never contacts Kubernetes.",
+	},
+	{
+		keepsOutdatedMembers, []*poolkind.Kind{poolkind.Kapsule},
+		`The nodes of a Kapsule pool all have the same machine, so it refuses strategy = "manual".`,
+	},
+	{
+		listsMembers, []*poolkind.Kind{poolkind.Kapsule},
+		"Listing a Kapsule pool's nodes costs a request for each pool, so a data source does it and the resource does not.",
+	},
+	{
+		autoscalesFromZero, []*poolkind.Kind{poolkind.SKS, poolkind.InstancePool},
+		"Exoscale's autoscaler cannot see an empty pool, so an autoscaled one needs a floor of at least 1.",
+	},
+	{
+		growsFromATemplate, []*poolkind.Kind{poolkind.Kops},
+		"A kops group is only a set of tagged servers, so whatever adds a server also chooses its machine.",
+	},
+	{
+		hasBoundsInTheCloud, []*poolkind.Kind{poolkind.Kops, poolkind.SKS, poolkind.InstancePool},
+		"Only Kapsule stores bounds and runs an autoscaler within them. The other kinds publish theirs in state.",
+	},
+	{
+		hasMinAvailable, []*poolkind.Kind{poolkind.Kapsule, poolkind.Kops, poolkind.SKS},
+		"Only an Exoscale instance pool has a min_available setting.",
+	},
+}
+
+// exceptionTo returns the reason why a kind lacks a trait, or "" if it has it.
+func exceptionTo(needed trait, kind *poolkind.Kind) string {
+	for _, exception := range exceptions {
+		if exception.trait == needed && slices.Contains(exception.kinds, kind) {
+			return exception.why
+		}
+	}
+	return ""
+}
+
+func (p *pool) has(needed trait) bool { return exceptionTo(needed, p.kind) == "" }

@@ -1,0 +1,122 @@
+package contract_test
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
+)
+
+func TestAFailedRolloutLeavesTheServingMachineItsBoundsAndCanBeDestroyed(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		c := config{Size: autoscaled(1, 2)}
+		p.configure(c).Apply()
+		original := p.members()
+		stop := p.holdLimits(1, 2)
+		p.holdCeilings(2 + 1)
+		p.failRollout(c.On(medium), 0)
+		acctest.Equal(t, "ready members", p.ready(), original)
+		p.expectAutoscaled(1, 2)
+		acctest.Equal(t, "members of the new machine that were tried", len(p.everyMember().Of(medium)), 1)
+		stop()
+		p.expectDestroyLeavesNothing()
+	})
+}
+
+func TestGrowthGetsTheOldMachineUntilTheNewOneIsAccepted(t *testing.T) {
+	t.Parallel()
+	c := config{Size: autoscaled(3, 9), Rollout: "max_surge = 1"}
+	for name, test := range map[string]struct {
+		stop func(*pool)
+		want poolkind.Machine
+	}{
+		"first_member_fails":        {func(p *pool) { p.failRollout(c.On(medium), 0) }, small},
+		"first_member_is_too_young": {func(p *pool) { p.interruptFirstNewMember(c.On(medium)) }, small},
+		"second_member_fails":       {func(p *pool) { p.failRollout(c.On(medium), 1) }, medium},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEveryKind(t, func(t *testing.T, p *pool) {
+				p.configure(c).Apply()
+				p.holdCeilings(9 + 1)
+				test.stop(p)
+				for _, group := range p.cloud.Groups() {
+					if group.Machine != test.want && group.Bounds.Max > group.Size {
+						t.Errorf("the autoscaler may still grow the pool of %s members: %+v", group.Machine, group)
+					}
+				}
+				before := p.members()
+				p.cloud.Grow(2)
+				added := p.members().Without(before)
+				acctest.Equal(t, "members added", len(added), 2)
+				acctest.Equal(t, test.want.String()+" members added", len(added.Of(test.want)), 2)
+			}, growsFromATemplate)
+		})
+	}
+}
+
+func TestAMemberThatKeepsFlappingFailsAtTheReadyTimeout(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		c := config{Rollout: `min_ready_time = "1s", ready_timeout = "2s"`, Extra: `timeouts = { update = "10s" }`}
+		p.configure(config{}).Apply()
+		original := p.members()
+		p.flapNewMember(medium)
+		p.pollSlowly()
+		p.configure(c.On(medium)).TryApply().ExpectError("ready_timeout")
+		acctest.Equal(t, "members of the old machine", p.members().Of(small), original)
+	})
+}
+
+// flapNewMember makes the first member of a machine, once it has booted, ready for only two requests in every seven.
+// Counting requests rather than time keeps it from ever looking stable, however slow the test runs.
+func (p *pool) flapNewMember(machine poolkind.Machine) {
+	var mu sync.Mutex
+	var flapping poolkind.Members
+	p.Before(func(call core.Call) {
+		mu.Lock()
+		defer mu.Unlock()
+		if len(flapping) == 0 {
+			flapping = p.ready().Of(machine)
+			return
+		}
+		p.cloud.SetReady(flapping[0].ID, call.Seq%7 < 2)
+	})
+}
+
+func TestAFailedRolloutStopsTheQueuedOnes(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		threePools := func(machine poolkind.Machine) string {
+			var blocks []string
+			for _, name := range []string{"a", "b", "c"} {
+				blocks = append(blocks, p.kind.Write(config{Name: name, Machine: machine}))
+			}
+			return strings.Join(blocks, "")
+		}
+		p.Config(threePools(small)).Apply()
+		original := p.members()
+		p.cloud.SetBoot(medium, poolkind.Fails, 0)
+		result := p.Config(threePools(medium)).TryApply().ExpectError(p.kind.Type(medium))
+		acctest.Equal(t, "members of the failing machine that were tried", len(p.everyMember().Of(medium)), 1)
+		acctest.Equal(t, "ready members", p.ready(), original)
+		acctest.Equal(t, "rollouts that were stopped", result.Count("error", "an earlier rollout"), 2)
+	})
+}
+
+func TestARolloutWithNoQuotaToSurgeSaysHowToGoOn(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		c := config{Size: fixed(2)}
+		p.configure(c).Apply()
+		original := p.members()
+		p.cloud.SetQuota(2)
+		p.configure(c.On(medium)).TryApply().ExpectError("quota", "max_unavailable = 1")
+		acctest.Equal(t, "members", p.members(), original)
+		p.expectRemoved(0)
+
+		p.holdLimits(1, 2)
+		p.configure(c.On(medium).Rolling(noSurge)).Apply().ExpectWarning(p.count(2) + " will be replaced")
+		p.expectSettled(2, medium)
+		p.expectRemoved(2)
+	})
+}
