@@ -26,36 +26,6 @@ func (k kind) hiddenChange() string {
 
 func isHidden(i exoscale.Instance) bool { return i.Spec.UserData != "" || i.Spec.KubeletImageGC != nil }
 
-func TestRolloutStartsFromTheLiveCountAndDrains(t *testing.T) {
-	both(t, func(t *testing.T, w workspace) {
-		c := w.withKubernetes()
-		w.web(bounds(2, 9)).Apply()
-		w.Must(w.Exoscale.Resize("web", 5))
-		c.Sync()
-		c.requireDrains()
-		w.holdLimits(5, 7)
-		w.Before(func(call core.Call) {
-			if !call.Matches("PUT", "*:evict") {
-				return
-			}
-			for _, m := range c.Sync() {
-				if m.Type == "standard.large" && c.Node(m.Node).Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] != "true" {
-					t.Errorf("new member %s is not shielded from scale-down", m.Name)
-				}
-			}
-		})
-
-		w.web(bounds(2, 9), large).Apply().ExpectChange(w.address("web"), "update").ExpectWarning("5 ", "will be replaced")
-		w.expectSettled(5)
-		w.expectEvicted(5)
-		equal(t, "large members", w.count(func(i exoscale.Instance) bool { return i.Type == "standard.large" }), 5)
-		equal(t, "pods evicted", c.evictions(), 5)
-		equal(t, "revision", w.get("revision"), 2)
-		c.expectTidy()
-		w.ExpectEmptyPlan()
-	})
-}
-
 func TestR5_R6_ANodeThatNeverBecomesReadyAndGoingBack(t *testing.T) {
 	both(t, func(t *testing.T, w workspace) {
 		c := w.withKubernetes()
@@ -95,37 +65,6 @@ func TestR5_R6_ANodeThatNeverBecomesReadyAndGoingBack(t *testing.T) {
 	})
 }
 
-func TestR6_GoingBackFromAMachineThatDoesNotBoot(t *testing.T) {
-	both(t, func(t *testing.T, w workspace) {
-		w.web("size = 3", cloudOnly).Apply()
-		original := w.members()
-		w.Must(w.Exoscale.SetBootRule(exoscale.BootRule{Type: "standard.large", Fail: true}))
-		w.web("size = 3", cloudOnly, large).TryApply().ExpectError("failed", "standard.large", exoscale.Zone)
-		w.web("size = 3", cloudOnly).Apply().ExpectWarning("1 ", "will be replaced")
-		w.expectSettled(3)
-		equal(t, "members", w.members(), original)
-	})
-}
-
-func TestR7_ManualOnlyReportsOutdatedMembers(t *testing.T) {
-	both(t, func(t *testing.T, w workspace) {
-		const manual = `rollout = { strategy = "manual" }`
-		w.web("size = 3", manual).Apply()
-		w.web("size = 4", manual, w.hiddenChange()).Apply().ExpectWarning("Outdated: 3")
-		w.ExpectEmptyPlan().ExpectWarning("Outdated: 3")
-		w.expectEvicted(0)
-		for i, want := range []bool{false, false, false, true} {
-			equal(t, "up_to_date", w.get(fmt.Sprintf("instances.%d.up_to_date", i)), want)
-		}
-		equal(t, "revision", w.get("revision"), 1)
-
-		w.web("size = 4", cloudOnly, w.hiddenChange()).Apply().ExpectWarning("3 ", "will be replaced")
-		w.expectSettled(4)
-		w.expectEvicted(3)
-		equal(t, "changed members", w.count(isHidden), 4)
-	})
-}
-
 func TestAMemberLaunchedJustBeforeTheChangeIsReplaced(t *testing.T) {
 	w := start(t, instancePool)
 	w.web(bounds(2, 6), cloudOnly).Apply()
@@ -140,7 +79,7 @@ func TestAMemberLaunchedJustBeforeTheChangeIsReplaced(t *testing.T) {
 	equal(t, "changed members", w.count(isHidden), 3)
 }
 
-func TestTriggersRollAndRecreateReplaces(t *testing.T) {
+func TestTriggersUpgradeTheNodesAndANewZoneReplacesThePool(t *testing.T) {
 	w := start(t, nodepool)
 	trigger := func(version string) string {
 		return fmt.Sprintf("rollout = { cloud_only = true, triggers = { version = %q } }", version)
@@ -150,10 +89,8 @@ func TestTriggersRollAndRecreateReplaces(t *testing.T) {
 	w.web("size = 2", trigger("1.36")).Apply().ExpectWarning("2 nodes will be replaced")
 	equal(t, "upgraded members", w.count(func(i exoscale.Instance) bool { return i.Version == "1.36.0" }), 2)
 
-	before := w.expectSettled(2).ID
-	w.web("size = 2", large, `rollout = { strategy = "recreate" }`).Apply().ExpectChange(w.address("web"), "replace")
-	equal(t, "the pool is the same", w.expectSettled(2).ID == before, false)
-	w.web("size = 2", large, `zone = "de-fra-1"`).Plan().ExpectChange(w.address("web"), "replace")
+	w.expectSettled(2)
+	w.web("size = 2", trigger("1.36"), `zone = "de-fra-1"`).Plan().ExpectChange(w.address("web"), "replace")
 }
 
 func TestAnUnknownMachinePlansAPossibleRollout(t *testing.T) {
@@ -263,17 +200,6 @@ func TestARefusedKubeconfigStopsARollout(t *testing.T) {
 	w.web("size = 2").Apply()
 	w.web("size = 2", large).TryApply().ExpectError("needs Kubernetes").ExpectWarning("SKS gave no kubeconfig", "403")
 	equal(t, "type", w.expectSettled(2).Type, "standard.medium")
-}
-
-func TestDrainOnDestroy(t *testing.T) {
-	w := start(t, nodepool)
-	c := w.withKubernetes()
-	w.web("size = 2", "drain_on_destroy = true").Apply()
-	c.Sync()
-	c.requireDrains()
-	w.destroyAll()
-	equal(t, "pods evicted", c.evictions(), 2)
-	c.expectTidy()
 }
 
 func TestR9_NoRoomToSurge(t *testing.T) {

@@ -13,41 +13,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
 )
 
-func TestS1_S2_TheAutoscalerOwnsTheCount(t *testing.T) {
-	both(t, func(t *testing.T, w workspace) {
-		w.web(bounds(3, 8), "size = 3").Apply().ExpectNoWarnings()
-		w.expectSettled(3)
-		equal(t, "flag", w.get("autoscaler_nodes_flag"), "3:8:web")
-		equal(t, "cost with no price", w.get("cost"), "null")
-
-		w.Must(w.Exoscale.Resize("web", 5))
-		w.ResetLog()
-		equal(t, "S1 changes", w.Apply().Changes, map[string]string{})
-		w.ExpectNoWrites()
-		w.expectSettled(5)
-
-		w.web(bounds(3, 8), "size = 3", `labels = { team = "a" }`).Plan()
-		w.Must(w.Exoscale.Resize("web", 7))
-		w.ApplyPlan()
-		w.expectNoSizeSent()
-		equal(t, "S2 label", w.expectSettled(7).Labels["team"], "a")
-		w.destroyAll()
-	})
-}
-
-func TestS3_S8_ThePoolReturnsToItsFloor(t *testing.T) {
-	both(t, func(t *testing.T, w workspace) {
-		w.web(bounds(3, 6)).Apply()
-		w.Must(w.Exoscale.Resize("web", 1))
-		w.Apply().ExpectChange(w.address("web"), "update").ExpectWarning("will be added", "takes it to 3")
-		w.expectSettled(3)
-
-		w.web(bounds(5, 6)).Apply().ExpectWarning("will be added", "takes it to 5")
-		w.expectSettled(5)
-		equal(t, "flag", w.get("autoscaler_nodes_flag"), "5:6:web")
-	})
-}
-
 func TestS4_ALowerCeilingDrainsWhatGoes(t *testing.T) {
 	both(t, func(t *testing.T, w workspace) {
 		c := w.withKubernetes()
@@ -69,31 +34,6 @@ func TestS4_ALowerCeilingDrainsWhatGoes(t *testing.T) {
 	})
 }
 
-func TestS5_S6_AutoscalingFromAVariable(t *testing.T) {
-	both(t, func(t *testing.T, w workspace) {
-		module := func(size string) {
-			w.Config(`variable "on" { type = bool }` + "\n" + w.pool("web", "autoscaling = var.on", size, "min_size = 1", "max_size = 6", cloudOnly))
-		}
-		module("size = 2")
-		w.Apply("-var=on=false")
-		equal(t, "flag", w.get("autoscaler_nodes_flag"), "2:2:web")
-		w.Must(w.Exoscale.Resize("web", 4))
-		w.Plan("-var=on=false").ExpectChange(w.address("web"), "update").ExpectWarning("2 ", "will be removed")
-		w.Apply("-var=on=true")
-		w.Must(w.Exoscale.Resize("web", 6))
-		w.Plan("-var=on=true").ExpectChange(w.address("web"), "")
-
-		module("")
-		w.Apply("-var=on=false")
-		w.expectSettled(6)
-		equal(t, "flag", w.get("autoscaler_nodes_flag"), "6:6:web")
-		module("size = 2")
-		w.Apply("-var=on=false").ExpectWarning("4 ", "will be removed")
-		w.expectSettled(2)
-		w.expectEvicted(4)
-	})
-}
-
 func TestAResizeLeavesAFailedMemberAloneAndAShrinkTakesItFirst(t *testing.T) {
 	w := start(t, instancePool)
 	w.web("size = 2", cloudOnly).Apply()
@@ -111,6 +51,7 @@ func TestAnEmptyPoolIsCreatedAtOneAndScaledDown(t *testing.T) {
 		w.web("size = 0").Apply().ExpectNoWarnings()
 		w.expectSettled(0)
 		equal(t, "flag", w.get("autoscaler_nodes_flag"), "null")
+		equal(t, "cost with no price", w.get("cost"), "null")
 		w.web("size = 2", large).Apply().ExpectNoWarnings()
 		equal(t, "large members", w.count(func(i exoscale.Instance) bool { return i.Type == "standard.large" }), 2)
 

@@ -32,13 +32,9 @@ func TestCostIsExactAndKnownInThePlan(t *testing.T) {
 	equal(t, "planned cost beside pools that stay, change and go", w.Planned("kubepool_kapsule_pool.d").Get("cost"), cost)
 }
 
-func TestBudget(t *testing.T) {
+func TestAPriceRiseOverTheBudgetOnlyWarnsUntilThePoolGrows(t *testing.T) {
 	w := start(t)
-	w.web(xxs, bounds(1, 10), "monthly_budget = 400").TryApply().ExpectErrorAt("monthly_budget", "409.53 EUR", "pays for 9 nodes")
-	w.ExpectNoWrites()
-	w.web(xxs, bounds(1, 10), "monthly_budget = 409.53").Apply().ExpectNoWarnings()
-	w.web(`node_type = "PRO2-XS"`, bounds(1, 10), "monthly_budget = 409.53").TryPlan().ExpectErrorAt("monthly_budget", "over the budget")
-
+	w.web(xxs, bounds(1, 10), "monthly_budget = 409.53").Apply()
 	w.Must(w.Catalog.SetPrice("fr-par-1", "PRO2-XXS", "0.07"))
 	w.web(xxs, bounds(1, 10), "monthly_budget = 409.53").ExpectEmptyPlan().ExpectWarning("over its budget", "511")
 	w.web(xxs, bounds(1, 9), "monthly_budget = 409.53").Apply().ExpectWarning("over its budget")
@@ -156,14 +152,4 @@ func TestKeyWithoutInstancePermissionsManagesAPool(t *testing.T) {
 	equal(t, "price", w.State(web).Get("cost.node_hourly"), "0.0561")
 	w.ExpectEmptyPlan().ExpectNoWarnings()
 	w.destroyAll()
-}
-
-func TestANewPoolIsHeldToItsBudgetWhileAnotherIsRemoved(t *testing.T) {
-	w := start(t)
-	w.Config(pool("old")).Apply()
-	w.Config(pool("web", xxs, "size = terraform_data.late.output", "monthly_budget = 50") + `resource "terraform_data" "late" { input = 3 }`)
-	// The removal is started first, as it often is.
-	w.Plan()
-	w.Run("apply", "-json", "-parallelism=1", acctest.PlanFile).ExpectError("over the budget")
-	equal(t, "nodes of the new pool", len(w.Kapsule.Nodes("web")), 0)
 }

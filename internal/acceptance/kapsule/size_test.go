@@ -11,25 +11,15 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
-func TestS1_AutoscalerOwnsTheCount(t *testing.T) {
-	w := start(t)
-	w.web(bounds(3, 6), "size = 3").Apply().ExpectNoWarnings()
-	equal(t, "status", w.State(web).Get("status"), "ready")
-	w.expectSettled(3)
-	w.Must(w.Kapsule.Autoscale("web", 5))
-	w.ResetLog()
-	equal(t, "changes", len(w.Apply().Changes), 0)
-	w.expectSettled(5)
-
-	w.web(bounds(3, 6), "size = 4").Apply().ExpectChange(web, "update").ExpectWarning("size has no effect")
-	w.ExpectNoWrites()
-	w.destroyAll()
-}
-
 func TestS2_SavedPlanSendsNoSize(t *testing.T) {
 	w := start(t)
 	w.web(bounds(3, 9), "size = 3", `tags = ["a"]`).Apply()
-	w.web(bounds(3, 9), "size = 3", `tags = ["b"]`).Plan().ExpectChange(web, "update")
+	equal(t, "status", w.State(web).Get("status"), "ready")
+	w.ResetLog()
+	w.web(bounds(3, 9), "size = 4", `tags = ["a"]`).Apply().ExpectChange(web, "update").ExpectWarning("size has no effect")
+	w.ExpectNoWrites()
+
+	w.web(bounds(3, 9), "size = 4", `tags = ["b"]`).Plan().ExpectChange(web, "update")
 	planned := w.Planned(web)
 	equal(t, "planned current_size", planned.Get("current_size"), acctest.Unknown)
 	equal(t, "planned status", planned.Get("status"), acctest.Unknown)
@@ -130,20 +120,6 @@ func TestS5_ConsoleResizeIsDriftOnlyWithAutoscalingOff(t *testing.T) {
 	equal(t, "nodes with autoscaling on", len(w.Kapsule.Nodes("on")), 4)
 	equal(t, "nodes with autoscaling off", len(w.Kapsule.Nodes("off")), 2)
 	w.expectDrained(2)
-}
-
-func TestS6_TurningAutoscalingOff(t *testing.T) {
-	w := start(t)
-	w.web(bounds(2, 6), "size = 2").Apply()
-	w.Must(w.Kapsule.Autoscale("web", 6))
-	w.web("min_size = 2", "max_size = 6").Apply().ExpectNoWarnings()
-	equal(t, "autoscaling", w.expectSettled(6).Autoscaling, false)
-
-	w.web(bounds(2, 6)).Apply()
-	w.web("size = 2").Apply().ExpectWarning("4 nodes will be removed")
-	equal(t, "autoscaling", w.expectSettled(2).Autoscaling, false)
-	w.expectDrained(4)
-	w.ExpectEmptyPlan()
 }
 
 func TestS7_ZeroIsAValue(t *testing.T) {

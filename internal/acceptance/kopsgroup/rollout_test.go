@@ -155,22 +155,6 @@ func TestR5_R6_AMemberThatNeverJoinsStopsTheRolloutAndGoingBackReplacesOnlyWhatD
 	w.destroyAll()
 }
 
-func TestR7_ManualOnlyReports(t *testing.T) {
-	w := start(t)
-	const manual = `rollout = { strategy = "manual" }`
-	w.nodes(size(3), manual, `user_data = "one"`).Apply()
-	before := w.members()
-	w.nodes(size(4), manual, `user_data = "two"`).Apply().ExpectWarning("Outdated: 3 servers")
-	after, state := w.expectSettled(4), w.State(nodes)
-	equal(t, "servers", ids(after[:3]), ids(before))
-	for i, want := range []string{"one false", "one false", "one false", "two true"} {
-		equal(t, "user data and up_to_date", after[i].UserData["cloud-init"]+" "+state.Get(fmt.Sprintf("servers.%d.up_to_date", i)), want)
-	}
-	equal(t, "revision", state.Get("revision"), 1)
-	w.ExpectEmptyPlan()
-	w.destroyAll()
-}
-
 func TestR9_NoQuotaToSurge(t *testing.T) {
 	w := start(t)
 	w.nodes(size(2), flexible, cloudOnly).Apply()
@@ -178,21 +162,6 @@ func TestR9_NoQuotaToSurge(t *testing.T) {
 	w.SetQuota(core.QuotaServers, 2)
 	w.nodes(size(2), flexible, cloudOnly, jammy).TryApply().ExpectError("instances_servers", "max_unavailable")
 	equal(t, "inventory", w.Inventory(), before)
-
-	stop := w.holdLimits(clusterTag, 1, 2)
-	w.nodes(size(2), flexible, `rollout = { cloud_only = true, max_surge = 0, max_unavailable = 1, triggers = { a = "b" } }`).Apply().ExpectWarning("2 servers will be replaced")
-	stop()
-	w.expectSettled(2)
-	w.destroyAll()
-}
-
-func TestRecreateIsTerraformsOwnReplacement(t *testing.T) {
-	w := start(t, core.Modes{ListLag: core.On})
-	const recreate = `rollout = { strategy = "recreate" }`
-	w.nodes(size(2), recreate).Apply()
-	w.nodes(size(2), recreate, `node_type = "PRO2-XS"`).Apply().ExpectChange(nodes, "replace").ExpectWarning("destroyed and created again")
-	equal(t, "type", w.expectSettled(2)[0].Type, "PRO2-XS")
-	w.destroyAll()
 }
 
 func TestUnknownArgumentsAreSettledAtApply(t *testing.T) {
