@@ -26,7 +26,7 @@ output "metal" { value = provider::kubepool::parse_provider_id("scaleway://barem
 output "short" { value = provider::kubepool::parse_provider_id("exoscale://` + kapsule.ClusterID + `") }
 `).Apply()
 	acctest.Equal(t, "prices", w.Output("prices"), "[40.953,0.1122,0,0.3]")
-	acctest.Equal(t, "exact", w.Output("exact"), true)
+	acctest.Equal(t, "exact", w.Output("exact"), "true")
 	acctest.Equal(t, "metal", w.Output("metal"), `{"cloud":"scaleway","id":"`+kapsule.ClusterID+`","product":"baremetal","region":"nl-ams","zone":"nl-ams-2"}`)
 	acctest.Equal(t, "short", w.Output("short"), `{"cloud":"exoscale","id":"`+kapsule.ClusterID+`","product":null,"region":null,"zone":null}`)
 	acctest.Equal(t, "requests", len(w.Log()), 0)

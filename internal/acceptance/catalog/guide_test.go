@@ -9,7 +9,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 )
 
-func TestTheGuideHolds(t *testing.T) {
+func TestTheGuidesExamplesWork(t *testing.T) {
 	t.Parallel()
 	w := acctest.New(t)
 	const path = "../../../templates/guides/choosing-a-node-type.md"

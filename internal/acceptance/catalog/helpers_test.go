@@ -31,7 +31,7 @@ func expect(t *testing.T, w *acctest.Workspace, kind string, want map[string]any
 		if !ok {
 			t.Fatalf("%s is not in state", name)
 		}
-		acctest.Equal(t, at, instance.Get(path), value)
+		instance.Expect(at, path, value)
 	}
 }
 

@@ -53,7 +53,7 @@ func TestNodeTypeFiltersShareOneCatalogRead(t *testing.T) {
 	acctest.Equal(t, "types up to a price", typeNames(w, "price"), []string{"STARDUST1-S", "DEV1-S", "PLAY2-PICO", "DEV1-M"})
 	for _, name := range typeNames(w, "kapsule") {
 		if slices.Contains([]string{"DEV1-S", "PLAY2-PICO", "STARDUST1-S", "START1-M"}, name) {
-			t.Errorf("I6: %s is offered for Kapsule", name)
+			t.Errorf("%s is offered for Kapsule", name)
 		}
 	}
 	acctest.Equal(t, "pages of types", requests(w, "*/fr-par-1/products/servers"), 2)
@@ -61,7 +61,7 @@ func TestNodeTypeFiltersShareOneCatalogRead(t *testing.T) {
 	w.ExpectNoWrites()
 }
 
-func TestI5EachTypeIsSeenOnceInAListThatChanges(t *testing.T) {
+func TestEachTypeIsSeenOnceInAListThatChanges(t *testing.T) {
 	t.Parallel()
 	w := acctest.New(t)
 	w.SetPageCap(50)
@@ -83,7 +83,7 @@ func TestI5EachTypeIsSeenOnceInAListThatChanges(t *testing.T) {
 	acctest.Equal(t, "types", slices.Sorted(slices.Values(typeNames(w, "all"))), want)
 }
 
-func TestPreferOutlastsAPriceMoveAndTiesGoByName(t *testing.T) {
+func TestAPreferredTypeIsKeptAfterAPriceChangeAndTiesGoByName(t *testing.T) {
 	t.Parallel()
 	w := acctest.New(t)
 	w.Must(w.Catalog.SetPrice("fr-par-1", "PRO2-XXS", "0.0001"))

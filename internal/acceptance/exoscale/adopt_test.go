@@ -29,7 +29,7 @@ func TestImportWritesNothingAndStampsAtTheFirstChange(t *testing.T) {
 		w.Apply().ExpectNoWarnings()
 		w.ExpectNoWrites()
 		if w.kind == nodepool {
-			equal(t, "kubelet_max_pods", w.get("kubelet_max_pods"), 200)
+			equal(t, "kubelet_max_pods", w.state().Int("kubelet_max_pods"), 200)
 		}
 
 		w.web(bounds(1, 5), w.attachments(), `rollout = { triggers = { a = "b" } }`).Apply().ExpectWarning("taken to be up to date")
@@ -39,7 +39,7 @@ func TestImportWritesNothingAndStampsAtTheFirstChange(t *testing.T) {
 	})
 }
 
-func TestI8_TheInstancePoolBehindANodePoolIsRefused(t *testing.T) {
+func TestTheInstancePoolBehindANodePoolIsRefused(t *testing.T) {
 	w := start(t, nodepool)
 	pool := w.addForeign(named("web", 1))
 	w.Config(instancePool.pool("web") + fmt.Sprintf("import {\nto = %s\nid = \"%s@ch-gva-2\"\n}\n", instancePool.address("web"), pool.InstancePoolID) +
@@ -103,12 +103,12 @@ func TestMovedFromTheOfficialProviderWritesNothing(t *testing.T) {
 		w.expectSettled(3)
 		equal(t, "members", w.members(), members)
 		if w.kind == nodepool {
-			equal(t, "kubelet_max_pods", w.get("kubelet_max_pods"), 200)
+			equal(t, "kubelet_max_pods", w.state().Int("kubelet_max_pods"), 200)
 		}
 	})
 }
 
-func TestImportedMembersAreJudgedByWhatTheyShow(t *testing.T) {
+func TestImportedMembersWithAnOlderTemplateAreOutdated(t *testing.T) {
 	w := start(t, instancePool)
 	pool := w.addForeign(named("web", 2))
 	w.Must(w.Exoscale.EditPool("web", func(spec *exoscale.Spec) { spec.Template.ID = exoscale.DebianTemplateID }))

@@ -51,7 +51,7 @@ output "big" { value = join(" ", slice(data.kubepool_exoscale_instance_types.big
 		"node_identity.loner":               {"pool_id": plain.ID, "cluster_id": "null", "zone": exoscale.Zone},
 	} {
 		for path, want := range wants {
-			equal(t, address+"."+path, w.State("data.kubepool_"+address).Get(path), want)
+			w.State("data.kubepool_"+address).Expect(address+"."+path, path, want)
 		}
 	}
 

@@ -25,7 +25,6 @@ const (
 )
 
 var (
-	equal = acctest.Equal
 	kube  kubetest.Server
 	seeds atomic.Uint64
 )
@@ -38,13 +37,15 @@ func TestMain(m *testing.M) {
 // kind is one of the two resources.
 type kind struct {
 	name, clusterID string
+	// noun is what messages call a member.
+	noun string
 	// required is the argument that only this kind needs, and networks its name for private networks.
 	required, networks string
 }
 
 var (
-	nodepool     = kind{"sks_nodepool", exoscale.ClusterID, fmt.Sprintf("cluster_id = %q", exoscale.ClusterID), "private_network_ids"}
-	instancePool = kind{"instance_pool", "", fmt.Sprintf("template_id = %q", exoscale.UbuntuTemplateID), "network_ids"}
+	nodepool     = kind{"sks_nodepool", exoscale.ClusterID, "node", fmt.Sprintf("cluster_id = %q", exoscale.ClusterID), "private_network_ids"}
+	instancePool = kind{"instance_pool", "", "instance", fmt.Sprintf("template_id = %q", exoscale.UbuntuTemplateID), "network_ids"}
 	kinds        = []kind{nodepool, instancePool}
 )
 
@@ -99,7 +100,9 @@ func (w workspace) web(arguments ...string) workspace {
 	return w
 }
 
-func (w workspace) get(path string) string { return w.State(w.address("web")).Get(path) }
+func (w workspace) state() acctest.Instance { return w.State(w.address("web")) }
+
+func (w workspace) get(path string) string { return w.state().Get(path) }
 
 // only gives the cloud's one pool.
 func (w workspace) only() exoscale.Pool {
@@ -143,8 +146,8 @@ func (w workspace) expectSettled(n int) exoscale.Pool {
 	equal(w.t, "pool size", pool.Size, n)
 	equal(w.t, "members", len(w.members()), n)
 	equal(w.t, "running members", w.count(running), n)
-	equal(w.t, "current_size", w.get("current_size"), n)
-	equal(w.t, "instances", w.get("instances.#"), n)
+	equal(w.t, "current_size", w.state().Int("current_size"), n)
+	equal(w.t, "instances", w.state().Int("instances.#"), n)
 	equal(w.t, "id", w.get("id"), pool.ID)
 	for key := range pool.Labels {
 		if strings.HasPrefix(key, "kubepool-") && key != "kubepool-owner" && key != "kubepool-inputs" {
@@ -172,15 +175,6 @@ func (w workspace) holdLimits(floor, ceiling int) (stop func()) {
 			w.t.Errorf("after %s %s: %d running of %d members, outside %d to %d", call.Method, call.Path, up, total, floor, ceiling)
 		}
 	})
-}
-
-func (w workspace) expectNoSizeSent() {
-	w.t.Helper()
-	for _, call := range w.Log().Writes() {
-		if strings.Contains(call.Path, ":") || strings.Contains(call.Body, `"size"`) {
-			w.t.Errorf("the count was touched: %s %s %s", call.Method, call.Path, call.Body)
-		}
-	}
 }
 
 func (w workspace) destroyAll() {
@@ -240,4 +234,9 @@ func (c cluster) expectTidy() {
 
 func (c cluster) evictions() int {
 	return len(slices.DeleteFunc(c.Events(), func(e kubetest.Event) bool { return e.Kind != kubetest.Evicted }))
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	acctest.Equal(t, what, got, want)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
 )
 
-func TestI1_ATypeHasManySpellings(t *testing.T) {
+func TestATypeHasManySpellings(t *testing.T) {
 	both(t, func(t *testing.T, w workspace) {
 		w.web("size = 1", `instance_type = "Standard.Micro"`).Apply()
 		equal(t, "type", w.only().Type, "standard.micro")
@@ -42,7 +42,9 @@ func TestGPUAndStorageArgumentsReachTheAPI(t *testing.T) {
 	arguments := []string{"size = 1", `instance_type = "gpua30.small"`, `nvidia_mig_profile = "2g.12gb"`, "disk_size = 100", `kubelet_image_gc = { min_age = "1h" }`}
 	w.web(append(arguments, "storage_lvm = true")...).Apply()
 	pool := w.only()
-	equal(t, "the pool", fmt.Sprintf("%s %s %v", pool.NvidiaMIGProfiles, pool.KubeletImageGC, pool.Addons), `{"a30.24gb":"2g.12gb"} {"min-age":"1h"} [storage-lvm]`)
+	equal(t, "MIG profiles", string(pool.NvidiaMIGProfiles), `{"a30.24gb":"2g.12gb"}`)
+	equal(t, "image GC", string(pool.KubeletImageGC), `{"min-age":"1h"}`)
+	equal(t, "add-ons", pool.Addons, []string{"storage-lvm"})
 	// A type that is withdrawn later does not stop the plan.
 	w.Must(w.Exoscale.EditType("gpua30.small", func(t *exoscale.InstanceType) { t.Authorized = false }))
 	w.ExpectEmptyPlan()

@@ -24,6 +24,6 @@ func TestMaxPodsRollsThePoolAndStaysWhenUnset(t *testing.T) {
 
 	w.web("size = 3", cloudOnly, `description = "text"`).Apply().ExpectNoWarnings()
 	equal(t, "nodes with 200", w.count(hasMaxPods(200)), 3)
-	equal(t, "kubelet_max_pods", w.get("kubelet_max_pods"), 200)
+	equal(t, "kubelet_max_pods", w.state().Int("kubelet_max_pods"), 200)
 	w.expectEvicted(2)
 }

@@ -30,7 +30,7 @@ func TestAShrinkGivesWayToAnAutoscalerThatRefillsThePool(t *testing.T) {
 	w.expectEvicted(2)
 	equal(t, "flag", w.get("autoscaler_nodes_flag"), "1:2:web")
 	stop()
-	w.Apply().ExpectWarning("2 ", "will be removed")
+	w.Apply().ExpectWarning("2 instances will be removed")
 	w.expectSettled(2)
 }
 
@@ -41,7 +41,7 @@ func TestARolloutWithNoSurgeEndsThoughThePoolIsRefilled(t *testing.T) {
 	w.web("size = 2", large, soon, "rollout = { cloud_only = true, max_surge = 0, max_unavailable = 1 }").Apply()
 	equal(t, "large members", w.count(func(i exoscale.Instance) bool { return i.Type == "standard.large" }), 3)
 	equal(t, "at most the old members and one surplus went", len(w.Exoscale.Removals()) <= 4, true)
-	equal(t, "unfinished_work", w.get("unfinished_work.#"), 0)
+	equal(t, "unfinished_work", w.state().Int("unfinished_work.#"), 0)
 }
 
 func TestACreateRemovesNothingThatAnAutoscalerAdds(t *testing.T) {
@@ -52,7 +52,7 @@ func TestACreateRemovesNothingThatAnAutoscalerAdds(t *testing.T) {
 	w.expectSettled(3)
 }
 
-func TestGrowthAfterAFailedRolloutHidesNoShrink(t *testing.T) {
+func TestThePlanWarnsOfAShrinkAfterGrowthDuringAFailedRollout(t *testing.T) {
 	w := start(t, instancePool)
 	w.web(bounds(2, 9), cloudOnly).Apply()
 	medium := w.only().InstanceType
@@ -61,8 +61,8 @@ func TestGrowthAfterAFailedRolloutHidesNoShrink(t *testing.T) {
 	w.Must(w.Exoscale.EditPool("web", func(spec *exoscale.Spec) { spec.InstanceType = medium }))
 	w.Must(w.Exoscale.Resize("web", 6))
 
-	w.web(bounds(2, 4), cloudOnly).Plan().ExpectWarning("2 ", "will be removed")
-	w.web("size = 2", large, `rollout = { strategy = "manual", cloud_only = true }`).Plan().ExpectWarning("4 ", "will be removed")
+	w.web(bounds(2, 4), cloudOnly).Plan().ExpectWarning("2 instances will be removed")
+	w.web("size = 2", large, `rollout = { strategy = "manual", cloud_only = true }`).Plan().ExpectWarning("4 instances will be removed")
 	w.web(cloudOnly).Apply()
 	w.expectSettled(6)
 	equal(t, "flag", w.get("autoscaler_nodes_flag"), "6:6:web")

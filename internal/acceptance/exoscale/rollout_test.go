@@ -26,7 +26,7 @@ func (k kind) hiddenChange() string {
 
 func isHidden(i exoscale.Instance) bool { return i.Spec.UserData != "" || i.Spec.KubeletImageGC != nil }
 
-func TestR5_R6_ANodeThatNeverBecomesReadyAndGoingBack(t *testing.T) {
+func TestGoingBackFromANodeThatNeverJoinsReplacesOnlyWhatDiffers(t *testing.T) {
 	both(t, func(t *testing.T, w workspace) {
 		c := w.withKubernetes()
 		const impatient, patient = `rollout = { max_surge = 1, ready_timeout = "3s" }`, `rollout = { max_surge = 1 }`
@@ -54,10 +54,10 @@ func TestR5_R6_ANodeThatNeverBecomesReadyAndGoingBack(t *testing.T) {
 				t.Errorf("label %s=%s: %v", key, value, faults)
 			}
 		}
-		w.Plan().ExpectChange(w.address("web"), "update").ExpectWarning("2 ", "will be replaced")
+		w.Plan().ExpectChange(w.address("web"), "update").ExpectWarning("2 " + w.noun + "s will be replaced")
 
 		survivors := w.members()[:2]
-		w.web("size = 3", "disk_size = 50", patient).Apply().ExpectWarning("2 ", "will be replaced")
+		w.web("size = 3", "disk_size = 50", patient).Apply().ExpectWarning("2 " + w.noun + "s will be replaced")
 		w.expectSettled(3)
 		equal(t, "the members that were never changed", w.members()[:2], survivors)
 		equal(t, "members with the old disk", w.count(func(i exoscale.Instance) bool { return i.Spec.DiskSize == 50 }), 3)
@@ -104,7 +104,7 @@ func TestAnUnknownMachinePlansAPossibleRollout(t *testing.T) {
 	config("b")
 	w.Apply().ExpectWarning("Up to 2 instances may be replaced")
 	w.expectEvicted(0)
-	equal(t, "revision", w.get("revision"), 1)
+	equal(t, "revision", w.state().Int("revision"), 1)
 }
 
 func TestABudgetThatBlocksTheDrainFailsAndNamesThePod(t *testing.T) {
@@ -145,7 +145,8 @@ func TestAShrinkKilledInItsDrainCanBeTakenBack(t *testing.T) {
 	c.killAtEviction()
 	cordoned := func(m kubetest.Machine) bool { return c.Node(m.Node).Spec.Unschedulable }
 	c.Sync()
-	equal(t, "failed, leaving a cordon", []bool{w.web("size = 1").TryApply().Failed, slices.ContainsFunc(c.Sync(), cordoned)}, "[true true]")
+	equal(t, "the apply failed", w.web("size = 1").TryApply().Failed, true)
+	equal(t, "a cordon is left", slices.ContainsFunc(c.Sync(), cordoned), true)
 
 	w.web("size = 2").Apply().ExpectChange(w.address("web"), "update")
 	w.expectSettled(2)
@@ -202,7 +203,7 @@ func TestARefusedKubeconfigStopsARollout(t *testing.T) {
 	equal(t, "type", w.expectSettled(2).Type, "standard.medium")
 }
 
-func TestR9_NoRoomToSurge(t *testing.T) {
+func TestNoQuotaToSurgeIsExplainedHoweverExoscaleReportsIt(t *testing.T) {
 	t.Parallel()
 	for _, outcome := range []core.Outcome{core.OutcomeRefuse, core.OutcomeFailOperation, core.OutcomeAccept} {
 		t.Run(string(outcome), func(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
 )
 
-func TestS4_ALowerCeilingDrainsWhatGoes(t *testing.T) {
+func TestALowerCeilingDrainsWhatGoes(t *testing.T) {
 	both(t, func(t *testing.T, w workspace) {
 		c := w.withKubernetes()
 		w.web(bounds(1, 8), "size = 8").Apply()
@@ -21,7 +21,7 @@ func TestS4_ALowerCeilingDrainsWhatGoes(t *testing.T) {
 		c.EditNode(oldest.Node, func(node *corev1.Node) { node.Spec.Unschedulable = true })
 		c.requireDrains()
 
-		w.web(bounds(1, 5), "size = 8").Apply().ExpectWarning("3 ", "will be removed")
+		w.web(bounds(1, 5), "size = 8").Apply().ExpectWarning("3 " + w.noun + "s will be removed")
 		w.expectSettled(5)
 		w.expectEvicted(3)
 		equal(t, "pods evicted", c.evictions(), 3)

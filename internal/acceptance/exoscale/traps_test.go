@@ -41,8 +41,9 @@ func TestAnUpdateKeepsEveryAttachment(t *testing.T) {
 			}
 		}))
 		before := w.only()
-		equal(t, "attached", fmt.Sprint(before.SecurityGroups[:1], before.PrivateNetworks, before.PublicIPAssignment),
-			fmt.Sprintf("[{%s}] [{%s}]dual", groupID, networkID))
+		equal(t, "the first security group", before.SecurityGroups[0].ID, groupID)
+		equal(t, "private networks", before.PrivateNetworks, []exoscale.Ref{{ID: networkID}})
+		equal(t, "public IP assignment", before.PublicIPAssignment, "dual")
 		w.web("size = 1", w.attachments(), `labels = { a = "b" }`).Apply().ExpectNoWarnings()
 		equal(t, "the pool", asJSON(w.only().Spec), asJSON(before.Spec))
 		w.expectEvicted(0)
@@ -50,7 +51,7 @@ func TestAnUpdateKeepsEveryAttachment(t *testing.T) {
 	})
 }
 
-func TestTheLastOfEverythingCanBeRemoved(t *testing.T) {
+func TestEveryListAndMapCanBeEmptied(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		kind   kind
@@ -71,7 +72,7 @@ func TestTheLastOfEverythingCanBeRemoved(t *testing.T) {
 	}
 }
 
-func TestAChangeThatDoesNotStickIsAnError(t *testing.T) {
+func TestAChangeThatExoscaleIgnoresIsAnError(t *testing.T) {
 	w := start(t, nodepool)
 	w.web("size = 1", `description = "old"`).Apply()
 	w.After(func(call core.Call) {
@@ -95,7 +96,7 @@ func TestAFailedOperationIsAnError(t *testing.T) {
 
 		fail("scale", "timeout")
 		w.web("size = 2").TryApply().ExpectError("scale", "timeout")
-		equal(t, "size", w.get("size"), 1)
+		equal(t, "size", w.state().Int("size"), 1)
 
 		// The SDK's own poller passes an operation that has failed by the first answer.
 		w.AddFault(core.Fault{Method: "DELETE", Times: 1, Body: new(`{"id":"` + otherID + `","state":"failure","reason":"forbidden","message":"a load balancer uses it"}`)})
@@ -104,7 +105,7 @@ func TestAFailedOperationIsAnError(t *testing.T) {
 	})
 }
 
-func TestF1_ACreateIsNotDoubled(t *testing.T) {
+func TestACreateIsNotDoubled(t *testing.T) {
 	both(t, func(t *testing.T, w workspace) {
 		w.Must(w.SetMode("list_lag", "on"))
 		w.AddFault(core.Fault{Method: "POST", Times: 1, AfterEffect: true, Status: 502})
@@ -114,7 +115,7 @@ func TestF1_ACreateIsNotDoubled(t *testing.T) {
 	})
 }
 
-func TestF6_ACreateThatStaysPending(t *testing.T) {
+func TestACreateThatStaysPendingIsNotLost(t *testing.T) {
 	both(t, func(t *testing.T, w workspace) {
 		w.Setenv("KUBEPOOL_POLL_INTERVAL", "20ms")
 		w.Must(w.Exoscale.AddOperationRule(exoscale.OperationRule{Action: "create", Times: 1, State: exoscale.OperationPending}))
@@ -132,7 +133,7 @@ func TestF6_ACreateThatStaysPending(t *testing.T) {
 	})
 }
 
-func TestF7_CreateBeforeDestroyKeepsWhatItAdopts(t *testing.T) {
+func TestCreateBeforeDestroyKeepsWhatItAdopts(t *testing.T) {
 	w := start(t, instancePool)
 	const lifecycle = "lifecycle { create_before_destroy = true }"
 	w.Must(w.Exoscale.AddOperationRule(exoscale.OperationRule{Action: "create", Times: 1, AfterEffect: true}))

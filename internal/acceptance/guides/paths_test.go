@@ -29,10 +29,12 @@ func TestAFirstPoolAndTheWayBack(t *testing.T) {
 	w := acctest.New(t)
 	_, first, _ := strings.Cut(block(t, "getting-started", "required_providers"), "\n}\n") // the workspace has its own requirement
 	w.Config(first).Apply().ExpectNoWarnings()
-	acctest.Equal(t, "nodes and currency", []any{len(w.Kapsule.Nodes("workers")), w.Output("cost.currency")}, "[2 EUR]")
+	acctest.Equal(t, "number of nodes", len(w.Kapsule.Nodes("workers")), 2)
+	acctest.Equal(t, "cost.currency", w.Output("cost.currency"), "EUR")
 
 	w.ResetLog()
 	w.Config(strings.ReplaceAll(block(t, "migrating", "removed {"), ".web", ".workers")).Apply()
 	w.ExpectNoWrites()
-	acctest.Equal(t, "resources in state, and nodes", []int{len(w.Instances()), len(w.Kapsule.Nodes("workers"))}, "[0 2]")
+	acctest.Equal(t, "resources in state", len(w.Instances()), 0)
+	acctest.Equal(t, "nodes", len(w.Kapsule.Nodes("workers")), 2)
 }

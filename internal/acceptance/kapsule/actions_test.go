@@ -34,7 +34,9 @@ func TestNodeActions(t *testing.T) {
 	w.invoke("reboot", nodes[1].ID).ExpectSuccess()
 	equal(t, "ready after the reboot", w.ready(), 2)
 	w.invoke("replace", nodes[1].ID).ExpectSuccess()
-	equal(t, "after the replacement", []any{w.ready(), len(w.Kapsule.Nodes("")), w.Kapsule.Nodes("")[0].ID}, []any{2, 2, nodes[2].ID})
+	equal(t, "ready nodes", w.ready(), 2)
+	equal(t, "nodes", len(w.Kapsule.Nodes("")), 2)
+	equal(t, "the oldest node", w.Kapsule.Nodes("")[0].ID, nodes[2].ID)
 	w.expectDrained(2)
 	equal(t, "writes", len(w.Log().Writes()), 3)
 

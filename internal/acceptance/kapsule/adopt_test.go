@@ -38,13 +38,16 @@ func TestImportWritesNothingAndStampsAtTheNextWrite(t *testing.T) {
 
 	w.Config(config + pool("web", strings.Replace(foreignArguments, "max_size = 6", "max_size = 7", 1))).Apply()
 	stamped, _ := w.Kapsule.Pool(a.ID)
-	equal(t, "stamped", []any{slices.Contains(stamped.Tags, "kubepool-owner="+w.State(web).Get("owner_id")), stamped.Labels["kubepool-name"], stamped.Size}, []any{true, "web", 4})
+	equal(t, "the pool has the owner tag", slices.Contains(stamped.Tags, "kubepool-owner="+w.State(web).Get("owner_id")), true)
+	equal(t, "the name label", stamped.Labels["kubepool-name"], "web")
+	equal(t, "size", stamped.Size, 4)
 
 	w.Config(strings.Replace(config, "autohealing", `user_data = { a = "b" }`+"\nautohealing", 1)).Plan().ExpectWarning("taken to be up to date")
 
 	// A pool that was never stamped rolls and is destroyed like any other.
 	w.Config(pool("batch", foreignArguments, large)).Apply()
-	equal(t, "the rolled pool", []any{w.only().NodeType, w.only().Size}, []any{"gp1_xs", 4})
+	equal(t, "the rolled pool: node type", w.only().NodeType, "gp1_xs")
+	equal(t, "the rolled pool: size", w.only().Size, 4)
 	w.destroyAll()
 }
 

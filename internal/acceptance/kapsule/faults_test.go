@@ -12,7 +12,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
-func TestF1_LostAnswerMakesOnePool(t *testing.T) {
+func TestLostAnswerMakesOnePool(t *testing.T) {
 	for name, fault := range map[string]core.Fault{
 		"502":         {AfterEffect: true, Status: http.StatusBadGateway},
 		"dropped":     {AfterEffect: true, Drop: true},
@@ -32,12 +32,14 @@ func TestF1_LostAnswerMakesOnePool(t *testing.T) {
 	}
 }
 
-func TestF2_ReadyOnlyAfterTheTimeout(t *testing.T) {
+func TestACreateThatTimesOutIsFinishedAfterUntaint(t *testing.T) {
 	w := start(t)
 	w.Kapsule.SetBootRule(kapsule.BootRule{NodeType: "DEV1-M", Stall: true})
 	w.web("size = 2", `timeouts = { create = "1s" }`).applyUntilTimeout().ExpectError("timed out waiting for", "terraform untaint")
 	made := w.only()
-	equal(t, "id, status, tainted", []any{w.State(web).Get("id"), w.State(web).Get("status"), w.State(web).Tainted}, []any{"fr-par/" + made.ID, "scaling", true})
+	equal(t, "id", w.State(web).Get("id"), "fr-par/"+made.ID)
+	equal(t, "status", w.State(web).Get("status"), "scaling")
+	equal(t, "tainted", w.State(web).Tainted, true)
 
 	w.Kapsule.SetBootRule(kapsule.BootRule{NodeType: "DEV1-M"})
 	w.Run("untaint", web).ExpectSuccess()
@@ -46,7 +48,7 @@ func TestF2_ReadyOnlyAfterTheTimeout(t *testing.T) {
 	w.ExpectEmptyPlan()
 }
 
-func TestF3_SoldOutFailsEarly(t *testing.T) {
+func TestSoldOutFailsEarly(t *testing.T) {
 	for _, shortage := range []core.Shortage{core.ShortageRefuse, core.ShortageWarning, core.ShortageCreationError} {
 		t.Run(string(shortage), func(t *testing.T) {
 			w := start(t, core.Modes{PoolShortage: shortage})
@@ -58,7 +60,7 @@ func TestF3_SoldOutFailsEarly(t *testing.T) {
 	}
 }
 
-func TestF4_RateLimitsAndServerErrorsAreRetried(t *testing.T) {
+func TestRateLimitsAndServerErrorsAreRetried(t *testing.T) {
 	w := start(t)
 	w.AddFault(core.Fault{Every: 3, Status: http.StatusTooManyRequests})
 	w.AddFault(core.Fault{Every: 5, Method: "GET", Status: http.StatusServiceUnavailable})
@@ -69,7 +71,7 @@ func TestF4_RateLimitsAndServerErrorsAreRetried(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestF5_DeletedByHand(t *testing.T) {
+func TestAPoolOrClusterDeletedByHandPlansACreate(t *testing.T) {
 	w := start(t)
 	w.web().Apply()
 	w.Must(w.Kapsule.DeletePool("web"))
@@ -93,10 +95,11 @@ func TestPoolBeingDeletedIsMadeAgain(t *testing.T) {
 	w.SetStep(10 * time.Second)
 	w.ApplyPlan()
 	again := w.expectSettled(2)
-	equal(t, "a new pool of the same name", []any{again.ID != first.ID, again.Name}, []any{true, "web"})
+	equal(t, "the pool is a new one", again.ID != first.ID, true)
+	equal(t, "its name", again.Name, "web")
 }
 
-func TestF7_CreateBeforeDestroy(t *testing.T) {
+func TestCreateBeforeDestroyAdoptsAnUnfinishedPool(t *testing.T) {
 	w := start(t)
 	const lifecycle = "lifecycle {\ncreate_before_destroy = true\n}"
 	w.Kapsule.SetBootRule(kapsule.BootRule{NodeType: "DEV1-M", Skip: 1, Error: "no capacity"})
@@ -106,7 +109,9 @@ func TestF7_CreateBeforeDestroy(t *testing.T) {
 	w.Kapsule.SetBootRule(kapsule.BootRule{NodeType: "DEV1-M"})
 	w.Apply().ExpectChange(web, "replace")
 	owner := w.State(web).Get("owner_id")
-	equal(t, "adopted and restamped", []any{w.expectSettled(2).ID, owner != firstOwner, slices.Contains(w.only().Tags, "kubepool-owner="+owner)}, []any{half.ID, true, true})
+	equal(t, "the adopted pool", w.expectSettled(2).ID, half.ID)
+	equal(t, "owner_id has changed", owner != firstOwner, true)
+	equal(t, "the pool has the new owner tag", slices.Contains(w.only().Tags, "kubepool-owner="+owner), true)
 
 	w.ResetLog()
 	w.TryApply("-replace="+web).ExpectError("terraform import", "create_before_destroy")
@@ -122,7 +127,7 @@ func TestNameOfAnotherPoolGivesTheImportCommand(t *testing.T) {
 	w.Must(err)
 	w.web().TryApply().ExpectErrorAt("name", "terraform import kubepool_kapsule_pool.<name> fr-par/"+theirs.ID)
 	equal(t, "resources in state", len(w.Instances()), 0)
-	equal(t, "their tags", w.only().Tags, "[]")
+	equal(t, "their tags", w.only().Tags, nil)
 }
 
 func TestTwoResourcesWithOneName(t *testing.T) {
@@ -150,7 +155,9 @@ func TestLosingOurMarksReplacesNothing(t *testing.T) {
 	w.Must(w.Kapsule.EditPool(successor.ID, func(p *kapsule.Pool) { p.Tags, p.Labels = nil, nil }))
 	w.ExpectEmptyPlan()
 	w.web(`rollout = { triggers = { a = "2" } }`, "autohealing = true").Apply().ExpectNoWarnings()
-	equal(t, "pool and marks", []any{w.only().ID, w.only().Tags, w.only().Labels}, []any{successor.ID, successor.Tags, successor.Labels})
+	equal(t, "ID", w.only().ID, successor.ID)
+	equal(t, "tags", w.only().Tags, successor.Tags)
+	equal(t, "labels", w.only().Labels, successor.Labels)
 }
 
 func TestBadStatesEndAWaitEarly(t *testing.T) {

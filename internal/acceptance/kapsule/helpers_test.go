@@ -17,8 +17,6 @@ const (
 	clusterID = "fr-par/" + kapsule.ClusterID
 )
 
-var equal = acctest.Equal
-
 // pool writes a resource, one argument a line. cluster_id, name and node_type have defaults.
 func pool(label string, arguments ...string) string {
 	for _, fallback := range []string{fmt.Sprintf("cluster_id = %q", clusterID), fmt.Sprintf("name = %q", label), `node_type = "DEV1-M"`} {
@@ -67,7 +65,7 @@ func (w workspace) expectSettled(n int) kapsule.Pool {
 	equal(w.t, "pool size", pool.Size, n)
 	equal(w.t, "nodes", len(w.Kapsule.Nodes("")), n)
 	equal(w.t, "ready nodes", w.ready(), n)
-	equal(w.t, "current_size", w.State(web).Get("current_size"), n)
+	equal(w.t, "current_size", w.State(web).Int("current_size"), n)
 	equal(w.t, "id", w.State(web).Get("id"), pool.Region+"/"+pool.ID)
 	for _, tag := range pool.Tags {
 		if strings.HasPrefix(tag, "kubepool-creating") || strings.HasPrefix(tag, "kubepool-start") {
@@ -140,4 +138,9 @@ func (w workspace) destroyAll() {
 	w.t.Helper()
 	w.Destroy()
 	w.ExpectEmptyCloud()
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	acctest.Equal(t, what, got, want)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
-func TestI1_SpellingsAreOneValue(t *testing.T) {
+func TestSpellingsAreOneValue(t *testing.T) {
 	w := start(t)
 	w.web(`tags = ["b", "a"]`).Apply()
 	w.ResetLog()
@@ -26,7 +26,7 @@ func TestI1_SpellingsAreOneValue(t *testing.T) {
 	w.ExpectEmptyPlan()
 }
 
-func TestI2_ClusterInAnotherRegion(t *testing.T) {
+func TestAPoolFollowsItsClusterToAnotherRegion(t *testing.T) {
 	w := start(t)
 	cluster, err := w.Kapsule.AddCluster(kapsule.ClusterSpec{Region: "nl-ams", Type: "kapsule"})
 	w.Must(err)
@@ -45,7 +45,7 @@ func TestI2_ClusterInAnotherRegion(t *testing.T) {
 	w.ExpectEmptyPlan()
 }
 
-func TestI3_AbsentNullAndEmpty(t *testing.T) {
+func TestAbsentNullAndEmptyArgumentsAreAlike(t *testing.T) {
 	w := start(t)
 	empty := map[string]string{
 		"zone": `""`, "region": `""`, "version": `""`, "container_runtime": `""`, "root_volume_type": `""`, "placement_group_id": `""`,
@@ -73,7 +73,7 @@ func TestI3_AbsentNullAndEmpty(t *testing.T) {
 	equal(t, "zone, once it is left to the cloud", w.State("kubepool_kapsule_pool.c").Get("zone"), "fr-par-1")
 }
 
-func TestI4_LabelsAndTaintsComeAndGo(t *testing.T) {
+func TestLabelsAndTaintsComeAndGo(t *testing.T) {
 	w := start(t)
 	const tags = `tags = ["taint=noprefix=a=b:NoSchedule", "noprefix=example.com/c=d", "50% & more?#"]`
 	w.web(tags, `labels = { "example.com/tier" = "web" }`, `kubelet_args = { maxPods = "50" }`, "autohealing = true",
@@ -81,25 +81,39 @@ func TestI4_LabelsAndTaintsComeAndGo(t *testing.T) {
 		`startup_taints = [{ key = "node.cilium.io/agent-not-ready", value = "true", effect = "NoExecute" }]`,
 		"upgrade_policy = { max_unavailable = 2, max_surge = 1 }", `max_termination_grace_period = "5m"`).Apply()
 	got := w.only()
-	equal(t, "pool", []any{got.Labels, len(got.Taints), got.StartupTaints, got.KubeletArgs, got.Autohealing, got.UpgradePolicy, slices.Contains(got.Tags, "50% & more?#")},
-		"[map[example.com/c:d example.com/tier:web kubepool-name:web] 3 [{node.cilium.io/agent-not-ready true NoExecute}] map[maxPods:50] true {2 1} true]")
-	equal(t, "our marks stay out of state", w.State(web).Get("labels")+w.State(web).Get("tags.#"), `{"example.com/tier":"web"}3`)
+	equal(t, "labels", got.Labels, map[string]string{"example.com/c": "d", "example.com/tier": "web", "kubepool-name": "web"})
+	equal(t, "taints", len(got.Taints), 3)
+	equal(t, "startup taints", got.StartupTaints, []kapsule.Taint{{Key: "node.cilium.io/agent-not-ready", Value: "true", Effect: "NoExecute"}})
+	equal(t, "kubelet arguments", got.KubeletArgs, map[string]string{"maxPods": "50"})
+	equal(t, "autohealing", got.Autohealing, true)
+	equal(t, "upgrade policy", got.UpgradePolicy, kapsule.UpgradePolicy{MaxUnavailable: 2, MaxSurge: 1})
+	equal(t, "has the tag with punctuation", slices.Contains(got.Tags, "50% & more?#"), true)
+	equal(t, "labels in state, without our marks", w.State(web).Get("labels"), `{"example.com/tier":"web"}`)
+	equal(t, "tags in state, without our marks", w.State(web).Int("tags.#"), 3)
 	w.ExpectEmptyPlan()
 
 	w.web(tags).Apply()
 	bare := w.only()
-	equal(t, "pool", []any{bare.ID == got.ID, bare.Labels, bare.Taints, bare.StartupTaints, bare.KubeletArgs, bare.Autohealing, bare.UpgradePolicy},
-		"[true map[example.com/c:d kubepool-name:web] [{a b NoSchedule}] [] map[] false {1 0}]")
+	equal(t, "the pool", bare.ID, got.ID)
+	equal(t, "labels", bare.Labels, map[string]string{"example.com/c": "d", "kubepool-name": "web"})
+	equal(t, "taints", bare.Taints, []kapsule.Taint{{Key: "a", Value: "b", Effect: "NoSchedule"}})
+	equal(t, "startup taints", bare.StartupTaints, nil)
+	equal(t, "kubelet arguments", bare.KubeletArgs, nil)
+	equal(t, "autohealing", bare.Autohealing, false)
+	equal(t, "upgrade policy", bare.UpgradePolicy, kapsule.UpgradePolicy{MaxUnavailable: 1})
 
 	w.Must(w.Kapsule.EditPool("web", func(p *kapsule.Pool) {
 		p.Labels["stray"], p.Tags, p.Taints, p.Autoscaling = "x", append(p.Tags, "stray"), got.Taints, true
 	}))
 	w.Apply().ExpectChange(web, "update")
 	mended := w.only()
-	equal(t, "after drift", []any{mended.Labels, mended.Tags, mended.Taints, mended.Autoscaling}, []any{bare.Labels, bare.Tags, bare.Taints, false})
+	equal(t, "after drift: labels", mended.Labels, bare.Labels)
+	equal(t, "after drift: tags", mended.Tags, bare.Tags)
+	equal(t, "after drift: taints", mended.Taints, bare.Taints)
+	equal(t, "after drift: autoscaling", mended.Autoscaling, false)
 }
 
-func TestI5_ListsThatChangeBetweenPages(t *testing.T) {
+func TestListsThatChangeBetweenPagesAreReadWhole(t *testing.T) {
 	w := start(t)
 	w.SetPageCap(50)
 	_, err := w.Kapsule.AddPool(kapsule.PoolSpec{Name: "doomed", NodeType: "DEV1-M", Size: 5, MaxSize: 5})
@@ -195,7 +209,8 @@ func TestNotWaitingForThePool(t *testing.T) {
 	w.Kapsule.SetBootRule(kapsule.BootRule{NodeType: "DEV1-M", Stall: true})
 	w.web("size = 2", "wait_for_pool_ready = false").Apply()
 	w.web("size = 3", "wait_for_pool_ready = false").Apply()
-	equal(t, "status and size", w.State(web).Get("status")+" "+w.State(web).Get("current_size"), "scaling 3")
+	equal(t, "status", w.State(web).Get("status"), "scaling")
+	equal(t, "current_size", w.State(web).Int("current_size"), 3)
 	w.ExpectEmptyPlan()
 }
 

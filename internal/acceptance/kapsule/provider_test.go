@@ -31,7 +31,7 @@ func TestCredentialsFromEachSource(t *testing.T) {
 	w.Setenv("SCW_CONFIG_PATH", "")
 	w.Provider(`scaleway = { cloud_config = %q }`, w.Write("cloud.json", fmt.Sprintf(`{"secret_key": %q, "cluster_id": %q, "region": "fr-par"}`, sim.SecretKey, kapsule.ClusterID)))
 	w.Config(pool("web") + `data "kubepool_kapsule_nodes" "all" {}`).Apply()
-	equal(t, "nodes of the file's cluster", w.State("data.kubepool_kapsule_nodes.all").Get("nodes.#"), 1)
+	equal(t, "nodes of the file's cluster", w.State("data.kubepool_kapsule_nodes.all").Int("nodes.#"), 1)
 }
 
 func TestMalformedProviderArguments(t *testing.T) {

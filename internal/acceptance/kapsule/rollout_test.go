@@ -15,7 +15,7 @@ import (
 
 const large = `node_type = "GP1-XS"`
 
-func TestR1_TypeChangeRollsAtTheLiveSize(t *testing.T) {
+func TestARolloutRetiresTheOldPoolAndDeletesItLast(t *testing.T) {
 	w := start(t)
 	w.web(bounds(2, 20), "size = 2").Apply()
 	w.Must(w.Kapsule.Autoscale("web", 12))
@@ -37,16 +37,22 @@ func TestR1_TypeChangeRollsAtTheLiveSize(t *testing.T) {
 	stop()
 
 	successor := w.expectSettled(12)
-	equal(t, "successor", []any{successor.NodeType, successor.RootVolumeType, successor.Autoscaling, successor.MinSize, successor.MaxSize, successor.Labels, successor.Taints},
-		[]any{"pro2_xs", "sbs_5k", true, 2, 20, map[string]string{"kubepool-name": "web"}, "[]"})
+	equal(t, "successor: node type", successor.NodeType, "pro2_xs")
+	equal(t, "successor: root volume type", successor.RootVolumeType, "sbs_5k")
+	equal(t, "successor: autoscaling", successor.Autoscaling, true)
+	equal(t, "successor: min size", successor.MinSize, 2)
+	equal(t, "successor: max size", successor.MaxSize, 20)
+	equal(t, "successor: labels", successor.Labels, map[string]string{"kubepool-name": "web"})
+	equal(t, "successor: taints", successor.Taints, nil)
 	equal(t, "name has a suffix", strings.HasPrefix(successor.Name, "web-"), true)
-	equal(t, "name and pool_name", w.State(web).Get("name")+" "+w.State(web).Get("pool_name"), "web "+successor.Name)
+	equal(t, "name", w.State(web).Get("name"), "web")
+	equal(t, "pool_name", w.State(web).Get("pool_name"), successor.Name)
 	w.expectDrained(12)
 	writes := w.Log().Writes()
 	equal(t, "the last write deletes the old pool", writes[len(writes)-1].Matches("DELETE", "*/pools/"+old.ID), true)
 }
 
-func TestR2_EveryMachineArgumentRolls(t *testing.T) {
+func TestEveryMachineArgumentRolls(t *testing.T) {
 	w := start(t)
 	arguments := []string{"size = 1"}
 	w.web(arguments...).Apply()
@@ -66,22 +72,27 @@ func TestR2_EveryMachineArgumentRolls(t *testing.T) {
 		arguments = append(arguments, change)
 		w.web(arguments...).Apply().ExpectChange(web, "update").ExpectWarning("1 node will be replaced")
 		equal(t, change+": a new pool", w.expectSettled(1).ID != before, true)
-		equal(t, change+": revision", w.State(web).Get("revision"), i+2)
+		equal(t, change+": revision", w.State(web).Int("revision"), i+2)
 	}
 	got := w.only()
 	equal(t, "network", got.PrivateNetworkID, vpc.NetworkID)
-	equal(t, "pool", []any{got.Labels["kubepool-name"], got.RootVolumeType, got.RootVolumeSize, got.PublicIPDisabled, *got.PlacementGroupID, string(got.UserData["cloud-init"]), got.SecurityGroupID},
-		[]any{"api", "sbs_15k", 60_000_000_000, true, "44444444-4444-4444-8444-444444444444", "#cloud-config", group})
+	equal(t, "pool: labels", got.Labels["kubepool-name"], "api")
+	equal(t, "pool: root volume type", got.RootVolumeType, "sbs_15k")
+	equal(t, "pool: root volume size", got.RootVolumeSize, 60_000_000_000)
+	equal(t, "pool: public IP disabled", got.PublicIPDisabled, true)
+	equal(t, "pool: placement group ID", *got.PlacementGroupID, "44444444-4444-4444-8444-444444444444")
+	equal(t, "pool: user data", string(got.UserData["cloud-init"]), "#cloud-config")
+	equal(t, "pool: security group ID", got.SecurityGroupID, group)
 	w.ExpectEmptyPlan()
 }
 
-func TestR4_OldPoolRefusesToGo(t *testing.T) {
+func TestAnOldPoolThatCannotBeDeletedGoesInTheNextApply(t *testing.T) {
 	w := start(t)
 	w.web(bounds(2, 5)).Apply()
 	w.AddFault(core.Fault{Method: "DELETE", Path: "*/pools/*", Status: http.StatusForbidden, Times: 1})
 	w.web(bounds(2, 5), large).TryApply().ExpectError("delete pool")
 	equal(t, "pools", len(w.Kapsule.Pools()), 2)
-	equal(t, "unfinished work", w.State(web).Get("unfinished_work.#"), 2)
+	equal(t, "unfinished work", w.State(web).Int("unfinished_work.#"), 2)
 	w.Apply().ExpectChange(web, "update").ExpectNoWarnings()
 	equal(t, "type", w.expectSettled(2).NodeType, "gp1_xs")
 	w.expectDrained(2)
@@ -113,7 +124,7 @@ func TestGoingBackFromANodeThatStallsReusesTheOldPool(t *testing.T) {
 	}
 }
 
-func TestR9_NoQuotaToSurge(t *testing.T) {
+func TestNoQuotaToSurgeLeavesTheOldPoolAloneHoweverKapsuleReportsIt(t *testing.T) {
 	for _, shortage := range []core.Shortage{core.ShortageRefuse, core.ShortageWarning, core.ShortageCreationError} {
 		t.Run(string(shortage), func(t *testing.T) {
 			w := start(t, core.Modes{PoolShortage: shortage})
@@ -140,7 +151,7 @@ func TestARefusedGrowthNamesTheTypeTheZoneAndTheWayOut(t *testing.T) {
 	w.expectSettled(1)
 }
 
-func TestEscapingASoldOutType(t *testing.T) {
+func TestAnotherTypeFinishesAGrowthThatSoldOut(t *testing.T) {
 	w := start(t, core.Modes{PoolShortage: core.ShortageEndless})
 	w.web("size = 1").Apply()
 	w.Must(w.Catalog.SetStock("fr-par-1", "DEV1-M", 0))
@@ -158,7 +169,11 @@ func TestRolloutUnderAMovingAutoscaler(t *testing.T) {
 	w.web(bounds(4, 8), large).Apply()
 	w.Kapsule.SetAutoscaler(kapsule.Autoscaler{})
 	got := w.only()
-	equal(t, "pool", []any{got.NodeType, got.Autoscaling, got.MinSize, got.MaxSize, got.Size >= 4 && got.Size <= 8}, []any{"gp1_xs", true, 4, 8, true})
+	equal(t, "pool: node type", got.NodeType, "gp1_xs")
+	equal(t, "pool: autoscaling", got.Autoscaling, true)
+	equal(t, "pool: min size", got.MinSize, 4)
+	equal(t, "pool: max size", got.MaxSize, 8)
+	equal(t, "the size is within the bounds", got.Size >= 4 && got.Size <= 8, true)
 	for _, removal := range w.Kapsule.Removals() {
 		equal(t, removal.NodeName+" drained", removal.Drained, true)
 	}
@@ -175,7 +190,8 @@ func TestRolloutOfAnEmptyPool(t *testing.T) {
 	w.Must(w.Kapsule.Autoscale(w.only().ID, 2))
 	w.holdLimits(2, 3)
 	w.ApplyPlan()
-	equal(t, "type and revision", w.expectSettled(2).NodeType+" "+w.State(web).Get("revision"), "dev1_m 3")
+	equal(t, "type", w.expectSettled(2).NodeType, "dev1_m")
+	equal(t, "revision", w.State(web).Int("revision"), 3)
 }
 
 func TestRolloutWarnsThatItUpgrades(t *testing.T) {
@@ -195,7 +211,8 @@ func TestWhatReplacesTheResource(t *testing.T) {
 	w.web(`zone = "fr-par-2"`).Plan().ExpectChange(web, "replace")
 	w.web(`cluster_id = "`+other.ID+`"`).Plan().ExpectChange(web, "replace")
 	w.web(large, `rollout = { strategy = "recreate" }`).Apply().ExpectChange(web, "replace").ExpectWarning("destroyed and created again")
-	equal(t, "pool", w.expectSettled(1).Name+" "+w.only().NodeType, "web gp1_xs")
+	equal(t, "name", w.expectSettled(1).Name, "web")
+	equal(t, "type", w.only().NodeType, "gp1_xs")
 }
 
 func TestUnknownArguments(t *testing.T) {
@@ -213,7 +230,8 @@ func TestUnknownArguments(t *testing.T) {
 
 	late("dev1_m", "2", "node_type = terraform_data.late.output", "size = 2")
 	w.Apply().ExpectChange(web, "update").ExpectWarning("Up to 2 nodes may be replaced")
-	equal(t, "pool and revision", w.only().ID+" "+w.State(web).Get("revision"), first.ID+" 1")
+	equal(t, "the pool", w.only().ID, first.ID)
+	equal(t, "revision", w.State(web).Int("revision"), 1)
 
 	w.ResetLog()
 	late("DEV1-MM", "3", "node_type = terraform_data.late.output", "size = 2")
@@ -222,7 +240,8 @@ func TestUnknownArguments(t *testing.T) {
 
 	late("GP1-XS", "4", "node_type = terraform_data.late.output", "size = 2")
 	w.Apply()
-	equal(t, "type and revision", w.expectSettled(2).NodeType+" "+w.State(web).Get("revision"), "gp1_xs 2")
+	equal(t, "type", w.expectSettled(2).NodeType, "gp1_xs")
+	equal(t, "revision", w.State(web).Int("revision"), 2)
 
 	late("1", "5", large, "size = terraform_data.late.output")
 	w.Plan().ExpectWarning("Up to 2 nodes may be removed")
@@ -291,7 +310,7 @@ func TestDrainingOutlastsAnAutoscalerThatRefills(t *testing.T) {
 	w.expectDrained(6)
 }
 
-func TestOldPoolOutlivesItsDrainsEvenWithoutWaiting(t *testing.T) {
+func TestTheOldPoolIsKeptUntilItsDrainsEndEvenWithoutWaiting(t *testing.T) {
 	w := start(t)
 	w.web(bounds(0, 4), "size = 2").Apply()
 	w.Kapsule.SetDrainTime(14 * time.Minute)
@@ -308,7 +327,7 @@ func TestRenameOntoATakenName(t *testing.T) {
 	w.ExpectNoWrites()
 }
 
-func TestSuccessorDeletedAtTheLastMoment(t *testing.T) {
+func TestANewPoolDeletedAsTheRolloutEndsIsAnErrorAndIsMadeAgain(t *testing.T) {
 	w := start(t)
 	w.web().Apply()
 	old := w.only().ID

@@ -11,7 +11,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
-func TestS2_SavedPlanSendsNoSize(t *testing.T) {
+func TestSavedPlanSendsNoSize(t *testing.T) {
 	w := start(t)
 	w.web(bounds(3, 9), "size = 3", `tags = ["a"]`).Apply()
 	equal(t, "status", w.State(web).Get("status"), "ready")
@@ -24,7 +24,7 @@ func TestS2_SavedPlanSendsNoSize(t *testing.T) {
 	equal(t, "planned current_size", planned.Get("current_size"), acctest.Unknown)
 	equal(t, "planned status", planned.Get("status"), acctest.Unknown)
 	equal(t, "planned id", planned.Get("id"), w.State(web).Get("id"))
-	equal(t, "planned revision", planned.Get("revision"), 1)
+	equal(t, "planned revision", planned.Int("revision"), 1)
 	w.Must(w.Kapsule.Autoscale("web", 7))
 	w.ResetLog()
 	w.ApplyPlan()
@@ -33,7 +33,7 @@ func TestS2_SavedPlanSendsNoSize(t *testing.T) {
 	equal(t, "has the new tag", slices.Contains(w.expectSettled(7).Tags, "b"), true)
 }
 
-func TestS3_S4_NewBoundsHoldInOneApply(t *testing.T) {
+func TestNewBoundsHoldHoweverKapsuleTreatsThem(t *testing.T) {
 	for name, modes := range map[string]core.Modes{
 		"refuse":            {Bounds: core.BoundsRefuse, DeleteNodeAtMin: core.Refuse},
 		"clamp":             {Bounds: core.BoundsClamp},
@@ -97,7 +97,7 @@ func TestShrinkTakesFailedNodesFirst(t *testing.T) {
 	equal(t, "first kept", w.Kapsule.Nodes("web")[0].ID, nodes[2].ID)
 }
 
-func TestS5_ConsoleResizeIsDriftOnlyWithAutoscalingOff(t *testing.T) {
+func TestEachPoolOfAModuleFollowsItsOwnAutoscalingSetting(t *testing.T) {
 	w := start(t)
 	w.Write("pool/versions.tf", `terraform {
   required_providers {
@@ -122,7 +122,7 @@ func TestS5_ConsoleResizeIsDriftOnlyWithAutoscalingOff(t *testing.T) {
 	w.expectDrained(2)
 }
 
-func TestS7_ZeroIsAValue(t *testing.T) {
+func TestASizeOrFloorOfZeroIsSentToKapsule(t *testing.T) {
 	w := start(t, core.Modes{DeleteNodeAtMin: core.Refuse})
 	w.Config(pool("on", bounds(0, 10), "size = 1") + pool("off", "size = 1", "min_size = 0", "max_size = 10") +
 		pool("lowered", bounds(1, 10)) + pool("emptied", "size = 2") + pool("empty", bounds(0, 3))).Apply()
@@ -134,13 +134,15 @@ func TestS7_ZeroIsAValue(t *testing.T) {
 		if !got.Autoscaling {
 			floor = size // Kapsule pins it
 		}
-		equal(t, name+": floor, size, status", []any{got.MinSize, got.Size, got.Status}, []any{floor, size, "ready"})
+		equal(t, name+": floor", got.MinSize, floor)
+		equal(t, name+": size", got.Size, size)
+		equal(t, name+": status", got.Status, "ready")
 	}
 	w.ExpectEmptyPlan()
 	w.destroyAll()
 }
 
-func TestS9_UpgradeOnlyWhenVersionIsSetAndChanged(t *testing.T) {
+func TestUpgradeOnlyWhenVersionIsSetAndChanged(t *testing.T) {
 	w := start(t)
 	pinned := func(version, tag string) string {
 		return pool("pinned", `version = "`+version+`"`, `tags = ["`+tag+`"]`)
@@ -156,10 +158,11 @@ func TestS9_UpgradeOnlyWhenVersionIsSetAndChanged(t *testing.T) {
 	w.ExpectNoWrites()
 
 	w.Config(pool("web", `tags = ["b"]`) + pinned("1.36", "b")).Apply().ExpectWarning("upgrade replaces the nodes")
-	equal(t, "revision", w.State("kubepool_kapsule_pool.pinned").Get("revision"), 2)
+	equal(t, "revision", w.State("kubepool_kapsule_pool.pinned").Int("revision"), 2)
 	equal(t, "upgrade calls", len(w.Log().Matching("POST", "*/upgrade")), 1)
 	upgraded, _ := w.Kapsule.Pool("pinned")
-	equal(t, "version and status", upgraded.Version+" "+upgraded.Status, kapsule.NextVersion+" ready")
+	equal(t, "version", upgraded.Version, kapsule.NextVersion)
+	equal(t, "status", upgraded.Status, "ready")
 	w.ExpectEmptyPlan()
 }
 
@@ -170,7 +173,10 @@ func TestApplyDoesNotWaitForTheAutoscaler(t *testing.T) {
 	w.Must(w.Kapsule.StartAutoscale("web", 4))
 	w.web(bounds(3, 8), `tags = ["edited"]`).Apply()
 	pool := w.only()
-	equal(t, "pool", []any{pool.Status, pool.MinSize, pool.Size, pool.MaxSize}, []any{"scaling", 3, 4, 8})
+	equal(t, "pool: status", pool.Status, "scaling")
+	equal(t, "pool: min size", pool.MinSize, 3)
+	equal(t, "pool: size", pool.Size, 4)
+	equal(t, "pool: max size", pool.MaxSize, 8)
 }
 
 func TestCountOutsideUnchangedBoundsIsPlanned(t *testing.T) {

@@ -56,12 +56,15 @@ func TestImportWhatKopsMade(t *testing.T) {
 			w.ExpectNoWrites()
 
 			w.Config(balancer("ports = [443]") + volume(unprotected) + key()).Apply()
-			equal(t, "listeners", listeners(w.ours()), "[lb-frontend-https:443>lb-backend-https:443[192.0.2.1] ssh:22>ssh:22[]]")
+			equal(t, "listeners", listeners(w.ours()), []string{
+				"lb-frontend-https:443>lb-backend-https:443[192.0.2.1]",
+				"ssh:22>ssh:22[]",
+			})
 			for _, tag := range []string{made.balancer.Tags[0], clusterTag + "prod", "kubepool-owner=" + w.State(api).Get("owner_id")} {
 				equal(t, "the balancer has "+tag, slices.Contains(w.ours().Tags, tag), true)
 			}
 			w.Destroy().ExpectWarning(made.balancer.Address, "is kept")
-			equal(t, "left besides kops's address", w.Inventory().Created().Where(func(item core.Item) bool { return item.ID != made.balancer.IPID }), "[]")
+			equal(t, "left besides kops's address", w.Inventory().Created().Where(func(item core.Item) bool { return item.ID != made.balancer.IPID }), nil)
 			equal(t, "addresses", len(w.LB.IPs()), 1)
 		})
 	}
@@ -84,7 +87,7 @@ func TestImportByIdentity(t *testing.T) {
 	w.expectOnly(before...)
 }
 
-func TestImportRefusesWhatIsNotKopss(t *testing.T) {
+func TestImportRefusesObjectsThatKopsDidNotMake(t *testing.T) {
 	w := start(t)
 	var imports string
 	for address, id := range map[string]string{

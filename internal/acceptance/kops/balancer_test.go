@@ -8,19 +8,27 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/lb"
 )
 
-const kopsListeners = "[lb-frontend-https:443>lb-backend-https:443[] lb-frontend-kops-controller:3988>lb-backend-kops-controller:3988[]]"
+var kopsListeners = []string{
+	"lb-frontend-https:443>lb-backend-https:443[]",
+	"lb-frontend-kops-controller:3988>lb-backend-kops-controller:3988[]",
+}
 
-func TestBalancerIsKopssAndChangesInPlace(t *testing.T) {
+func TestTheBalancerMatchesKopsAndChangesInPlace(t *testing.T) {
 	w := start(t)
 	w.Config(balancer(`tags = ["team=a"]`)).Apply().ExpectNoWarnings()
 	made := w.ours()
-	equal(t, "balancer", []any{made.Name, made.Type, made.Status, made.Description}, "[api.prod lb-s ready Load-balancer for kops cluster prod]")
+	equal(t, "balancer: name", made.Name, "api.prod")
+	equal(t, "balancer: type", made.Type, "lb-s")
+	equal(t, "balancer: status", made.Status, "ready")
+	equal(t, "balancer: description", made.Description, "Load-balancer for kops cluster prod")
 	equal(t, "tags", withoutOwner(made.Tags), []string{clusterTag + "prod", controlPlane, "team=a"})
 	equal(t, "listeners", listeners(made), kopsListeners)
 	equal(t, "ip_address", w.State(api).Get("ip_address"), made.Address)
 	equal(t, "backend_ids", w.State(api).Get("backend_ids.443"), "fr-par-1/"+made.Backends[0].ID)
 	for _, backend := range made.Backends {
-		equal(t, "health check", []any{backend.CheckPort, backend.CheckDelay, backend.CheckTimeout}, []any{backend.Port, 1000, 3000})
+		equal(t, "health check: check port", backend.CheckPort, backend.Port)
+		equal(t, "health check: check delay", backend.CheckDelay, 1000)
+		equal(t, "health check: check timeout", backend.CheckTimeout, 3000)
 		w.Must(w.LB.SetAddresses(backend.ID, "192.0.2.1"))
 	}
 
@@ -30,18 +38,26 @@ func TestBalancerIsKopssAndChangesInPlace(t *testing.T) {
 	equal(t, "planned ip_address", w.Planned(api).Get("ip_address"), made.Address)
 	w.ApplyPlan()
 	now := w.ours()
-	equal(t, "changed", []any{now.ID, now.Type, now.Description, now.PrivateNetworkIDs}, []any{made.ID, "lb-gp-m", made.Description, []string{network}})
+	equal(t, "changed: ID", now.ID, made.ID)
+	equal(t, "changed: type", now.Type, "lb-gp-m")
+	equal(t, "changed: description", now.Description, made.Description)
+	equal(t, "changed: private network IDs", now.PrivateNetworkIDs, []string{network})
 	equal(t, "tags", withoutOwner(now.Tags), []string{clusterTag + "prod", controlPlane, "team=b"})
-	equal(t, "listeners", listeners(now), "[lb-frontend-8443:8443>lb-backend-8443:8443[192.0.2.1] lb-frontend-https:443>lb-backend-https:443[192.0.2.1]]")
+	equal(t, "listeners", listeners(now), []string{
+		"lb-frontend-8443:8443>lb-backend-8443:8443[192.0.2.1]",
+		"lb-frontend-https:443>lb-backend-https:443[192.0.2.1]",
+	})
 
 	w.ResetLog()
 	w.Config(balancer(`tags = ["team=b"]`, `type = "LB-GP-M"`, "ports = [8443, 443]", set("private_network_id", "fr-par/"+network))).ExpectEmptyPlan()
 	w.Config(balancer("ports = [443, 8443]")).Apply().ExpectWarning("leaves its private network")
-	equal(t, "after leaving", []any{w.ours().Type, w.ours().PrivateNetworkIDs, withoutOwner(w.ours().Tags)}, []any{"lb-gp-m", "[]", []string{clusterTag + "prod", controlPlane}})
+	equal(t, "after leaving: type", w.ours().Type, "lb-gp-m")
+	equal(t, "after leaving: private network IDs", w.ours().PrivateNetworkIDs, nil)
+	equal(t, "after leaving: tags", withoutOwner(w.ours().Tags), []string{clusterTag + "prod", controlPlane})
 	w.destroyAll()
 }
 
-func TestF5_BalancerDeletedByHand(t *testing.T) {
+func TestABalancerDeletedByHandIsMadeAgain(t *testing.T) {
 	w := start(t)
 	w.Config(balancer()).Apply()
 	made := w.ours()
@@ -59,13 +75,14 @@ func TestF5_BalancerDeletedByHand(t *testing.T) {
 	w.ExpectEmptyCloud()
 }
 
-func TestT2_DestroyKilledOnceTheBalancerIsGone(t *testing.T) {
+func TestADestroyKilledAfterTheBalancerStillReleasesItsAddress(t *testing.T) {
 	w := start(t)
 	w.Config(balancer()).Apply()
 	w.Separate()
 	w.once(func(call core.Call) bool { return call.Matches("GET", "*/lbs/*") && call.Status == http.StatusNotFound }, w.KillProvider)
 	equal(t, "the killed destroy failed", w.TryDestroy().Failed, true)
-	equal(t, "balancers and addresses left", []int{len(w.LB.Balancers()), len(w.LB.IPs())}, "[0 1]")
+	equal(t, "balancers left", len(w.LB.Balancers()), 0)
+	equal(t, "addresses left", len(w.LB.IPs()), 1)
 	w.destroyAll()
 }
 
@@ -100,21 +117,26 @@ func TestIncompleteBalancerIsKeptByUntaint(t *testing.T) {
 	w.Config(balancer()).TryApply().ExpectError("did not finish", "terraform untaint")
 	fault.Remove()
 	made := w.ours()
-	equal(t, "state", []string{w.State(api).Get("ports"), w.State(api).Get("unfinished_work.#")}, "[null 2]")
+	equal(t, "ports", w.State(api).Get("ports"), "null")
+	equal(t, "unfinished work", w.State(api).Int("unfinished_work.#"), 2)
 
 	w.Run("untaint", api).ExpectSuccess()
 	w.Apply().ExpectChange(api, "update")
-	equal(t, "finished", []any{w.ours().ID, listeners(w.ours()), withoutOwner(w.ours().Tags)}, []any{made.ID, kopsListeners, []string{clusterTag + "prod", controlPlane}})
+	equal(t, "the balancer", w.ours().ID, made.ID)
+	equal(t, "its listeners", listeners(w.ours()), kopsListeners)
+	equal(t, "its tags", withoutOwner(w.ours().Tags), []string{clusterTag + "prod", controlPlane})
 	w.destroyAll()
 }
 
-func TestF7_BalancerUnderCreateBeforeDestroy(t *testing.T) {
+func TestCreateBeforeDestroyAdoptsAnUnfinishedBalancer(t *testing.T) {
 	w := start(t)
 	fault := w.AddFault(core.Fault{Method: "POST", Path: "*/frontends", Status: http.StatusForbidden})
 	w.Config(balancer("lifecycle { create_before_destroy = true }")).TryApply().ExpectError("did not finish")
 	fault.Remove()
 	w.Apply().ExpectChange(api, "replace")
-	equal(t, "the adopted balancer", []any{len(w.LB.Balancers()), len(w.LB.IPs()), listeners(w.ours())}, []any{1, 1, kopsListeners})
+	equal(t, "balancers", len(w.LB.Balancers()), 1)
+	equal(t, "addresses", len(w.LB.IPs()), 1)
+	equal(t, "listeners", listeners(w.ours()), kopsListeners)
 
 	w.TryApply("-replace="+api).ExpectError("name is taken", "create_before_destroy")
 	equal(t, "listeners", listeners(w.ours()), kopsListeners)

@@ -75,19 +75,19 @@ func TestSeveralGroupsShareOneBalancer(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestF5_GroupsRejoinABalancerThatWasDeleted(t *testing.T) {
+func TestGroupsRejoinABalancerThatWasDeleted(t *testing.T) {
 	w := start(t)
 	w.Config(balancer() + controlPlanes("user_data = "+api+".ip_address")).Apply()
 	before := w.Instance.Servers()
 	w.Must(w.LB.DeleteBalancer(w.ours().ID, false))
 	w.Apply()
 	w.expectBackends(3)
-	equal(t, "servers", fmt.Sprint(w.Instance.Servers()), fmt.Sprint(before))
+	equal(t, "servers", w.Instance.Servers(), before)
 	w.Must(w.LB.DeleteBalancer(w.ours().ID, true))
 	w.destroyAll()
 }
 
-func TestT5_EtcdVolumeOutlivesItsServer(t *testing.T) {
+func TestEtcdVolumeOutlivesItsServer(t *testing.T) {
 	w := start(t)
 	master := func(arguments ...string) string {
 		return volume(unprotected) + group("cp-1", append(arguments, `role = "ControlPlane"`, "rollout = { cloud_only = true, max_unavailable = 1 }", "delete_attached_volumes = true")...)
@@ -98,7 +98,8 @@ func TestT5_EtcdVolumeOutlivesItsServer(t *testing.T) {
 	w.Config(master(`node_type = "DEV1-L"`)).Apply().ExpectChange(etcd, "")
 	w.Settle()
 	now := w.Instance.Servers()[0]
-	equal(t, "replaced, and the volume's holder", []any{now.ID != old.ID, w.ourVolume().ServerID}, "[true ]")
+	equal(t, "the server was replaced", now.ID != old.ID, true)
+	equal(t, "the volume's server", w.ourVolume().ServerID, "")
 
 	w.Must(w.Instance.AttachVolume(now.ID, id))
 	w.Config(volume(unprotected)).Apply()
@@ -151,5 +152,6 @@ func TestAGroupMayNotTakeAnImportedEtcdVolumeAlong(t *testing.T) {
 
 	w.Config(master + volume(team)).Apply().ExpectNoWarnings()
 	w.Config(volume(team)).Apply()
-	equal(t, "servers left, and the volume", []any{len(w.Instance.Servers()), w.ourVolume().ID}, []any{0, id})
+	equal(t, "number of servers", len(w.Instance.Servers()), 0)
+	equal(t, "ID", w.ourVolume().ID, id)
 }

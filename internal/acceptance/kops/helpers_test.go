@@ -35,8 +35,6 @@ const (
 	controlPlane = "noprefix=kops.k8s.io/role=ControlPlane"
 )
 
-var equal = acctest.Equal
-
 // resource writes a block, one argument a line. A default gives way to an argument of its name.
 func resource(address string, arguments []string, defaults ...string) string {
 	for _, fallback := range append(defaults, `cluster_name = "prod"`) {
@@ -171,4 +169,9 @@ func (w workspace) destroyAll(others ...core.Item) *acctest.Result {
 func (w workspace) expectOnly(others ...core.Item) {
 	w.t.Helper()
 	equal(w.t, "the cloud's inventory", w.Inventory().Created(), others)
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	acctest.Equal(t, what, got, want)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/iam"
 )
 
-func TestKeyAsAnEditorSavedIt(t *testing.T) {
+func TestAKeyIsAcceptedAsAnEditorSavesIt(t *testing.T) {
 	w := start(t)
 	w.Write("id.pub", "\ufeff  "+publicKey+"   me@laptop \r\n\r\n")
 	w.Config(key(`public_key = file("id.pub")`)).Apply()
@@ -17,7 +17,8 @@ func TestKeyAsAnEditorSavedIt(t *testing.T) {
 	w.Config(key()).ExpectEmptyPlan()
 
 	w.Config(key(set("public_key", otherKey), "lifecycle { create_before_destroy = true }")).Apply().ExpectChange(admin, "replace")
-	equal(t, "keys", []any{len(w.IAM.SSHKeys()), w.IAM.SSHKeys()[0].PublicKey}, []any{1, otherKey})
+	equal(t, "keys", len(w.IAM.SSHKeys()), 1)
+	equal(t, "public key", w.IAM.SSHKeys()[0].PublicKey, otherKey)
 	w.destroyAll()
 }
 

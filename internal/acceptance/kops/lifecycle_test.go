@@ -11,7 +11,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
 
-func TestT3_LookAlikesAreUntouched(t *testing.T) {
+func TestLookAlikesAreUntouched(t *testing.T) {
 	w := start(t)
 	others := w.addLookAlikes()
 	w.Config(all()).Apply()
@@ -26,7 +26,7 @@ func TestT3_LookAlikesAreUntouched(t *testing.T) {
 	}
 }
 
-func TestF5_VolumeAndKeyDeletedByHand(t *testing.T) {
+func TestAVolumeAndAKeyDeletedByHandAreMadeAgain(t *testing.T) {
 	w := start(t)
 	w.Config(volume(unprotected) + key()).Apply()
 	deleteBoth := func() {
@@ -66,7 +66,10 @@ func TestLifecycleUnderEveryMode(t *testing.T) {
 			network := set("private_network_id", w.VPC.AddNetwork("fr-par"))
 			w.Config(balancer("ports = [443, 22]", `type = "LB-GP-M"`, network) + volume(unprotected, "size_in_gb = 30") + key()).Apply()
 			w.ExpectEmptyPlan()
-			equal(t, "listeners", listeners(w.ours()), "[lb-frontend-22:22>lb-backend-22:22[] lb-frontend-https:443>lb-backend-https:443[]]")
+			equal(t, "listeners", listeners(w.ours()), []string{
+				"lb-frontend-22:22>lb-backend-22:22[]",
+				"lb-frontend-https:443>lb-backend-https:443[]",
+			})
 			w.Apply("-replace="+api, "-replace="+etcd, "-replace="+admin)
 			equal(t, "objects", len(w.Inventory().Created().Billed())-len(others.Billed()), 3)
 			w.destroyAll(others...)
@@ -75,7 +78,7 @@ func TestLifecycleUnderEveryMode(t *testing.T) {
 }
 
 // The second apply begins before any list shows what the first one made.
-func TestKilledCreateLeavesNoTwinBehindALaggingList(t *testing.T) {
+func TestAKilledCreateMakesNoDuplicateThoughListsLag(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		config, path string
@@ -95,7 +98,7 @@ func TestKilledCreateLeavesNoTwinBehindALaggingList(t *testing.T) {
 	}
 }
 
-func TestF1_EveryAnswerIsLost(t *testing.T) {
+func TestLostAnswersMakeNoDuplicates(t *testing.T) {
 	w := start(t, core.Modes{ListLag: core.On})
 	w.AddFault(core.Fault{Method: "POST", AfterEffect: true, Status: http.StatusBadGateway})
 	w.Config(all()).Apply()
@@ -116,7 +119,7 @@ func TestNamesThatAreTaken(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestI3_EmptyArgumentsAndMovedDefaults(t *testing.T) {
+func TestEmptyArgumentsAndNewProviderDefaultsChangeNothing(t *testing.T) {
 	w := start(t)
 	empty := []string{`project_id = ""`, `zone = ""`, "tags = []"}
 	w.Config(balancer(append(empty, `type = ""`, `ip_id = ""`, "ports = []", `private_network_id = ""`)...) + volume(append(empty, unprotected)...) + key(empty[0])).Apply()
@@ -142,7 +145,10 @@ locals { in = terraform_data.in.output }
 	cluster, zone := "cluster_name = local.in.cluster", "zone = local.in.zone"
 	w.Config(input + balancer(cluster, zone, "type = local.in.type", "ports = [local.in.port]") +
 		volume(cluster, zone, "size_in_gb = local.in.size", unprotected) + key(cluster, "public_key = local.in.key")).Apply()
-	equal(t, "made", []any{w.ours().Zone, w.ours().Type, w.ourVolume().Zone, w.ourVolume().Size / gb}, "[nl-ams-1 lb-gp-m nl-ams-1 30]")
+	equal(t, "zone of the balancer", w.ours().Zone, "nl-ams-1")
+	equal(t, "type of the balancer", w.ours().Type, "lb-gp-m")
+	equal(t, "zone of the volume", w.ourVolume().Zone, "nl-ams-1")
+	equal(t, "size of the volume", w.ourVolume().Size/gb, 30)
 	w.Plan("-replace=terraform_data.in").ExpectWarning("An unknown value replaces")
 	w.destroyAll()
 }

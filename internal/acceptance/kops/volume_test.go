@@ -17,11 +17,14 @@ func (w workspace) addServer(spec instance.ServerSpec) instance.Server {
 	return made
 }
 
-func TestT5_EtcdVolumeGrowsAndNeverShrinks(t *testing.T) {
+func TestEtcdVolumeGrowsAndNeverShrinks(t *testing.T) {
 	w := start(t)
 	w.Config(volume()).Apply()
 	made := w.ourVolume()
-	equal(t, "volume", []any{made.Name, made.Size / gb, made.IOPS, made.Status}, "[etcd-1.etcd-main.prod 20 5000 available]")
+	equal(t, "volume: name", made.Name, "etcd-1.etcd-main.prod")
+	equal(t, "volume: size", made.Size/gb, 20)
+	equal(t, "volume: iops", made.IOPS, 5000)
+	equal(t, "volume: status", made.Status, "available")
 	equal(t, "tags", withoutOwner(made.Tags), []string{clusterTag + "prod", etcdTag + "main", groupTag + "cp-1", controlPlane})
 
 	server := w.addServer(instance.ServerSpec{Name: "cp-1-0"})
@@ -30,7 +33,11 @@ func TestT5_EtcdVolumeGrowsAndNeverShrinks(t *testing.T) {
 
 	w.Config(volume("size_in_gb = 40", "iops = 15000", `tags = ["a"]`, unprotected)).Apply().ExpectChange(etcd, "update")
 	now := w.ourVolume()
-	equal(t, "grown", []any{now.ID, now.Size / gb, now.IOPS, now.ServerID, withoutOwner(now.Tags)[0]}, []any{made.ID, 40, 15000, server.ID, "a"})
+	equal(t, "grown: ID", now.ID, made.ID)
+	equal(t, "grown: size", now.Size/gb, 40)
+	equal(t, "grown: iops", now.IOPS, 15000)
+	equal(t, "grown: server ID", now.ServerID, server.ID)
+	equal(t, "grown: tags", withoutOwner(now.Tags)[0], "a")
 	w.Config(volume("size_in_gb = 20", unprotected)).TryPlan().ExpectErrorAt("size_in_gb", "cannot shrink", "40 GB")
 
 	w.Config(volume(unprotected))

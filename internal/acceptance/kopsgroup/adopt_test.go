@@ -1,7 +1,6 @@
 package kopsgroup_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,7 +46,8 @@ func TestImportUnderEitherScheme(t *testing.T) {
 			equal(t, "the first server", members[0].ID, first.ID)
 			equal(t, "its old tags", slices.ContainsFunc(tags, func(tag string) bool { return !slices.Contains(members[0].Tags, tag) }), false)
 			equal(t, "stamped", len(w.Instance.Servers("kubepool-owner="+w.State(nodes).Get("owner_id"))), 3)
-			equal(t, "the new one", members[2].RootVolumeType+" "+members[2].UserData["cloud-init"], "l_ssd kops-script")
+			equal(t, "the new server's root volume", members[2].RootVolumeType, "l_ssd")
+			equal(t, "the new server's user data", members[2].UserData["cloud-init"], "kops-script")
 			w.ExpectEmptyPlan()
 			w.destroyAll()
 		})
@@ -112,7 +112,8 @@ func TestDeleteServerDrainsAndKeepsTheFloor(t *testing.T) {
 	cluster.AddPod(node, "web")
 	result := w.deleteServer("fr-par-1/" + members[0].ID).ExpectSuccess()
 	equal(t, "progress is reported", strings.Contains(result.Output, "Draining server"), true)
-	equal(t, "evicted, and the Node deleted", fmt.Sprint(happened(cluster, kubetest.Evicted, "web"), cluster.Node(node) == nil), "true true")
+	equal(t, "the pod was evicted", happened(cluster, kubetest.Evicted, "web"), true)
+	equal(t, "the Node was deleted", cluster.Node(node) == nil, true)
 	equal(t, "servers, volumes and addresses", len(w.members())+len(w.Block.Volumes())+len(w.Instance.IPs()), 3)
 	w.expectBackends(balancer, members[1].PublicIP)
 
@@ -120,7 +121,7 @@ func TestDeleteServerDrainsAndKeepsTheFloor(t *testing.T) {
 	w.destroyAll(balancer.ID, balancer.IPID)
 }
 
-func TestDeleteServerRefusesWhatIsNotTheClustersAndKeepsTheGate(t *testing.T) {
+func TestDeleteServerRefusesForeignServersAndProtectsTheControlPlane(t *testing.T) {
 	acctest.Needs(t, "1.14", "")
 	w := start(t)
 	const undrained = "cloud_only = true"

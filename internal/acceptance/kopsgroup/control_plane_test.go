@@ -26,7 +26,7 @@ func (w workspace) planeTypes() string {
 	return strings.Join(types, " ")
 }
 
-func TestR8_ControlPlaneGroupsRollOneAtATime(t *testing.T) {
+func TestControlPlaneGroupsRollOneAtATime(t *testing.T) {
 	w := start(t)
 	// The gate must hold by itself, with the queue wide open.
 	w.Provider("max_concurrent_rollouts = 3")
@@ -108,7 +108,7 @@ func onePlane(name string, arguments ...string) string {
 	return group(name, append(arguments, `role = "ControlPlane"`)...)
 }
 
-func TestTheGateKnowsOfAGroupThatAKillLeftEmpty(t *testing.T) {
+func TestAControlPlaneGroupLeftEmptyByAKillBlocksTheOthers(t *testing.T) {
 	w := start(t)
 	w.Config(onePlane("a", cloudOnly) + onePlane("b", cloudOnly) + onePlane("c", cloudOnly)).Apply()
 	stop := w.holdLimits(controlPlaneTag, 2, 3)
@@ -163,7 +163,7 @@ func TestAPeerThatFailsDuringTheDrainStopsTheTeardown(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestARefusalAtTheGateDoesNotStopTheBrokenGroupsCure(t *testing.T) {
+func TestAnUnhealthyGroupIsUpdatedAfterItBlockedTheOthers(t *testing.T) {
 	w := start(t)
 	_, kubelets := w.kubernetes()
 	// The broken group is held back, so that the other one meets the gate first.

@@ -8,7 +8,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"
 )
 
-func TestF1_ALostCreateMakesNoDuplicate(t *testing.T) {
+func TestALostCreateMakesNoDuplicate(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]core.Fault{"502": {Status: http.StatusBadGateway}, "dropped": {Drop: true}} {
 		t.Run(name, func(t *testing.T) {
@@ -29,7 +29,7 @@ func TestF1_ALostCreateMakesNoDuplicate(t *testing.T) {
 	}
 }
 
-func TestF3_SoldOutAtCreate(t *testing.T) {
+func TestATypeSoldOutAtCreateLeavesNothing(t *testing.T) {
 	w := start(t)
 	w.Must(w.Catalog.SetStock("fr-par-1", "DEV1-M", 0))
 	w.nodes(size(5), flexible).TryApply().ExpectError("DEV1-M in fr-par-1", "out_of_stock", "2 more failures")
@@ -37,13 +37,13 @@ func TestF3_SoldOutAtCreate(t *testing.T) {
 	w.ExpectEmptyCloud()
 }
 
-func TestF3_SoldOutAtPowerOnThenUntainted(t *testing.T) {
+func TestAGroupSoldOutAtPowerOnIsFinishedAfterUntaint(t *testing.T) {
 	w := start(t, core.Modes{StockFailure: core.StockFailsAtPoweron})
 	w.Must(w.Catalog.SetStock("fr-par-1", "DEV1-M", 2))
 	w.nodes(size(3)).TryApply().ExpectError("went back to stopped", "DEV1-M is out of stock in fr-par-1", "terraform untaint")
 	made := w.members()
 	equal(t, "running", running(made), 2)
-	equal(t, "servers in state", w.State(nodes).Get("servers.#"), 3)
+	equal(t, "servers in state", w.State(nodes).Int("servers.#"), 3)
 
 	w.Must(w.Catalog.SetStock("fr-par-1", "DEV1-M", -1))
 	w.Run("untaint", nodes).ExpectSuccess()
@@ -52,7 +52,7 @@ func TestF3_SoldOutAtPowerOnThenUntainted(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestF4_EveryThirdCallIsRateLimited(t *testing.T) {
+func TestRateLimitedCallsAreRetried(t *testing.T) {
 	t.Parallel()
 	for name, retryAfter := range map[string]string{"bare": "", "retry_after": "0"} {
 		t.Run(name, func(t *testing.T) {
@@ -65,7 +65,7 @@ func TestF4_EveryThirdCallIsRateLimited(t *testing.T) {
 	}
 }
 
-func TestF7_AFailedCreateUnderCreateBeforeDestroy(t *testing.T) {
+func TestCreateBeforeDestroyAdoptsTheServersOfAFailedCreate(t *testing.T) {
 	w := start(t)
 	fault := w.AddFault(core.Fault{Method: "POST", Path: "*/servers", Skip: 1, Status: http.StatusBadRequest})
 	w.nodes(size(2), flexible, "lifecycle { create_before_destroy = true }").TryApply().ExpectError("did not finish")

@@ -6,7 +6,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 )
 
-func TestTheGuideHolds(t *testing.T) {
+func TestTheGuidesExamplesWork(t *testing.T) {
 	w := start(t)
 	w.Write("kops-out/data/scaleway_instance_server_workers-0_user_data", "#!/bin/bash\r\n")
 	w.Config(acctest.CodeBlocks(t, "../../../templates/guides/kops-workers.md")["terraform"][0]).Apply().ExpectNoWarnings()

@@ -32,8 +32,7 @@ const (
 )
 
 var (
-	equal = acctest.Equal
-	kube  kubetest.Server
+	kube kubetest.Server
 )
 
 func TestMain(m *testing.M) {
@@ -120,7 +119,7 @@ func (w workspace) expectSettled(n int) []instance.Server {
 	members, state := w.members(), w.State(nodes)
 	equal(w.t, "servers", len(members), n)
 	equal(w.t, "running servers", running(members), n)
-	equal(w.t, "current_size", state.Get("current_size"), n)
+	equal(w.t, "current_size", state.Int("current_size"), n)
 	var saved []string
 	for i := range n {
 		saved = append(saved, strings.TrimPrefix(state.Get(fmt.Sprintf("servers.%d.id", i)), "fr-par-1/"))
@@ -231,4 +230,9 @@ func (w workspace) kubernetes() (*kubetest.Cluster, *kubetest.Kubelets) {
 
 func (w workspace) connect(cluster *kubetest.Cluster) {
 	w.Provider("kubernetes = { config_path = %q }", w.Write("kubeconfig", cluster.Kubeconfig))
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	acctest.Equal(t, what, got, want)
 }

@@ -52,7 +52,7 @@ func TestBadInputFailsValidation(t *testing.T) {
 	)
 }
 
-func TestR3_BadInputFailsThePlan(t *testing.T) {
+func TestBadInputFailsThePlan(t *testing.T) {
 	w := start(t)
 	const id = "11111111-1111-4111-8111-111111111111"
 	w.expectErrors(
@@ -75,7 +75,7 @@ func TestR3_BadInputFailsThePlan(t *testing.T) {
 	w.ExpectNoWrites()
 }
 
-func TestI1_I3_SpellingsAndEmptyValuesChangeNothing(t *testing.T) {
+func TestSpellingsAndEmptyValuesChangeNothing(t *testing.T) {
 	w := start(t)
 	empty := []string{`size = "2"`, `min_size = 5`, `max_size = 9`, `tags = []`, `labels = {}`, `rollout = {}`, `kubernetes = {}`}
 	for _, name := range []string{"role", "zone", "project_id", "user_data", "root_volume_type", "public_ip", "private_network_id", "security_group_id", "placement_group_id", "load_balancer_id"} {

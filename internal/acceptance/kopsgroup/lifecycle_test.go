@@ -41,7 +41,8 @@ func TestAllIsInPlaceBeforePowerOn(t *testing.T) {
 	equal(t, "image_id", state.Get("image_id"), members[0].ImageID)
 	equal(t, "placement group", members[0].PlacementGroupID, placementGroup)
 	equal(t, "provider_id", state.Get("servers.0.provider_id"), members[0].ProviderID())
-	equal(t, "addresses", state.Get("servers.0.public_ip")+" "+state.Get("servers.0.private_ip"), members[0].PublicIP+" "+members[0].PrivateIP)
+	equal(t, "public_ip", state.Get("servers.0.public_ip"), members[0].PublicIP)
+	equal(t, "private_ip", state.Get("servers.0.private_ip"), members[0].PrivateIP)
 	w.ExpectEmptyPlan()
 
 	// Tags, labels, the security group and the balancer change in place.
@@ -51,13 +52,13 @@ func TestAllIsInPlaceBeforePowerOn(t *testing.T) {
 	equal(t, "retagged", len(w.Instance.Servers("team=b")), 2)
 	equal(t, "still labelled", len(w.Instance.Servers("noprefix=example.com/tier=web")), 0)
 	equal(t, "security group", w.members()[1].SecurityGroupID, securityGroup)
-	equal(t, "revision", w.State(nodes).Get("revision"), 1)
+	equal(t, "revision", w.State(nodes).Int("revision"), 1)
 	w.expectBackends(balancer, "10.9.9.9")
 	w.ExpectEmptyPlan()
 	w.destroyAll(balancer.ID, balancer.IPID)
 }
 
-func TestF5_MissingStoppedAndRetaggedMembersAreRepaired(t *testing.T) {
+func TestMissingStoppedAndRetaggedMembersAreRepaired(t *testing.T) {
 	w := start(t)
 	balancer, inBalancer := w.balancer("")
 	w.nodes("min_size = 4", inBalancer).Apply()
@@ -106,7 +107,8 @@ func TestALabelIsResolvedOnce(t *testing.T) {
 	w.Must(w.Marketplace.Refresh("ubuntu_noble"))
 	w.nodes(size(2), bigger, cloudOnly).Apply()
 	for _, server := range w.expectSettled(2) {
-		equal(t, "machine", server.Type+" "+server.ImageID, "DEV1-L "+image)
+		equal(t, "type", server.Type, "DEV1-L")
+		equal(t, "image", server.ImageID, image)
 	}
 	w.nodes(size(2), bigger, cloudOnly, fmt.Sprintf("image = %q", image)).ExpectEmptyPlan()
 	w.destroyAll()
@@ -155,7 +157,7 @@ func TestLifecycleUnderEveryMode(t *testing.T) {
 			w.expectSettled(8)
 			w.nodes(machine, size(2), bigger).Apply()
 			members := w.expectSettled(2)
-			equal(t, "types", members[0].Type+members[1].Type, "DEV1-LDEV1-L")
+			equal(t, "types", []string{members[0].Type, members[1].Type}, []string{"DEV1-L", "DEV1-L"})
 			w.expectBackends(balancer, members[0].PrivateIP, members[1].PrivateIP)
 			w.ExpectEmptyPlan()
 			w.destroyAll(balancer.ID, balancer.IPID)

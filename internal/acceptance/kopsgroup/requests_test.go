@@ -63,7 +63,7 @@ func TestPollsGrowWithPagesAndOtherCallsWithServers(t *testing.T) {
 	}
 }
 
-func TestI5_EachServerIsSeenOnceWhileThePagesShift(t *testing.T) {
+func TestEachServerIsSeenOnceWhileThePagesShift(t *testing.T) {
 	w := start(t)
 	w.SetPageCap(50)
 	w.nodes(bounds(0, 200)).Apply()

@@ -24,7 +24,7 @@ func expectUntouchedNode(t *testing.T, cluster *kubetest.Cluster, name string) {
 	}
 }
 
-func TestR1_ARolloutStartsFromTheLiveCountAndDrainsWithinABudget(t *testing.T) {
+func TestARolloutStartsFromTheLiveCountAndDrainsWithinABudget(t *testing.T) {
 	w := start(t)
 	cluster, kubelets := w.kubernetes()
 	balancer, inBalancer := w.balancer("")
@@ -65,13 +65,13 @@ func TestR1_ARolloutStartsFromTheLiveCountAndDrainsWithinABudget(t *testing.T) {
 		equal(t, "an old Node was deleted", happened(cluster, kubetest.NodeDeleted, old[i].Node), true)
 		expectUntouchedNode(t, cluster, kubelets.NodeOf(server.ID))
 	}
-	equal(t, "revision", w.State(nodes).Get("revision"), 2)
+	equal(t, "revision", w.State(nodes).Int("revision"), 2)
 	w.expectBackends(balancer, addresses(members)...)
 	w.ExpectEmptyPlan()
 	w.destroyAll(balancer.ID, balancer.IPID)
 }
 
-func TestS4_ADrainTimeoutNamesThePodsAndPutsTheMemberBack(t *testing.T) {
+func TestADrainTimeoutNamesThePodsAndPutsTheMemberBack(t *testing.T) {
 	w := start(t)
 	cluster, kubelets := w.kubernetes()
 	balancer, inBalancer := w.balancer("")
@@ -125,7 +125,7 @@ func TestARolloutNeedsTheRightKubernetes(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestR5_R6_AMemberThatNeverJoinsStopsTheRolloutAndGoingBackReplacesOnlyWhatDiffers(t *testing.T) {
+func TestGoingBackFromAnImageThatNeverJoinsReplacesOnlyWhatDiffers(t *testing.T) {
 	w := start(t)
 	cluster, kubelets := w.kubernetes()
 	w.nodes(size(3)).Apply()
@@ -155,7 +155,7 @@ func TestR5_R6_AMemberThatNeverJoinsStopsTheRolloutAndGoingBackReplacesOnlyWhatD
 	w.destroyAll()
 }
 
-func TestR9_NoQuotaToSurge(t *testing.T) {
+func TestARolloutWithNoQuotaLeavesNoAddressOrVolumeBehind(t *testing.T) {
 	w := start(t)
 	w.nodes(size(2), flexible, cloudOnly).Apply()
 	before := w.Inventory()
@@ -182,7 +182,7 @@ func TestUnknownArgumentsAreSettledAtApply(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestARecordedStartHidesNoShrinkFromThePlan(t *testing.T) {
+func TestThePlanWarnsOfAShrinkAfterAFailedRollout(t *testing.T) {
 	w := start(t)
 	w.nodes(size(2), cloudOnly).Apply()
 	fault := w.AddFault(core.Fault{Method: "PATCH", Path: "*/servers/*", Status: 403})

@@ -30,7 +30,7 @@ func TestAnUnsizedLocalRootFollowsTheMembersWithinTheTypesLimit(t *testing.T) {
 	w.expectLocalRoots(40)
 	w.nodes(localRoot, noSurge, bigger).Apply()
 	w.expectLocalRoots(40)
-	equal(t, "size in state", w.State(nodes).Get("root_volume_size_in_gb"), 40)
+	equal(t, "size in state", w.State(nodes).Int("root_volume_size_in_gb"), 40)
 	w.nodes(noSurge, `node_type = "PRO2-XXS"`).Apply()
 	w.expectLocalRoots()
 	w.destroyAll()

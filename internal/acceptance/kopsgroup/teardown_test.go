@@ -1,7 +1,6 @@
 package kopsgroup_test
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -71,7 +70,7 @@ func TestTeardownFromEveryStateAndOneFailureAbandonsNoOther(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestT1_T4_RootVolumesGoWithTheirServersHoweverLongTheyStayInUse(t *testing.T) {
+func TestRootVolumesGoWithTheirServersHoweverLongTheyStayInUse(t *testing.T) {
 	w := start(t)
 	w.Must(w.Block.HoldInUse("", 5*time.Minute))
 	w.nodes(size(3)).Apply()
@@ -81,7 +80,7 @@ func TestT1_T4_RootVolumesGoWithTheirServersHoweverLongTheyStayInUse(t *testing.
 	w.destroyAll()
 }
 
-func TestT2_AKilledTeardownShowsInThePlanAndIsSwept(t *testing.T) {
+func TestAKilledTeardownShowsInThePlanAndIsSwept(t *testing.T) {
 	w := start(t)
 	w.nodes(size(2), flexible).Apply()
 	w.killAt(core.Fault{Method: "DELETE", Path: "*/servers/*"})
@@ -94,7 +93,7 @@ func TestT2_AKilledTeardownShowsInThePlanAndIsSwept(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestT3_T6_LookAlikesAreNotMembers(t *testing.T) {
+func TestLookAlikesAreNotMembers(t *testing.T) {
 	w := start(t, core.Modes{InstanceTags: core.TagsOr})
 	addNeighbours(w)
 	_, err := w.Kapsule.AddPool(kapsule.PoolSpec{Name: "nodes", Size: 2, Tags: []string{clusterTag, groupTag("nodes")}})
@@ -102,7 +101,7 @@ func TestT3_T6_LookAlikesAreNotMembers(t *testing.T) {
 	before := w.Inventory()
 	others := group("gpu", `name = "nodes-gpu"`) + group("second", `name = "nodes"`, `cluster_name = "prod-2"`, `zone = "nl-ams-1"`)
 	w.Config(others + group("nodes", size(2))).Apply()
-	equal(t, "current_size", w.State(nodes).Get("current_size"), 2)
+	equal(t, "current_size", w.State(nodes).Int("current_size"), 2)
 	// One that turns up later, under another resource's token, is no member either.
 	foreign := w.add(instance.ServerSpec{Name: "nodes-x", Tags: []string{clusterTag, groupTag("nodes"), "kubepool-owner=someone"}})
 	w.Config(others).Apply()
@@ -119,7 +118,7 @@ func (w workspace) attachVolume(server instance.Server, tags ...string) string {
 	return volume.ID
 }
 
-func TestT5_AttachedVolumesAreKeptUnlessADestroyIsToldToDeleteThem(t *testing.T) {
+func TestAttachedVolumesAreKeptUnlessADestroyIsToldToDeleteThem(t *testing.T) {
 	w := start(t)
 	const withVolumes = "delete_attached_volumes = true"
 	w.nodes(withVolumes).Apply()
@@ -127,7 +126,9 @@ func TestT5_AttachedVolumesAreKeptUnlessADestroyIsToldToDeleteThem(t *testing.T)
 	w.ExpectEmptyPlan()
 	w.nodes(withVolumes, jammy, cloudOnly).Apply()
 	kept, exists := w.Block.Volume(etcd)
-	equal(t, "the etcd volume after a rollout", fmt.Sprint(exists, kept.Status, len(kept.Tags)), fmt.Sprint(true, "available", 3))
+	equal(t, "the etcd volume exists after a rollout", exists, true)
+	equal(t, "its status", kept.Status, "available")
+	equal(t, "its tags", len(kept.Tags), 3)
 
 	server := w.members()[0]
 	w.Must(w.Instance.AttachVolume(server.ID, etcd))

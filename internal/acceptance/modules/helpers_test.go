@@ -12,8 +12,6 @@ import (
 
 const modules = "../../../modules"
 
-var equal = acctest.Equal
-
 // fromReadme applies nothing yet. It gives a workspace that holds the README's example, and that example.
 func fromReadme(t *testing.T, module string) (*acctest.Workspace, string) {
 	w := acctest.New(t)
@@ -33,4 +31,9 @@ func edited(t *testing.T, text string, pairs ...string) string {
 		text = strings.Replace(text, pairs[i], pairs[i+1], 1)
 	}
 	return text
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	acctest.Equal(t, what, got, want)
 }

@@ -45,7 +45,7 @@ func TestEachModulePassesItsOwnTests(t *testing.T) {
 	}
 }
 
-func TestTheTestingGuideHolds(t *testing.T) {
+func TestTheTestingGuidesExamplesWork(t *testing.T) {
 	t.Parallel()
 	w := acctest.New(t)
 	code := acctest.CodeBlocks(t, "../../../templates/guides/testing-modules.md")

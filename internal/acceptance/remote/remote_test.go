@@ -140,6 +140,8 @@ func TestThePackagedProviderNeedsOnlyItsVariables(t *testing.T) {
 	r.Must(r.Kapsule.Autoscale("workers", 3))
 	r.stage("terraform.tfstate", "apply", "saved.tfplan")
 	pools := r.Kapsule.Pools()
-	acctest.Equal(t, "pools, type and size", []any{len(pools), pools[0].NodeType, pools[0].Size}, []any{1, "dev1_l", 3})
+	acctest.Equal(t, "pools", len(pools), 1)
+	acctest.Equal(t, "type", pools[0].NodeType, "dev1_l")
+	acctest.Equal(t, "size", pools[0].Size, 3)
 	acctest.Equal(t, "server type", r.State("kubepool_kops_instance_group.nodes").Get("servers.0.node_type"), "DEV1-L")
 }

@@ -35,7 +35,7 @@ func TestAPlanOfTwentyPoolsCostsAHandfulOfRequests(t *testing.T) {
 	w.expectAtMost(14, w.emptyPlan("-var=read_nodes=true"))
 	w.ApplyPlan()
 	nodes := w.State("data.kubepool_kapsule_nodes.all[0]")
-	acctest.Equal(t, "nodes read", nodes.Get("nodes.#"), 200)
+	acctest.Equal(t, "nodes read", nodes.Int("nodes.#"), 200)
 	for _, address := range []string{"nodes.0.private_ip", "nodes.199.private_ip"} {
 		if nodes.Get(address) == "null" {
 			t.Errorf("%s is null", address)

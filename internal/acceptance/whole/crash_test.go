@@ -9,7 +9,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
 
-func TestGoingBackAfterAKillFindsWhatTheListIsLateWith(t *testing.T) {
+func TestGoingBackAfterAKillRemovesWhatIsNotListedYet(t *testing.T) {
 	t.Parallel()
 	for path, config := range map[string]string{"*/pools": smallKapsulePool, "*/servers": smallGroup} {
 		t.Run(strings.TrimPrefix(path, "*/"), func(t *testing.T) {

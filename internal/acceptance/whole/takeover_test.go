@@ -66,7 +66,7 @@ func TestWhatAnotherResourceHasTakenLeavesStateWithAWarning(t *testing.T) {
 }
 
 // A move is repeated when a state from before it is restored.
-func TestAMoveTakesTheTokenThatItFinds(t *testing.T) {
+func TestAMoveKeepsTheOwnerThatThePoolIsTaggedWith(t *testing.T) {
 	acctest.Needs(t, "1.8", "1.10")
 	t.Parallel()
 	w := acctest.New(t)

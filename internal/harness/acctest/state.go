@@ -58,6 +58,21 @@ func (v Values) Strings(path string) []string {
 	return decode[[]string](v, path)
 }
 
+// Expect is for tables of paths. It reads the value with Int, Bool or Get, whichever returns the type of want.
+func (v Values) Expect(what, path string, want any) {
+	v.t.Helper()
+	switch want := want.(type) {
+	case int:
+		Equal(v.t, what, v.Int(path), want)
+	case bool:
+		Equal(v.t, what, v.Bool(path), want)
+	case string:
+		Equal(v.t, what, v.Get(path), want)
+	default:
+		v.t.Errorf("%s cannot be compared with a %T", what, want)
+	}
+}
+
 func decode[T any](v Values, path string) T {
 	v.t.Helper()
 	var value T
