@@ -1,11 +1,11 @@
 package whole_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
 
@@ -30,8 +30,8 @@ func TestBadAnswersLoseNothing(t *testing.T) {
 	t.Parallel()
 	w := acctest.New(t)
 	config := kopsParts
-	for name, k := range kinds {
-		config += strings.Replace(fmt.Sprintf(k.resource, k.types[0], ""), `name = "p"`, fmt.Sprintf("name = %q", strings.ReplaceAll(name, "_", "-")), 1) + "\n"
+	for _, kind := range poolkind.All {
+		config += kind.Write(poolkind.Config{Name: strings.ReplaceAll(kind.Name, "_", "-")})
 	}
 	w.Config(config).Apply()
 	resources := len(w.Instances())

@@ -3,19 +3,13 @@ package whole_test
 
 import (
 	"flag"
-	"fmt"
-	"net/http"
-	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
-	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
-	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"
-	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
 func TestMain(m *testing.M) {
@@ -26,163 +20,189 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// kind is what the model needs to know of a pool kind. Its resource is named "p".
-type kind struct {
-	// resource takes the node type and the other arguments.
-	resource string
-	types    []string
-	// machines gives the type of each machine that exists.
-	machines func(*acctest.Workspace) []string
-	// autoscale and deleteOutside act behind Terraform's back, on whatever exists.
-	autoscale     func(w *acctest.Workspace, n int)
-	deleteOutside func(*acctest.Workspace)
-}
-
-func exoscaleKind(resource string) kind {
-	return kind{
-		resource: resource, types: []string{"standard.small", "standard.medium", "standard.large"},
-		machines: func(w *acctest.Workspace) (types []string) {
-			for _, machine := range w.Exoscale.Snapshot().Instances {
-				types = append(types, machine.Type)
-			}
-			return types
-		},
-		autoscale:     func(w *acctest.Workspace, n int) { _ = w.Exoscale.Resize("p", n) },
-		deleteOutside: func(w *acctest.Workspace) { _ = w.Exoscale.DeletePool("p") },
-	}
-}
-
-var kinds = map[string]kind{
-	"kapsule": {
-		resource: "resource \"kubepool_kapsule_pool\" \"p\" {\ncluster_id = \"" + kapsule.ClusterID + "\"\nname = \"p\"\nnode_type = %q\n%s\n}",
-		types:    []string{"dev1_m", "dev1_l", "pro2_xs"},
-		machines: func(w *acctest.Workspace) (types []string) {
-			for _, node := range w.Kapsule.Nodes("") {
-				types = append(types, node.NodeType)
-			}
-			return types
-		},
-		autoscale: func(w *acctest.Workspace, n int) {
-			for _, pool := range w.Kapsule.Pools() {
-				_ = w.Kapsule.StartAutoscale(pool.ID, n)
-			}
-		},
-		deleteOutside: func(w *acctest.Workspace) {
-			if pools := w.Kapsule.Pools(); len(pools) > 0 {
-				w.Must(w.Kapsule.DeletePool(pools[0].ID))
-			}
-		},
-	},
-	"kops": {
-		resource: "resource \"kubepool_kops_instance_group\" \"p\" {\ncluster_name = \"prod\"\nname = \"p\"\nimage = \"ubuntu_noble\"\npublic_ip = \"flexible\"\nnode_type = %q\n%s\n}",
-		types:    []string{"DEV1-M", "DEV1-L", "PRO2-XS"},
-		machines: func(w *acctest.Workspace) (types []string) {
-			for _, server := range w.Instance.Servers() {
-				types = append(types, server.Type)
-			}
-			return types
-		},
-		autoscale: func(w *acctest.Workspace, _ int) {
-			if servers := w.Instance.Servers(); len(servers) > 0 {
-				_ = w.Instance.SetState(servers[0].ID, instance.Stopped)
-			}
-		},
-		deleteOutside: func(w *acctest.Workspace) {
-			if servers := w.Instance.Servers(); len(servers) > 0 {
-				w.Must(w.Instance.DeleteServer(servers[0].ID))
-			}
-		},
-	},
-	"sks": exoscaleKind("resource \"kubepool_exoscale_sks_nodepool\" \"p\" {\nzone = \"ch-gva-2\"\ncluster_id = \"" + exoscale.ClusterID + "\"\nname = \"p\"\ninstance_type = %q\n%s\n}"),
-	"instance_pool": exoscaleKind("resource \"kubepool_exoscale_instance_pool\" \"p\" {\nzone = \"ch-gva-2\"\ntemplate_id = \"" + exoscale.UbuntuTemplateID +
-		"\"\ndisk_size = 20\nname = \"p\"\ninstance_type = %q\n%s\n}"),
-}
-
-// wish is a configuration, and what it says of the cloud.
-type wish struct {
-	nodeType, arguments string
-	low, high           int
-}
-
-func (k kind) drawWish(t *rapid.T, name string) wish {
-	w := wish{nodeType: rapid.SampledFrom(k.types).Draw(t, "type"), high: 99}
-	switch n := rapid.IntRange(0, 3).Draw(t, "count"); rapid.IntRange(0, 4).Draw(t, "rule") {
-	case 0, 1:
-		w.low, w.high = n+1, n+1+rapid.IntRange(0, 2).Draw(t, "span")
-		w.arguments = fmt.Sprintf("autoscaling = true\nmin_size = %d\nmax_size = %d", w.low, w.high)
-	case 2, 3:
-		w.low, w.high, w.arguments = n, n, fmt.Sprintf("size = %d", n)
-	}
-	w.arguments += fmt.Sprintf("\nlabels = { tier = %q }\nrollout = { %s, cloud_only = %t, triggers = { t = %d } }",
-		rapid.SampledFrom([]string{"a", "b"}).Draw(t, "label"),
-		rapid.SampledFrom([]string{"max_surge = 1", `max_surge = "100%"`, "max_surge = 0, max_unavailable = 1", "max_unavailable = 2"}).Draw(t, "limits"),
-		name != "kapsule", rapid.IntRange(0, 1).Draw(t, "trigger"))
-	return w
-}
-
-func drawFault(t *rapid.T) core.Fault {
-	fault := rapid.SampledFrom([]core.Fault{
-		{Status: http.StatusForbidden, Times: 1},
-		{Status: http.StatusInternalServerError},
-		{Status: http.StatusBadGateway, AfterEffect: true},
-		{Drop: true, AfterEffect: true, Times: 2},
-		{Status: http.StatusTooManyRequests, Every: 2},
-	}).Draw(t, "fault")
-	fault.WritesOnly, fault.Skip = true, rapid.IntRange(0, 12).Draw(t, "after writes")
-	return fault
-}
-
-// Whatever went before, a clean apply gives what is configured and an empty plan, and a destroy an empty cloud.
-func TestAnyHistoryEndsInTheConfiguration(t *testing.T) {
+// Every apply of a random history keeps its limits after each request. Whatever went
+// before, a clean apply gives what is configured and an empty plan, and a destroy an empty cloud.
+func TestAnyHistoryKeepsItsLimitsAndEndsInTheConfiguration(t *testing.T) {
 	t.Parallel()
-	for name, k := range kinds {
-		t.Run(name, func(t *testing.T) {
+	for _, kind := range poolkind.All {
+		t.Run(kind.Name, func(t *testing.T) {
 			t.Parallel()
 			rapid.Check(t, func(r *rapid.T) {
 				w := acctest.New(reporter{TB: t, to: r})
-				for _, mode := range core.AllModes() {
-					// An API that cannot clear a label ends in an error, which has a test of its own.
-					if mode.Name != "exoscale_empty_clears" {
-						w.Must(w.SetMode(mode.Name, rapid.SampledFrom(mode.Values).Draw(r, mode.Name)))
-					}
-				}
-				var wanted wish
-				edit := func() {
-					wanted = k.drawWish(r, name)
-					w.Config(k.resource, wanted.nodeType, wanted.arguments)
-				}
-				edit()
-				w.Apply()
+				drawModes(r, w, kind)
+				h := &history{t: r, w: w, kind: kind, cloud: kind.Cloud(w), wish: drawWish(r)}
+				h.applyCleanly()
 				for range 4 {
-					switch rapid.SampledFrom([]string{"fault", "fault", "fault", "edit", "autoscaler", "deletion"}).Draw(r, "event") {
-					case "fault":
-						edit()
-						w.AddFault(drawFault(r))
-						if result := w.TryApply(); result.ProviderBug() {
-							r.Fatal(result)
-						}
-						w.ClearFaults()
-					case "edit":
-						edit()
-						w.Apply()
-					case "autoscaler":
-						k.autoscale(w, rapid.IntRange(1, 6).Draw(r, "to"))
-					case "deletion":
-						k.deleteOutside(w)
-					}
+					h.drawEvent()
 				}
-				w.Settle() // a refresh cannot be blamed for what the lists do not show yet
-				w.Apply()
+				w.Settle() // A refresh cannot be blamed for what the lists do not show yet.
+				h.applyCleanly()
 				w.Settle()
 				w.ExpectEmptyPlan()
-				machines := k.machines(w)
-				if len(machines) < wanted.low || len(machines) > wanted.high || slices.ContainsFunc(machines, func(got string) bool { return !strings.EqualFold(got, wanted.nodeType) }) {
-					r.Fatalf("the cloud has %v for %s with\n%s", machines, wanted.nodeType, wanted.arguments)
-				}
+				h.expectConfiguredMembers()
 				w.Destroy()
 				w.ExpectEmptyCloud()
 			})
 		})
+	}
+}
+
+// history is one run of the model: a pool, and what the model knows of it.
+type history struct {
+	t     *rapid.T
+	w     *acctest.Workspace
+	kind  *poolkind.Kind
+	cloud poolkind.Cloud
+	wish  wish
+
+	// count holds the counts that the pool may rightly have, without its surge. It is a
+	// single number unless a resize stopped half way or something else resized the pool.
+	count span
+	// unfinished says that the last apply failed.
+	unfinished bool
+	// boundsApplied says that an apply has succeeded with the present size rule, and that nothing was deleted since.
+	boundsApplied bool
+}
+
+func (h *history) drawEvent() {
+	events := []string{"failed boot", "refused removal", "fault", "fault", "edit", "autoscaler", "deletion"}
+	switch rapid.SampledFrom(events).Draw(h.t, "event") {
+	case "failed boot":
+		h.edit()
+		h.cloud.SetBoot(h.wish.machine, poolkind.Fails, rapid.IntRange(0, 2).Draw(h.t, "members that boot"))
+		h.apply()
+		h.cloud.SetBoot(h.wish.machine, poolkind.Boots, 0)
+		h.expectServingBounds()
+	case "refused removal":
+		h.edit()
+		h.cloud.RefuseRemovals(rapid.IntRange(0, 2).Draw(h.t, "removals that succeed"))
+		h.apply()
+		h.w.ClearFaults()
+		h.expectServingBounds()
+	case "fault":
+		h.edit()
+		h.w.AddFault(drawFault(h.t))
+		h.apply()
+		h.w.ClearFaults()
+	case "edit":
+		h.edit()
+		h.applyCleanly()
+	case "autoscaler":
+		h.autoscale(rapid.IntRange(1, 6).Draw(h.t, "to"))
+		h.noteOutsideChange()
+	case "deletion":
+		h.deleteOutside()
+		h.noteOutsideChange()
+		h.boundsApplied = false
+	}
+}
+
+// edit mostly changes only the machine, so that a rollout that stopped is often sent to a third one.
+func (h *history) edit() {
+	if rapid.IntRange(0, 2).Draw(h.t, "edit") < 2 {
+		h.wish.machine = (h.wish.machine + poolkind.Machine(rapid.IntRange(1, 2).Draw(h.t, "machines onward"))) % 3
+		return
+	}
+	before := h.wish
+	h.wish = drawWish(h.t)
+	h.boundsApplied = h.boundsApplied && h.wish.size == before.size
+}
+
+// autoscale ignores errors, because the pool may be gone or may not autoscale.
+func (h *history) autoscale(size int) {
+	switch h.kind {
+	case poolkind.Kapsule:
+		for _, group := range h.cloud.Groups() {
+			_ = h.w.Kapsule.StartAutoscale(group.ID, size)
+		}
+	case poolkind.Kops:
+		// No autoscaler resizes a kops group, so one of its servers is stopped instead.
+		members := h.cloud.Members()
+		if len(members) > 0 {
+			h.w.Must(h.w.Instance.SetState(members[0].ID, instance.Stopped))
+		}
+	default:
+		_ = h.w.Exoscale.Resize(poolkind.DefaultName, size)
+	}
+}
+
+func (h *history) deleteOutside() {
+	groups := h.cloud.Groups()
+	members := h.cloud.Members()
+	switch {
+	case h.kind == poolkind.Kops && len(members) > 0:
+		h.w.Must(h.w.Instance.DeleteServer(members[0].ID))
+	case h.kind == poolkind.Kapsule && len(groups) > 0:
+		h.w.Must(h.w.Kapsule.DeletePool(groups[0].ID))
+	case len(groups) > 0:
+		h.w.Must(h.w.Exoscale.DeletePool(groups[0].ID))
+	}
+}
+
+// noteOutsideChange widens the count, since the provider may follow the change or, for a fixed size, undo it.
+func (h *history) noteOutsideChange() {
+	live := h.liveCount()
+	h.count = span{min(h.count.low, live), max(h.count.high, live, 1)}
+	if h.unfinished {
+		// The change may have taken the surge, the old members or the record of the starting count.
+		h.count = span{0, h.count.high + live}
+	}
+}
+
+// liveCount includes the members that the cloud has been asked for and has not made yet.
+func (h *history) liveCount() int {
+	if h.kind == poolkind.Kops {
+		return len(h.cloud.Members())
+	}
+	count := 0
+	for _, group := range h.cloud.Groups() {
+		count += group.Size
+	}
+	return count
+}
+
+// apply may fail, but must keep the limits.
+func (h *history) apply() *acctest.Result {
+	h.w.Config(h.kind.Write(h.wish.config(h.kind)))
+	if len(h.w.Instances()) == 0 || h.tainted() {
+		h.count = span{0, max(h.count.high, 1)}
+	}
+	stop := h.w.Watch(h.limits().check)
+	result := h.w.TryApply()
+	err := stop()
+	if result.ProviderBug() {
+		h.t.Fatal(result)
+	}
+	if err != nil {
+		h.t.Fatalf("%v\nwhile applying %+v to a count of %v", err, h.wish, h.count)
+	}
+
+	target := h.wish.size.target(h.count)
+	h.unfinished = result.Failed
+	if result.Failed {
+		h.count = span{min(h.count.low, target.low), max(h.count.high, target.high)}
+		return result
+	}
+	live := len(h.cloud.Members().In(poolkind.Starting, poolkind.Ready, poolkind.Failed))
+	if live < target.low || live > target.high {
+		h.t.Fatalf("the apply of %+v to a count of %v ended with %d members, want %v", h.wish, h.count, live, target)
+	}
+	h.count = span{live, live}
+	h.boundsApplied = true
+	return result
+}
+
+func (h *history) applyCleanly() { h.apply().ExpectSuccess() }
+
+func (h *history) tainted() bool {
+	return h.w.Instances()[h.kind.Address(poolkind.DefaultName)].Tainted
+}
+
+func (h *history) expectConfiguredMembers() {
+	members := h.cloud.Members()
+	good := members.In(poolkind.Ready).Of(h.wish.machine)
+	if len(good) != len(members) || len(members) != h.count.low {
+		h.t.Fatalf("the cloud has %+v, want %d ready members for %+v", members, h.count.low, h.wish)
 	}
 }
 
