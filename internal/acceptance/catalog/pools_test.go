@@ -56,9 +56,9 @@ func TestPoolSpecsUnderEachKindOfRoute(t *testing.T) {
 			}
 			w.Config(sources(kapsulePools, map[string][]string{"all": {cluster}, "scaled": {cluster, "autoscaling_only = true"}}) +
 				sources(scaleUpPlan, map[string][]string{
-					"too_large": {cluster, `workloads = [{ requests = { memory = "8Gi" } }]`},
-					"cpu":       {cluster, `workloads = [{ requests = { cpu = 2 } }]`},
-					"fit":       {cluster, `workloads = [{ requests = { cpu = "1850m", memory = "7Gi" } }]`},
+					"big": {cluster, `workloads = [{ requests = { memory = "8Gi" } }]`},
+					"cpu": {cluster, `workloads = [{ requests = { cpu = 2 } }]`},
+					"fit": {cluster, `workloads = [{ requests = { cpu = "1850m", memory = "7Gi" } }]`},
 				})).Apply()
 
 			web, _ := w.Kapsule.Pool("web")
@@ -77,7 +77,7 @@ func TestPoolSpecsUnderEachKindOfRoute(t *testing.T) {
 				"all.pools.2.specs.labels": `{"example.com/disk":"fast","k8s.scaleway.com/pool":"` + web.ID + `","k8s.scaleway.com/pool-name":"web","k8s.scaleway.com/team":"shop","tier":"web"}`,
 			})
 			expect(t, w, scaleUpPlan, map[string]any{
-				"too_large.choice": "null", "too_large.options.1.left_over.0.reason": "too_large", "cpu.options.1.fits": false,
+				"big.choice": "null", "big.options.1.left_over.0.reason": "too_large", "cpu.options.1.fits": false,
 				"fit.options.1.allocatable_estimated": test.estimated, "fit.options.1.fits": !test.estimated,
 			})
 			acctest.Equal(t, "pool lists", requests(w, "/k8s/v1/regions/fr-par/clusters/*/pools"), 1)

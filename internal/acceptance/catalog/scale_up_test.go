@@ -19,17 +19,17 @@ func TestScaleUpOverTypes(t *testing.T) {
 	)
 	w := acctest.New(t)
 	w.Config(sources(scaleUpPlan, map[string][]string{
-		"cheapest":  {types, web, `duration = "90m"`},
-		"waste":     {types, web, `expander = "least_waste"`},
-		"nodes":     {types, web, `expander = "least_nodes"`},
-		"pods":      {types, web, `expander = "most_pods"`, `limits = { nodes = 1 }`},
-		"priority":  {types, web, `expander = "priority"`, `priorities = { 1 = [".*"], 20 = ["XXS$"], 5 = null }`},
-		"share":     {one, web, `reserved = { cpu = "50%" }`},
-		"slots":     {one, web, `reserved = { pods = 108 }`},
-		"zone":      {`node_types = ["PRO2-XXS"]`, web, `zone = "fr-par-3"`},
-		"kops":      {`node_types = ["DEV1-S"]`, `kapsule_only = false`, `workloads = [{ requests = { cpu = null }, tolerations = [null], name = "" }]`},
-		"disk":      {one, `root_volume_size_in_gb = 100`, `workloads = [{ replicas = 4, requests = { ephemeral-storage = "40G" } }]`},
-		"too_large": {`node_types = ["PRO2-XXS", "DEV1-L", "DEV1-XL"]`, `reserved = { memory = 0 }`, `workloads = [{ requests = { memory = "8Gi" } }]`},
+		"cheapest": {types, web, `duration = "90m"`},
+		"waste":    {types, web, `expander = "least_waste"`},
+		"nodes":    {types, web, `expander = "least_nodes"`},
+		"pods":     {types, web, `expander = "most_pods"`, `limits = { nodes = 1 }`},
+		"priority": {types, web, `expander = "priority"`, `priorities = { 1 = [".*"], 20 = ["XXS$"], 5 = null }`},
+		"share":    {one, web, `reserved = { cpu = "50%" }`},
+		"slots":    {one, web, `reserved = { pods = 108 }`},
+		"zone":     {`node_types = ["PRO2-XXS"]`, web, `zone = "fr-par-3"`},
+		"kops":     {`node_types = ["DEV1-S"]`, `kapsule_only = false`, `workloads = [{ requests = { cpu = null }, tolerations = [null], name = "" }]`},
+		"disk":     {one, `root_volume_size_in_gb = 100`, `workloads = [{ replicas = 4, requests = { ephemeral-storage = "40G" } }]`},
+		"big":      {`node_types = ["PRO2-XXS", "DEV1-L", "DEV1-XL"]`, `reserved = { memory = 0 }`, `workloads = [{ requests = { memory = "8Gi" } }]`},
 		"selector": {
 			`node_types = ["BASIC2-A2C-4G", "DEV1-M"]`, `node_labels = { tier = "web" }`,
 			`workloads = [{ requests = {}, node_selector = { "kubernetes.io/arch" = "arm64", tier = "web" } }]`,
@@ -45,9 +45,9 @@ func TestScaleUpOverTypes(t *testing.T) {
 		"pods.choice.left_over": `[{"pods":7,"reason":"cluster_limit","workload":"web"}]`,
 		"priority.choice.name":  "PRO2-XXS", "priority.choice.nodes": 14,
 		"share.choice.nodes": 5, "slots.choice.nodes": 7, "zone.choice.node_hourly": "0.08415", "kops.choice.pods_placed": 1, "disk.choice.nodes": 2,
-		"too_large.choice.name": "DEV1-XL", "too_large.options.0.fits": false, "too_large.options.2.nodes": 0, "too_large.options.2.waste": "null",
-		"too_large.options.2.left_over": `[{"pods":1,"reason":"too_large","workload":"workloads[0]"}]`,
-		"selector.choice.name":          "BASIC2-A2C-4G", "selector.options.1.left_over.0.reason": "node_selector",
+		"big.choice.name": "DEV1-XL", "big.options.0.fits": false, "big.options.2.nodes": 0, "big.options.2.waste": "null",
+		"big.options.2.left_over": `[{"pods":1,"reason":"too_large","workload":"workloads[0]"}]`,
+		"selector.choice.name":    "BASIC2-A2C-4G", "selector.options.1.left_over.0.reason": "node_selector",
 		"large.choice.pods_placed": 100_000,
 	})
 	acctest.Equal(t, "requests: two pages of one zone and one of the other, and the prices of each", len(w.Log()), 5)

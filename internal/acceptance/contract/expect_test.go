@@ -113,7 +113,7 @@ func (p *pool) holdLimits(floor, ceiling int) (stop func()) {
 		members := p.members()
 		ready := len(members.In(poolkind.Ready))
 		if ready < floor || len(members) > ceiling {
-			return fmt.Errorf("%d of %d members are ready, want at least %d ready and at most %d in all", ready, len(members), floor, ceiling)
+			return fmt.Errorf("%d of %d members are ready, want at least %d of at most %d", ready, len(members), floor, ceiling)
 		}
 		return nil
 	})

@@ -44,7 +44,7 @@ type kind struct {
 }
 
 var (
-	nodepool     = kind{"sks_nodepool", exoscale.ClusterID, "node", fmt.Sprintf("cluster_id = %q", exoscale.ClusterID), "private_network_ids"}
+	nodepool     = kind{"sks_nodepool", exoscale.ClusterID, "node", `cluster_id = "` + exoscale.ClusterID + `"`, "private_network_ids"}
 	instancePool = kind{"instance_pool", "", "instance", fmt.Sprintf("template_id = %q", exoscale.UbuntuTemplateID), "network_ids"}
 	kinds        = []kind{nodepool, instancePool}
 )

@@ -83,7 +83,8 @@ func TestLabelsAndTaintsComeAndGo(t *testing.T) {
 	got := w.only()
 	equal(t, "labels", got.Labels, map[string]string{"example.com/c": "d", "example.com/tier": "web", "kubepool-name": "web"})
 	equal(t, "taints", len(got.Taints), 3)
-	equal(t, "startup taints", got.StartupTaints, []kapsule.Taint{{Key: "node.cilium.io/agent-not-ready", Value: "true", Effect: "NoExecute"}})
+	cilium := kapsule.Taint{Key: "node.cilium.io/agent-not-ready", Value: "true", Effect: "NoExecute"}
+	equal(t, "startup taints", got.StartupTaints, []kapsule.Taint{cilium})
 	equal(t, "kubelet arguments", got.KubeletArgs, map[string]string{"maxPods": "50"})
 	equal(t, "autohealing", got.Autohealing, true)
 	equal(t, "upgrade policy", got.UpgradePolicy, kapsule.UpgradePolicy{MaxUnavailable: 2, MaxSurge: 1})

@@ -64,7 +64,8 @@ func TestImportWhatKopsMade(t *testing.T) {
 				equal(t, "the balancer has "+tag, slices.Contains(w.ours().Tags, tag), true)
 			}
 			w.Destroy().ExpectWarning(made.balancer.Address, "is kept")
-			equal(t, "left besides kops's address", w.Inventory().Created().Where(func(item core.Item) bool { return item.ID != made.balancer.IPID }), nil)
+			left := w.Inventory().Created().Where(func(item core.Item) bool { return item.ID != made.balancer.IPID })
+			equal(t, "left besides kops's address", left, nil)
 			equal(t, "addresses", len(w.LB.IPs()), 1)
 		})
 	}
