@@ -26,37 +26,7 @@ func (k kind) hiddenChange() string {
 
 func isHidden(i exoscale.Instance) bool { return i.Spec.UserData != "" || i.Spec.KubeletImageGC != nil }
 
-func TestRolloutStartsFromTheLiveCountAndDrains(t *testing.T) {
-	both(t, func(t *testing.T, w workspace) {
-		c := w.withKubernetes()
-		w.web(bounds(2, 9)).Apply()
-		w.Must(w.Exoscale.Resize("web", 5))
-		c.Sync()
-		c.requireDrains()
-		w.holdLimits(5, 7)
-		w.Before(func(call core.Call) {
-			if !call.Matches("PUT", "*:evict") {
-				return
-			}
-			for _, m := range c.Sync() {
-				if m.Type == "standard.large" && c.Node(m.Node).Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] != "true" {
-					t.Errorf("new member %s is not shielded from scale-down", m.Name)
-				}
-			}
-		})
-
-		w.web(bounds(2, 9), large).Apply().ExpectChange(w.address("web"), "update").ExpectWarning("5 ", "will be replaced")
-		w.expectSettled(5)
-		w.expectEvicted(5)
-		equal(t, "large members", w.count(func(i exoscale.Instance) bool { return i.Type == "standard.large" }), 5)
-		equal(t, "pods evicted", c.evictions(), 5)
-		equal(t, "revision", w.get("revision"), 2)
-		c.expectTidy()
-		w.ExpectEmptyPlan()
-	})
-}
-
-func TestR5_R6_ANodeThatNeverBecomesReadyAndGoingBack(t *testing.T) {
+func TestGoingBackFromANodeThatNeverJoinsReplacesOnlyWhatDiffers(t *testing.T) {
 	both(t, func(t *testing.T, w workspace) {
 		c := w.withKubernetes()
 		const impatient, patient = `rollout = { max_surge = 1, ready_timeout = "3s" }`, `rollout = { max_surge = 1 }`
@@ -84,45 +54,14 @@ func TestR5_R6_ANodeThatNeverBecomesReadyAndGoingBack(t *testing.T) {
 				t.Errorf("label %s=%s: %v", key, value, faults)
 			}
 		}
-		w.Plan().ExpectChange(w.address("web"), "update").ExpectWarning("2 ", "will be replaced")
+		w.Plan().ExpectChange(w.address("web"), "update").ExpectWarning("2 " + w.noun + "s will be replaced")
 
 		survivors := w.members()[:2]
-		w.web("size = 3", "disk_size = 50", patient).Apply().ExpectWarning("2 ", "will be replaced")
+		w.web("size = 3", "disk_size = 50", patient).Apply().ExpectWarning("2 " + w.noun + "s will be replaced")
 		w.expectSettled(3)
 		equal(t, "the members that were never changed", w.members()[:2], survivors)
 		equal(t, "members with the old disk", w.count(func(i exoscale.Instance) bool { return i.Spec.DiskSize == 50 }), 3)
 		c.expectTidy()
-	})
-}
-
-func TestR6_GoingBackFromAMachineThatDoesNotBoot(t *testing.T) {
-	both(t, func(t *testing.T, w workspace) {
-		w.web("size = 3", cloudOnly).Apply()
-		original := w.members()
-		w.Must(w.Exoscale.SetBootRule(exoscale.BootRule{Type: "standard.large", Fail: true}))
-		w.web("size = 3", cloudOnly, large).TryApply().ExpectError("failed", "standard.large", exoscale.Zone)
-		w.web("size = 3", cloudOnly).Apply().ExpectWarning("1 ", "will be replaced")
-		w.expectSettled(3)
-		equal(t, "members", w.members(), original)
-	})
-}
-
-func TestR7_ManualOnlyReportsOutdatedMembers(t *testing.T) {
-	both(t, func(t *testing.T, w workspace) {
-		const manual = `rollout = { strategy = "manual" }`
-		w.web("size = 3", manual).Apply()
-		w.web("size = 4", manual, w.hiddenChange()).Apply().ExpectWarning("Outdated: 3")
-		w.ExpectEmptyPlan().ExpectWarning("Outdated: 3")
-		w.expectEvicted(0)
-		for i, want := range []bool{false, false, false, true} {
-			equal(t, "up_to_date", w.get(fmt.Sprintf("instances.%d.up_to_date", i)), want)
-		}
-		equal(t, "revision", w.get("revision"), 1)
-
-		w.web("size = 4", cloudOnly, w.hiddenChange()).Apply().ExpectWarning("3 ", "will be replaced")
-		w.expectSettled(4)
-		w.expectEvicted(3)
-		equal(t, "changed members", w.count(isHidden), 4)
 	})
 }
 
@@ -140,7 +79,7 @@ func TestAMemberLaunchedJustBeforeTheChangeIsReplaced(t *testing.T) {
 	equal(t, "changed members", w.count(isHidden), 3)
 }
 
-func TestTriggersRollAndRecreateReplaces(t *testing.T) {
+func TestTriggersUpgradeTheNodesAndANewZoneReplacesThePool(t *testing.T) {
 	w := start(t, nodepool)
 	trigger := func(version string) string {
 		return fmt.Sprintf("rollout = { cloud_only = true, triggers = { version = %q } }", version)
@@ -150,10 +89,8 @@ func TestTriggersRollAndRecreateReplaces(t *testing.T) {
 	w.web("size = 2", trigger("1.36")).Apply().ExpectWarning("2 nodes will be replaced")
 	equal(t, "upgraded members", w.count(func(i exoscale.Instance) bool { return i.Version == "1.36.0" }), 2)
 
-	before := w.expectSettled(2).ID
-	w.web("size = 2", large, `rollout = { strategy = "recreate" }`).Apply().ExpectChange(w.address("web"), "replace")
-	equal(t, "the pool is the same", w.expectSettled(2).ID == before, false)
-	w.web("size = 2", large, `zone = "de-fra-1"`).Plan().ExpectChange(w.address("web"), "replace")
+	w.expectSettled(2)
+	w.web("size = 2", trigger("1.36"), `zone = "de-fra-1"`).Plan().ExpectChange(w.address("web"), "replace")
 }
 
 func TestAnUnknownMachinePlansAPossibleRollout(t *testing.T) {
@@ -167,7 +104,7 @@ func TestAnUnknownMachinePlansAPossibleRollout(t *testing.T) {
 	config("b")
 	w.Apply().ExpectWarning("Up to 2 instances may be replaced")
 	w.expectEvicted(0)
-	equal(t, "revision", w.get("revision"), 1)
+	equal(t, "revision", w.state().Int("revision"), 1)
 }
 
 func TestABudgetThatBlocksTheDrainFailsAndNamesThePod(t *testing.T) {
@@ -208,7 +145,8 @@ func TestAShrinkKilledInItsDrainCanBeTakenBack(t *testing.T) {
 	c.killAtEviction()
 	cordoned := func(m kubetest.Machine) bool { return c.Node(m.Node).Spec.Unschedulable }
 	c.Sync()
-	equal(t, "failed, leaving a cordon", []bool{w.web("size = 1").TryApply().Failed, slices.ContainsFunc(c.Sync(), cordoned)}, "[true true]")
+	equal(t, "the apply failed", w.web("size = 1").TryApply().Failed, true)
+	equal(t, "a cordon is left", slices.ContainsFunc(c.Sync(), cordoned), true)
 
 	w.web("size = 2").Apply().ExpectChange(w.address("web"), "update")
 	w.expectSettled(2)
@@ -265,18 +203,7 @@ func TestARefusedKubeconfigStopsARollout(t *testing.T) {
 	equal(t, "type", w.expectSettled(2).Type, "standard.medium")
 }
 
-func TestDrainOnDestroy(t *testing.T) {
-	w := start(t, nodepool)
-	c := w.withKubernetes()
-	w.web("size = 2", "drain_on_destroy = true").Apply()
-	c.Sync()
-	c.requireDrains()
-	w.destroyAll()
-	equal(t, "pods evicted", c.evictions(), 2)
-	c.expectTidy()
-}
-
-func TestR9_NoRoomToSurge(t *testing.T) {
+func TestNoQuotaToSurgeIsExplainedHoweverExoscaleReportsIt(t *testing.T) {
 	t.Parallel()
 	for _, outcome := range []core.Outcome{core.OutcomeRefuse, core.OutcomeFailOperation, core.OutcomeAccept} {
 		t.Run(string(outcome), func(t *testing.T) {

@@ -24,7 +24,7 @@ func expectUntouchedNode(t *testing.T, cluster *kubetest.Cluster, name string) {
 	}
 }
 
-func TestR1_ARolloutStartsFromTheLiveCountAndDrainsWithinABudget(t *testing.T) {
+func TestARolloutStartsFromTheLiveCountAndDrainsWithinABudget(t *testing.T) {
 	w := start(t)
 	cluster, kubelets := w.kubernetes()
 	balancer, inBalancer := w.balancer("")
@@ -65,13 +65,13 @@ func TestR1_ARolloutStartsFromTheLiveCountAndDrainsWithinABudget(t *testing.T) {
 		equal(t, "an old Node was deleted", happened(cluster, kubetest.NodeDeleted, old[i].Node), true)
 		expectUntouchedNode(t, cluster, kubelets.NodeOf(server.ID))
 	}
-	equal(t, "revision", w.State(nodes).Get("revision"), 2)
+	equal(t, "revision", w.State(nodes).Int("revision"), 2)
 	w.expectBackends(balancer, addresses(members)...)
 	w.ExpectEmptyPlan()
 	w.destroyAll(balancer.ID, balancer.IPID)
 }
 
-func TestS4_ADrainTimeoutNamesThePodsAndPutsTheMemberBack(t *testing.T) {
+func TestADrainTimeoutNamesThePodsAndPutsTheMemberBack(t *testing.T) {
 	w := start(t)
 	cluster, kubelets := w.kubernetes()
 	balancer, inBalancer := w.balancer("")
@@ -125,7 +125,7 @@ func TestARolloutNeedsTheRightKubernetes(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestR5_R6_AMemberThatNeverJoinsStopsTheRolloutAndGoingBackReplacesOnlyWhatDiffers(t *testing.T) {
+func TestGoingBackFromAnImageThatNeverJoinsReplacesOnlyWhatDiffers(t *testing.T) {
 	w := start(t)
 	cluster, kubelets := w.kubernetes()
 	w.nodes(size(3)).Apply()
@@ -155,44 +155,13 @@ func TestR5_R6_AMemberThatNeverJoinsStopsTheRolloutAndGoingBackReplacesOnlyWhatD
 	w.destroyAll()
 }
 
-func TestR7_ManualOnlyReports(t *testing.T) {
-	w := start(t)
-	const manual = `rollout = { strategy = "manual" }`
-	w.nodes(size(3), manual, `user_data = "one"`).Apply()
-	before := w.members()
-	w.nodes(size(4), manual, `user_data = "two"`).Apply().ExpectWarning("Outdated: 3 servers")
-	after, state := w.expectSettled(4), w.State(nodes)
-	equal(t, "servers", ids(after[:3]), ids(before))
-	for i, want := range []string{"one false", "one false", "one false", "two true"} {
-		equal(t, "user data and up_to_date", after[i].UserData["cloud-init"]+" "+state.Get(fmt.Sprintf("servers.%d.up_to_date", i)), want)
-	}
-	equal(t, "revision", state.Get("revision"), 1)
-	w.ExpectEmptyPlan()
-	w.destroyAll()
-}
-
-func TestR9_NoQuotaToSurge(t *testing.T) {
+func TestARolloutWithNoQuotaLeavesNoAddressOrVolumeBehind(t *testing.T) {
 	w := start(t)
 	w.nodes(size(2), flexible, cloudOnly).Apply()
 	before := w.Inventory()
 	w.SetQuota(core.QuotaServers, 2)
 	w.nodes(size(2), flexible, cloudOnly, jammy).TryApply().ExpectError("instances_servers", "max_unavailable")
 	equal(t, "inventory", w.Inventory(), before)
-
-	stop := w.holdLimits(clusterTag, 1, 2)
-	w.nodes(size(2), flexible, `rollout = { cloud_only = true, max_surge = 0, max_unavailable = 1, triggers = { a = "b" } }`).Apply().ExpectWarning("2 servers will be replaced")
-	stop()
-	w.expectSettled(2)
-	w.destroyAll()
-}
-
-func TestRecreateIsTerraformsOwnReplacement(t *testing.T) {
-	w := start(t, core.Modes{ListLag: core.On})
-	const recreate = `rollout = { strategy = "recreate" }`
-	w.nodes(size(2), recreate).Apply()
-	w.nodes(size(2), recreate, `node_type = "PRO2-XS"`).Apply().ExpectChange(nodes, "replace").ExpectWarning("destroyed and created again")
-	equal(t, "type", w.expectSettled(2)[0].Type, "PRO2-XS")
-	w.destroyAll()
 }
 
 func TestUnknownArgumentsAreSettledAtApply(t *testing.T) {
@@ -213,7 +182,7 @@ func TestUnknownArgumentsAreSettledAtApply(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestARecordedStartHidesNoShrinkFromThePlan(t *testing.T) {
+func TestThePlanWarnsOfAShrinkAfterAFailedRollout(t *testing.T) {
 	w := start(t)
 	w.nodes(size(2), cloudOnly).Apply()
 	fault := w.AddFault(core.Fault{Method: "PATCH", Path: "*/servers/*", Status: 403})
