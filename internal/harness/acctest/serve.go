@@ -12,6 +12,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
+	framework "github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
@@ -107,6 +110,20 @@ func (w *Workspace) inProcess() string {
 	raw, err := json.Marshal(w.reattach)
 	w.Must(err)
 	return string(raw)
+}
+
+// ServeResource has the provider offer this resource instead of its own. Call it before the first command.
+func (w *Workspace) ServeResource(newResource func() resource.Resource) {
+	w.serve("kubepool/kubepool", providerserver.NewProtocol6(oneResource{provider.New("test", w.Getenv)(), newResource}))
+}
+
+type oneResource struct {
+	framework.Provider
+	newResource func() resource.Resource
+}
+
+func (p oneResource) Resources(context.Context) []func() resource.Resource {
+	return []func() resource.Resource{p.newResource}
 }
 
 func (w *Workspace) serve(source string, server func() tfprotov6.ProviderServer) {
