@@ -110,6 +110,10 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 			member := scaling.Member{State: scaling.Ready, Outdated: pool.ID != d.targetID}
 			situation.Members = append(situation.Members, slices.Repeat([]scaling.Member{member}, pool.Size)...)
 		}
+		if pool.ID != d.targetID && pool.Size == 0 {
+			// Its last nodes may still be draining, and deleting the pool would cut that short.
+			situation.Members = append(situation.Members, scaling.Member{State: scaling.Leaving, Outdated: true})
+		}
 	}
 	return situation, err
 }

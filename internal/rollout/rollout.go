@@ -4,6 +4,7 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -88,7 +89,7 @@ func Run(ctx context.Context, pool Pool, work Work) error {
 	}
 	cleanup, cancel := cloudapi.Cleanup(ctx)
 	defer cancel()
-	if abandonErr := pool.Abandon(cleanup, l.needsRepair()); abandonErr != nil {
+	if abandonErr := errors.Join(l.withdrawSurge(cleanup, err), pool.Abandon(cleanup, l.needsRepair())); abandonErr != nil {
 		return fmt.Errorf("%w\n\nPutting %s back in order failed too: %w", err, work.What, abandonErr)
 	}
 	return err
@@ -203,6 +204,24 @@ func (l *loop) finish(ctx context.Context) error {
 		l.Goal.Patience = scaling.ForChanges
 	}
 	return l.pool.Finish(ctx)
+}
+
+// withdrawSurge lowers the recorded surge by the members that the cloud has refused to add. Otherwise
+// the autoscaler's next members would be taken for them. After any other failure, they may still come.
+func (l *loop) withdrawSurge(ctx context.Context, failure error) error {
+	_, answered := errors.AsType[*cloudapi.Error](failure)
+	if l.progress == nil || !answered || cloudapi.IsTransient(failure) {
+		return nil
+	}
+	seen, err := l.pool.Observe(ctx)
+	if err != nil || seen.Unsettled != "" {
+		return nil // a surge that is too high is the safe mistake
+	}
+	lowered := l.progress.AtMost(scaling.Live(seen.Members))
+	if lowered.Equal(l.progress) {
+		return nil
+	}
+	return l.pool.Record(ctx, *lowered)
 }
 
 // needsRepair reports whether a plain resize is stopping with members that are not ready.

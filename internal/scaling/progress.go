@@ -42,6 +42,11 @@ func (p *Progress) WithMoreSurge(n int) *Progress {
 	return &Progress{Start: p.Start, Surge: new(p.surgeOr(0) + n), Accepted: p.Accepted}
 }
 
+// AtMost returns a record with no more surge than a pool of live members can hold.
+func (p *Progress) AtMost(live int) *Progress {
+	return &Progress{Start: p.Start, Surge: new(min(p.surgeOr(live), max(live-p.Start, 0))), Accepted: p.Accepted}
+}
+
 func (p *Progress) surgeOr(fallback int) int {
 	if p.Surge == nil {
 		return fallback

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
 func TestTheGuidesExamplesWork(t *testing.T) {
@@ -40,10 +41,20 @@ func TestTheGuidesExamplesWork(t *testing.T) {
 		}
 		w.Plan("-replace=kubepool_kapsule_pool.workers")
 		replaced := w.PlanJSON()
+		w.Provider("skip_catalog_checks = true")
+		w.Config(`resource "kubepool_kapsule_pool" "workers" {
+			cluster_id = %q
+			name       = "workers"
+			node_type  = "PRO2-XS"
+		}`, "fr-par/"+kapsule.ClusterID).Plan()
+		unpriced := w.PlanJSON()
 		for _, test := range []struct {
 			plan, budget, says string
 			fails              bool
-		}{{priced, "1000", "819.06", false}, {priced, "800", "over 800", true}, {replaced, "1000", "has no known cost", true}} {
+		}{
+			{priced, "1000", "819.06", false}, {priced, "800", "over 800", true},
+			{replaced, "1000", "819.06", false}, {unpriced, "1000", "has no known cost", true},
+		} {
 			jq := exec.CommandContext(t.Context(), "jq", "-e", "--argjson", "budget", test.budget, code["jq"])
 			jq.Stdin = strings.NewReader(test.plan)
 			if out, err := jq.CombinedOutput(); (err != nil) != test.fails || !strings.Contains(string(out), test.says) {

@@ -135,7 +135,7 @@ func TestAdoptingAnEmptyPoolBuysNoMachineUnasked(t *testing.T) {
 		if w.kind == nodepool {
 			adoption = w.moveFromOfficial(pool, `"size": 0`)
 		}
-		w.Config(adoption+w.pool("web", "autoscaling = true", "max_size = 3")).TryApply().ExpectError("is empty", "size = 0", "min_size = 1")
+		w.Config(adoption+w.pool("web", "autoscaling = true", "max_size = 3")).TryApply().ExpectError("empty pool", "size = 0", "min_size = 1")
 		w.ExpectNoWrites()
 
 		w.Config(adoption + w.pool("web", "size = 0")).Apply()

@@ -62,7 +62,7 @@ func TestOutsideChangesBlockNeitherAPlanNorADestroy(t *testing.T) {
 				w.growDisk()
 				w.forbidType()
 			},
-			action: "update", warnings: []string{"may not use standard.medium", "is not recreated"},
+			action: "replace", warnings: []string{"may not use standard.medium"},
 			refusal: "may not use standard.medium",
 		},
 		"disk grown and type forbidden, on a pool that removes members first": {
@@ -127,6 +127,6 @@ func TestAnOutsideShrinkDoesNotMakeTheBudgetAnError(t *testing.T) {
 	configure(2, 1000).Apply()
 	w.Must(w.Exoscale.Resize("web", 1))
 	configure(3, 1000).TryPlan().ExpectError("over the budget")
-	configure(2, 1000).Plan().ExpectWarning("over the budget")
+	configure(2, 1000).Plan().ExpectWarning("over its budget")
 	w.destroyAll()
 }

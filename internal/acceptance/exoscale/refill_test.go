@@ -76,7 +76,9 @@ func TestDrainOnDestroyCoversMembersAddedMeanwhile(t *testing.T) {
 	c.requireDrains()
 	var endless atomic.Bool
 	var once sync.Once
+	var added atomic.Int64
 	grow := func() {
+		added.Add(1)
 		_ = w.Exoscale.Resize("web", len(w.members())+1)
 		c.Sync()
 	}
@@ -96,6 +98,6 @@ func TestDrainOnDestroyCoversMembersAddedMeanwhile(t *testing.T) {
 
 	endless.Store(false)
 	w.destroyAll()
-	equal(t, "pods evicted", c.evictions(), 5)
+	equal(t, "pods evicted", c.evictions(), 1+int(added.Load()))
 	c.expectTidy()
 }

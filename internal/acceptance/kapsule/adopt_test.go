@@ -103,7 +103,7 @@ func TestAdoptingAnEmptyPoolBuysNoNode(t *testing.T) {
 			theirs, err := w.Kapsule.AddPool(kapsule.PoolSpec{Name: "web", NodeType: "L4-1-24G", Autoscaling: true, MaxSize: 3})
 			w.Must(err)
 			block := adopt(w, "fr-par/"+theirs.ID)
-			w.Config(block + pool("web", gpu)).TryApply().ExpectError("Write min_size = 0")
+			w.Config(block + pool("web", gpu)).TryApply().ExpectError("write min_size = 0")
 			w.Config(block + pool("web", gpu, "min_size = 0")).Apply()
 			w.ExpectNoWrites()
 			w.expectSettled(0)

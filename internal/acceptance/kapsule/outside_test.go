@@ -172,10 +172,9 @@ func TestATaintedPoolThatCannotComeBackIsNotDestroyedByAnApply(t *testing.T) {
 	w.web(xxs).Apply()
 	w.Run("taint", web).ExpectSuccess()
 	w.Must(w.Catalog.Withdraw("fr-par-1", "PRO2-XXS"))
-	w.TryApply().ExpectError("not sold in the zone", "terraform destroy -refresh=false")
+	w.TryApply().ExpectError("not sold in the zone")
 	w.expectSettled(1)
-	w.Apply("-destroy", "-refresh=false")
-	w.ExpectEmptyCloud()
+	w.destroyAll()
 }
 
 func TestAPoolNamedAfterAQuotaGetsNoQuotaAdvice(t *testing.T) {

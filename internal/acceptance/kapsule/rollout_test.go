@@ -110,7 +110,7 @@ func TestGoingBackFromANodeThatStallsReusesTheOldPool(t *testing.T) {
 	w.web(bounds(3, 6), rollout, large).applyUntilTimeout().ExpectError("GP1-XS", "fr-par-1", "ready_timeout")
 	equal(t, "ready nodes", w.ready(), 3)
 	kept, _ := w.Kapsule.Pool(original.ID)
-	equal(t, "the old pool autoscales", kept.Autoscaling, true)
+	equal(t, "the old pool autoscales, though the new machine was accepted", kept.Autoscaling, false)
 	equal(t, "the old pool's size", kept.Size, 2)
 	equal(t, "the old pool's taints", kept.Taints, nil)
 	equal(t, "node_type in state", w.State(web).Get("node_type"), "DEV1-M")
@@ -304,10 +304,11 @@ func TestDrainingOutlastsAnAutoscalerThatRefills(t *testing.T) {
 	w.web(bounds(3, 6), settings).Apply()
 	w.Kapsule.SetAutoscaler(kapsule.Autoscaler{Every: 3, Demand: map[string]int{"web": 3}})
 	w.web(bounds(3, 6), settings, large).Apply()
-	w.expectDrained(3)
-	w.Kapsule.SetAutoscaler(kapsule.Autoscaler{Every: 3, Demand: map[string]int{w.expectSettled(3).ID: 3}})
+	// The old pool may grow until the first new node is ready, so the autoscaler adds one node, which is kept.
+	w.expectDrained(4)
+	w.Kapsule.SetAutoscaler(kapsule.Autoscaler{Every: 3, Demand: map[string]int{w.expectSettled(4).ID: 4}})
 	w.destroyAll()
-	w.expectDrained(6)
+	w.expectDrained(8)
 }
 
 func TestTheOldPoolIsKeptUntilItsDrainsEndEvenWithoutWaiting(t *testing.T) {

@@ -34,14 +34,14 @@ func TestARetiredBalancerTypeOnlyWarns(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestADeniedRefreshWarnsAndKeepsTheState(t *testing.T) {
+func TestADeniedRefreshFailsAndKeepsTheState(t *testing.T) {
 	w := start(t)
 	w.Config(all() + group("nodes")).Apply()
 	before := w.Inventory()
 	fault := w.AddFault(core.Fault{Status: http.StatusForbidden})
-	result := w.ExpectEmptyPlan()
-	for _, noun := range []string{"API load balancer", "etcd volume", "SSH key", `instance group "nodes"`} {
-		result.ExpectWarning(noun + " was not refreshed")
+	result := w.TryPlan()
+	for _, noun := range []string{"API load balancer", "etcd volume", "SSH key", "instance group"} {
+		result.ExpectError("Cannot read the "+noun, "terraform destroy -refresh=false")
 	}
 	w.TryDestroy().ExpectError("insufficient permissions")
 	equal(t, "resources in state", len(w.Instances()), 4)

@@ -60,7 +60,8 @@ func TestOneControlPlaneFailureStopsTheOtherGroups(t *testing.T) {
 	w.Config(controlPlane(3)).Apply()
 	kubelets.KeepNotReady(func(m kubetest.Machine) bool { return m.Type == "DEV1-L" })
 	stop := w.holdLimits(controlPlaneTag, 2, 3)
-	w.Config(controlPlane(3, bigger, `rollout = { ready_timeout = "1s" }`)).TryApply().ExpectError("was not ready within 1s").ExpectError("failed earlier in this apply")
+	w.Config(controlPlane(3, bigger, `rollout = { ready_timeout = "1s" }`)).TryApply().
+		ExpectError("was not ready within 1s").ExpectError("an earlier rollout of this apply failed")
 	equal(t, "types", w.planeTypes(), "DEV1-M DEV1-M DEV1-L")
 
 	// A later apply knows of the failure from Kubernetes alone.

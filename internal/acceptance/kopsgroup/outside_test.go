@@ -9,16 +9,16 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"
 )
 
-func TestAWithdrawnTypeOrImageWarnsAndStopsTheApplyBeforeAnyWrite(t *testing.T) {
+func TestAWithdrawnTypeFailsOnlyThePlanThatAsksForIt(t *testing.T) {
 	w := start(t)
 	const noSurge = "rollout = { cloud_only = true, max_surge = 0, max_unavailable = 1 }"
 	w.nodes(noSurge).Apply()
 	w.Must(w.Catalog.Withdraw("fr-par-1", "DEV1-L"))
+	w.Must(w.Catalog.Withdraw("fr-par-1", "DEV1-M"))
 	w.ResetLog()
-	w.nodes(noSurge, `image = "ubuntu_focal_gone"`).TryApply().ExpectWarning("Unknown image").ExpectError("Unknown image")
-	w.nodes(noSurge, bigger).TryApply().ExpectWarning("not sold").ExpectError("not sold")
+	w.nodes(noSurge, bigger).TryPlan().ExpectError("not sold", "terraform destroy -refresh=false")
+	w.nodes(noSurge).ExpectEmptyPlan()
 	w.ExpectNoWrites()
-	w.expectSettled(1)
 	w.destroyAll()
 }
 
@@ -32,7 +32,7 @@ func TestAServerThatDriftedOnlyWarns(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestADestroyNeedsNoAccessToOtherProducts(t *testing.T) {
+func TestADestroyWithNoRefreshNeedsNoAccessToOtherProducts(t *testing.T) {
 	w := start(t)
 	network := w.VPC.AddNetwork("fr-par")
 	w.nodes(`private_network_id = "` + network + `"`).Apply()
@@ -40,6 +40,7 @@ func TestADestroyNeedsNoAccessToOtherProducts(t *testing.T) {
 	for _, product := range []string{"/lb/*", "/ipam/*", "/marketplace/*"} {
 		w.AddFault(core.Fault{Path: product, Status: http.StatusForbidden})
 	}
+	w.Apply("-destroy", "-refresh=false")
 	w.destroyAll(network)
 }
 

@@ -137,7 +137,7 @@ func (p *planning) checkCatalog(ctx context.Context, zone string) {
 	p.Report(p.client.CheckMachine(ctx, zone, machine, kept)...)
 
 	ceiling, attribute := p.Ceiling(ctx)
-	p.Checked(p.client.CheckQuota(ctx, zone, ceiling-p.snapshot.Count, attribute, "lower "+attribute))
+	p.Checked(p.client.CheckQuota(ctx, zone, max(ceiling-p.snapshot.Count, p.Growth()), attribute, "lower "+cmp.Or(attribute, "the size")))
 	surge, _ := p.spec.Policy.Limits(p.Count())
 	p.Checked(p.client.CheckQuota(ctx, zone, min(surge, p.Rolled().Outdated), "", "set rollout.max_surge = 0 and rollout.max_unavailable = 1"))
 }
