@@ -54,6 +54,7 @@ linters:
     #   resources, datasources, functions, actions
     #   tfglue
     #   the systems: kapsule, kops, exoscale, drain and all that is not named here
+    #   the engine: lifecycle, rollout
     #   cloudapi
     #   the rules: scaling, ownership, kubemeta, problem, pick
     depguard:
@@ -112,6 +113,18 @@ linters:
               desc: below the glue, code is plain Go with no Terraform types
             - pkg: github.com/hashicorp/terraform-plugin-go
               desc: below the glue, code is plain Go with no Terraform types
+        engine:
+          files:
+            - "**/internal/{lifecycle,rollout}/**"
+          deny:
+            - pkg: github.com/kubepool/terraform-provider-kubepool/internal/kapsule
+              desc: the engine knows no particular kind of pool
+            - pkg: github.com/kubepool/terraform-provider-kubepool/internal/kops
+              desc: the engine knows no particular kind of pool
+            - pkg: github.com/kubepool/terraform-provider-kubepool/internal/exoscale
+              desc: the engine knows no particular kind of pool
+            - pkg: github.com/kubepool/terraform-provider-kubepool/internal/scaleway
+              desc: the engine knows no particular kind of pool
         cloudapi:
           list-mode: lax
           files:
