@@ -103,8 +103,8 @@ func (p *kubepool) Configure(ctx context.Context, req provider.ConfigureRequest,
 		Waiter:            cloudapi.Waiter{Interval: values.Duration(types.StringValue(interval), 0)},
 	}
 	configured := &clients.Clients{
-		Scaleway: sync.OnceValues(func() (*clients.Scaleway, error) { return p.scaleway(ctx, config, options) }),
-		Exoscale: sync.OnceValues(func() (*exoscale.Client, error) { return p.exoscale(ctx, config, options) }),
+		ConnectScaleway: sync.OnceValues(func() (*clients.Scaleway, error) { return p.scaleway(ctx, config, options) }),
+		ConnectExoscale: sync.OnceValues(func() (*exoscale.Client, error) { return p.exoscale(ctx, config, options) }),
 
 		Kubernetes:        kube.Parse(ctx, config.Kubernetes),
 		Options:           options,

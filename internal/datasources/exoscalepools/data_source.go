@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
@@ -15,14 +16,14 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/exoglue"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-type poolsSource struct{ clients.DataSource }
-
 // New makes the data source.
-func New() datasource.DataSource { return &poolsSource{} }
+func New() datasource.DataSource {
+	return sources.New("exoscale_pools", sourceSchema, (*clients.Clients).Exoscale, read)
+}
 
 type model struct {
 	Zone      types.String `tfsdk:"zone"`
@@ -47,12 +48,8 @@ type pool struct {
 	Instances      types.List        `tfsdk:"instances"`
 }
 
-func (*poolsSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_exoscale_pools"
-}
-
-func (*poolsSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{
+func sourceSchema() schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: "The SKS node pools and instance pools of an Exoscale zone, with their members. A node pool and the instance pool behind it are one entry.",
 		Attributes: map[string]schema.Attribute{
 			"zone":       exoglue.Zone("The zone."),
@@ -77,16 +74,7 @@ func (*poolsSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 	}
 }
 
-func (d *poolsSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var m model
-	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	client, err := d.Exoscale()
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Exoscale", err)...); resp.Diagnostics.HasError() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
-	defer cancel()
-
+func read(ctx context.Context, client *exoscale.Client, m *model) diag.Diagnostics {
 	zone, clusterID := exoglue.ResolveZone(&m.Zone, client), strings.ToLower(m.ClusterID.ValueString())
 	found, err := client.Nodepools(ctx, zone, clusterID)
 	if err == nil && clusterID == "" {
@@ -94,8 +82,8 @@ func (d *poolsSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 		plain, err = client.InstancePools(ctx, zone)
 		found = append(found, plain...)
 	}
-	if resp.Diagnostics.Append(diags.Error("Cannot list the pools", err)...); err != nil {
-		return
+	if err != nil {
+		return diags.Error("Cannot list the pools", err)
 	}
 	m.Pools = make([]pool, len(found))
 	for i, p := range found {
@@ -108,5 +96,5 @@ func (d *poolsSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 			m.Pools[i].Manager = types.StringValue("sks-nodepool")
 		}
 	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, &m)...)
+	return nil
 }

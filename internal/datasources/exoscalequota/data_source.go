@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
@@ -16,13 +17,13 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/exoglue"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
 )
 
-type quotaSource struct{ clients.DataSource }
-
 // New makes the data source.
-func New() datasource.DataSource { return &quotaSource{} }
+func New() datasource.DataSource {
+	return sources.New("exoscale_quota", sourceSchema, (*clients.Clients).Exoscale, read)
+}
 
 type model struct {
 	Zone     types.String `tfsdk:"zone"`
@@ -32,12 +33,8 @@ type model struct {
 	Headroom types.Int64  `tfsdk:"headroom"`
 }
 
-func (*quotaSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_exoscale_quota"
-}
-
-func (*quotaSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{
+func sourceSchema() schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: "One of an Exoscale organization's quotas. A quota covers all zones.",
 		Attributes: map[string]schema.Attribute{
 			"zone":     exoglue.Zone("The zone whose API is asked."),
@@ -49,19 +46,10 @@ func (*quotaSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 	}
 }
 
-func (d *quotaSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var m model
-	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	client, err := d.Exoscale()
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Exoscale", err)...); resp.Diagnostics.HasError() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
-	defer cancel()
-
+func read(ctx context.Context, client *exoscale.Client, m *model) diag.Diagnostics {
 	quotas, err := client.Quotas(ctx, exoglue.ResolveZone(&m.Zone, client))
-	if resp.Diagnostics.Append(diags.Error("Cannot read the quota", err)...); err != nil {
-		return
+	if err != nil {
+		return diags.Error("Cannot read the quota", err)
 	}
 	name := cmp.Or(m.Resource.ValueString(), exoscale.InstanceQuota)
 	names := make([]string, len(quotas))
@@ -70,12 +58,11 @@ func (d *quotaSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 	}
 	i := slices.Index(names, name)
 	if i < 0 {
-		resp.Diagnostics.Append(diags.Problems(problem.Errorf("resource", "No such quota", "There is no quota %q. Choose one of %q.", name, names))...)
-		return
+		return diags.Problems(problem.Errorf("resource", "No such quota", "There is no quota %q. Choose one of %q.", name, names))
 	}
 	m.Usage = types.Int64Value(quotas[i].Usage)
 	if room, limited := quotas[i].Headroom(); limited {
 		m.Limit, m.Headroom = types.Int64Value(quotas[i].Limit), types.Int64Value(room)
 	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, &m)...)
+	return nil
 }

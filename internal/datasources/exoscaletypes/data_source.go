@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -18,13 +19,13 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/exoglue"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
 )
 
-type typesSource struct{ clients.DataSource }
-
 // New makes the data source.
-func New() datasource.DataSource { return &typesSource{} }
+func New() datasource.DataSource {
+	return sources.New("exoscale_instance_types", sourceSchema, (*clients.Clients).Exoscale, read)
+}
 
 type model struct {
 	Zone                types.String   `tfsdk:"zone"`
@@ -48,15 +49,11 @@ type instanceType struct {
 	Zones      []string `tfsdk:"zones"`
 }
 
-func (*typesSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_exoscale_instance_types"
-}
-
-func (*typesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func sourceSchema() schema.Schema {
 	least := func(description string) schema.Attribute {
 		return schema.Int64Attribute{Optional: true, Validators: []validator.Int64{int64validator.AtLeast(0)}, MarkdownDescription: description}
 	}
-	resp.Schema = schema.Schema{
+	return schema.Schema{
 		MarkdownDescription: "The instance types of an Exoscale zone. The API has no prices, and does not say how much of a machine is left for pods.",
 		Attributes: map[string]schema.Attribute{
 			"zone":    exoglue.Zone("The zone that must offer the types."),
@@ -82,20 +79,11 @@ func (*typesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 	}
 }
 
-func (d *typesSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var m model
-	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	client, err := d.Exoscale()
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Exoscale", err)...); resp.Diagnostics.HasError() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
-	defer cancel()
-
+func read(ctx context.Context, client *exoscale.Client, m *model) diag.Diagnostics {
 	zone := exoglue.ResolveZone(&m.Zone, client)
 	all, err := client.Types(ctx, zone)
-	if resp.Diagnostics.Append(diags.Error("Cannot list the instance types", err)...); err != nil {
-		return
+	if err != nil {
+		return diags.Error("Cannot list the instance types", err)
 	}
 	m.Types = []instanceType{}
 	for _, t := range all {
@@ -105,7 +93,7 @@ func (d *typesSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 			})
 		}
 	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, &m)...)
+	return nil
 }
 
 func (m *model) accepts(t exoscale.Type) bool {

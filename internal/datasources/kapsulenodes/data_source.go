@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
@@ -17,14 +18,14 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-type nodesSource struct{ clients.DataSource }
-
 // New makes the data source.
-func New() datasource.DataSource { return &nodesSource{} }
+func New() datasource.DataSource {
+	return sources.New("kapsule_nodes", sourceSchema, (*clients.Clients).Scaleway, read)
+}
 
 type model struct {
 	ClusterID types.String `tfsdk:"cluster_id"`
@@ -49,12 +50,8 @@ type node struct {
 	UpdatedAt        types.String `tfsdk:"updated_at"`
 }
 
-func (*nodesSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_kapsule_nodes"
-}
-
-func (*nodesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{
+func sourceSchema() schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: "The nodes of a Kapsule cluster, or of one of its pools. What the API does not tell is null.",
 		Attributes: map[string]schema.Attribute{
 			"cluster_id": schema.StringAttribute{
@@ -82,19 +79,10 @@ func (*nodesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 	}
 }
 
-func (d *nodesSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var config model
-	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	account, err := d.Scaleway()
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...); resp.Diagnostics.HasError() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
-	defer cancel()
-
-	cluster, nodes, err := list(ctx, account, config)
-	if resp.Diagnostics.Append(diags.Error("Cannot list the nodes", err)...); err != nil {
-		return
+func read(ctx context.Context, account *clients.Scaleway, config *model) (warnings diag.Diagnostics) {
+	cluster, nodes, err := list(ctx, account, *config)
+	if err != nil {
+		return diags.Error("Cannot list the nodes", err)
 	}
 	config.Nodes = make([]node, 0, len(nodes))
 	denied := false
@@ -102,10 +90,11 @@ func (d *nodesSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 		var privateIP string
 		if !denied {
 			privateIP, err = account.Kapsule.PrivateAddress(ctx, cluster, n)
-			if denied = cloudapi.HasType(err, "permissions_denied"); denied {
-				resp.Diagnostics.AddWarning("Private addresses are left out", err.Error()+"\n\nGive the key read access to IPAM to get them.")
-			} else if resp.Diagnostics.Append(diags.Error("Cannot list the nodes' private addresses", err)...); err != nil {
-				return
+			denied = cloudapi.HasType(err, "permissions_denied")
+			if denied {
+				warnings.AddWarning("Private addresses are left out", err.Error()+"\n\nGive the key read access to IPAM to get them.")
+			} else if err != nil {
+				return diags.Error("Cannot list the nodes' private addresses", err)
 			}
 		}
 		region := string(cluster.Region) + "/"
@@ -117,7 +106,7 @@ func (d *nodesSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 			CreatedAt: values.Time(n.CreatedAt), UpdatedAt: values.Time(n.UpdatedAt),
 		})
 	}
-	resp.Diagnostics.Append(d.SaveLarge(ctx, &resp.State, &config)...)
+	return warnings
 }
 
 func list(ctx context.Context, account *clients.Scaleway, config model) (kapsule.Cluster, []kapsule.Node, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/shopspring/decimal"
 
@@ -17,14 +18,14 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-type poolsSource struct{ clients.DataSource }
-
 // New makes the data source.
-func New() datasource.DataSource { return &poolsSource{} }
+func New() datasource.DataSource {
+	return sources.New("kapsule_pools", sourceSchema, (*clients.Clients).Scaleway, read)
+}
 
 type model struct {
 	ClusterID       types.String `tfsdk:"cluster_id"`
@@ -77,27 +78,14 @@ type taint struct {
 	Effect string `tfsdk:"effect"`
 }
 
-func (*poolsSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_kapsule_pools"
-}
-
-func (d *poolsSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var config model
-	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	account, err := d.Scaleway()
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...); resp.Diagnostics.HasError() {
-		return
-	}
+func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Diagnostics {
 	cluster, err := account.DataSourceCluster(config.ClusterID.ValueString(), config.Region.ValueString())
-	if resp.Diagnostics.Append(diags.Error("Invalid cluster", err)...); err != nil {
-		return
+	if err != nil {
+		return diags.Error("Invalid cluster", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
-	defer cancel()
-
 	listed, err := account.Specs.Pools(ctx, cluster)
-	if resp.Diagnostics.Append(diags.Error("Cannot list the pools", err)...); err != nil {
-		return
+	if err != nil {
+		return diags.Error("Cannot list the pools", err)
 	}
 	config.Pools = []pool{}
 	for _, p := range listed {
@@ -105,7 +93,7 @@ func (d *poolsSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 			config.Pools = append(config.Pools, newPool(cluster, p))
 		}
 	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, &config)...)
+	return nil
 }
 
 func newPool(cluster kapsule.Cluster, p specs.Pool) pool {

@@ -1,9 +1,6 @@
 package kapsulepools
 
 import (
-	"context"
-
-	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
@@ -11,8 +8,8 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 )
 
-func (*poolsSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{
+func sourceSchema() schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: "The pools of a Kapsule cluster, whoever made them, with the price and resources of their nodes. What the source does not tell is null.\n\n" +
 			"Node specs come from the routes that cluster-autoscaler uses, the current one first and then the older one. " +
 			"Scaleway does not document them and may refuse an ordinary key; the public catalog then stands in, and `specs.source` says so. " +

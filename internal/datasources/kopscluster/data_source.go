@@ -5,51 +5,38 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
 )
 
-type clusterSource struct{ clients.DataSource }
-
 // New makes the data source.
-func New() datasource.DataSource { return &clusterSource{} }
-
-func (*clusterSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_kops_cluster"
+func New() datasource.DataSource {
+	return sources.New("kops_cluster", sourceSchema, (*clients.Clients).Scaleway, read)
 }
 
-func (d *clusterSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var m model
-	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	account, err := d.Scaleway()
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...); resp.Diagnostics.HasError() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
-	defer cancel()
-
+func read(ctx context.Context, account *clients.Scaleway, m *model) (warnings diag.Diagnostics) {
 	cluster, err := m.Cluster(account.Defaults)
 	if err == nil {
 		err = m.read(ctx, account.Kops, cluster)
 	}
-	if resp.Diagnostics.Append(diags.Error("Cannot read the cluster", err)...); err != nil {
-		return
+	if err != nil {
+		return diags.Error("Cannot read the cluster", err)
 	}
 	switch keys, err := account.Kops.ClusterKeys(ctx, cluster, cloudapi.Cached); {
 	case cloudapi.HasType(err, "permissions_denied"):
-		resp.Diagnostics.AddWarning("SSH keys are left out", err.Error()+"\n\nGive the API key read access to SSH keys to get them.")
+		warnings.AddWarning("SSH keys are left out", err.Error()+"\n\nGive the API key read access to SSH keys to get them.")
 	case err != nil:
-		resp.Diagnostics.Append(diags.Error("Cannot read the cluster", err)...)
-		return
+		return diags.Error("Cannot read the cluster", err)
 	default:
 		m.Keys = convert(keys, keyOf)
 	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, &m)...)
+	return warnings
 }
 
 func (m *model) read(ctx context.Context, service *kops.Service, cluster kops.Cluster) error {

@@ -1,9 +1,6 @@
 package kopscluster
 
 import (
-	"context"
-
-	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
@@ -12,7 +9,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 )
 
-func (*clusterSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func sourceSchema() schema.Schema {
 	id, name := computed.String("`zone/uuid`."), computed.String("Its name.")
 	owner := computed.String("The `owner_id` of the kubepool resource that has marked it. An imported object has none until it is first written to.")
 	server := computed.Attributes{
@@ -26,7 +23,7 @@ func (*clusterSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp
 		"needs_update": computed.Bool("Whether kops has tagged it for a rolling update."),
 		"legacy_tags":  computed.Bool("Whether it has only the tags of kops 1.26, which later releases do not see."),
 	}
-	resp.Schema = schema.Schema{
+	return schema.Schema{
 		MarkdownDescription: "All that belongs to a kops cluster in one zone and project, under the current tag scheme or that of kops 1.26. " +
 			"Names and tags are compared exactly, and Kapsule nodes are left out. Each list is sorted by name.",
 		Attributes: computed.Attributes{

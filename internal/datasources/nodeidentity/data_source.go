@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
@@ -14,13 +15,17 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
 )
 
-type identitySource struct{ clients.DataSource }
+// identitySource connects to a cloud only once the provider ID has said which.
+type identitySource struct{ *clients.Clients }
 
 // New makes the data source.
-func New() datasource.DataSource { return &identitySource{} }
+func New() datasource.DataSource {
+	connect := func(c *clients.Clients) (*identitySource, error) { return &identitySource{c}, nil }
+	return sources.New("node_identity", sourceSchema, connect, read)
+}
 
 type model struct {
 	ProviderID   types.String `tfsdk:"provider_id"`
@@ -45,16 +50,12 @@ type model struct {
 	NodeID    types.String `tfsdk:"node_id"`
 }
 
-func (*identitySource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_node_identity"
-}
-
-func (*identitySource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func sourceSchema() schema.Schema {
 	parses := func(text string) error {
 		_, err := providerid.Parse(text)
 		return err
 	}
-	resp.Schema = schema.Schema{
+	return schema.Schema{
 		MarkdownDescription: "The server behind a Kubernetes Node, and either its kops cluster, group and role, or its pool. What does not apply is null.",
 		Attributes: map[string]schema.Attribute{
 			"provider_id": schema.StringAttribute{
@@ -87,29 +88,17 @@ func (*identitySource) Schema(_ context.Context, _ datasource.SchemaRequest, res
 	}
 }
 
-func (d *identitySource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var m model
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); resp.Diagnostics.HasError() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
-	defer cancel()
-
+func read(ctx context.Context, d *identitySource, m *model) diag.Diagnostics {
 	id, err := providerid.Parse(m.ProviderID.ValueString())
-	if err == nil {
-		m.Cloud = types.StringValue(id.Cloud)
-		err = d.identify(ctx, id, &m)
+	m.Cloud = types.StringValue(id.Cloud)
+	switch {
+	case err != nil:
+	case id.Cloud == providerid.Scaleway:
+		err = d.identifyOnScaleway(ctx, id, m)
+	default:
+		err = d.identifyOnExoscale(ctx, id, m)
 	}
-	if resp.Diagnostics.Append(diags.Error("Cannot identify the node", err)...); err == nil {
-		resp.Diagnostics.Append(resp.State.Set(ctx, &m)...)
-	}
-}
-
-func (d *identitySource) identify(ctx context.Context, id providerid.ID, m *model) error {
-	if id.Cloud == providerid.Scaleway {
-		return d.identifyOnScaleway(ctx, id, m)
-	}
-	return d.identifyOnExoscale(ctx, id, m)
+	return diags.Error("Cannot identify the node", err)
 }
 
 // checkState refuses a server that cannot be a working Node, as kops-controller does.

@@ -19,14 +19,14 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-type typesSource struct{ clients.DataSource }
-
 // New makes the data source.
-func New() datasource.DataSource { return &typesSource{} }
+func New() datasource.DataSource {
+	return sources.New("node_types", sourceSchema, (*clients.Clients).Scaleway, read)
+}
 
 type model struct {
 	Zone           types.String  `tfsdk:"zone"`
@@ -77,28 +77,12 @@ func newNodeType(t catalog.Type, stock catalog.Stock) nodeType {
 	return out
 }
 
-func (*typesSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_node_types"
-}
-
-func (d *typesSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var config model
-	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
-	account, err := d.Scaleway()
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...); resp.Diagnostics.HasError() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
-	defer cancel()
-
+func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Diagnostics {
 	zone := cmp.Or(scw.Zone(config.Zone.ValueString()), account.Zone)
-	if resp.Diagnostics.Append(config.fill(ctx, account.Catalog, zone)...); resp.Diagnostics.HasError() {
-		return
-	}
 	if config.Zone.IsNull() {
 		config.Zone = types.StringValue(zone.String())
 	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, &config)...)
+	return config.fill(ctx, account.Catalog, zone)
 }
 
 func (m *model) fill(ctx context.Context, c *catalog.Catalog, zone scw.Zone) (found diag.Diagnostics) {

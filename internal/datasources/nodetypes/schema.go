@@ -1,11 +1,8 @@
 package nodetypes
 
 import (
-	"context"
-
 	"github.com/hashicorp/terraform-plugin-framework-validators/float64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
-	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
@@ -14,7 +11,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 )
 
-func (*typesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func sourceSchema() schema.Schema {
 	notNegative := []validator.Float64{float64validator.AtLeast(0)}
 	nodeType := computed.Attributes{
 		"name":          computed.String("The type, spelled like `PRO2-XXS`. Any `node_type` argument takes it."),
@@ -36,7 +33,7 @@ func (*typesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 		"end_of_service":           computed.Bool("Whether Scaleway is retiring the type."),
 		"recommended_replacements": computed.Strings("The types that Scaleway recommends in place of this one."),
 	}
-	resp.Schema = schema.Schema{
+	return schema.Schema{
 		MarkdownDescription: "The Scaleway node types of a zone that meet your requirements, cheapest first. " +
 			"When none matches, the error names the filter that emptied the list.",
 		Attributes: map[string]schema.Attribute{

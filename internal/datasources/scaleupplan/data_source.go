@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 	"github.com/shopspring/decimal"
@@ -19,14 +20,14 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-type planSource struct{ clients.DataSource }
-
 // New makes the data source.
-func New() datasource.DataSource { return &planSource{} }
+func New() datasource.DataSource {
+	return sources.New("scale_up_plan", sourceSchema, (*clients.Clients).Scaleway, read)
+}
 
 type model struct {
 	Workloads          []workload                `tfsdk:"workloads"`
@@ -68,32 +69,17 @@ type leftOver struct {
 	Reason   string `tfsdk:"reason"`
 }
 
-func (*planSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_scale_up_plan"
-}
-
-func (d *planSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var config model
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
-		return
+func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Diagnostics {
+	request, problems := config.request()
+	problems.Append(diags.Error("Invalid cluster", config.locate(account, &request))...)
+	if problems.HasError() {
+		return problems
 	}
-	request, found := config.request()
-	resp.Diagnostics.Append(found...)
-	account, err := d.Scaleway()
-	if resp.Diagnostics.Append(diags.Error("Cannot reach Scaleway", err)...); resp.Diagnostics.HasError() {
-		return
-	}
-	if resp.Diagnostics.Append(diags.Error("Invalid cluster", config.locate(account, &request))...); resp.Diagnostics.HasError() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
-	defer cancel()
-
 	plan, err := scaleup.Planner{Kapsule: account.Kapsule, Specs: account.Specs, Catalog: account.Catalog}.Plan(ctx, request)
-	if resp.Diagnostics.Append(diags.Error("Cannot plan the scale-up", err)...); err != nil {
-		return
+	if err != nil {
+		return diags.Error("Cannot plan the scale-up", err)
 	}
-	resp.Diagnostics.Append(diags.Problems(plan.Warnings...)...)
+	problems.Append(diags.Problems(plan.Warnings...)...)
 	region, span := scaleway.RegionOf(request.Zone), values.Duration(config.Duration, time.Hour)
 	config.Options = make([]option, len(plan.Options))
 	for i, o := range plan.Options {
@@ -102,7 +88,7 @@ func (d *planSource) Read(ctx context.Context, req datasource.ReadRequest, resp 
 	if plan.Choice != nil {
 		config.Choice = new(newOption(*plan.Choice, region, span))
 	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, &config)...)
+	return problems
 }
 
 // locate sets the request's cluster and zone, which are always in one region.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
-	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -20,9 +19,9 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-func (*planSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func sourceSchema() schema.Schema {
 	option := optionAttributes()
-	resp.Schema = schema.Schema{
+	return schema.Schema{
 		MarkdownDescription: "Works out how many new nodes some pods need, and their cost, for each autoscaled pool of a cluster or each of a list of types. It changes nothing.\n\n" +
 			"Pods are packed largest first, each onto the first new node with room, as cluster-autoscaler's estimator does. " +
 			"Each option grows one pool alone. Free room on existing nodes, affinities, topology spread and host ports are not considered.\n\n" +

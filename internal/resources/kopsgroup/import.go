@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/types"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kopsglue"
 )
@@ -49,10 +47,7 @@ func (c cloud) Import(ctx context.Context, id string, identity map[string]string
 }
 
 func (c cloud) List(ctx context.Context, filters map[string]string) (all []found, err error) {
-	place := kopsglue.Place{
-		ClusterName: types.StringValue(filters["cluster_name"]), Zone: types.StringValue(filters["zone"]), ProjectID: types.StringValue(filters["project_id"]),
-	}
-	cluster, err := place.Cluster(c.account.Defaults)
+	cluster, err := kopsglue.PlaceOf(filters).Cluster(c.account.Defaults)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
-	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
@@ -26,8 +25,8 @@ var ErrUnknown error = problem.Errorf("", "The provider's settings are not known
 // Clients lives for one plan or one apply.
 type Clients struct {
 	// Each cloud demands credentials only when it is first called.
-	Scaleway func() (*Scaleway, error)
-	Exoscale func() (*exoscale.Client, error)
+	ConnectScaleway func() (*Scaleway, error)
+	ConnectExoscale func() (*exoscale.Client, error)
 
 	Kubernetes kube.Access
 	Options    cloudapi.Options
@@ -39,6 +38,12 @@ type Clients struct {
 
 	saving sync.Mutex
 }
+
+// Scaleway returns the run's one account, or ErrUnknown.
+func (c *Clients) Scaleway() (*Scaleway, error) { return c.ConnectScaleway() }
+
+// Exoscale returns the run's one client, or ErrUnknown.
+func (c *Clients) Exoscale() (*exoscale.Client, error) { return c.ConnectExoscale() }
 
 // SaveLarge sets a state that lists hundreds of objects. Converting one takes
 // the framework many megabytes, so such states take turns.
@@ -54,14 +59,6 @@ type Resource struct{ *Clients }
 // Configure implements resource.ResourceWithConfigure.
 func (r *Resource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
 	r.Clients, _ = req.ProviderData.(*Clients)
-}
-
-// DataSource is embedded in a data source to receive the Clients.
-type DataSource struct{ *Clients }
-
-// Configure implements datasource.DataSourceWithConfigure.
-func (d *DataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.Clients, _ = req.ProviderData.(*Clients)
 }
 
 // Action is embedded in an action to receive the Clients.

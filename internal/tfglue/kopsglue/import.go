@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
@@ -34,44 +33,34 @@ func (t Target) Ref() kops.Ref { return kops.Ref{Zone: scw.Zone(t.Zone), ID: t.I
 
 // Cluster locates a target that has none.
 func (t Target) Cluster() (kops.Cluster, error) {
-	place := Place{ClusterName: types.StringValue(t.ClusterName), Zone: types.StringValue(t.Zone), ProjectID: types.StringValue(t.ProjectID)}
-	return place.Cluster(scaleway.Defaults{})
+	return PlaceOf(map[string]string{"cluster_name": t.ClusterName, "zone": t.Zone, "project_id": t.ProjectID}).Cluster(scaleway.Defaults{})
 }
 
-type identityField struct {
-	of          func(*Target) *string
-	rule        check.Rule
-	required    bool
-	description string
+var fields = map[string]pools.Field{
+	"id":           {Name: "id", Required: true, Rule: check.ScalewayID, Description: "The object's UUID."},
+	"cluster_name": {Name: "cluster_name", Required: true, Rule: kops.CheckClusterName, Description: "The kops cluster's name."},
+	"zone":         {Name: "zone", Rule: scaleway.CheckZone, Description: "Defaults to the provider's."},
+	"project_id":   {Name: "project_id", Rule: scaleway.CheckProjectID, Description: "Defaults to the provider's."},
 }
 
-var identityFields = map[string]identityField{
-	"id":           {func(t *Target) *string { return &t.ID }, check.ScalewayID, true, "The object's UUID."},
-	"cluster_name": {func(t *Target) *string { return &t.ClusterName }, kops.CheckClusterName, true, "The kops cluster's name."},
-	"zone":         {func(t *Target) *string { return &t.Zone }, scaleway.CheckZone, false, "Defaults to the provider's."},
-	"project_id":   {func(t *Target) *string { return &t.ProjectID }, scaleway.CheckProjectID, false, "Defaults to the provider's."},
+func (k Kind) identityFields() (all []pools.Field) {
+	for _, name := range k.Identity {
+		all = append(all, fields[name])
+	}
+	return all
 }
 
 func (k Kind) has(field string) bool { return slices.Contains(k.Identity, field) }
 
 // IdentitySchema implements resource.ResourceWithIdentity.
 func (k Kind) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema.Attributes = map[string]identityschema.Attribute{}
-	for _, name := range k.Identity {
-		field := identityFields[name]
-		resp.IdentitySchema.Attributes[name] = identityschema.StringAttribute{RequiredForImport: field.required, OptionalForImport: !field.required, Description: field.description}
-	}
+	resp.IdentitySchema = pools.IdentitySchema(k.identityFields())
 }
 
-func (r *Single[M, P]) setIdentity(ctx context.Context, identity *tfsdk.ResourceIdentity, m P, cluster kops.Cluster) (problems diag.Diagnostics) {
-	if identity == nil {
-		return nil
-	}
-	target := Target{Zone: string(cluster.Zone), ProjectID: cluster.ProjectID, ClusterName: cluster.Name, ID: m.Base().UUID()}
-	for _, name := range r.Identity {
-		problems.Append(identity.SetAttribute(ctx, path.Root(name), *identityFields[name].of(&target))...)
-	}
-	return problems
+func (r *Single[M, P]) setIdentity(ctx context.Context, identity *tfsdk.ResourceIdentity, m P, cluster kops.Cluster) diag.Diagnostics {
+	texts := map[string]string{"zone": string(cluster.Zone), "project_id": cluster.ProjectID, "cluster_name": cluster.Name, "id": m.Base().UUID()}
+	maps.DeleteFunc(texts, func(name, _ string) bool { return !r.has(name) })
+	return pools.SetIdentity(ctx, identity, texts)
 }
 
 // parseImportID reads "<uuid>" and "<zone>/<uuid>", and "<zone>/<cluster>" for a kind that a cluster has one of.
@@ -97,21 +86,14 @@ func (k Kind) importTarget(ctx context.Context, req resource.ImportStateRequest)
 	if req.ID != "" || req.Identity == nil {
 		return k.parseImportID(req.ID)
 	}
-	for _, name := range k.Identity {
-		var given types.String
-		field, problems := identityFields[name], req.Identity.GetAttribute(ctx, path.Root(name), &given)
-		if problems.HasError() {
-			return target, fmt.Errorf("the identity's %s: %s", name, problems.Errors()[0].Detail())
-		}
-		if *field.of(&target) = given.ValueString(); given.ValueString() != "" || field.required {
-			if err := field.rule(given.ValueString()); err != nil {
-				return target, fmt.Errorf("the identity's %s: %w", name, err)
-			}
+	given, _ := pools.ReadFields(ctx, req.Identity, k.identityFields())
+	for _, field := range k.identityFields() {
+		if err := field.Rule(given[field.Name]); err != nil && (field.Required || given[field.Name] != "") {
+			return target, fmt.Errorf("the identity's %s: %w", field.Name, err)
 		}
 	}
-	id, _ := scaleway.ParseID(target.ID)
-	target.ID, target.Zone = id.UUID, cmp.Or(target.Zone, string(id.Zone()))
-	return target, nil
+	id, _ := scaleway.ParseID(given["id"])
+	return Target{ID: id.UUID, Zone: cmp.Or(given["zone"], string(id.Zone())), ProjectID: given["project_id"], ClusterName: given["cluster_name"]}, nil
 }
 
 // ImportState implements resource.ResourceWithImportState.

@@ -8,47 +8,36 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/list"
-	listschema "github.com/hashicorp/terraform-plugin-framework/list/schema"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/adopt"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
 
 // ListResourceConfigSchema implements list.ListResource.
 func (k Kind) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
-	optional := func(name, description string) listschema.Attribute {
-		return listschema.StringAttribute{Optional: true, Validators: check.Optional(identityFields[name].rule), MarkdownDescription: description}
-	}
-	resp.Schema = listschema.Schema{
-		MarkdownDescription: fmt.Sprintf("The %ss of kops clusters, for `terraform query`, whether kops or this provider made them.", k.Noun),
-		Attributes: map[string]listschema.Attribute{
-			"cluster_name": optional("cluster_name", "List only this cluster's."),
-			"project_id":   optional("project_id", "Defaults to the provider's."),
-		},
-	}
+	resp.Schema = pools.ListSchema(fmt.Sprintf("The %ss of kops clusters, for `terraform query`, whether kops or this provider made them.", k.Noun), k.filters())
+}
+
+func (k Kind) filters() []pools.Field {
+	filters := []pools.Field{{Name: "cluster_name", Rule: kops.CheckClusterName, Description: "List only this cluster's."}, fields["project_id"]}
 	if k.has("zone") {
-		resp.Schema.Attributes["zone"] = optional("zone", "Defaults to the provider's.")
+		filters = append(filters, fields["zone"])
 	}
+	return filters
 }
 
 // List implements list.ListResource.
 func (r *Single[M, P]) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
-	var place Place
-	problems := req.Config.GetAttribute(ctx, path.Root("cluster_name"), &place.ClusterName)
-	problems.Append(req.Config.GetAttribute(ctx, path.Root("project_id"), &place.ProjectID)...)
-	if r.has("zone") {
-		problems.Append(req.Config.GetAttribute(ctx, path.Root("zone"), &place.Zone)...)
-	}
+	filters, problems := pools.ReadFields(ctx, req.Config, r.filters())
 	if problems.HasError() {
 		stream.Results = list.ListResultsStreamDiagnostics(problems)
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, pools.ReadTimeout)
 	defer cancel()
-	targets, err := r.targets(ctx, place)
+	targets, err := r.targets(ctx, PlaceOf(filters))
 	if err != nil {
 		stream.Results = adopt.Failure("Cannot list the "+r.Noun+"s", err)
 		return

@@ -30,6 +30,11 @@ type Place struct {
 	ProjectID   types.String `tfsdk:"project_id"`
 }
 
+// PlaceOf reads the fields of an identity or of a list resource.
+func PlaceOf(fields map[string]string) Place {
+	return Place{values.String(fields["cluster_name"]), values.String(fields["zone"]), values.String(fields["project_id"])}
+}
+
 // PlaceAttributes adds the attributes of Place to a resource's own.
 func PlaceAttributes(own map[string]schema.Attribute) map[string]schema.Attribute {
 	own["cluster_name"] = schema.StringAttribute{
@@ -57,7 +62,7 @@ func TagsAttribute(description string) schema.Attribute {
 
 // Cluster fills what is unset from the defaults. A zone or project that was configured as ""
 // stays so in state; for an existing resource, pass the values that it was made with.
-func (p *Place) Cluster(defaults scaleway.Defaults) (kops.Cluster, error) {
+func (p Place) Cluster(defaults scaleway.Defaults) (kops.Cluster, error) {
 	cluster := kops.Cluster{Name: p.ClusterName.ValueString(), Scope: kops.Scope{
 		Zone:      cmp.Or(scw.Zone(p.Zone.ValueString()), defaults.Zone),
 		ProjectID: strings.ToLower(cmp.Or(p.ProjectID.ValueString(), defaults.ProjectID)),

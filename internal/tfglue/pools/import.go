@@ -57,7 +57,8 @@ func ReadFields(ctx context.Context, from attributeSource, fields []Field) (text
 	return texts, problems
 }
 
-func setIdentity(ctx context.Context, identity *tfsdk.ResourceIdentity, texts map[string]string) (problems diag.Diagnostics) {
+// SetIdentity does nothing for a CLI that keeps no identity.
+func SetIdentity(ctx context.Context, identity *tfsdk.ResourceIdentity, texts map[string]string) (problems diag.Diagnostics) {
 	if identity == nil {
 		return nil
 	}
@@ -103,7 +104,7 @@ func (r *Resource[P, Live, S]) seed(
 	model := r.get(ctx, state, problems)
 	problems.Append(diags.Error(summary, fill(ctx, model))...)
 	problems.Append(state.Set(ctx, model)...)
-	problems.Append(setIdentity(ctx, identity, model.Identity(model.AssumedSnapshot()))...)
+	problems.Append(SetIdentity(ctx, identity, model.Identity(model.AssumedSnapshot()))...)
 	return model
 }
 

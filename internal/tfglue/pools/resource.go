@@ -82,7 +82,7 @@ func (r *Resource[P, Live, S]) Read(ctx context.Context, req resource.ReadReques
 	problems := &resp.Diagnostics
 	stored := r.load(ctx, req.State, req.Private, problems)
 	state := stored.Model
-	problems.Append(setIdentity(ctx, resp.Identity, state.Identity(stored.Snapshot))...)
+	problems.Append(SetIdentity(ctx, resp.Identity, state.Identity(stored.Snapshot))...)
 	cloud, known := r.connectIfKnown(problems)
 	if !known || problems.HasError() {
 		return
@@ -118,7 +118,7 @@ func (r *Resource[P, Live, S]) Read(ctx context.Context, req resource.ReadReques
 func (r *Resource[P, Live, S]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	problems, summary := &resp.Diagnostics, "The update of the "+r.kind.Noun+" did not finish"
 	config, plan, prior := r.get(ctx, req.Config, problems), r.get(ctx, req.Plan, problems), r.load(ctx, req.State, req.Private, problems)
-	problems.Append(setIdentity(ctx, resp.Identity, prior.Model.Identity(prior.Snapshot))...)
+	problems.Append(SetIdentity(ctx, resp.Identity, prior.Model.Identity(prior.Snapshot))...)
 	problems.Append(takeBlockers(ctx, resp.Private)...)
 	driver := r.driver(ctx, Change[P, S]{Operation: lifecycle.Update, Config: config, Plan: plan, Prior: prior}, summary, problems)
 	if problems.HasError() {
@@ -193,7 +193,7 @@ func (*Resource[P, Live, S]) save(
 	ctx context.Context, model P, snapshot S, state *tfsdk.State, identity *tfsdk.ResourceIdentity, private Private,
 ) diag.Diagnostics {
 	problems := state.Set(ctx, model)
-	problems.Append(setIdentity(ctx, identity, model.Identity(snapshot))...)
+	problems.Append(SetIdentity(ctx, identity, model.Identity(snapshot))...)
 	problems.Append(SaveSnapshot(ctx, private, snapshot)...)
 	return problems
 }
