@@ -184,3 +184,14 @@ func TestAPoolNamedAfterAQuotaGetsNoQuotaAdvice(t *testing.T) {
 	result := w.web(`name = "quota-api"`, large).TryApply().ExpectError("is in conflict")
 	equal(t, "advice about a quota", result.Has("error", "Raise that quota"), false)
 }
+
+func TestAnUpdatedPoolThatVanishesWithItsTypeBlocksNoDestroy(t *testing.T) {
+	w := start(t)
+	w.web(xxs, "size = 1").Apply()
+	w.web(xxs, "size = 2").Apply()
+	w.Must(w.Catalog.Withdraw("fr-par-1", "PRO2-XXS"))
+	w.Must(w.Kapsule.RemovePool(w.only().ID))
+	w.Plan().ExpectWarning("not sold in the zone", "deleted outside Terraform")
+	w.TryApply().ExpectError("not sold in the zone", "terraform destroy -refresh=false")
+	w.Apply("-destroy", "-refresh=false")
+}

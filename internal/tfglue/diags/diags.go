@@ -46,7 +46,7 @@ func pathOf(attribute string) (path.Path, bool) {
 
 // DestroyHint ends an error about a resource that exists. `terraform destroy` first refreshes
 // and plans as usual, so such an error would otherwise seem to leave no way to destroy it.
-const DestroyHint = "\n\nIf you only want to destroy the resource, `terraform destroy -refresh=false` skips this step."
+const DestroyHint = "\n\nIf you only want to destroy, `terraform destroy -refresh=false` skips this step."
 
 // Error reports err, which may be nil. Problems keep their own summary and attribute.
 func Error(summary string, err error) diag.Diagnostics {

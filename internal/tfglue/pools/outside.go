@@ -102,6 +102,9 @@ func (p *Planner) publish(ctx context.Context) {
 			blockers = append(blockers, found)
 			found.Warning, found.Detail = true, found.Detail+"\n\n"+excuse
 		}
+		if !found.Warning && p.origin == firstCreate {
+			found.Detail += diags.DestroyHint // the pool may have been deleted outside Terraform, and dropped from state since
+		}
 		p.resp.Diagnostics.Append(diags.Problems(found)...)
 	}
 	p.resp.Diagnostics.Append(forget(ctx, p.resp.Private, blockersKey)...)
@@ -110,8 +113,8 @@ func (p *Planner) publish(ctx context.Context) {
 	}
 }
 
-// takeBlockers returns the plan's blockers as errors, and keeps them out of the state.
+// takeBlockers returns the plan's blockers as errors. It keeps all that a plan has passed on out of the state.
 func takeBlockers(ctx context.Context, private Private) diag.Diagnostics {
 	blockers, _ := load[[]problem.Problem](ctx, private, blockersKey)
-	return append(forget(ctx, private, blockersKey), diags.Problems(blockers...)...)
+	return append(forget(ctx, private, blockersKey, replacesKey, successorKey), diags.Problems(blockers...)...)
 }

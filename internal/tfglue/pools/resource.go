@@ -154,12 +154,11 @@ func (r *Resource[P, Live, S]) Delete(ctx context.Context, req resource.DeleteRe
 	problems, summary := &resp.Diagnostics, "Cannot delete the "+r.kind.Noun
 	prior := r.load(ctx, req.State, req.Private, problems)
 	state := prior.Model
-	problems.Append(takeBlockers(ctx, resp.Private)...)
-	driver := r.driver(ctx, Change[P, S]{Operation: lifecycle.Delete, Config: state, Plan: state, Prior: prior}, summary, problems)
 	if successor, replaced := load[clients.Successor](ctx, req.Private, successorKey); replaced {
 		r.Ledger.NoteReplaced(successor)
-		problems.Append(forget(ctx, resp.Private, successorKey)...)
 	}
+	problems.Append(takeBlockers(ctx, resp.Private)...)
+	driver := r.driver(ctx, Change[P, S]{Operation: lifecycle.Delete, Config: state, Plan: state, Prior: prior}, summary, problems)
 	if problems.HasError() {
 		return
 	}
