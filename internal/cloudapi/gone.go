@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
+	"time"
 )
 
 // Object is one object in a cloud, with the two ways to ask whether it exists.
@@ -19,6 +21,23 @@ type Object[T any] struct {
 	Read func(context.Context) (*T, error)
 	// Listed reports whether a list that is read now holds the object.
 	Listed func(context.Context) (bool, error)
+	// JustMade is set for an object so new that both answers may be late. They then have to agree for as long as a list can lag.
+	JustMade bool
+}
+
+// Made remembers the objects that this process has just created, for Object.JustMade.
+type Made struct{ at sync.Map }
+
+// Note must follow a create.
+func (m *Made) Note(id string) { m.at.Store(id, time.Now()) }
+
+// Forget must come with a delete.
+func (m *Made) Forget(id string) { m.at.Delete(id) }
+
+// Recently reports an object that was created within the last minute.
+func (m *Made) Recently(id string) bool {
+	at, made := m.at.Load(id)
+	return made && time.Since(at.(time.Time)) < time.Minute
 }
 
 // Find returns the object, or nil when it is gone. While the read and the list disagree it asks
@@ -28,7 +47,7 @@ func (o Object[T]) Find(ctx context.Context, waiter Waiter) (*T, error) {
 	if !IsMissing(readErr) {
 		return found, readErr
 	}
-	firstPoll := true
+	firstPoll, listed := true, false
 	agreed, err := waiter.within(ctx, "the API to agree on whether "+o.Name+" exists", func(ctx context.Context) (bool, error) {
 		if !firstPoll {
 			found, readErr = o.Read(ctx)
@@ -37,8 +56,9 @@ func (o Object[T]) Find(ctx context.Context, waiter Waiter) (*T, error) {
 			}
 		}
 		firstPoll = false
-		listed, err := o.Listed(ctx)
-		return !listed, err
+		var err error
+		listed, err = o.Listed(ctx)
+		return !listed && !o.JustMade, err
 	})
 	switch {
 	case IsMissing(err):
@@ -46,7 +66,7 @@ func (o Object[T]) Find(ctx context.Context, waiter Waiter) (*T, error) {
 		return nil, fmt.Errorf("cannot tell whether %s still exists: %s", o.Name, err.Error())
 	case err != nil:
 		return nil, fmt.Errorf("cannot tell whether %s still exists: %w", o.Name, err)
-	case !agreed:
+	case !agreed && listed:
 		return nil, stillListed{name: o.Name, answer: readErr}
 	case readErr != nil:
 		return nil, nil

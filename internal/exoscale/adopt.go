@@ -74,7 +74,7 @@ func (d *Driver) sweep(ctx context.Context) error {
 	namesakes, err := d.namesakes(ctx)
 	for _, doc := range namesakes {
 		if err == nil && ownership.FromLabels(doc.Labels).Creating {
-			err = d.client.Driver(d.sibling(doc), d.spec, Order{}).Destroy(ctx)
+			err = d.client.Driver(d.sibling(doc), d.spec, Order{}).deletePool(ctx)
 		}
 	}
 	return err

@@ -29,6 +29,7 @@ const (
 
 // Client reaches one Exoscale organization, and holds the reads that a run shares, by zone.
 type Client struct {
+	made cloudapi.Made
 	// Zone is the default.
 	Zone string
 

@@ -5,11 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -30,6 +31,8 @@ type Driver struct {
 	typeID               string
 	sentCreate, fellBack bool
 	marks                pendingWork
+	// run is this operation's, once it has been announced.
+	run ownership.Run
 
 	// found is the pool as Check found it, last is the latest read, and observed is the one that the loop is acting on.
 	found, last, observed *Pool
@@ -51,6 +54,8 @@ type Order struct {
 	Access    Access
 	// MayRoll is set if the plan allowed for members to be replaced, and Renames if it changes the name.
 	MayRoll, Renames bool
+	// Warn adds a warning to the result of a delete.
+	Warn func(problem.Problem)
 }
 
 // Driver makes no request.
@@ -67,9 +72,7 @@ func (d *Driver) Job() lifecycle.Job {
 		What: d.what, Waiter: d.client.options.Waiter, Kubernetes: d.kubernetes,
 		Goal: scaling.Goal{Size: d.spec.Size, Policy: d.spec.Policy, HealsItself: true, GivesWay: true},
 	}
-	if d.Operation == lifecycle.Create || d.Renames {
-		job.NewName = d.ref.Scope() + "/" + d.spec.Name
-	}
+	job.Name, job.TakesName = d.ref.Scope()+"/"+d.spec.Name, d.Operation == lifecycle.Create || d.Renames
 	if d.MayRoll {
 		job.Queue = d.ref.Scope()
 	}
@@ -97,15 +100,17 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	if err := d.checkChange(ctx, pool); err != nil {
 		return lifecycle.Situation{}, err
 	}
-	// A pool cannot be created empty, and the member that it starts with has nothing to drain.
-	if d.ref.ID == "" || d.marks.creating && pool.Size <= 1 && d.spec.Size.AtCreation().Target(pool.Size) == 0 {
+	// A pool cannot be created empty, and the member that it starts with has nothing to drain, unless it has been left running.
+	if d.ref.ID == "" {
 		d.kubernetes.DoWithout()
+	} else if d.marks.creating && pool.Size <= 1 && d.spec.Size.AtCreation().Target(pool.Size) == 0 {
+		d.kubernetes.AllowUnjoined()
 	}
 	situation := lifecycle.Situation{Absent: d.ref.ID == "", Creating: d.marks.creating, NeedsRepair: d.marks.needsRepair, Cordoned: d.marks.draining}
 	if !pool.Deleting() {
 		situation.Members, _ = d.members(pool)
 	}
-	situation.Progress = d.marks.progress
+	situation.Progress, situation.Interrupted = d.marks.progress, pool.Marks.Run != ""
 	return situation, nil
 }
 
@@ -194,43 +199,4 @@ func (d *Driver) Finish(ctx context.Context) error {
 		return nil
 	}
 	return d.writeDefinition(ctx, nil)
-}
-
-// Abandon implements rollout.Pool.
-func (d *Driver) Abandon(ctx context.Context, needsRepair bool) error {
-	pool := d.observed
-	if pool == nil {
-		return nil
-	}
-	var err error
-	// A pool that cannot reach its size stays in error, where cluster-autoscaler cannot scale it.
-	if pool.State == "error" && pool.trouble != "" && !d.marks.creating {
-		err = d.cancelUnlaunched(ctx, pool.Size)
-	}
-	before := d.marks
-	d.marks.needsRepair = d.marks.needsRepair || needsRepair
-	d.marks.draining = d.marks.draining && !d.kubernetes.Released()
-	if progress := d.marks.progress; progress != nil && !progress.Accepted {
-		d.fallBackToServingMachine()
-	}
-	if d.marks == before && d.marks.progress == nil {
-		return err
-	}
-	return errors.Join(err, d.writeDefinition(ctx, nil))
-}
-
-// fallBackToServingMachine has the autoscaler grow the pool with the machine that it was
-// found with, provided that this ran, and not with one that has never been seen to work.
-func (d *Driver) fallBackToServingMachine() {
-	found := d.found
-	if !slices.ContainsFunc(found.Members, func(i Instance) bool { return i.state() == scaling.Ready && found.UpToDate(i) }) {
-		return
-	}
-	limitedPods := d.spec.Machine.MaxPods != 0
-	d.spec.Machine, _ = transition(found.Machine, d.spec.Machine)
-	if limitedPods {
-		d.spec.Machine.MaxPods = found.Machine.maxPods()
-	}
-	d.fellBack = true
-	d.spec.UserData, d.typeID = found.document.UserData, found.document.InstanceType.ID
 }

@@ -77,7 +77,9 @@ func TestAStoppedRolloutFallsBackToTheMachineThatWasServing(t *testing.T) {
 				t.Fatal("the change replaces no member")
 			}
 
-			d.fallBackToServingMachine()
+			if err := d.fallBackToServingMachine(t.Context()); err != nil {
+				t.Fatal(err)
+			}
 			stopped := poolOf(d.wanted(rolling, 1), c.state)
 			if got := stopped.UpToDate(found.Members[0]); got != c.fallsBack {
 				t.Errorf("fell back: %t, want %t. The pool's machine is %+v", got, c.fallsBack, stopped.Machine)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -41,22 +42,47 @@ func (c *Client) Evict(ctx context.Context, e Eviction, access Access, progress 
 			"The members of %s cannot be drained. Set `kubernetes` on the provider, or cloud_only = true to remove them with no drain.", d.what)
 	}
 	progress(fmt.Sprintf("Taking %s out of %s", problem.Count(len(batch), "member"), d.what))
-	return lifecycle.RemoveOnce(ctx, evictor{d, progress}, d.Job(), members, batch)
+	return lifecycle.RemoveOnce(ctx, &evictor{Driver: d, progress: progress}, d.Job(), members, batch)
 }
 
-// evictor is a Driver that only evicts, and leaves the pool's definition and marks alone.
+// evictor is a Driver that only evicts, and leaves the pool's definition alone.
 type evictor struct {
 	*Driver
 	progress func(string)
+	// marked is set if this eviction has put the mark of a drain on the pool.
+	marked bool
 }
 
-func (evictor) BeforeDrain(_ context.Context, batch []scaling.Member) ([]scaling.Member, error) {
+// BeforeDrain marks the pool, so that if the action is killed, the next plan shows that there are cordons to lift.
+func (e *evictor) BeforeDrain(ctx context.Context, batch []scaling.Member) ([]scaling.Member, error) {
+	if e.observed.record.draining || !e.kubernetes.Reached() {
+		return batch, nil
+	}
+	err := e.writeLabel(ctx, drainingKey, "true")
+	e.marked = !cloudapi.IsForbidden(err) // a key may be allowed to evict and nothing else
+	if e.marked && err != nil {
+		return nil, err
+	}
 	return batch, nil
 }
-func (evictor) Finish(context.Context) error        { return nil }
-func (evictor) Abandon(context.Context, bool) error { return nil }
 
-func (e evictor) Remove(ctx context.Context, batch []scaling.Member) error {
+func (e *evictor) unmark(ctx context.Context) error {
+	if !e.marked {
+		return nil
+	}
+	return e.writeLabel(ctx, drainingKey, "")
+}
+
+func (*evictor) Finish(context.Context) error { return nil }
+
+func (e *evictor) Abandon(ctx context.Context, _ bool) error {
+	if !e.kubernetes.Released() {
+		return nil
+	}
+	return e.unmark(ctx)
+}
+
+func (e *evictor) Remove(ctx context.Context, batch []scaling.Member) error {
 	if err := e.evict(ctx, batch); err != nil {
 		return err
 	}
@@ -64,7 +90,7 @@ func (e evictor) Remove(ctx context.Context, batch []scaling.Member) error {
 		return fmt.Errorf("%s lost other members during the drain, so nothing was evicted", e.what)
 	}
 	e.progress("Evicted; waiting for the instances to go")
-	return nil
+	return e.unmark(ctx)
 }
 
 func (e Eviction) choose(pool *Pool, members []scaling.Member) ([]scaling.Member, error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // The resources' types, for the import command.
@@ -22,6 +23,8 @@ type Ref struct {
 	ID        string
 	// Owner is the token of the resource. A pool that bears another is not its own. Empty accepts any.
 	Owner string
+	// Unfinished is the progress of a rollout as state knows it. It counts if the pool has lost its labels.
+	Unfinished *scaling.Progress
 }
 
 // IsNodepool tells the two kinds apart.

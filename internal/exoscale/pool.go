@@ -101,6 +101,9 @@ func (p *Pool) Unfinished() []string {
 	if p.Marks.Repair && p.Marks.Progress == nil {
 		work = append(work, "replace the members that did not become ready")
 	}
+	if p.Marks.Run != "" && len(work) == 0 {
+		work = append(work, ownership.UnfinishedRun)
+	}
 	if p.Deleting() {
 		work = append(work, "finish deleting the pool")
 	}
@@ -156,6 +159,14 @@ func (p *Pool) Snapshot() Snapshot {
 		snapshot.Add(p.buildOf(member), member.state() == scaling.Ready, func(a, b Build) bool { return a == b })
 	}
 	return snapshot
+}
+
+// Rollout returns the progress of a pool with members of an earlier machine, which only its labels tell apart. It is nil for any other.
+func (s Snapshot) Rollout() *scaling.Progress {
+	if !slices.ContainsFunc(slices.Concat(s.Groups, s.Builds), func(g scaling.Group[Build]) bool { return g.Machine.Digest != "" }) {
+		return nil
+	}
+	return &scaling.Progress{Start: s.Count, Surge: s.Surge}
 }
 
 // Compare judges the members against a spec.

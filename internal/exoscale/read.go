@@ -123,7 +123,7 @@ func (c *Client) document(ctx context.Context, ref Ref, how cloudapi.Freshness) 
 	}
 	name := fmt.Sprintf("%s %s", ref.noun(), ref)
 	return cloudapi.Object[poolDocument]{
-		Name: name,
+		Name: name, JustMade: c.made.Recently(ref.ID),
 		Read: func(ctx context.Context) (*poolDocument, error) {
 			var document poolDocument
 			if err := c.send(ctx, ref.Zone, http.MethodGet, ref.path(), nil, &document); err != nil {
@@ -192,6 +192,10 @@ func (c *Client) poolFrom(ctx context.Context, ref Ref, d *poolDocument) (*Pool,
 	}
 	if ref.IsNodepool() {
 		pool.InstancePoolID = d.InstancePool.ID
+	}
+	if ref.Unfinished != nil && pool.Marks.Owner == "" {
+		// Someone has removed the labels that said which members are old, so all of them may be.
+		pool.record.changing, pool.Marks.Progress = true, ref.Unfinished
 	}
 	return pool, err
 }

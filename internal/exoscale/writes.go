@@ -39,6 +39,9 @@ func (d *Driver) change(ctx context.Context, verb string, decide func(*Pool) *re
 		if err != nil {
 			return "", err
 		}
+		if err := d.run.YieldTo(pool.Marks.Run, d.what); err != nil {
+			return "", err
+		}
 		next := decide(pool)
 		if next == nil {
 			return "", nil
@@ -113,7 +116,7 @@ func (d *Driver) wanted(pool *Pool, floor int) definition {
 	record.draining, record.minAvailable = d.marks.draining, toRestore
 	label := func(owner, triggers string) {
 		want.Labels = ownership.Marks{
-			Owner: owner, Inputs: triggers, Creating: d.marks.creating, Repair: d.marks.needsRepair, Progress: d.marks.progress,
+			Owner: owner, Inputs: triggers, Creating: d.marks.creating, Repair: d.marks.needsRepair, Progress: d.marks.progress, Run: pool.Marks.Run,
 		}.Labels()
 		maps.Copy(want.Labels, record.labels())
 		maps.Copy(want.Labels, d.spec.Labels)
@@ -141,19 +144,26 @@ func (p *Pool) minAvailableAt(floor int, configured *int, rolling bool) (value i
 	return value, toRestore
 }
 
-// writeDefinition writes the pool's definition until it reads back as wanted. coming is the size that the pool is about to shrink to, if any.
+// writeDefinition gives the pool its wanted definition. coming is the size that the pool is about to shrink to, if any.
 func (d *Driver) writeDefinition(ctx context.Context, coming *int) error {
+	return d.writeUntilKept(ctx, func(pool *Pool) definition {
+		floor := pool.Size
+		if coming != nil {
+			floor = min(floor, *coming)
+		}
+		return d.wanted(pool, floor)
+	})
+}
+
+// writeUntilKept writes a definition until it reads back as wanted.
+func (d *Driver) writeUntilKept(ctx context.Context, wanted func(*Pool) definition) error {
 	emptied, resetPaths := map[string]bool{}, map[string]bool{}
 	var changes fields
 	for updates := 0; updates < maxUpdates+len(resetPaths); updates++ {
 		var next *request
 		var tried []string
 		err := d.change(ctx, "update", func(pool *Pool) *request {
-			floor := pool.Size
-			if coming != nil {
-				floor = min(floor, *coming)
-			}
-			want := d.wanted(pool, floor)
+			want := wanted(pool)
 			changes = pool.document.changesTo(want)
 			if len(changes) == 0 {
 				return nil
@@ -232,6 +242,7 @@ func (d *Driver) create(ctx context.Context, size int) error {
 			return cloudapi.Wrap(doing, cloudapi.BadAnswer("it does not name the new pool"))
 		}
 		d.ref.ID = string(op.Reference.ID)
+		d.client.made.Note(d.ref.ID)
 		return nil
 	}, d.findCreated)
 	if err != nil {
@@ -259,6 +270,17 @@ func (d *Driver) findCreated(ctx context.Context) (bool, error) {
 
 // Destroy implements lifecycle.Driver.
 func (d *Driver) Destroy(ctx context.Context) error {
+	if err := d.deletePool(ctx); err != nil {
+		return err
+	}
+	for _, warning := range d.client.Lookalikes(ctx, d.ref, d.spec.Name) {
+		d.Warn(warning)
+	}
+	return nil
+}
+
+func (d *Driver) deletePool(ctx context.Context) error {
+	d.client.made.Forget(d.ref.ID)
 	err := d.change(ctx, "delete", func(pool *Pool) *request {
 		if pool.Deleting() {
 			return nil

@@ -1,6 +1,7 @@
 package kapsule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -23,12 +24,15 @@ func sharedBounds(rule scaling.Size, size, others, surge int) (low, high int) {
 
 // autoscaled returns the pool that growth should go to.
 func (d *Driver) autoscaled() *Pool {
-	old := d.outdated()
-	if target := d.pool(d.targetID); target != nil && (d.accepted() || old.Size() == 0) {
+	if target := d.pool(d.targetID); target != nil && (d.accepted() || d.outdated().Size() == 0) {
 		return target
 	}
-	var best *Pool
-	for _, pool := range old {
+	return d.bestOutdated()
+}
+
+// bestOutdated returns the old pool with the most nodes that serve, or nil.
+func (d *Driver) bestOutdated() (best *Pool) {
+	for _, pool := range d.outdated() {
 		if best == nil || d.serving[pool.ID] > d.serving[best.ID] {
 			best = pool
 		}
@@ -121,6 +125,9 @@ func (d *Driver) Abandon(ctx context.Context, needsRepair bool) error {
 	}
 	d.giveUpOnCanary()
 	grows := d.autoscaled()
+	if d.failed[d.targetID] > 0 && d.serving[d.targetID] == 0 {
+		grows = cmp.Or(d.bestOutdated(), grows) // even an empty pool is better than one whose nodes do not work
+	}
 	for _, pool := range owned {
 		if !pool.deleting() && pool.ID != grows.ID {
 			err = errors.Join(err, d.park(ctx, pool, func(want *shape) { want.Autoscaling, want.Max = false, want.Size }))

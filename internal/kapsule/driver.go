@@ -12,6 +12,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -34,6 +35,8 @@ type Driver struct {
 	progress              *scaling.Progress
 	// deleted holds the nodes that this operation has deleted, which a lagging list may still show.
 	deleted map[string]bool
+	// announced is set once a pool has borne this run's announcement.
+	announced bool
 
 	// These come from the last Observe. serving and failed count nodes by pool.
 	poolOf          map[string]string
@@ -46,6 +49,8 @@ type Order struct {
 	Operation lifecycle.Operation
 	// MayRoll is set if the plan allowed for a new pool, and Upgrades if it changes the version.
 	MayRoll, Upgrades bool
+	// Warn adds a warning to the result of a delete.
+	Warn func(problem.Problem)
 }
 
 // Driver makes no request. For a delete, spec is the last one applied, which a failed drain falls back on.
@@ -65,9 +70,7 @@ func (d *Driver) Job() lifecycle.Job {
 	if !d.spec.Wait {
 		job.Goal.Patience = scaling.ForNothing
 	}
-	if d.spec.Name != d.ref.Name {
-		job.NewName = d.ref.Cluster.String() + "/" + d.spec.Name
-	}
+	job.Name, job.TakesName = d.ref.Cluster.String()+"/"+d.spec.Name, d.spec.Name != d.ref.Name
 	if d.MayRoll || d.Upgrades {
 		job.Queue = d.ref.Cluster.String()
 	}
@@ -107,6 +110,7 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	situation.Progress = d.progress
 	for _, pool := range d.owned() {
 		if !pool.deleting() {
+			situation.Interrupted = situation.Interrupted || pool.Marks.Run != ""
 			member := scaling.Member{State: scaling.Ready, Outdated: pool.ID != d.targetID}
 			situation.Members = append(situation.Members, slices.Repeat([]scaling.Member{member}, pool.Size)...)
 		}
@@ -181,7 +185,13 @@ func (d *Driver) Settle(ctx context.Context) error {
 
 // Destroy implements lifecycle.Driver.
 func (d *Driver) Destroy(ctx context.Context) error {
-	return d.deletePools(ctx, func(*Pool) bool { return true })
+	if err := d.deletePools(ctx, func(*Pool) bool { return true }); err != nil {
+		return err
+	}
+	for _, warning := range d.Lookalikes(ctx, d.ref) {
+		d.Warn(warning)
+	}
+	return nil
 }
 
 // Conclude implements lifecycle.Driver.
@@ -226,6 +236,7 @@ func (d *Driver) createTarget(ctx context.Context, size int) error {
 		spec.PrivateNetworkID = cmp.Or(spec.PrivateNetworkID, old[0].PrivateNetworkID)
 	}
 	marks := ownership.Marks{Owner: d.ref.Owner, Creating: d.creating, Progress: d.progress, Inputs: spec.Inputs, Network: spec.PrivateNetworkID}
+	marks.Run = d.run
 	err := sendWithTagEffects(spec.Settings, predecessor, func(settings Settings) error {
 		withEffects := spec
 		withEffects.Settings = settings

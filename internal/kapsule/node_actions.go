@@ -38,6 +38,9 @@ func (s *Service) subject(ctx context.Context, action NodeAction) (*k8s.Node, *P
 	if pool.Marks.Progress != nil || pool.retired {
 		return nil, nil, fmt.Errorf("%s is in an unfinished rollout; apply to finish it first", pool)
 	}
+	if pool.Marks.Run != "" {
+		return nil, nil, fmt.Errorf("an apply is resizing %s, or was killed while it did; let it end, or apply again, first", pool)
+	}
 	return node, pool, nil
 }
 

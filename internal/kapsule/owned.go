@@ -9,7 +9,6 @@ import (
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -24,11 +23,6 @@ type Ref struct {
 	Name   string
 	// UpdatedAt tells a lagging list from a change.
 	UpdatedAt time.Time
-}
-
-func (r Ref) owns(p *k8s.Pool) bool {
-	owner := marksOf(p).Owner
-	return p.Status != k8s.PoolStatusDeleted && (owner == "" && p.ID == r.PoolID || owner != "" && owner == r.Owner)
 }
 
 // Owned is every pool of one resource: one, or more while a rollout is
@@ -106,6 +100,8 @@ func (o Owned) Unfinished() []string {
 			work = append(work, fmt.Sprintf("a rollout is under way: pool %q has %s", p.PoolName, problem.Count(p.Size, "node")))
 		case p.Marks.Repair:
 			work = append(work, fmt.Sprintf("replace the nodes of pool %q that did not become ready", p.PoolName))
+		case p.Marks.Run != "":
+			work = append(work, ownership.UnfinishedRun)
 		}
 	}
 	return work
@@ -182,57 +178,4 @@ func (s *Service) AwaitLate(ctx context.Context, ref Ref) error {
 		return slices.ContainsFunc(listed, func(p *k8s.Pool) bool { return p.ID != ref.PoolID && ref.owns(p) }), err
 	})
 	return err
-}
-
-// RefByID finds a pool to import.
-func (s *Service) RefByID(ctx context.Context, region scw.Region, id string) (Ref, error) {
-	pool, err := s.readPool(ctx, region, id)
-	if err != nil && !cloudapi.IsNotFound(err) {
-		return Ref{}, err
-	}
-	if pool == nil {
-		return Ref{}, fmt.Errorf("there is no pool %s in %s; check the ID and its region", id, region)
-	}
-	return refOf(poolFrom(Cluster{Region: region, ID: pool.ClusterID}, pool)), nil
-}
-
-// RefByName finds a pool to import by its resource's name or its own.
-func (s *Service) RefByName(ctx context.Context, cluster Cluster, name string) (Ref, error) {
-	listed, err := s.pools.Get(ctx, cluster)
-	if err != nil {
-		return Ref{}, err
-	}
-	for _, pool := range named(cluster, listed, name) {
-		if !pool.deleting() {
-			return refOf(pool), nil
-		}
-	}
-	return Ref{}, fmt.Errorf("cluster %s has no pool named %q", cluster, name)
-}
-
-// Refs gives one Ref for each resource that a cluster's pools would make.
-func (s *Service) Refs(ctx context.Context, cluster Cluster) ([]Ref, error) {
-	listed, err := s.pools.Get(ctx, cluster)
-	var refs []Ref
-	for _, p := range listed {
-		pool := poolFrom(cluster, p)
-		if !pool.deleting() && !slices.ContainsFunc(refs, func(r Ref) bool { return r.owns(p) }) {
-			refs = append(refs, refOf(pool))
-		}
-	}
-	return refs, err
-}
-
-func refOf(pool *Pool) Ref {
-	return Ref{Cluster: pool.Cluster, Owner: pool.Marks.OwnerOrNew(), PoolID: pool.ID, Name: pool.Name}
-}
-
-func named(cluster Cluster, pools []*k8s.Pool, name string) []*Pool {
-	var found []*Pool
-	for _, p := range pools {
-		if pool := poolFrom(cluster, p); p.Status != k8s.PoolStatusDeleted && (pool.Name == name || pool.PoolName == name) {
-			found = append(found, pool)
-		}
-	}
-	return found
 }

@@ -43,6 +43,7 @@ type Service struct {
 	versions  *cloudapi.Shared[scw.Region, []*k8s.Version]
 	offers    *cloudapi.Shared[scw.Region, []*k8s.ClusterType]
 	addresses *cloudapi.Shared[scaleway.Network, map[string]string]
+	made      cloudapi.Made
 }
 
 // New makes no request.
@@ -163,7 +164,7 @@ func (s *Service) readPool(ctx context.Context, region scw.Region, id string) (*
 // getPool reads one pool past any cache. It returns nil for a pool that is gone.
 func (s *Service) getPool(ctx context.Context, cluster Cluster, id string) (*k8s.Pool, error) {
 	return cloudapi.Object[k8s.Pool]{
-		Name: fmt.Sprintf("pool %s/%s", cluster.Region, id),
+		Name: fmt.Sprintf("pool %s/%s", cluster.Region, id), JustMade: s.made.Recently(id),
 		Read: func(ctx context.Context) (*k8s.Pool, error) { return s.readPool(ctx, cluster.Region, id) },
 		Listed: func(ctx context.Context) (bool, error) {
 			pools, err := emptyIfClusterGone(s.pools.Fresh(ctx, cluster))

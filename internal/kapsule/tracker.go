@@ -2,10 +2,12 @@ package kapsule
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 )
 
@@ -14,6 +16,8 @@ import (
 type tracker struct {
 	*Service
 	ref Ref
+	// run is this operation's, once it has been announced.
+	run ownership.Run
 	// known holds the latest read of each pool that was ours; nil for one that is gone.
 	known map[string]*k8s.Pool
 	// confirmed pools are those that the list has caught up with.
@@ -75,14 +79,21 @@ func agree(a, b *k8s.Pool) bool {
 		a.Autoscaling == b.Autoscaling && a.Size == b.Size && a.MinSize == b.MinSize && a.MaxSize == b.MaxSize
 }
 
-// reread gives a pool as it is now, or nil when it is gone or no longer ours.
+// reread gives a pool as it is now, to decide a write on, or nil when it is gone or no longer ours.
 func (t *tracker) reread(ctx context.Context, id string) (*Pool, error) {
 	pool, err := t.getPool(ctx, t.ref.Cluster, id)
 	if err != nil {
 		return nil, err
 	}
 	t.known[id], t.confirmed[id] = pool, false
-	return t.pool(id), nil
+	now := t.pool(id)
+	if now == nil {
+		return nil, nil
+	}
+	if err := t.run.YieldTo(now.Marks.Run, fmt.Sprintf("pool %q", now.Name)); err != nil {
+		return nil, err
+	}
+	return now, nil
 }
 
 func (t *tracker) pool(id string) *Pool {

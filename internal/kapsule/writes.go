@@ -241,16 +241,22 @@ func (t *tracker) createPool(ctx context.Context, poolName string, spec Spec, sc
 		if answer.ID == "" {
 			return cloudapi.WrongObject(operation)
 		}
+		t.made.Note(answer.ID)
 		t.written(answer.ID, answer)
 		return nil
 	}, exists)
 }
 
+const successorSuffixLength = 5
+
 // successorName is the same on a retry, so that the API refuses a double that a lagging list hid.
 func successorName(want Machine, predecessor *Pool) string {
-	const maxLength, suffixLength = 63, 5
-	suffix := ownership.Digest(map[string]string{predecessor.ID: fmt.Sprint(want)})[:suffixLength]
-	return strings.TrimRight(want.Name[:min(len(want.Name), maxLength-suffixLength-1)], "-_.") + "-" + suffix
+	return successorStem(want.Name) + "-" + ownership.Digest(map[string]string{predecessor.ID: fmt.Sprint(want)})[:successorSuffixLength]
+}
+
+func successorStem(name string) string {
+	const maxLength = 63
+	return strings.TrimRight(name[:min(len(name), maxLength-successorSuffixLength-1)], "-_.")
 }
 
 // deleteNode drains a node and lowers its pool's size by one. It returns errMoved if the pool was resized while it waited for its turn.
@@ -304,6 +310,7 @@ func (t *tracker) deletePools(ctx context.Context, doomed func(*Pool) bool) erro
 }
 
 func (t *tracker) deletePool(ctx context.Context, pool *Pool) error {
+	t.made.Forget(pool.ID)
 	refusal := send(ctx, t, "delete", pool, t.api.DeletePool, &k8s.DeletePoolRequest{Region: pool.Cluster.Region, PoolID: pool.ID})
 	if refusal == nil {
 		return nil

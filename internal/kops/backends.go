@@ -23,6 +23,8 @@ type BackendChange struct {
 	Add, Remove []string
 }
 
+func (c BackendChange) empty() bool { return len(c.Add)+len(c.Remove) == 0 }
+
 type queuedChange struct {
 	BackendChange
 	done chan error
@@ -77,7 +79,7 @@ func (q *backendQueue) batch() []*queuedChange {
 // the others alone. It is safe to repeat, and concurrent calls share their writes.
 // A balancer that is gone is an error only when there is something to add.
 func (s *Service) ChangeBackends(ctx context.Context, balancer Ref, change BackendChange) error {
-	if len(change.Add)+len(change.Remove) == 0 {
+	if change.empty() {
 		return nil
 	}
 	queue, mine := s.queue(balancer), &queuedChange{BackendChange: change, done: make(chan error, 1)}
@@ -101,7 +103,7 @@ func (s *Service) writeBatch(ctx context.Context, ref Ref, queue *backendQueue, 
 	balancer, backends, err := s.liveBackends(ctx, ref)
 	batch := queue.batch() // after the reads, to take in those who came meanwhile
 	if balancer != nil && err == nil {
-		err = s.setPools(ctx, ref, backends, batch)
+		err = s.changePools(ctx, ref, backends, batch)
 	}
 	if err != nil && ctx.Err() != nil {
 		batch = []*queuedChange{mine} // the others still have time, and one of them goes next
@@ -140,27 +142,66 @@ func (s *Service) confirmBackends(ctx context.Context, ref Ref, listed []*lb.Bac
 	return confirm(listed, func(item *lb.Backend) (*lb.Backend, error) { return s.backendObject(ref, item).Find(ctx, s.Waiter) })
 }
 
-// setPools writes whole sets, because adding an address twice or removing an absent one may be refused.
-func (s *Service) setPools(ctx context.Context, ref Ref, backends []*lb.Backend, batch []*queuedChange) error {
-	var add, remove []string
+func (s *Service) changePools(ctx context.Context, ref Ref, backends []*lb.Backend, batch []*queuedChange) error {
+	var all BackendChange
 	for _, change := range batch {
-		add, remove = append(add, change.Add...), append(remove, change.Remove...)
+		all.Add, all.Remove = append(all.Add, change.Add...), append(all.Remove, change.Remove...)
 	}
 	for _, backend := range backends {
-		pool := sortedSet(append(pick.Where(backend.Pool, func(address string) bool { return !slices.Contains(remove, address) }), add...))
-		if SameSet(pool, backend.Pool) {
-			continue
-		}
-		err := s.writeBalancer(ctx, ref, func(ctx context.Context, _ *lb.LB) error {
-			_, err := scaleway.Call(ctx, fmt.Sprintf("set the servers of backend %q", backend.Name), s.lb.SetBackendServers,
-				&lb.ZonedAPISetBackendServersRequest{Zone: ref.Zone, BackendID: backend.ID, ServerIP: append([]string{}, pool...)})
-			return s.backendObject(ref, backend).IgnoreIfGone(ctx, s.Waiter, err)
-		})
-		if err != nil && (len(add) > 0 || !errors.Is(err, ErrNoBalancer)) {
+		err := s.changePool(ctx, ref, backend, all)
+		if err != nil && (len(all.Add) > 0 || !errors.Is(err, ErrNoBalancer)) {
 			return err
 		}
 	}
 	return nil
+}
+
+// outstanding returns the part of a change that a backend still lacks.
+func (c BackendChange) outstanding(backend *lb.Backend) BackendChange {
+	held := func(address string) bool { return slices.Contains(backend.Pool, address) }
+	return BackendChange{
+		Add:    pick.Where(sortedSet(c.Add), func(address string) bool { return !held(address) }),
+		Remove: pick.Where(sortedSet(c.Remove), func(address string) bool { return held(address) && !slices.Contains(c.Add, address) }),
+	}
+}
+
+// changePool adds and removes single addresses, since a whole set would undo what another process has written meanwhile.
+// Adding one twice or removing an absent one may be refused, so after any failure the backend is read again.
+func (s *Service) changePool(ctx context.Context, ref Ref, backend *lb.Backend, change BackendChange) error {
+	left := change.outstanding(backend)
+	if left.empty() {
+		return nil
+	}
+	return s.writeBalancer(ctx, ref, func(ctx context.Context, _ *lb.LB) error {
+		done := func(ctx context.Context) (bool, error) {
+			now, err := s.backendObject(ref, backend).Find(ctx, s.Waiter)
+			if now == nil {
+				return err == nil, err
+			}
+			left = change.outstanding(now)
+			return left.empty(), nil
+		}
+		refusal := s.Waiter.WriteOnce(ctx, func(ctx context.Context) error { return s.sendPoolChange(ctx, ref, backend, left) }, done)
+		if refusal == nil {
+			return nil
+		}
+		if isDone, _ := done(ctx); isDone {
+			return nil
+		}
+		return refusal
+	})
+}
+
+func (s *Service) sendPoolChange(ctx context.Context, ref Ref, backend *lb.Backend, change BackendChange) (err error) {
+	if len(change.Add) > 0 {
+		_, err = scaleway.Call(ctx, fmt.Sprintf("add servers to backend %q", backend.Name), s.lb.AddBackendServers,
+			&lb.ZonedAPIAddBackendServersRequest{Zone: ref.Zone, BackendID: backend.ID, ServerIP: change.Add})
+	}
+	if len(change.Remove) > 0 && err == nil {
+		_, err = scaleway.Call(ctx, fmt.Sprintf("remove servers from backend %q", backend.Name), s.lb.RemoveBackendServers,
+			&lb.ZonedAPIRemoveBackendServersRequest{Zone: ref.Zone, BackendID: backend.ID, ServerIP: change.Remove})
+	}
+	return err
 }
 
 // writeBalancer makes a write once the balancer takes it, and again if the balancer turned busy in between.

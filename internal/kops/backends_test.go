@@ -73,7 +73,7 @@ func TestConcurrentChangesShareTheirWrites(t *testing.T) {
 
 func TestACallerThatGivesUpDoesNotFailTheOthers(t *testing.T) {
 	cloud, service, ref := withBalancer(t)
-	cloud.AddFault(core.Fault{Method: "PUT", Times: 1, Hang: true})
+	cloud.AddFault(core.Fault{Method: "POST", Times: 1, Hang: true})
 	ctx, cancel := context.WithCancel(t.Context())
 	other := make(chan error, 1)
 	var once sync.Once
@@ -122,7 +122,7 @@ func TestBackendHealth(t *testing.T) {
 
 func TestAGateways404IsNotAMissingBalancer(t *testing.T) {
 	cloud, service, ref := withBalancer(t, "10.0.0.1")
-	for _, method := range []string{"GET", "PUT"} {
+	for _, method := range []string{"GET", "DELETE"} {
 		fault := cloud.AddFault(core.Fault{Method: method, Status: 404, Body: new(`{"message": "route not found"}`)})
 		if err := service.ChangeBackends(t.Context(), ref, kops.BackendChange{Remove: []string{"10.0.0.1"}}); err == nil {
 			t.Errorf("a 404 to %s passed for a removal", method)

@@ -4,6 +4,7 @@ import "context"
 
 // NoteDeleted must follow a call that deletes an object, with that call's error.
 func (s *Service) NoteDeleted(id string, deleteErr error) {
+	s.Made.Forget(id)
 	if deleteErr == nil {
 		s.deleted.Store(id, true)
 	}

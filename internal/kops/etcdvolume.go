@@ -171,6 +171,7 @@ func (s *Service) createBlockVolume(ctx context.Context, e EtcdVolume) (*Volume,
 	if err != nil {
 		return nil, err
 	}
+	s.Made.Note(made.ID)
 	return blockVolume(made), nil
 }
 

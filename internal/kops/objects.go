@@ -21,7 +21,7 @@ import (
 func (s *Service) ServerObject(at Lookup) cloudapi.Object[instance.Server] {
 	name := "server " + at.String()
 	return cloudapi.Object[instance.Server]{
-		Name: name,
+		Name: name, JustMade: s.Made.Recently(at.ID),
 		Read: func(ctx context.Context) (*instance.Server, error) {
 			got, err := scaleway.Get(ctx, "read "+name, s.Instance.GetServer, &instance.GetServerRequest{Zone: at.Zone, ServerID: at.ID},
 				func(r *instance.GetServerResponse) bool { return r.Server != nil && r.Server.ID == at.ID })
@@ -35,7 +35,7 @@ func (s *Service) ServerObject(at Lookup) cloudapi.Object[instance.Server] {
 func (s *Service) AddressObject(at Lookup) cloudapi.Object[instance.IP] {
 	name := "address " + at.String()
 	return cloudapi.Object[instance.IP]{
-		Name: name,
+		Name: name, JustMade: s.Made.Recently(at.ID),
 		Read: func(ctx context.Context) (*instance.IP, error) {
 			got, err := scaleway.Get(ctx, "read "+name, s.Instance.GetIP, &instance.GetIPRequest{Zone: at.Zone, IP: at.ID},
 				func(r *instance.GetIPResponse) bool { return r.IP != nil && r.IP.ID == at.ID })
@@ -59,7 +59,7 @@ func (s *Service) volumeObject(api VolumeAPI, at Lookup) cloudapi.Object[Volume]
 func (s *Service) blockVolumeObject(at Lookup) cloudapi.Object[Volume] {
 	name := "volume " + at.String()
 	return cloudapi.Object[Volume]{
-		Name: name,
+		Name: name, JustMade: s.Made.Recently(at.ID),
 		Read: func(ctx context.Context) (*Volume, error) {
 			got, err := scaleway.Get(ctx, "read "+name, s.block.GetVolume, &block.GetVolumeRequest{Zone: at.Zone, VolumeID: at.ID},
 				func(v *block.Volume) bool { return v.ID == at.ID })
@@ -75,7 +75,7 @@ func (s *Service) blockVolumeObject(at Lookup) cloudapi.Object[Volume] {
 func (s *Service) instanceVolumeObject(at Lookup) cloudapi.Object[Volume] {
 	name := "volume " + at.String()
 	return cloudapi.Object[Volume]{
-		Name: name,
+		Name: name, JustMade: s.Made.Recently(at.ID),
 		Read: func(ctx context.Context) (*Volume, error) {
 			got, err := scaleway.Get(ctx, "read "+name, s.Instance.GetVolume, &instance.GetVolumeRequest{Zone: at.Zone, VolumeID: at.ID},
 				func(r *instance.GetVolumeResponse) bool { return r.Volume != nil && r.Volume.ID == at.ID })
@@ -91,7 +91,7 @@ func (s *Service) instanceVolumeObject(at Lookup) cloudapi.Object[Volume] {
 // eitherVolume is a volume whose API is not known. It is gone only when neither API has it.
 func eitherVolume(first, second cloudapi.Object[Volume]) cloudapi.Object[Volume] {
 	return cloudapi.Object[Volume]{
-		Name: first.Name,
+		Name: first.Name, JustMade: first.JustMade,
 		Read: func(ctx context.Context) (*Volume, error) {
 			volume, err := first.Read(ctx)
 			if cloudapi.IsMissing(err) {

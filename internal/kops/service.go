@@ -47,6 +47,7 @@ type Service struct {
 	Instance  *instance.API
 	Waiter    cloudapi.Waiter
 	Claims    ownership.Claims
+	Made      cloudapi.Made
 	Exposures *Exposures
 
 	client *scaleway.Client

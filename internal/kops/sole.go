@@ -82,7 +82,12 @@ type sole[T any] struct {
 
 // obtain adopts a leftover or creates the object. With an error, it gives the object if it made one that is still there.
 func (s sole[T]) obtain(ctx context.Context) (*T, error) {
-	listed, err := s.list(ctx)
+	// The same apply may be about to destroy the object that has the name, as after a change of a for_each key.
+	var listed []*T
+	_, err := s.waiter.Appears(ctx, func(ctx context.Context) (free bool, err error) {
+		listed, err = s.list(ctx)
+		return !slices.ContainsFunc(listed, func(other *T) bool { return s.taken(other) != nil }), err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
 // Role is what a server is for. Empty means that it bears no role tag.
@@ -163,11 +164,12 @@ type KapsuleNode struct {
 
 // ParseKapsuleTags reports whether a server is a Kapsule node. Such a server also
 // bears its pool's tags, which may be kops's, and is never part of a kops cluster.
+// Anyone can write "pool=", so it takes the two IDs, and the node's ID or the pool's name as well.
 func ParseKapsuleTags(tags []string) (KapsuleNode, bool) {
 	node := KapsuleNode{
 		ClusterID: tagValue(tags, "kapsule="), PoolID: tagValue(tags, "pool="), PoolName: tagValue(tags, "pool-name="), NodeID: tagValue(tags, "node="),
 	}
-	if node.ClusterID == "" || node.PoolID == "" {
+	if !scaleway.IsUUID(node.ClusterID) || !scaleway.IsUUID(node.PoolID) || !scaleway.IsUUID(node.NodeID) && node.PoolName == "" {
 		return KapsuleNode{}, false
 	}
 	return node, true

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
@@ -28,6 +29,7 @@ const (
 // Driver carries out one operation on one pool. Live is what a read of that kind of pool returns.
 type Driver[Live any] interface {
 	rollout.Pool
+	Announcer
 	// Job makes no request.
 	Job() Job
 	// Adopt takes over what an unfinished create has left under the pool's name. It is called before a create,
@@ -51,8 +53,9 @@ type Job struct {
 	What   string
 	Goal   scaling.Goal
 	Waiter cloudapi.Waiter
-	// NewName is set when the pool takes a name, with the scope in which that is unique.
-	NewName string
+	// Name is the configured name, with the scope in which that is unique. TakesName is set in a create or a rename.
+	Name      string
+	TakesName bool
 	// Queue is the cluster in which the pool needs a turn to replace members, or empty if it needs none.
 	Queue string
 	// Kubernetes is nil for a kind whose cloud drains by itself.
@@ -66,6 +69,8 @@ type Situation struct {
 	Absent, Creating bool
 	// NeedsRepair is set when an earlier resize has left members that are not ready.
 	NeedsRepair bool
+	// Interrupted is set when the pool bears the announcement of a run.
+	Interrupted bool
 	// Changing is set when Configure may start or remove members, so that they have to be looked at again.
 	Changing bool
 	// Cordoned is set when an earlier apply may have left cordons.
@@ -78,6 +83,8 @@ type Situation struct {
 type Shared struct {
 	Queue  *rollout.Queue
 	Claims ownership.Claims
+	// destroying has a key for the Job.Name of each pool that is being destroyed.
+	destroying sync.Map
 }
 
 // TakeTurn waits for a turn in the queue, if the job needs one. See rollout.Queue.Enter.
@@ -90,31 +97,37 @@ func (s *Shared) TakeTurn(ctx context.Context, job Job) (leave func(outcome erro
 
 // Apply creates or updates a pool. It returns what exists afterwards, even with an error. memory may be nil.
 func Apply[Live any](ctx context.Context, shared *Shared, driver Driver[Live], operation Operation, memory *rollout.Memory) (*Live, error) {
-	if job := driver.Job(); job.NewName != "" {
-		release, err := shared.Claims.Claim(job.NewName, job.What)
+	job := driver.Job()
+	if job.TakesName {
+		release, err := shared.Claims.Claim(job.Name, job.What)
 		if err != nil {
 			return nil, err
 		}
 		defer release()
 	}
-	return conclude(ctx, driver, apply(ctx, driver, operation, memory))
-}
-
-func apply[Live any](ctx context.Context, driver Driver[Live], operation Operation, memory *rollout.Memory) error {
 	if operation == Create {
-		if _, err := driver.Adopt(ctx, false); err != nil {
-			return err
+		if err := adoptWhenFree(ctx, shared, driver); err != nil {
+			return conclude(ctx, driver, err)
 		}
 	}
+	run := &run{pool: driver, job: job}
+	err := apply(ctx, driver, run, operation, memory)
+	return conclude(ctx, driver, run.end(ctx, err, err == nil))
+}
+
+func apply[Live any](ctx context.Context, driver Driver[Live], run *run, operation Operation, memory *rollout.Memory) error {
 	for more := true; more; {
-		situation, err := driver.Check(ctx)
+		work, err := prepare(ctx, driver, run, operation)
 		if err != nil {
 			return err
 		}
-		if err := converge(ctx, driver, situation, goalFor(driver.Job().Goal, situation, operation), memory); err != nil {
+		if err := driver.Configure(ctx); err != nil {
 			return err
 		}
-		if !situation.Creating {
+		if err := work.moveMembers(ctx, run, memory); err != nil {
+			return err
+		}
+		if !work.Creating {
 			break
 		}
 		more, err = driver.Adopt(ctx, true)
@@ -122,16 +135,48 @@ func apply[Live any](ctx context.Context, driver Driver[Live], operation Operati
 			return err
 		}
 	}
+	if err := run.confirm(ctx); err != nil {
+		return err
+	}
 	return driver.Settle(ctx)
+}
+
+// work is what is to be done to a pool's members.
+type work struct {
+	Situation
+	goal scaling.Goal
+	// pool has Kubernetes around it, if the kind drains that way.
+	pool rollout.Pool
+}
+
+// prepare makes every check, and then announces the run if it is to move the members of an existing pool.
+func prepare[Live any](ctx context.Context, driver Driver[Live], run *run, operation Operation) (work, error) {
+	situation, err := driver.Check(ctx)
+	if err != nil {
+		return work{}, err
+	}
+	w := work{Situation: situation, goal: goalFor(run.job.Goal, situation, operation)}
+	// Missing access and the wrong cluster show here, before anything has changed.
+	err = w.addKubernetes(ctx, driver, run)
+	if err != nil || run.id != "" || operation == Create || w.atRest() {
+		return w, err
+	}
+	err = run.begin(ctx)
+	if err != nil || !run.tookOver {
+		return w, err
+	}
+	return prepare(ctx, driver, run, operation) // the other run may have changed the pool meanwhile
 }
 
 // goalFor adds to the configured goal what the pool's situation asks for.
 func goalFor(goal scaling.Goal, situation Situation, operation Operation) scaling.Goal {
 	goal.Creating = operation == Create || situation.Absent
-	goal.HealsItself = goal.HealsItself && !situation.NeedsRepair
+	// Members that failed in a killed resize must not be left to the cloud either.
+	needsRepair := situation.NeedsRepair || situation.Interrupted && goal.HealsItself && situation.Progress == nil
+	goal.HealsItself = goal.HealsItself && !needsRepair
 	switch {
 	case goal.Patience == scaling.ForNothing && !slices.ContainsFunc(situation.Members, goal.Replaces):
-	case situation.Creating || situation.NeedsRepair:
+	case situation.Creating || needsRepair:
 		goal.Patience = scaling.ForAll
 	default:
 		goal.Patience = scaling.ForChanges
@@ -139,54 +184,61 @@ func goalFor(goal scaling.Goal, situation Situation, operation Operation) scalin
 	return goal
 }
 
-// converge gives the pool its settings, and then the right members.
-func converge[Live any](ctx context.Context, driver Driver[Live], situation Situation, goal scaling.Goal, memory *rollout.Memory) error {
-	job := driver.Job()
-	// Missing access and the wrong cluster show here, before anything has changed.
-	pool, err := withKubernetes(ctx, driver, job.Kubernetes, situation, goal)
-	if err != nil {
-		return err
-	}
-	if err := driver.Configure(ctx); err != nil {
-		return err
-	}
-	if situation.Unmanaged || atRest(situation, goal) {
+func (w *work) addKubernetes(ctx context.Context, pool rollout.Pool, run *run) error {
+	w.pool = pool
+	if run.job.Kubernetes == nil {
 		return nil
 	}
-	return rollout.Run(ctx, pool, rollout.Work{What: job.What, Goal: goal, Waiter: job.Waiter, Memory: memory})
-}
-
-func withKubernetes(ctx context.Context, pool rollout.Pool, cluster *kubenodes.Cluster, situation Situation, goal scaling.Goal) (rollout.Pool, error) {
-	if cluster == nil {
-		return pool, nil
-	}
-	wrapped := kubenodes.Wrap(pool, cluster, goal, situation.Cordoned)
-	return wrapped, wrapped.Check(ctx, situation.Observation)
+	wrapped := kubenodes.Wrap(pool, run.job.Kubernetes, w.goal, w.Cordoned)
+	wrapped.AfterDrain = run.confirm
+	w.pool = wrapped
+	return wrapped.Check(ctx, w.Observation)
 }
 
 // atRest reports a pool whose members need no work, so that a change of settings neither lists nor waits for them.
-func atRest(situation Situation, goal scaling.Goal) bool {
-	step := scaling.Next(scaling.Observed{Members: situation.Members, Progress: situation.Progress}, goal)
-	return step.Action == scaling.Done && !situation.Creating && !situation.NeedsRepair && !situation.Cordoned && !situation.Changing
+func (w *work) atRest() bool {
+	step := scaling.Next(scaling.Observed{Members: w.Members, Progress: w.Progress}, w.goal)
+	unfinished := w.Creating || w.NeedsRepair || w.Interrupted || w.Cordoned
+	return w.Unmanaged || step.Action == scaling.Done && !unfinished && !w.Changing
+}
+
+func (w *work) moveMembers(ctx context.Context, run *run, memory *rollout.Memory) error {
+	if w.atRest() {
+		return nil
+	}
+	return rollout.Run(ctx, w.pool, rollout.Work{What: run.job.What, Goal: w.goal, Waiter: run.job.Waiter, Memory: memory, Confirm: run.confirm})
 }
 
 // Destroy deletes a pool, after draining and removing its members if drain is set.
-func Destroy[Live any](ctx context.Context, driver Driver[Live], drain bool) error {
-	_, err := conclude(ctx, driver, destroy(ctx, driver, drain))
+func Destroy[Live any](ctx context.Context, shared *Shared, driver Driver[Live], drain bool) error {
+	run := &run{pool: driver, job: driver.Job()}
+	done := shared.noteDestroy(run.job)
+	defer done()
+
+	var err error
+	if drain && !run.job.Goal.Policy.CloudOnly {
+		err = drainAll(ctx, driver, run)
+	} else {
+		run.interruptOthers(ctx)
+	}
+	if err == nil {
+		err = driver.Destroy(ctx)
+	}
+	if err != nil {
+		err = run.end(ctx, err, false)
+	}
+	_, err = conclude(ctx, driver, err)
 	return err
 }
 
-func destroy[Live any](ctx context.Context, driver Driver[Live], drain bool) error {
-	job := driver.Job()
-	if !drain || job.Goal.Policy.CloudOnly {
-		return driver.Destroy(ctx)
-	}
+func drainAll[Live any](ctx context.Context, driver Driver[Live], run *run) error {
+	job := run.job
 	situation, err := driver.Check(ctx)
 	if err != nil {
 		return err
 	}
 	if situation.Unmanaged || len(situation.Members) == 0 {
-		return driver.Destroy(ctx)
+		return nil
 	}
 	if job.Kubernetes != nil {
 		available, err := job.Kubernetes.Available(ctx)
@@ -198,26 +250,47 @@ func destroy[Live any](ctx context.Context, driver Driver[Live], drain bool) err
 				"Set `kubernetes` on the provider. To destroy %s with no drain, first apply drain_on_destroy = false.", job.What)
 		}
 	}
-	goal := scaling.Goal{Size: scaling.Fixed(0), Policy: job.Goal.Policy, HealsItself: true}
-	goal.Policy.Strategy = scaling.Manual // nothing is replaced
-	pool, err := withKubernetes(ctx, driver, job.Kubernetes, situation, goal)
-	if err != nil {
+	w := work{Situation: situation, goal: scaling.Goal{Size: scaling.Fixed(0), Policy: job.Goal.Policy, HealsItself: true}}
+	w.goal.Policy.Strategy = scaling.Manual // nothing is replaced
+	if err := w.addKubernetes(ctx, driver, run); err != nil {
 		return err
 	}
-	if err := rollout.Run(ctx, pool, rollout.Work{What: job.What, Goal: goal, Waiter: job.Waiter}); err != nil {
+	if err := run.begin(ctx); err != nil {
 		return err
 	}
-	return driver.Destroy(ctx)
+	return w.moveMembers(ctx, run, nil)
+}
+
+// Remover is the part of a Driver that RemoveOnce needs.
+type Remover interface {
+	rollout.Pool
+	Announcer
 }
 
 // RemoveOnce drains and removes some of a pool's members outside any apply, and waits until they have gone.
-func RemoveOnce(ctx context.Context, inner rollout.Pool, job Job, members, batch []scaling.Member) error {
-	situation := Situation{Observation: rollout.Observation{Members: members}}
-	goal := scaling.Goal{Policy: job.Goal.Policy}
-	goal.Policy.Strategy = scaling.Manual // nothing is replaced
-	pool, err := withKubernetes(ctx, inner, job.Kubernetes, situation, goal)
+func RemoveOnce(ctx context.Context, pool Remover, job Job, members, batch []scaling.Member) error {
+	run := &run{pool: pool, job: job}
+	w := work{Situation: Situation{Observation: rollout.Observation{Members: members}}, goal: scaling.Goal{Policy: job.Goal.Policy}}
+	w.goal.Policy.Strategy = scaling.Manual // nothing is replaced
+	if err := w.addKubernetes(ctx, pool, run); err != nil {
+		return err
+	}
+	err := run.begin(ctx)
+	if cloudapi.IsForbidden(err) {
+		// A key that may only remove members cannot announce itself.
+		run.id, err = "", nil
+	}
 	if err == nil {
-		err = pool.Remove(ctx, batch)
+		err = w.remove(ctx, job, batch)
+	}
+	return run.end(ctx, err, false)
+}
+
+func (w *work) remove(ctx context.Context, job Job, batch []scaling.Member) error {
+	pool := w.pool
+	err := pool.Remove(ctx, batch)
+	if ownership.IsOvertaken(err) {
+		return err
 	}
 	if err != nil {
 		cleanup, cancel := cloudapi.Cleanup(ctx)

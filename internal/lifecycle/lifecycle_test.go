@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
@@ -26,11 +29,14 @@ type recorder struct {
 	failAt string
 	// showsLate makes the first late Adopt find more.
 	showsLate bool
+	// announced is the run on the pool. Once the phase overtakeAt is reached, it is a newer one.
+	announced  ownership.Run
+	overtakeAt string
 }
 
 // newRecorder returns a driver that is to take the pool to size members.
 func newRecorder(size int, pool Situation) *recorder {
-	return &recorder{pool: pool, job: Job{What: "pool", Goal: scaling.Goal{Size: scaling.Fixed(size), Policy: scaling.DefaultPolicy()}}}
+	return &recorder{pool: pool, job: Job{What: "pool", Waiter: cloudapi.Waiter{Interval: time.Microsecond}, Goal: scaling.Goal{Size: scaling.Fixed(size), Policy: scaling.DefaultPolicy()}}}
 }
 
 func oneMember(outdated bool) rollout.Observation {
@@ -39,6 +45,9 @@ func oneMember(outdated bool) rollout.Observation {
 
 func (r *recorder) note(phase string) error {
 	r.calls = append(r.calls, phase)
+	if phase == r.overtakeAt {
+		r.announced = ownership.NewRun(r.announced, time.Now())
+	}
 	if phase == r.failAt {
 		return errInjected
 	}
@@ -51,6 +60,20 @@ func (r *recorder) Configure(context.Context) error          { return r.note("co
 func (r *recorder) Settle(context.Context) error             { return r.note("settle") }
 func (r *recorder) Destroy(context.Context) error            { return r.note("destroy") }
 func (r *recorder) Abandon(context.Context, bool) error      { return r.note("abandon") }
+
+func (r *recorder) Announcement(context.Context) (Announcement, error) {
+	return Announcement{Newest: r.announced}, nil
+}
+
+func (r *recorder) Announce(_ context.Context, run ownership.Run) error {
+	r.announced = run
+	return r.note("announce")
+}
+
+func (r *recorder) Withdraw(context.Context, ownership.Run) error {
+	r.announced = ""
+	return r.note("withdraw")
+}
 
 func (r *recorder) Adopt(_ context.Context, late bool) (bool, error) {
 	if !late {
@@ -110,13 +133,13 @@ func TestApplyRunsItsPhasesInOrder(t *testing.T) {
 	}{
 		"create":               {Create, absent, false, "adopt check configure add finish adopt-late"},
 		"leftovers show late":  {Create, absent, true, "adopt check configure add finish adopt-late check configure finish adopt-late"},
-		"an unfinished create": {Update, Situation{Observation: current, Creating: true}, false, "check configure finish adopt-late"},
+		"an unfinished create": {Update, Situation{Observation: current, Creating: true}, false, "check announce configure finish adopt-late"},
 		"settings only":        {Update, Situation{Observation: current}, false, "check configure"},
-		"a new machine":        {Update, Situation{Observation: old}, false, "check configure add remove finish"},
+		"a new machine":        {Update, Situation{Observation: old}, false, "check announce configure add remove finish"},
 		"unmanaged members":    {Update, Situation{Observation: old, Unmanaged: true}, false, "check configure"},
-		"cordons were left":    {Update, Situation{Observation: current, Cordoned: true}, false, "check configure finish"},
-		"a repair is due":      {Update, Situation{Observation: current, NeedsRepair: true}, false, "check configure finish"},
-		"members are changing": {Update, Situation{Observation: current, Changing: true}, false, "check configure finish"},
+		"cordons were left":    {Update, Situation{Observation: current, Cordoned: true}, false, "check announce configure finish"},
+		"a repair is due":      {Update, Situation{Observation: current, NeedsRepair: true}, false, "check announce configure finish"},
+		"members are changing": {Update, Situation{Observation: current, Changing: true}, false, "check announce configure finish"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			driver := newRecorder(1, c.pool)
@@ -124,7 +147,11 @@ func TestApplyRunsItsPhasesInOrder(t *testing.T) {
 			if _, err := Apply(t.Context(), &Shared{}, driver, c.operation, nil); err != nil {
 				t.Error(err)
 			}
-			driver.expectPhases(t, c.want+" settle conclude")
+			end := " settle conclude"
+			if strings.Contains(c.want, "announce") {
+				end = " settle withdraw conclude"
+			}
+			driver.expectPhases(t, c.want+end)
 		})
 	}
 }
@@ -166,7 +193,7 @@ func TestMissingKubernetesAccessStopsTheWorkBeforeAnyWrite(t *testing.T) {
 			_, err := Apply(t.Context(), &Shared{}, driver, Update, nil)
 			return err
 		},
-		"": func(driver *recorder) error { return Destroy(t.Context(), driver, true) },
+		"": func(driver *recorder) error { return Destroy(t.Context(), &Shared{}, driver, true) },
 	} {
 		driver := newRecorder(1, Situation{Observation: oneMember(true)})
 		driver.job.Kubernetes = kubenodes.NewCluster(providerid.Scaleway, "pool", driver.job.Goal.Policy, nil)
@@ -189,13 +216,13 @@ func TestDestroyDrainsOnlyWhenAskedAndAble(t *testing.T) {
 		"cloud_only":        {pool: serving, drain: true, cloudOnly: true, want: "destroy"},
 		"no members":        {drain: true, want: "check destroy"},
 		"unmanaged members": {pool: Situation{Observation: oneMember(true), Unmanaged: true}, drain: true, want: "check destroy"},
-		"a drain":           {pool: serving, drain: true, want: "check remove finish destroy"},
-		"a failed drain":    {pool: serving, drain: true, failAt: "remove", want: "check remove abandon"},
+		"a drain":           {pool: serving, drain: true, want: "check announce remove finish destroy"},
+		"a failed drain":    {pool: serving, drain: true, failAt: "remove", want: "check announce remove abandon withdraw"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			driver := newRecorder(1, c.pool)
 			driver.job.Goal.Policy.CloudOnly, driver.failAt = c.cloudOnly, c.failAt
-			if err := Destroy(t.Context(), driver, c.drain); (err != nil) != (c.failAt != "") {
+			if err := Destroy(t.Context(), &Shared{}, driver, c.drain); (err != nil) != (c.failAt != "") {
 				t.Errorf("error = %v", err)
 			}
 			driver.expectPhases(t, c.want+" conclude")
@@ -224,5 +251,29 @@ func TestTheGoalFollowsTheSituation(t *testing.T) {
 		if got.Patience != c.patience || got.Creating != c.creating || got.HealsItself != c.healsItself {
 			t.Errorf("%s: patience %d, creating %t, heals itself %t", name, got.Patience, got.Creating, got.HealsItself)
 		}
+	}
+}
+
+func TestAnOvertakenRunWritesNothingMore(t *testing.T) {
+	const all = "check announce configure add remove finish"
+	for _, phase := range strings.Fields(all)[1:] {
+		driver := newRecorder(1, Situation{Observation: oneMember(true)})
+		driver.overtakeAt = phase
+		if _, err := Apply(t.Context(), &Shared{}, driver, Update, nil); !ownership.IsOvertaken(err) {
+			t.Errorf("overtaken at %s: error = %v", phase, err)
+		}
+		before, _, _ := strings.Cut(all, phase)
+		driver.expectPhases(t, before+phase+" conclude")
+	}
+}
+
+func TestARunThatTakesOverChecksAgainAndKeepsItsMarkIfItFails(t *testing.T) {
+	for failAt, want := range map[string]string{"": "add remove finish settle withdraw", "add": "add abandon"} {
+		driver := newRecorder(1, Situation{Observation: oneMember(true), Interrupted: true})
+		driver.failAt, driver.announced = failAt, ownership.NewRun("", time.Now().Add(time.Hour))
+		if _, err := Apply(t.Context(), &Shared{}, driver, Update, nil); (err != nil) != (failAt != "") {
+			t.Errorf("error = %v", err)
+		}
+		driver.expectPhases(t, "check announce check configure "+want+" conclude")
 	}
 }

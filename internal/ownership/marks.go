@@ -26,6 +26,8 @@ const (
 	repairKey   = Prefix + "repair"
 	networkKey  = Prefix + "network"
 	inputsKey   = Prefix + "inputs"
+	// RunKey is the key of Marks.Run.
+	RunKey = Prefix + "run"
 )
 
 // Marks is what we record on an object: "key=value" tags on Scaleway, labels on
@@ -44,6 +46,8 @@ type Marks struct {
 	Inputs string
 	// Network is the private network that was asked for, where the API may not give it back.
 	Network string
+	// Run is the announcement of the run that is moving members, or was killed while it did.
+	Run Run
 }
 
 // NewToken makes an owner token.
@@ -82,6 +86,9 @@ func (m Marks) Labels() map[string]string {
 	if m.Repair {
 		labels[repairKey] = "true"
 	}
+	if m.Run != "" {
+		labels[RunKey] = string(m.Run)
+	}
 	if m.Network != "" {
 		labels[networkKey] = m.Network
 	}
@@ -105,7 +112,7 @@ func (m Marks) Tags() []string {
 func FromLabels(labels map[string]string) Marks {
 	m := Marks{
 		Owner: labels[ownerKey], Creating: labels[creatingKey] == "true", Repair: labels[repairKey] == "true",
-		Inputs: labels[inputsKey], Network: labels[networkKey],
+		Inputs: labels[inputsKey], Network: labels[networkKey], Run: Run(labels[RunKey]),
 	}
 	if start := Number(labels[startKey]); start != nil {
 		m.Progress = &scaling.Progress{Start: *start, Surge: Number(labels[surgeKey])}

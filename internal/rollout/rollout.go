@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -71,12 +72,17 @@ type Work struct {
 	Waiter cloudapi.Waiter
 	// Memory is read and kept up to date. It may be nil.
 	Memory *Memory
+	// Confirm is called before each write, and returns an ownership.Overtaken if another run has the pool now. It may be nil.
+	Confirm func(context.Context) error
 }
 
 // Run takes the pool to the goal.
 func Run(ctx context.Context, pool Pool, work Work) error {
 	if work.Memory == nil {
 		work.Memory = &Memory{}
+	}
+	if work.Confirm == nil {
+		work.Confirm = func(context.Context) error { return nil }
 	}
 	l := &loop{Work: work, pool: pool, history: history{policy: work.Goal.Policy, memory: work.Memory}}
 	err := work.Waiter.Until(ctx, l.advance)
@@ -89,6 +95,9 @@ func Run(ctx context.Context, pool Pool, work Work) error {
 	}
 	cleanup, cancel := cloudapi.Cleanup(ctx)
 	defer cancel()
+	if ownership.IsOvertaken(err) || ownership.IsOvertaken(work.Confirm(cleanup)) {
+		return err // the cordons and the bounds are the other run's now
+	}
 	if abandonErr := errors.Join(l.withdrawSurge(cleanup, err), pool.Abandon(cleanup, l.needsRepair())); abandonErr != nil {
 		return fmt.Errorf("%w\n\nPutting %s back in order failed too: %w", err, work.What, abandonErr)
 	}
@@ -116,6 +125,13 @@ func (l *loop) advance(ctx context.Context) (pending string, err error) {
 		if err != nil || seen.Unsettled != "" {
 			return seen.Unsettled, err
 		}
+		if lowered := l.Memory.withoutLostSurge(seen); !lowered.Equal(seen.Progress) {
+			if err := l.pool.Record(ctx, *lowered); err != nil {
+				return "", cloudapi.Permanent(err)
+			}
+			seen.Progress = lowered
+		}
+		l.Memory.Stop = nil
 		step := l.decide(seen)
 		if step.Action == scaling.Done && l.finished {
 			return "", nil
@@ -145,7 +161,13 @@ func (l *loop) take(ctx context.Context, step scaling.Step, seen Observation) (p
 			return pending, err
 		}
 	}
-	if step.Progress != nil && !step.Progress.Equal(l.progress) {
+	records := step.Progress != nil && !step.Progress.Equal(l.progress)
+	if records || step.Action != scaling.AwaitReady && step.Action != scaling.AwaitGone {
+		if err := l.Confirm(ctx); err != nil {
+			return "", err
+		}
+	}
+	if records {
 		l.progress = step.Progress
 		if err := l.pool.Record(ctx, *step.Progress); err != nil {
 			return "", err
@@ -209,19 +231,25 @@ func (l *loop) finish(ctx context.Context) error {
 // withdrawSurge lowers the recorded surge by the members that the cloud has refused to add. Otherwise
 // the autoscaler's next members would be taken for them. After any other failure, they may still come.
 func (l *loop) withdrawSurge(ctx context.Context, failure error) error {
-	_, answered := errors.AsType[*cloudapi.Error](failure)
-	if l.progress == nil || !answered || cloudapi.IsTransient(failure) {
+	if l.progress == nil {
 		return nil
 	}
 	seen, err := l.pool.Observe(ctx)
-	if err != nil || seen.Unsettled != "" {
+	if err != nil || seen.Unsettled != "" || seen.Progress == nil {
 		return nil // a surge that is too high is the safe mistake
 	}
-	lowered := l.progress.AtMost(scaling.Live(seen.Members))
-	if lowered.Equal(l.progress) {
+	_, answered := errors.AsType[*cloudapi.Error](failure)
+	refused := answered && !cloudapi.IsTransient(failure)
+	seen.Progress = l.progress.AtMost(scaling.Live(seen.Members))
+	if seen.Progress.Equal(l.progress) {
+		l.Memory.noteStop(seen)
 		return nil
 	}
-	return l.pool.Record(ctx, *lowered)
+	if !refused {
+		return nil
+	}
+	l.Memory.noteStop(seen)
+	return l.pool.Record(ctx, *seen.Progress)
 }
 
 // needsRepair reports whether a plain resize is stopping with members that are not ready.

@@ -3,6 +3,7 @@ package scaling
 // Progress is what a rollout records in the cloud, so that any later apply can take it up.
 type Progress struct {
 	// Start is the count that the rollout began with, plus what the autoscaler has added since.
+	// If the configuration asks for another count, Start follows the members as they get there.
 	Start int
 	// Surge is how many members the provider itself has added above Start. It is raised before members are
 	// ordered and lowered after they have gone, so a crash can only leave it too high. Release 0.1 left it nil.
@@ -40,6 +41,15 @@ func (p *Progress) WithMoreSurge(n int) *Progress {
 		return nil
 	}
 	return &Progress{Start: p.Start, Surge: new(p.surgeOr(0) + n), Accepted: p.Accepted}
+}
+
+// movedToward returns the start of a rollout that also resizes the pool to count.
+// Members that the configuration has asked for are no surge once they serve, and those that it has taken away are not owed.
+func movedToward(count, start, live, serving int) int {
+	if count > start {
+		return max(start, min(count, serving))
+	}
+	return min(start, max(count, live))
 }
 
 // AtMost returns a record with no more surge than a pool of live members can hold.

@@ -1,6 +1,10 @@
 package scaling
 
-import "github.com/kubepool/terraform-provider-kubepool/internal/pick"
+import (
+	"slices"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+)
 
 // Patience says whose readiness a resize waits for. A rollout always waits.
 type Patience int
@@ -92,7 +96,7 @@ func Next(observed Observed, goal Goal) Step {
 	case observed.Progress != nil:
 		return pool.resume(observed.Progress, goal)
 	case len(pool.old) > 0:
-		return Step{Action: Record, Progress: &Progress{Start: pool.live(), Surge: new(0)}}
+		return Step{Action: Record, Progress: &Progress{Start: pool.startingCount(goal), Surge: new(0)}}
 	}
 	return pool.resize(observed.Ordered, goal)
 }
@@ -121,6 +125,15 @@ func sortMembers(observed Observed, goal Goal) sorted {
 }
 
 func (p sorted) live() int { return len(p.keep) + len(p.old) }
+
+// startingCount leaves out the broken members of an autoscaled pool that is only being repaired.
+// They get successors if the floor needs them, and otherwise the count is the autoscaler's to raise.
+func (p sorted) startingCount(goal Goal) int {
+	if goal.Size.Autoscaling && !slices.ContainsFunc(p.old, goal.Replaces) {
+		return len(p.keep)
+	}
+	return p.live()
+}
 
 func (p sorted) broken() []Member {
 	return pick.Where(p.keep, func(m Member) bool { return !m.Inherited && (m.State == Failed || m.Overdue) })
@@ -165,6 +178,9 @@ func (p sorted) resume(recorded *Progress, goal Goal) Step {
 		progress.Start += growth
 		return Step{Action: Record, Progress: progress}
 	}
+	serving := len(inState(p.keep, Ready)) + pick.Count(p.old, works)
+	progress.Start = movedToward(goal.Size.Target(recorded.Start), recorded.Start, p.live(), serving)
+	surge = max(surge-max(progress.Start-recorded.Start, 0), 0)
 	step := p.roll(progress.Start, surge, goal)
 	if step.Action == Add {
 		progress.Surge = new(max(surge, min(surge+step.Count, p.live()+step.Count-progress.Start)))

@@ -116,8 +116,10 @@ type world struct {
 	// origin is the live count when the rollout began, whatever the engine records.
 	origin int
 	// grown is how many members the autoscaler has added since then.
-	grown  int
-	nextID int
+	grown int
+	// dropped is how many failed members an autoscaled pool need not replace.
+	dropped int
+	nextID  int
 	// mischief is how many more failures, restarts, reverts and autoscaler moves may happen.
 	mischief int
 }
@@ -245,9 +247,13 @@ func (w *world) record(progress *Progress) {
 		return
 	}
 	if w.Progress == nil {
-		w.origin, w.grown = w.live(), 0
+		w.origin, w.grown, w.dropped = w.live(), 0, 0
+		if w.goal.Size.Autoscaling && !slices.ContainsFunc(w.Members, func(m Member) bool { return m.Outdated && m.State != Leaving }) {
+			w.dropped = w.count(Failed)
+		}
 	}
-	if progress.Start < w.origin || progress.Start > w.origin+w.grown {
+	fewest, most := w.origin-w.dropped, max(w.origin, w.goal.Size.Target(w.origin))+w.grown
+	if progress.Start < min(fewest, w.goal.Size.Target(fewest)) || progress.Start > most {
 		w.Fatalf("recorded %d for a pool that began with %d and grew by %d", progress.Start, w.origin, w.grown)
 	}
 	w.Progress = progress
@@ -268,7 +274,7 @@ func (w *world) step() (done bool) {
 	case Broken:
 		w.restart()
 	case Finish:
-		if count := w.goal.Size.Target(w.origin); w.count(Ready) < count {
+		if count := w.goal.Size.Target(w.origin - w.dropped); w.count(Ready) < count {
 			w.Fatalf("finished with %d ready of %d", w.count(Ready), count)
 		}
 		w.Progress = nil
@@ -324,7 +330,7 @@ func TestEveryRolloutKeepsItsLimitsAndEnds(t *testing.T) {
 				w.interfere()
 			}
 		})
-		if calm && w.live() != size.Target(initial) {
+		if calm && w.live() != size.Target(initial-w.dropped) {
 			t.Fatalf("done with %+v, from %d members", w.Members, initial)
 		}
 	})

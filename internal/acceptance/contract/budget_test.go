@@ -1,6 +1,7 @@
 package contract_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
@@ -39,5 +40,28 @@ func TestANewPoolIsHeldToItsBudgetWhileAnotherIsRemoved(t *testing.T) {
 		// One step at a time, the removal comes before the size is known.
 		p.TryApply("-parallelism=1", acctest.PlanFile).ExpectError("over the budget")
 		acctest.Equal(t, "members of the new pool", p.everyMember().Of(small), nil)
+	})
+}
+
+func TestARenamedBlockThatIsOverItsBudgetKeepsTheOldPool(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		c := config{Size: fixed(2), Budget: "100"}
+		first := p.kind.Write(config{Name: "first"})
+		p.Write("base.tf", first+p.kind.Write(config{Name: "second", Extra: "depends_on = [" + p.kind.Address("first") + "]"}))
+		p.configure(c).Apply()
+		// With a dependency, the new block is planned after the old one's refresh, as a tainted pool would be.
+		c.Extra = "depends_on = [" + p.kind.Address("second") + "]"
+		p.Config(strings.Replace(p.kind.Write(c.On(large)), `"web" {`, `"other" {`, 1))
+		p.TryApply().ExpectError("over the budget")
+		acctest.Equal(t, "ready members", len(p.ready().Of(small)), 4)
+	})
+}
+
+func TestAReplacementOfUnknownSizeWarnsThatItsBudgetCannotHold(t *testing.T) {
+	onEveryKind(t, func(_ *testing.T, p *pool) {
+		c := config{Size: fixed(1), Budget: "100", Rollout: `strategy = "recreate"`}
+		p.configure(c).Apply()
+		p.Write("late.tf", `resource "terraform_data" "late" { input = 5 }`)
+		p.configure(c.On(large).Sized("size = terraform_data.late.output")).Plan().ExpectWarning("budget cannot stop this replacement")
 	})
 }

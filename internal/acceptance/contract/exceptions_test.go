@@ -17,6 +17,7 @@ const (
 	growsFromATemplate
 	hasBoundsInTheCloud
 	hasMinAvailable
+	tellsFailedFromStopped
 )
 
 // exceptions is the only place where a kind may be excused from a scenario, or from a part of one.
@@ -52,6 +53,10 @@ var exceptions = []struct {
 	{
 		hasMinAvailable, []*poolkind.Kind{poolkind.Kapsule, poolkind.Kops, poolkind.SKS},
 		"Only an Exoscale instance pool has a min_available setting.",
+	},
+	{
+		tellsFailedFromStopped, []*poolkind.Kind{poolkind.Kops},
+		"A server that failed to boot looks like one that a person stopped, so it is started again and never dropped.",
 	},
 }
 

@@ -120,3 +120,42 @@ func TestARolloutWithNoQuotaToSurgeSaysHowToGoOn(t *testing.T) {
 		p.expectRemoved(2)
 	})
 }
+
+func TestTheOldMachineGetsItsFloorBackAfterARolloutWithNoSurge(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		c := config{Size: autoscaled(1, 3), Rollout: noSurge}
+		p.configure(c).Apply()
+		for range 2 {
+			p.failRollout(c.On(medium), 0)
+			p.Settle()
+			acctest.Equal(t, "ready members of the old machine", len(p.ready().Of(small)), 1)
+		}
+		p.cloud.Grow(1)
+		acctest.Equal(t, "ready members after growth", len(p.ready().Of(small)), 2)
+	}, growsFromATemplate)
+}
+
+func TestGrowthGetsTheOldMachineAfterAKilledRolloutFailsAgain(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		c := config{Size: autoscaled(2, 9), Rollout: "max_surge = 1"}
+		p.configure(c).Apply()
+		p.cloud.SetBoot(medium, poolkind.Fails, 0)
+		p.killWhen(c.On(medium), func() bool { return len(p.members().Of(medium)) > 0 })
+		p.failRollout(c.On(medium), 0)
+		p.cloud.Grow(2)
+		acctest.Equal(t, "ready members of the old machine", len(p.ready().Of(small)), 4)
+	}, growsFromATemplate)
+}
+
+func TestAFailedMemberTakesNoRoomFromTheAutoscaler(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		c := config{Size: autoscaled(2, 3)}
+		p.configure(c).Apply()
+		p.failRollout(c.On(medium), 0)
+		for _, group := range p.cloud.Groups() {
+			if group.Machine == small {
+				acctest.Equal(t, "the size that the autoscaler sees", group.Size, 2)
+			}
+		}
+	}, growsFromATemplate)
+}

@@ -133,3 +133,39 @@ func (p *pool) interruptFirstNewMember(c config) config {
 	p.expectFailure(p.configure(c).TryApply())
 	return c
 }
+
+// stopHalfWay applies a configuration, and has the cloud refuse all but so many removals.
+func (p *pool) stopHalfWay(c config, removals int) {
+	p.t.Helper()
+	p.cloud.RefuseRemovals(removals)
+	p.configure(c).TryApply().ExpectError("403")
+	p.ClearFaults()
+	p.Settle()
+}
+
+// killWhen applies a configuration, and kills the provider once a condition holds.
+func (p *pool) killWhen(c config, condition func() bool) {
+	p.t.Helper()
+	p.Separate()
+	p.When(condition, p.KillProvider)
+	p.expectFailure(p.configure(c).TryApply())
+	p.Rejoin()
+	p.Settle()
+}
+
+// scaleDown removes members of one machine until so many of it are left, as an autoscaler or a person would.
+func (p *pool) scaleDown(machine poolkind.Machine, left int) {
+	p.t.Helper()
+	members := p.members().Of(machine)
+	switch p.kind {
+	case poolkind.Kapsule:
+		p.Must(p.Kapsule.Autoscale(members[0].GroupID, left))
+	case poolkind.Kops:
+		for _, m := range members[left:] {
+			p.Must(p.Instance.DeleteServer(m.ID))
+		}
+	default:
+		p.cloud.Resize(len(p.members()) - len(members) + left)
+	}
+	p.Settle()
+}

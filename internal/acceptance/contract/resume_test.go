@@ -68,7 +68,7 @@ func TestTheStartingCountSurvivesWhenNoMemberIsLeft(t *testing.T) {
 				p.holdLimits(0, 1)
 				obstruct(p)
 				p.expectFailure(p.configure(c.On(medium)).TryApply())
-				acctest.Equal(t, "ready members when the rollout stopped", p.ready(), nil)
+				acctest.Equal(t, "new members when the rollout stopped", p.ready().Of(medium), nil)
 
 				p.Rejoin()
 				p.cloud.SetQuota(-1)
@@ -93,4 +93,81 @@ func TestMinReadyTimeDoesNotRestartWithEachApply(t *testing.T) {
 		result.ExpectSuccess()
 		p.expectSettled(1, medium)
 	})
+}
+
+func TestAResizeThatCameWithARolloutIsKept(t *testing.T) {
+	t.Parallel()
+	for name, sizes := range map[string]struct{ from, to int }{"growth": {2, 6}, "shrink": {6, 2}} {
+		t.Run(name, func(t *testing.T) {
+			onEveryKind(t, func(_ *testing.T, p *pool) {
+				c := config{Size: fixed(sizes.from), Rollout: "max_surge = 1"}
+				p.configure(c).Apply()
+				if sizes.to > sizes.from {
+					p.stopHalfWay(c.On(medium).Sized(fixed(sizes.to)), 0)
+				} else {
+					p.failRollout(c.On(medium).Sized(fixed(sizes.to)), 1)
+				}
+				// Nothing but the cloud now says what the count should be.
+				want := min(len(p.ready()), max(sizes.from, sizes.to))
+				p.configure(c.On(large).Sized(autoscaled(1, 10))).Apply()
+				p.expectSettled(want, large)
+			})
+		})
+	}
+}
+
+func TestGrowthIsKeptAfterTheSurgeWasScaledAway(t *testing.T) {
+	onEveryKind(t, func(_ *testing.T, p *pool) {
+		c := config{Size: autoscaledFrom(4, 1, 20), Rollout: `max_surge = "100%"`}
+		p.configure(c).Apply()
+		p.stopHalfWay(c.On(medium), 0)
+		p.scaleDown(medium, 1)
+		p.Apply("-refresh-only")
+		p.cloud.Grow(3)
+		p.Apply()
+		p.expectSettled(7, medium)
+	})
+}
+
+func TestThePlanSaysThatARolloutGoesBackToItsStartingCount(t *testing.T) {
+	onEveryKind(t, func(_ *testing.T, p *pool) {
+		c := config{Size: autoscaledFrom(6, 1, 10), Rollout: "max_surge = 1"}
+		p.configure(c).Apply()
+		p.failRollout(c.On(medium), 0)
+		p.scaleDown(small, 2)
+		p.Plan().ExpectWarning("will be added", "began with 6")
+	})
+}
+
+func TestTheStartingCountSurvivesTheLossOfAllNewMembers(t *testing.T) {
+	t.Parallel()
+	p := newPool(t, poolkind.Kops)
+	c := config{Size: autoscaledFrom(4, 1, 9), Rollout: "max_surge = 1"}
+	p.configure(c).Apply()
+	p.stopHalfWay(c.On(medium), 2)
+	p.scaleDown(medium, 0)
+	p.Apply()
+	p.expectSettled(4, medium)
+}
+
+func TestMembersThatFailInAKilledResizeAreReplaced(t *testing.T) {
+	onEveryKind(t, func(_ *testing.T, p *pool) {
+		p.configure(config{Size: fixed(2)}).Apply()
+		p.cloud.SetBoot(small, poolkind.Fails, 0)
+		p.killWhen(config{Size: fixed(4)}, func() bool { return len(p.members()) == 4 })
+		p.cloud.SetBoot(small, poolkind.Boots, 0)
+		p.Apply()
+		p.expectSettled(4, small)
+	})
+}
+
+func TestAFloorThatCouldNotBeReachedCanBeLoweredAgain(t *testing.T) {
+	onEveryKind(t, func(_ *testing.T, p *pool) {
+		p.configure(config{Size: autoscaled(2, 9)}).Apply()
+		p.cloud.SetBoot(small, poolkind.Fails, 0)
+		p.expectFailure(p.configure(config{Size: autoscaled(5, 9)}).TryApply())
+		p.Settle()
+		p.configure(config{Size: autoscaled(2, 9)}).Apply()
+		p.expectSettled(2, small)
+	}, tellsFailedFromStopped)
 }

@@ -115,12 +115,12 @@ func TestAControlPlaneGroupLeftEmptyByAKillBlocksTheOthers(t *testing.T) {
 	stop := w.holdLimits(controlPlaneTag, 2, 3)
 	w.killAt(core.Fault{Method: "DELETE", Path: "*/servers/*"})
 	w.Config(onePlane("a", cloudOnly, bigger) + onePlane("b", cloudOnly, bigger) + onePlane("c", cloudOnly)).TryApply("-target=" + resourceType + ".a")
-	w.TryApply("-target="+resourceType+".b").ExpectError(`group "a" has no server`, "kubepool-awaits=a")
+	w.TryApply("-target="+resourceType+".b").ExpectError(`group "a" has no server`, "kubepool-peer=a")
 	w.Apply("-target=" + resourceType + ".a")
 	w.Apply()
 	stop()
 	equal(t, "types", w.planeTypes(), "DEV1-M DEV1-L DEV1-L")
-	equal(t, "marks left", len(w.Instance.Servers("kubepool-awaits=a"))+len(w.Instance.Servers("kubepool-awaits=b")), 0)
+	equal(t, "servers that expect group a", len(w.Instance.Servers("kubepool-peer=a")), 1)
 	w.destroyAll()
 }
 

@@ -35,7 +35,7 @@ type driver struct {
 }
 
 func (d *driver) Job() lifecycle.Job {
-	return lifecycle.Job{What: fmt.Sprintf("pool %q", d.name), Goal: d.goal, Waiter: cloudapi.Waiter{Interval: time.Millisecond}}
+	return lifecycle.Job{What: fmt.Sprintf("pool %q", d.name), Name: d.name, Goal: d.goal, Waiter: cloudapi.Waiter{Interval: time.Millisecond}}
 }
 
 func (d *driver) Adopt(_ context.Context, late bool) (bool, error) {
@@ -52,6 +52,22 @@ func (d *driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	seen, err := d.Observe(ctx)
 	return lifecycle.Situation{Observation: seen}, err
 }
+
+func (d *driver) Announcement(context.Context) (lifecycle.Announcement, error) {
+	if p := d.pools[d.name]; p != nil {
+		return lifecycle.Announcement{Newest: p.marks.Run}, nil
+	}
+	return lifecycle.Announcement{Blank: true}, nil
+}
+
+func (d *driver) Announce(_ context.Context, run ownership.Run) error {
+	if p := d.pools[d.name]; p != nil {
+		p.marks.Run = run
+	}
+	return nil
+}
+
+func (d *driver) Withdraw(ctx context.Context, _ ownership.Run) error { return d.Announce(ctx, "") }
 
 func (d *driver) Configure(context.Context) error {
 	if d.pools[d.name] == nil {

@@ -136,6 +136,7 @@ func (s *Service) Refs(ctx context.Context, cluster kops.Cluster) ([]Ref, error)
 // Import reads a group that no state knows, and finds the balancer that it serves the API through.
 func (s *Service) Import(ctx context.Context, ref Ref) (*Group, error) {
 	t := s.track(ref)
+	clear(t.vouched) // the servers come from the list, and may include copies
 	g, err := t.look(ctx, cloudapi.Cached)
 	switch {
 	case err != nil:

@@ -36,18 +36,36 @@ type boot struct {
 
 // Add implements rollout.Pool. It returns once the new members run and are in the balancer.
 func (r *Driver) Add(ctx context.Context, n int) error {
-	if err := r.resolveMachine(ctx); err != nil {
+	if err := cmp.Or(r.checkNotDoubling(), r.resolveMachine(ctx)); err != nil {
 		return err
 	}
-	boots := make([]*boot, n)
-	for i := range boots {
-		boots[i] = &boot{}
+	// The first server goes alone, since a group would add servers that it does not count for ever.
+	first, err := r.createServer(ctx)
+	if err == nil && !r.owns(first) {
+		err = r.removeStranger(ctx, first)
+	}
+	if err != nil {
+		return err
+	}
+	boots := []*boot{{server: first}}
+	for range n - 1 {
+		boots = append(boots, &boot{})
 	}
 	built, err := keepDone(boots, func(b *boot) error { return r.build(ctx, b) })
 	if err = errors.Join(err, r.settleAddresses(ctx, built), r.awaitRunning(ctx, built)); ctx.Err() != nil {
 		return cmp.Or(err, ctx.Err())
 	}
 	return errors.Join(err, r.join(ctx))
+}
+
+// removeStranger deletes a server that was just made, and whose tags do not make it a member.
+func (r *Driver) removeStranger(ctx context.Context, server *instance.Server) error {
+	refusal := fmt.Errorf("the new %s came back with the tags %q, which do not make it a member of %s, so it was deleted and no more were made",
+		describe(server), server.Tags, r.ref.what())
+	if err := r.readRoots(ctx, []*instance.Server{server}, cloudapi.Fresh); err != nil {
+		return errors.Join(refusal, err)
+	}
+	return errors.Join(refusal, r.removeUndrained(ctx, []*Member{{Server: server, root: r.roots[server.ID]}}))
 }
 
 // settleAddresses takes the mark of an unfinished create off the addresses while their servers
@@ -60,7 +78,7 @@ func (r *Driver) settleAddresses(ctx context.Context, built []*boot) error {
 		for _, held := range b.server.PublicIPs {
 			ip, err := r.kops.Address(ctx, r.ref.locate(held.ID))
 			if ip != nil && r.ref.ownsPart(ip.Tags) {
-				err = r.tagAddress(ctx, ip, r.partTags(b.server.Name, false))
+				err = r.tagAddress(ctx, ip, r.partTags(b.server, false))
 			}
 			if err != nil {
 				return err
@@ -96,7 +114,13 @@ func (r *Driver) build(ctx context.Context, b *boot) (err error) {
 	if ctx.Err() != nil {
 		return nil
 	}
-	if b.server, err = r.createServer(ctx, r.ref.Name+"-"+strings.ToLower(rand.Text()[:suffixLength])); err != nil {
+	if b.server == nil {
+		b.server, err = r.createServer(ctx)
+	}
+	if err == nil {
+		err = r.claimWhileStarting(ctx, b.server.ID)
+	}
+	if err != nil {
 		return err
 	}
 	for _, step := range []func(context.Context, *instance.Server) error{r.attachNetwork, r.setUserData, r.finishRoot} {
@@ -132,11 +156,13 @@ func createOnce[T any](ctx context.Context, r *Driver, operation string, create,
 func (r *Driver) createAddress(ctx context.Context, server string) (*instance.IP, error) {
 	scope, operation := r.ref.Cluster.Scope, fmt.Sprintf("reserve an address for server %q", server)
 	return createOnce(ctx, r, operation, func(ctx context.Context) (*instance.IP, error) {
+		tags := r.partTags(&instance.Server{Name: server}, r.creating)(nil)
 		got, err := scaleway.Call(ctx, operation, r.kops.Instance.CreateIP,
-			&instance.CreateIPRequest{Zone: scope.Zone, Project: &scope.ProjectID, Type: instance.IPTypeRoutedIPv4, Tags: r.partTags(server, r.creating)(nil)})
+			&instance.CreateIPRequest{Zone: scope.Zone, Project: &scope.ProjectID, Type: instance.IPTypeRoutedIPv4, Tags: tags})
 		if err != nil || got.IP == nil || got.IP.ID == "" {
 			return nil, err
 		}
+		r.kops.Made.Note(got.IP.ID)
 		return got.IP, nil
 	}, func(ctx context.Context) (*instance.IP, error) {
 		listed, err := r.kops.Addresses.Fresh(ctx, scope)
@@ -165,7 +191,8 @@ func (r *Driver) serverRequest(name string) *instance.CreateServerRequest {
 	}
 }
 
-func (r *Driver) createServer(ctx context.Context, name string) (*instance.Server, error) {
+func (r *Driver) createServer(ctx context.Context) (*instance.Server, error) {
+	name := r.ref.Name + "-" + strings.ToLower(rand.Text()[:suffixLength])
 	request := r.serverRequest(name)
 	if r.spec.PublicIP == FlexibleIP {
 		ip, err := r.createAddress(ctx, name)
@@ -187,7 +214,11 @@ func (r *Driver) createServer(ctx context.Context, name string) (*instance.Serve
 	})
 	switch {
 	case err == nil:
-		r.locked(func() { r.known[server.ID] = true })
+		r.locked(func() { r.known[server.ID], r.vouched[server.ID], r.expected[server.ID] = true, true, true })
+		r.kops.Made.Note(server.ID)
+		if root := rootSlot(server); root != nil {
+			r.kops.Made.Note(root.ID)
+		}
 	case request.PublicIPs != nil && ctx.Err() == nil:
 		if failure := r.release(ctx, (*request.PublicIPs)[0], ""); failure != nil {
 			r.locked(func() { r.unsure = true })
@@ -262,7 +293,7 @@ func (r *Driver) finishRoot(ctx context.Context, server *instance.Server) error 
 			return cmp.Or(err, readErr)
 		}
 	}
-	return r.kops.TagVolume(ctx, kops.APIOf(slot), ref, r.partTags(server.Name, false))
+	return r.kops.TagVolume(ctx, kops.APIOf(slot), ref, r.partTags(server, false))
 }
 
 // awaitRunning powers on the servers that are not, and waits for them all.

@@ -43,7 +43,9 @@ func (s *Service) DeleteServer(ctx context.Context, order ServerDeletion) error 
 	r.report = func(_ context.Context, message string) { order.Progress(message) }
 	r.kubernetes.Peers = r.clusterServers
 	err = r.deleteOne(ctx, server.ID)
-	r.gate.leave(err)
+	cleanup, cancel := cloudapi.Cleanup(ctx)
+	defer cancel()
+	r.leaveControlPlane(cleanup, err)
 	return err
 }
 

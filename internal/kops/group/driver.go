@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kops/turn"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -25,8 +27,14 @@ type Driver struct {
 	Order
 	spec       Spec
 	kubernetes *kubenodes.Cluster
-	gate       gate
-	report     func(context.Context, string)
+	announcement
+	// These are for a control-plane group. actBy is when the last check of the control plane is out of date.
+	gate      gate
+	claim     *claim
+	contender turn.Contender
+	actBy     time.Time
+
+	report func(context.Context, string)
 
 	// found is the group as Check found it.
 	found *Group
@@ -51,6 +59,8 @@ type Order struct {
 	MayRoll, Queues bool
 	// WithVolumes has a delete take the attached volumes that no other resource owns.
 	WithVolumes bool
+	// Warn adds a warning to the result of a delete.
+	Warn func(problem.Problem)
 }
 
 // Driver makes no request. For a delete, spec is the last one applied.
@@ -70,6 +80,7 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 		r.floor = spec.Size.Floor()
 	}
 	r.report = func(ctx context.Context, message string) { tflog.Info(ctx, message) }
+	r.expected, r.claim = map[string]bool{}, s.newClaim(ref.Cluster.Scope)
 	r.gate = gate{plane: s.plane(ref.Cluster), group: ref.Name}
 	r.kubernetes = kubenodes.NewCluster(providerid.Scaleway, ref.what(), spec.Policy, spec.Connect)
 	return r
@@ -78,9 +89,7 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 // Job implements lifecycle.Driver.
 func (r *Driver) Job() lifecycle.Job {
 	job := lifecycle.Job{What: r.ref.what(), Waiter: r.kops.Waiter, Kubernetes: r.kubernetes, Goal: scaling.Goal{Size: r.spec.Size, Policy: r.spec.Policy}}
-	if r.Operation == lifecycle.Create {
-		job.NewName = r.ref.Cluster.ProjectID + "/" + r.ref.ID()
-	}
+	job.Name, job.TakesName = r.ref.Cluster.ProjectID+"/"+r.ref.ID(), r.Operation == lifecycle.Create
 	if r.Queues {
 		job.Queue = ClusterKey(r.ref.Cluster)
 	}
@@ -104,7 +113,7 @@ func (r *Driver) Adopt(ctx context.Context, late bool) (bool, error) {
 		if err := errors.Join(r.resolveMachine(ctx), r.checkBalancer(ctx)); err != nil {
 			return false, err
 		}
-		r.announce(nil)
+		r.tellOtherGroups(nil)
 	}
 	return r.adopt(ctx, !late)
 }
@@ -126,6 +135,7 @@ func (r *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	situation := lifecycle.Situation{
 		Observation: rollout.Observation{Members: standings(g.Members, r.spec.Template), Progress: r.progress},
 		Creating:    r.creating,
+		Interrupted: g.interrupted(),
 		Cordoned:    slices.ContainsFunc(g.Members, (*Member).leaving),
 		Changing:    slices.ContainsFunc(g.Members, func(m *Member) bool { return !m.running() }),
 	}
@@ -133,15 +143,15 @@ func (r *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 		return situation, nil
 	}
 	r.membersLocalGB = largestLocalRoot(g.Members)
-	r.announce(g.Members)
+	r.tellOtherGroups(g.Members)
 	return situation, r.checkUpdate(ctx, g)
 }
 
 func (r *Driver) checkUpdate(ctx context.Context, g *Group) error {
-	if len(g.Taken) > 0 && r.spec.Size.Target(len(g.Members)) > len(g.Members) {
-		return problem.Errorf("", "New servers would double the group",
-			"Another resource now owns %s, so nothing was changed. Remove this resource from the configuration, "+
-				"or run `terraform state rm` on it and import it again.", g.TakenOver(r.ref).What)
+	if r.spec.Size.Target(len(g.Members)) > len(g.Members) || slices.ContainsFunc(g.Members, r.replaces) {
+		if err := r.checkNotDoubling(); err != nil {
+			return err
+		}
 	}
 	if r.spec.ImageID == "" || slices.ContainsFunc(g.Members, r.replaces) {
 		if err := r.resolveMachine(ctx); err != nil {
@@ -176,6 +186,11 @@ func (r *Driver) clusterServers(ctx context.Context) ([]scaling.Member, error) {
 // Configure implements lifecycle.Driver. Tags and the security group are written by Settle, so that no server is updated twice.
 func (r *Driver) Configure(ctx context.Context) error {
 	g := r.found
+	if len(g.Members) == 1 && (!g.Members[0].running() || r.progress != nil && !r.replaces(g.Members[0])) {
+		if err := r.claimWhileStarting(ctx, g.Members[0].ID); err != nil {
+			return err
+		}
+	}
 	if err := r.repair(ctx, g); err != nil {
 		return err
 	}
@@ -189,7 +204,7 @@ func (r *Driver) Configure(ctx context.Context) error {
 
 // Conclude implements lifecycle.Driver. After a failed create, it returns nil only when it is certain that nothing exists.
 func (r *Driver) Conclude(ctx context.Context, failure error) (*Group, error) {
-	r.gate.leave(failure)
+	r.leaveControlPlane(ctx, failure)
 	if r.Operation == lifecycle.Delete {
 		return nil, failure
 	}
@@ -209,6 +224,14 @@ func (r *Driver) Conclude(ctx context.Context, failure error) (*Group, error) {
 	return g, failure
 }
 
+// leaveControlPlane gives up both turns.
+func (r *Driver) leaveControlPlane(ctx context.Context, outcome error) {
+	if err := r.claim.drop(ctx); err != nil {
+		tflog.Warn(ctx, "The claim to the control-plane turn is left to lapse: "+err.Error())
+	}
+	r.gate.leave(outcome)
+}
+
 const maxDestroyPasses = 5
 
 // Destroy implements lifecycle.Driver. It tears down every member, and sweeps what earlier runs left.
@@ -223,7 +246,10 @@ func (r *Driver) Destroy(ctx context.Context) error {
 			return err
 		}
 		if pass > 0 && g.Empty() {
-			return r.noteVacancy(ctx, false)
+			for _, warning := range g.Lookalikes() {
+				r.Warn(warning)
+			}
+			return r.leaveRoster(ctx)
 		}
 		if err := r.destroy(ctx, g); err != nil {
 			cleanup, cancel := cloudapi.Cleanup(ctx)

@@ -4,20 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
-	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
-	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
-	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 )
 
 // The gate lets one control-plane server go at a time, and only while all the others are healthy.
-// Terraform updates the groups in parallel, so each has a gate of its own, and they share a plane.
+// Terraform updates the groups in parallel, so each has a gate of its own, and those of one process share a plane.
 
 // standing is something that a group does in this run, and that the other groups' gates have to allow for.
 type standing int
@@ -151,8 +146,8 @@ func (g *gate) decide(healthy, sawDestroy, timeIsUp bool) verdict {
 	return refuse
 }
 
-// announce tells the gates of other groups what this one, with these members, is about to do.
-func (r *Driver) announce(members []*Member) {
+// tellOtherGroups tells the gates of other groups what this one, with these members, is about to do.
+func (r *Driver) tellOtherGroups(members []*Member) {
 	if !r.isControlPlane() {
 		return
 	}
@@ -160,81 +155,4 @@ func (r *Driver) announce(members []*Member) {
 	r.gate.plane.set(r.ref.Name, expectAServer, wantsServer)
 	r.gate.plane.set(r.ref.Name, startAServer, wantsServer && !slices.ContainsFunc(members, (*Member).running))
 	r.gate.plane.set(r.ref.Name, finishARemoval, slices.ContainsFunc(members, (*Member).leaving))
-}
-
-// holdBackOtherGroups begins a destroy: it waits for a replacement that is under way, and keeps others from
-// starting. It asks nothing of the control plane's health, and destroys do not wait for each other.
-func (r *Driver) holdBackOtherGroups(ctx context.Context) error {
-	if !r.destroying || !r.isControlPlane() || slices.Contains(r.gate.plane.groupsThat(areDestroyed), r.ref.Name) {
-		return nil
-	}
-	r.gate.plane.set(r.ref.Name, expectAServer, false)
-	if err := r.gate.takeTurn(ctx); err != nil {
-		return err
-	}
-	r.gate.plane.set(r.ref.Name, areDestroyed, true)
-	r.gate.giveUpTurn()
-	return nil
-}
-
-// ErrOutage refuses to take away a cluster's only control-plane server.
-var ErrOutage = problem.Errorf("rollout.max_unavailable", "This takes the whole control plane down",
-	"The group holds the cluster's only control-plane server, so the Kubernetes API is down until a successor is up. "+
-		"To accept that, set rollout.max_unavailable = 1.")
-
-// passGate returns once the victims may go.
-func (r *Driver) passGate(ctx context.Context, victims []*Member) error {
-	if !r.isControlPlane() || r.Operation != lifecycle.Update || !slices.ContainsFunc(victims, (*Member).running) {
-		return nil
-	}
-	if len(victims) > 1 {
-		return fmt.Errorf("%d control-plane servers of %s would go at once; remove them one by one with the action kubepool_kops_delete_server",
-			len(victims), r.ref.what())
-	}
-	var deadline time.Time
-	for {
-		if err := r.gate.takeTurn(ctx); err != nil {
-			return err
-		}
-		if deadline.IsZero() {
-			r.report(ctx, "Checking the rest of the control plane")
-			deadline = time.Now().Add(r.spec.Policy.ReadyTimeout)
-		}
-		sawDestroy := len(r.gate.plane.groupsThat(areDestroyed)) > 0
-		sole, trouble, err := r.awaitHealthyPeers(ctx, victims[0])
-		if err != nil {
-			return err
-		}
-		switch r.gate.decide(len(trouble) == 0, sawDestroy, time.Now().After(deadline)) {
-		case pass:
-			if sole && !r.spec.AllowOutage {
-				return ErrOutage
-			}
-			r.gate.phase, r.gate.sole = passed, sole
-			return nil
-		case giveWay:
-			r.gate.giveUpTurn()
-		case refuse:
-			return fmt.Errorf("%s %w, because the rest of the control plane is not healthy: %s. Fix that first",
-				describe(victims[0].Server), rollout.ErrRefused, strings.Join(trouble, "; "))
-		}
-	}
-}
-
-// awaitHealthyPeers polls for as long as a list or a health check may lag. sole says that there are no peers.
-func (r *Driver) awaitHealthyPeers(ctx context.Context, victim *Member) (sole bool, trouble []string, err error) {
-	_, err = r.kops.Waiter.Appears(ctx, func(ctx context.Context) (_ bool, err error) {
-		if err := r.gate.plane.checkNotFailed(); err != nil {
-			return false, err
-		}
-		trouble = nil
-		for _, name := range r.gate.plane.groupsThat(areDestroyed) {
-			trouble = append(trouble, fmt.Sprintf("group %q is being destroyed", name))
-		}
-		if len(trouble) == 0 {
-			sole, trouble, err = r.examinePeers(ctx, victim)
-		}
-		return len(trouble) == 0, err
-	})
-	return sole, trouble, err
 }

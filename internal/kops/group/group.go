@@ -109,7 +109,7 @@ type Group struct {
 	BackendAddresses []string
 	// ImageID is set by an operation that resolved the image.
 	ImageID string
-	// Taken are former members that bear another resource's token.
+	// Taken are the servers under the group's name that bear another resource's token.
 	Taken []*instance.Server
 
 	// backends is what the balancer lacks and has too many of.
@@ -117,11 +117,9 @@ type Group struct {
 	// leftovers outlived their server; doomed volumes were to go with an interrupted destroy.
 	leftovers []*departure
 	doomed    []*kops.Volume
-}
-
-// TakenOver describes Taken, which must not be empty.
-func (g *Group) TakenOver(ref Ref) ownership.TakenOver {
-	return ownership.TakenOver{What: problem.Count(len(g.Taken), "server") + " of " + ref.what(), Owner: readMarks(g.Taken[0].Tags).Owner}
+	kept      []keptRoot
+	// copies and disowned servers look like members, and are not.
+	copies, disowned []*instance.Server
 }
 
 // progress is nil unless a rollout is unfinished.
@@ -166,7 +164,14 @@ func (g *Group) Unfinished(tags []string) []string {
 	note(len(g.doomed), "volume", " marked by a destroy that did not finish")
 	note(len(g.backends.Add), "server", " missing from the load balancer")
 	note(len(g.backends.Remove), "stale server", " in the load balancer")
+	if len(work) == 0 && g.interrupted() {
+		work = append(work, ownership.UnfinishedRun)
+	}
 	return work
+}
+
+func (g *Group) interrupted() bool {
+	return slices.ContainsFunc(g.Members, func(m *Member) bool { return m.marks.Run != "" || m.marks.turn != "" })
 }
 
 // Shared gives the value that all members have, or else the zero value and false.

@@ -57,9 +57,9 @@ func TestSatisfies(t *testing.T) {
 // Marks and digests are on users' servers, so a change to them would replace every member.
 func TestTheStoredFormatStaysTheSame(t *testing.T) {
 	m := marks{
-		Marks: ownership.Marks{Owner: "me"}, userData: Digest("s3-secret"), floor: 2, leaving: true, server: "nodes-a", doomedBy: "you", awaits: []string{"cp-1"},
+		Marks: ownership.Marks{Owner: "me"}, userData: Digest("s3-secret"), floor: 2, leaving: true, server: "nodes-a", doomedBy: "you", peers: []string{"cp-1"},
 	}
-	want := []string{"theirs", "kubepool-owner=me", "kubepool-user-data=39b968182914dd72", "kubepool-floor=2", "kubepool-leaving=true", "kubepool-server=nodes-a", "kubepool-destroy=you", "kubepool-awaits=cp-1"}
+	want := []string{"theirs", "kubepool-owner=me", "kubepool-user-data=39b968182914dd72", "kubepool-floor=2", "kubepool-leaving=true", "kubepool-server=nodes-a", "kubepool-destroy=you", "kubepool-peer=cp-1"}
 	if got := m.on([]string{"kubepool-owner=old", "theirs"}); !slices.Equal(got, want) {
 		t.Errorf("tags = %q, want %q", got, want)
 	}

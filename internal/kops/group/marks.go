@@ -15,7 +15,11 @@ const (
 	leavingKey  = ownership.Prefix + "leaving="
 	serverKey   = ownership.Prefix + "server="
 	doomedKey   = ownership.Prefix + "destroy="
-	awaitsKey   = ownership.Prefix + "awaits="
+	serverIDKey = ownership.Prefix + "server-id="
+	turnKey     = ownership.Prefix + "turn="
+	peerKey     = ownership.Prefix + "peer="
+	// awaitsKey is release 0.1's peerKey, which it set only during a replacement.
+	awaitsKey = ownership.Prefix + "awaits="
 )
 
 // marks is what a group records on its objects. Inputs is the digest of rollout.triggers.
@@ -27,13 +31,14 @@ type marks struct {
 	floor int
 	// leaving is set on a server before it is cordoned, so that a killed apply shows in the next plan.
 	leaving bool
-	// server names the member that a root volume or an address goes with.
-	server string
+	// server and serverID say which member a root volume or an address goes with. An address is reserved before the ID is known.
+	server, serverID string
 	// doomedBy is the token of a group that is being destroyed together with this attached volume.
 	// It is no claim of ownership, so only a destroy acts on it.
 	doomedBy string
-	// awaits names, on a control-plane server, the other groups whose server is being replaced.
-	awaits []string
+	// On a control-plane server, turn is a turn.Claim, and peers is the roster of the other groups.
+	turn  string
+	peers []string
 }
 
 func readMarks(tags []string) marks {
@@ -46,15 +51,18 @@ func readMarks(tags []string) marks {
 		return ""
 	}
 	floor, _ := strconv.Atoi(value(floorKey))
-	var awaits []string
+	var peers []string
 	for _, tag := range tags {
-		if name, ok := strings.CutPrefix(tag, awaitsKey); ok {
-			awaits = append(awaits, name)
+		for _, key := range []string{peerKey, awaitsKey} {
+			if name, ok := strings.CutPrefix(tag, key); ok {
+				peers = append(peers, name)
+			}
 		}
 	}
 	return marks{
 		Marks: ownership.FromTags(tags), userData: value(userDataKey), floor: floor,
-		leaving: value(leavingKey) != "", server: value(serverKey), doomedBy: value(doomedKey), awaits: awaits,
+		leaving: value(leavingKey) != "", server: value(serverKey), doomedBy: value(doomedKey),
+		serverID: value(serverIDKey), turn: value(turnKey), peers: peers,
 	}
 }
 
@@ -71,8 +79,10 @@ func (m marks) on(tags []string) []string {
 	add(leavingKey, "true", m.leaving)
 	add(serverKey, m.server, m.server != "")
 	add(doomedKey, m.doomedBy, m.doomedBy != "")
-	for _, name := range m.awaits {
-		out = append(out, awaitsKey+name)
+	add(serverIDKey, m.serverID, m.serverID != "")
+	add(turnKey, m.turn, m.turn != "")
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(m.peers))) {
+		out = append(out, peerKey+name)
 	}
 	return out
 }

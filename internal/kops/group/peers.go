@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kops/turn"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
@@ -55,52 +57,89 @@ func (s *Service) SoleControlPlane(ctx context.Context, ref Ref) (bool, error) {
 	return len(groups) == 1 && len(groups[ref.Name]) == 1, err
 }
 
-func (r *Driver) examinePeers(ctx context.Context, victim *Member) (sole bool, trouble []string, err error) {
-	groups, err := r.controlPlane(ctx, r.ref.Cluster, cloudapi.Fresh)
-	if err != nil {
-		return false, nil, err
+// peerReport is how the rest of the control plane stands.
+type peerReport struct {
+	trouble []string
+	claims  []turn.Claim
+	// sole is set if there is no other server and none is missing, and vacant if a group has no server.
+	sole, vacant bool
+}
+
+func (p peerReport) pending() string {
+	if len(p.trouble) == 0 {
+		return "this group's turn in the control plane"
 	}
-	for _, name := range r.gate.plane.groupsThat(expectAServer) {
-		if groups[name] == nil {
-			groups[name] = []*instance.Server{}
+	return "the rest of the control plane (" + strings.Join(p.trouble, "; ") + ")"
+}
+
+func claimsOn(servers []*instance.Server) (claims []turn.Claim) {
+	for _, server := range servers {
+		if text := readMarks(server.Tags).turn; text != "" {
+			claims = append(claims, turn.Parse(text))
 		}
 	}
-	var servers []*instance.Server
-	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		before := len(servers)
-		for _, listed := range pick.Where(groups[name], func(s *instance.Server) bool { return s.ID != victim.ID }) {
-			server, err := r.kops.Server(ctx, kops.Scope{Zone: listed.Zone, ProjectID: listed.Project}.Lookup(listed.ID))
+	return claims
+}
+
+// readPeers reads every control-plane server but one directly. It also names the other groups that have etcd volumes or a listed server.
+func (r *Driver) readPeers(ctx context.Context, except string) (servers []*instance.Server, names []string, err error) {
+	groups, err := r.controlPlane(ctx, r.ref.Cluster, cloudapi.Fresh)
+	if err != nil {
+		return nil, nil, err
+	}
+	names = slices.Sorted(maps.Keys(groups))
+	for _, name := range names {
+		for _, listed := range pick.Where(groups[name], func(s *instance.Server) bool { return s.ID != except }) {
+			server, err := r.kops.Server(ctx, lookupOf(listed))
 			if err != nil {
-				return false, nil, err
+				return nil, nil, err
 			}
 			if server != nil {
 				servers = append(servers, server)
 			}
 		}
-		if len(servers) == before && name != r.ref.Name {
-			trouble = append(trouble, fmt.Sprintf("group %q has etcd volumes or is configured, but has no server", name))
-		}
 	}
-	trouble = append(trouble, vacancies(append(slices.Clone(servers), victim.Server))...)
+	return servers, names, nil
+}
+
+func lookupOf(server *instance.Server) kops.Lookup {
+	return kops.Scope{Zone: server.Zone, ProjectID: server.Project}.Lookup(server.ID)
+}
+
+func (r *Driver) examinePeers(ctx context.Context, victim *Member) (report peerReport, err error) {
+	for _, name := range r.gate.plane.groupsThat(areDestroyed) {
+		report.trouble = append(report.trouble, fmt.Sprintf("group %q is being destroyed", name))
+	}
+	if len(report.trouble) > 0 {
+		return report, nil
+	}
+	servers, names, err := r.readPeers(ctx, victim.ID)
+	if err != nil {
+		return report, err
+	}
+	report.claims = claimsOn(servers)
+	report.trouble = vacancies(append(slices.Clone(servers), victim.Server), append(names, r.gate.plane.groupsThat(expectAServer)...))
+	report.vacant = len(report.trouble) > 0
 	if len(servers) == 0 {
-		return len(trouble) == 0, trouble, nil
+		report.sole = !report.vacant
+		return report, nil
 	}
 	peers, err := r.locateAll(ctx, servers, cloudapi.Fresh)
 	if err != nil {
-		return false, nil, err
+		return report, err
 	}
 	diagnose, err := r.healthCheck(ctx, append(peers, victim))
 	if err != nil {
-		return false, nil, err
+		return report, err
 	}
 	for _, peer := range peers {
 		if !peer.running() {
-			trouble = append(trouble, fmt.Sprintf("%s is %s", describe(peer.Server), peer.State))
+			report.trouble = append(report.trouble, fmt.Sprintf("%s is %s", describe(peer.Server), peer.State))
 		} else if fault := diagnose(peer); fault != "" {
-			trouble = append(trouble, describe(peer.Server)+" "+fault)
+			report.trouble = append(report.trouble, describe(peer.Server)+" "+fault)
 		}
 	}
-	return false, trouble, nil
+	return report, nil
 }
 
 // healthCheck gives the best check of a running server that there is: its Node, else the balancer, else none.

@@ -78,8 +78,8 @@ func (r *Driver) keepProgress(ctx context.Context, staying []*Member) error {
 		return nil
 	}
 	staying = pick.Where(staying, func(m *Member) bool { return m.State != instance.ServerStateLocked })
-	recorded := (&Group{Members: staying}).progress()
-	if len(staying) > 0 && (recorded == nil || recorded.Start != r.progress.Start) {
+	// New members are made with the mark. The oldest gets it too, in case they are all lost.
+	if len(staying) > 0 && (staying[0].marks.Progress == nil || staying[0].marks.Progress.Start != r.progress.Start) {
 		if err := r.remarkServer(ctx, staying[0], func(m *marks) { m.Progress = r.progress }); err != nil {
 			return err
 		}
@@ -87,18 +87,18 @@ func (r *Driver) keepProgress(ctx context.Context, staying []*Member) error {
 	if r.spec.Size.Target(r.progress.Start) == 0 {
 		return nil
 	}
-	return r.noteVacancy(ctx, true)
+	_, err := r.joinRoster(ctx)
+	return err
 }
 
 // Remove implements rollout.Pool, for the members of the last BeforeDrain. It returns once they are gone.
 func (r *Driver) Remove(ctx context.Context, _ []scaling.Member) error {
 	members := membersOf(r.departures)
 	var err error
-	switch {
-	case r.drainsFirst():
+	if r.drainsFirst() {
 		err = r.withdrawMembers(ctx, members)
-	case !r.spec.Policy.CloudOnly:
-		err = r.passGate(ctx, members) // again, since a drain may be long
+	} else {
+		err = r.powerOffInTurn(ctx, members)
 	}
 	if err != nil {
 		return err
@@ -117,12 +117,23 @@ func (r *Driver) Finish(context.Context) error {
 func (r *Driver) Abandon(ctx context.Context, _ bool) error {
 	members, err := r.members(ctx, cloudapi.Fresh)
 	if err == nil {
-		err = r.restore(ctx, members)
+		err = errors.Join(r.restore(ctx, members), r.correctProgress(ctx, members))
 	}
 	if err != nil || r.kubernetes.Reached() && !r.kubernetes.Released() {
 		return err
 	}
 	return forEach(pick.Where(members, func(m *Member) bool { return m.leaving() && m.running() }), func(m *Member) error {
 		return r.remarkServer(ctx, m, func(m *marks) { m.leaving = false })
+	})
+}
+
+// correctProgress gives the latest progress to the members that carry an earlier one, since the highest figures would win.
+func (r *Driver) correctProgress(ctx context.Context, members []*Member) error {
+	if r.progress == nil || r.destroying {
+		return nil
+	}
+	carriers := pick.Where(members, func(m *Member) bool { return m.marks.Progress != nil && m.State != instance.ServerStateLocked })
+	return forEach(carriers, func(m *Member) error {
+		return r.remarkServer(ctx, m, func(m *marks) { m.Progress = r.progress })
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
@@ -19,6 +20,12 @@ func (r *Driver) repair(ctx context.Context, g *Group) error {
 	err := forEach(g.doomed, func(v *kops.Volume) error {
 		return r.kops.TagVolume(ctx, v.API, v.Lookup(), remark(func(m *marks) { m.doomedBy = "" }))
 	})
+	err = errors.Join(err, forEach(g.kept, func(root keptRoot) error {
+		if readMarks(root.Tags).serverID != "" {
+			return nil
+		}
+		return r.kops.TagVolume(ctx, root.API, root.Lookup(), r.partTags(root.keeper.Server, false))
+	}))
 	built := pick.Where(g.Members, func(m *Member) bool { return !m.halfBuilt() })
 	var surplus map[string]scaling.Member
 	if r.progress == nil {
@@ -44,10 +51,15 @@ func (r *Driver) repair(ctx context.Context, g *Group) error {
 
 // Settle implements lifecycle.Driver. It gives every member its final tags, which erases the marks of unfinished work.
 func (r *Driver) Settle(ctx context.Context) error {
-	if !r.creating {
-		if err := r.noteVacancy(ctx, false); err != nil {
-			return err
-		}
+	var peers []string
+	var err error
+	if r.sizeRule().Target(len(r.last)) > 0 {
+		peers, err = r.joinRoster(ctx)
+	} else {
+		err = r.leaveRoster(ctx)
+	}
+	if err = errors.Join(err, r.claim.drop(ctx)); err != nil {
+		return err
 	}
 	clear(r.roots)
 	members, err := r.members(ctx, cloudapi.Fresh)
@@ -64,7 +76,9 @@ func (r *Driver) Settle(ctx context.Context) error {
 		if _, err := r.claimParts(ctx, m); err != nil {
 			return err
 		}
-		return r.updateServer(ctx, m, r.serverTags(m.Tags, r.inputMarks(m)), r.spec.SecurityGroupID)
+		lasting := r.inputMarks(m)
+		lasting.peers = slices.Concat(m.marks.peers, peers)
+		return r.updateServer(ctx, m, r.serverTags(m.Tags, lasting), r.spec.SecurityGroupID)
 	}
 	if !wasCreating {
 		return forEach(members, stamp)
@@ -78,7 +92,7 @@ func (r *Driver) Settle(ctx context.Context) error {
 
 // inputMarks records what a member was made from, which for another tool's was judged from its live attributes.
 func (r *Driver) inputMarks(m *Member) marks {
-	inputs := marks{Marks: ownership.Marks{Inputs: m.Machine.Triggers}, userData: m.Machine.UserData, awaits: m.marks.awaits}
+	inputs := marks{Marks: ownership.Marks{Inputs: m.Machine.Triggers}, userData: m.Machine.UserData}
 	if inputs.Inputs == "" {
 		inputs.Inputs = ownership.Digest(r.spec.Triggers)
 	}

@@ -29,6 +29,8 @@ type Service struct {
 	labelled  *cloudapi.Shared[labelKey, []*marketplace.LocalImage]
 	// planes holds a *plane for each ClusterKey.
 	planes sync.Map
+	// retagging is held from the read of a server's tags to their write.
+	retagging sync.Mutex
 }
 
 // New makes no request.

@@ -21,17 +21,12 @@ type Snapshot struct {
 	UserData map[string]string `json:"user_data"`
 	// HalfBuilt holds IDs. It is nil when that is not known.
 	HalfBuilt []string `json:"half_built"`
-	// Taken holds the IDs of Group.Taken, so that each refresh looks at them again.
-	Taken []string `json:"taken,omitempty"`
 }
 
 // Snapshot puts half-built members in no group, since they are built anew whatever they are made of. tags are those of Unfinished.
 func (g *Group) Snapshot(tags []string) Snapshot {
 	snapshot := Snapshot{Rolling: g.progress() != nil, ProjectID: g.Ref.Cluster.ProjectID, UserData: map[string]string{}, HalfBuilt: []string{}}
 	snapshot.Counts = scaling.CountsOf(len(g.Members), g.progress(), g.Unfinished(tags))
-	for _, server := range g.Taken {
-		snapshot.Taken = append(snapshot.Taken, server.ID)
-	}
 	for _, m := range g.Members {
 		if m.halfBuilt() {
 			snapshot.HalfBuilt = append(snapshot.HalfBuilt, m.ID)

@@ -20,7 +20,7 @@ func TestTheLayoutThatRelease01StoredIsStillRead(t *testing.T) {
 	}
 	want := Snapshot{
 		ProjectID: "project", SecurityGroups: []string{"group"}, UserData: map[string]string{"a": NoUserData},
-		HalfBuilt: []string{"b"}, Taken: []string{"c"},
+		HalfBuilt: []string{"b"},
 	}
 	want.Count, want.Groups = 3, []scaling.Group[Machine]{{Machine: machine, Members: 3, Running: 2}}
 	var got Snapshot

@@ -88,6 +88,9 @@ func (r *Driver) prepare(ctx context.Context, m *Member, willDrain bool) (*depar
 	case m.Protected:
 		return nil, fmt.Errorf("%s is protected against deletion; turn its protection off, and try again", describe(m.Server))
 	}
+	if m.ID == r.bearer {
+		r.removed = true
+	}
 	d, err := r.claimParts(ctx, m)
 	if err != nil {
 		return nil, err

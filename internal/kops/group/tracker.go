@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
@@ -30,8 +29,13 @@ type tracker struct {
 	mu sync.Mutex
 	// known are the members seen or made; gone, the objects deleted.
 	known, gone map[string]bool
-	// taken are the members last seen that now bear another token.
-	taken []*instance.Server
+	// vouched are the servers that are known to be no copies.
+	vouched map[string]bool
+	// retagged holds the tags that this run has written, by server, until the list shows them.
+	retagged map[string][]string
+	// These come from the last look: the members, the group's servers under another token, and the copies.
+	last          []*Member
+	taken, copies []*instance.Server
 	// unsure is set once a create may have taken effect unseen.
 	unsure bool
 	// What is slow to read and does not change under us is kept, by server.
@@ -41,6 +45,7 @@ type tracker struct {
 
 func (s *Service) track(ref Ref) *tracker {
 	t := &tracker{Service: s, ref: ref, known: setOf(ref.Servers), gone: map[string]bool{}, roots: map[string]*kops.Volume{}, userData: map[string]string{}}
+	t.vouched, t.retagged = setOf(ref.Servers), map[string][]string{}
 	maps.Copy(t.userData, ref.UserData)
 	return t
 }
@@ -71,6 +76,22 @@ func (t *tracker) noteGone(id string) {
 		t.gone[id] = true
 		delete(t.known, id)
 	})
+}
+
+func (t *tracker) noteRetagged(m *Member, now *instance.Server) {
+	m.Server, m.marks = now, readMarks(now.Tags)
+	t.locked(func() { t.retagged[m.ID] = now.Tags })
+}
+
+// trustsList reports whether what the list says of a member needs no direct read.
+func (t *tracker) trustsList(server *instance.Server, freshness cloudapi.Freshness) bool {
+	if written, pending := t.retagged[server.ID]; pending && !kops.SameSet(written, server.Tags) {
+		return false
+	}
+	delete(t.retagged, server.ID)
+	// Before a write, a server that does not run is either repaired or removed, so it must be so. Other runs tag the control plane.
+	settled := server.State == instance.ServerStateRunning && kops.RoleOf(server) != kops.RoleControlPlane
+	return t.known[server.ID] && t.owns(server) && (freshness == cloudapi.Cached || settled)
 }
 
 func (t *tracker) owns(server *instance.Server) bool {
@@ -107,7 +128,7 @@ func (t *tracker) look(ctx context.Context, freshness cloudapi.Freshness) (*Grou
 	if err != nil {
 		return nil, err
 	}
-	g := &Group{Ref: t.ref, Members: members, Balancer: t.ref.Balancer, Taken: t.taken}
+	g := &Group{Ref: t.ref, Members: members, Balancer: t.ref.Balancer, Taken: t.taken, copies: t.copies}
 	if err := t.findLeftovers(ctx, g, freshness); err != nil {
 		return nil, err
 	}
@@ -121,12 +142,12 @@ func (t *tracker) servers(ctx context.Context, freshness cloudapi.Freshness) ([]
 		return nil, err
 	}
 	var servers []*instance.Server
+	t.taken = nil
 	doubtful := maps.Clone(t.known)
 	for _, server := range listed {
 		switch {
-		case t.gone[server.ID] || !t.owns(server):
-		// Before a write, a server that does not run is either repaired or removed, so it must be so.
-		case t.known[server.ID] && (freshness == cloudapi.Cached || server.State == instance.ServerStateRunning):
+		case t.gone[server.ID] || !t.ref.tagged(server.Tags) || t.creating && !t.owns(server):
+		case t.trustsList(server, freshness):
 			servers = append(servers, server)
 			delete(doubtful, server.ID)
 		default:
@@ -139,7 +160,7 @@ func (t *tracker) servers(ctx context.Context, freshness cloudapi.Freshness) ([]
 			if server != nil && t.owns(server) {
 				t.known[id], servers = true, append(servers, server)
 			} else if err == nil {
-				if server != nil && t.known[id] && t.ref.tagged(server.Tags) {
+				if server != nil && t.ref.tagged(server.Tags) && !t.creating {
 					t.taken = append(t.taken, server)
 				}
 				delete(t.known, id)
@@ -148,6 +169,7 @@ func (t *tracker) servers(ctx context.Context, freshness cloudapi.Freshness) ([]
 		return err
 	})
 	slices.SortFunc(servers, oldestFirst)
+	slices.SortFunc(t.taken, oldestFirst)
 	return servers, err
 }
 
@@ -156,13 +178,18 @@ func (t *tracker) members(ctx context.Context, freshness cloudapi.Freshness) ([]
 	if err != nil {
 		return nil, err
 	}
+	if err := t.readRoots(ctx, servers, freshness); err != nil {
+		return nil, err
+	}
+	servers, err = t.withoutCopies(ctx, servers, freshness)
+	if err != nil {
+		return nil, err
+	}
 	members, err := t.locateAll(ctx, servers, freshness)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.readRoots(ctx, servers, freshness); err != nil {
-		return nil, err
-	}
+	t.last = members
 	if t.destroying {
 		for _, m := range members {
 			m.root = t.roots[m.ID]
@@ -268,72 +295,4 @@ func (t *tracker) machineOf(ctx context.Context, m *Member) (Machine, error) {
 		machine.ImageLabel = published.Label
 	}
 	return machine, err
-}
-
-// findLeftovers finds the root volumes and addresses that an interrupted build or teardown left with no server.
-func (t *tracker) findLeftovers(ctx context.Context, g *Group, freshness cloudapi.Freshness) error {
-	volumes, err := t.kops.Volumes(ctx, t.ref.Cluster.Scope, freshness)
-	if err != nil {
-		return err
-	}
-	addresses, err := t.kops.Addresses.Read(ctx, t.ref.Cluster.Scope, freshness)
-	if err != nil {
-		return err
-	}
-	g.doomed = pick.Where(volumes, func(v *kops.Volume) bool { return !t.gone[v.ID] && t.dooms(v.Tags) })
-	// A root that someone has taken off its server is kept while that server is. kops 1.26 gave all of a group's servers one name.
-	rescued := map[string]bool{}
-	for _, m := range g.Members {
-		rescued[m.Name] = !m.halfBuilt() && strings.HasPrefix(m.Name, t.ref.Name+"-")
-	}
-	volumes = pick.Where(volumes, func(v *kops.Volume) bool {
-		return !t.gone[v.ID] && !t.known[v.ServerID] && t.ref.ownsPart(v.Tags) && !rescued[readMarks(v.Tags).server]
-	})
-	addresses = pick.Where(addresses, func(ip *instance.IP) bool { return !t.gone[ip.ID] && !t.known[holderOf(ip)] && t.ref.ownsPart(ip.Tags) })
-	for _, listed := range volumes {
-		leftover, err := t.looseVolume(ctx, listed, t.ref.ownsPart)
-		if err != nil {
-			return err
-		}
-		if leftover != nil {
-			g.leftovers = append(g.leftovers, leftover)
-		}
-	}
-	for _, listed := range addresses {
-		ip, err := t.kops.Address(ctx, t.ref.locate(listed.ID).WithSharedList())
-		if err != nil {
-			return err
-		}
-		if ip != nil && holderOf(ip) == "" && t.ref.ownsPart(ip.Tags) {
-			g.leftovers = append(g.leftovers, &departure{name: "address " + ip.Address.String(), addresses: []string{ip.ID}})
-		}
-	}
-	return nil
-}
-
-func (t *tracker) dooms(tags []string) bool {
-	return t.ref.Owner != "" && readMarks(tags).doomedBy == t.ref.Owner
-}
-
-// looseVolume gives nil if the volume is gone, no longer marked as the list has it, or in use by a server that exists.
-func (t *tracker) looseVolume(ctx context.Context, listed *kops.Volume, marked func(tags []string) bool) (*departure, error) {
-	volume, err := t.kops.Volume(ctx, listed.API, listed.Lookup().WithSharedList())
-	if volume == nil || !marked(volume.Tags) {
-		return nil, err
-	}
-	if volume.ServerID != "" {
-		// Someone may have attached it to a server of another project.
-		holder, err := t.kops.Server(ctx, kops.Ref{Zone: volume.Zone, ID: volume.ServerID}.InAnyProject())
-		if holder != nil || err != nil {
-			return nil, err
-		}
-	}
-	return &departure{name: volume.String(), serverID: volume.ServerID, volumes: []attached{{api: volume.API, id: volume.ID, delete: true}}}, nil
-}
-
-func holderOf(ip *instance.IP) string {
-	if ip.Server == nil {
-		return ""
-	}
-	return ip.Server.ID
 }

@@ -27,11 +27,12 @@ func (r *Driver) serverTags(live []string, m marks) []string {
 	return m.on(identity.Retag(live, r.spec.Tags, ownership.Marks{}))
 }
 
-// partTags marks a root volume or an address as the named server's, and keeps the tags that others gave it.
-func (r *Driver) partTags(server string, creating bool) func(live []string) []string {
+// partTags marks a root volume or an address as a server's, and keeps the tags that others gave it.
+func (r *Driver) partTags(server *instance.Server, creating bool) func(live []string) []string {
 	return func(live []string) []string {
 		identity := kops.Identity{Cluster: r.ref.Cluster.Name, Group: r.ref.Name}
-		return marks{Marks: ownership.Marks{Owner: r.ref.Owner, Creating: creating}, server: server}.on(identity.Retag(live, live, ownership.Marks{}))
+		m := marks{Marks: ownership.Marks{Owner: r.ref.Owner, Creating: creating}, server: server.Name, serverID: server.ID}
+		return m.on(identity.Retag(live, live, ownership.Marks{}))
 	}
 }
 
@@ -55,13 +56,47 @@ func (r *Driver) updateServer(ctx context.Context, m *Member, tags []string, sec
 	if err == nil {
 		updated := *m.Server
 		updated.Tags = tags
-		m.Server, m.marks = &updated, readMarks(tags)
+		r.noteRetagged(m, &updated)
 	}
 	return r.ignoreIfServerGone(ctx, m.ID, err)
 }
 
+// remarkServer edits the marks of a member. Other runs write to a control-plane server, and to the
+// one that bears an announcement, so those are read again first.
 func (r *Driver) remarkServer(ctx context.Context, m *Member, edit func(*marks)) error {
-	return r.updateServer(ctx, m, remark(edit)(m.Tags), "")
+	if !r.isControlPlane() && m.ID != r.bearer && m.marks.Run == "" {
+		return r.updateServer(ctx, m, remark(edit)(m.Tags), "")
+	}
+	server, err := r.remarkNow(ctx, r.ref.locate(m.ID), edit)
+	if server != nil {
+		r.noteRetagged(m, server)
+	}
+	return err
+}
+
+// remarkNow edits a server's marks from a direct read. It returns the server as it is then, or nil if that is gone. A locked one is left alone.
+func (s *Service) remarkNow(ctx context.Context, at kops.Lookup, edit func(*marks)) (server *instance.Server, err error) {
+	err = s.kops.Waiter.WhileBusy(ctx, func() error {
+		s.retagging.Lock()
+		defer s.retagging.Unlock()
+		server, err = s.kops.Server(ctx, at)
+		if server == nil || server.State == instance.ServerStateLocked {
+			return err
+		}
+		tags := remark(edit)(server.Tags)
+		if kops.SameSet(tags, server.Tags) {
+			return nil
+		}
+		defer s.kops.WroteServer(kops.Scope{Zone: server.Zone, ProjectID: server.Project})
+		server.Tags = tags
+		request := &instance.UpdateServerRequest{Zone: server.Zone, ServerID: server.ID, Tags: &tags}
+		_, err = scaleway.Call(ctx, "update "+describe(server), s.kops.Instance.UpdateServer, request)
+		return s.kops.ServerObject(at).IgnoreIfGone(ctx, s.kops.Waiter, err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return server, nil
 }
 
 func (r *Driver) tagAddress(ctx context.Context, ip *instance.IP, retag func([]string) []string) error {
@@ -88,7 +123,7 @@ func (r *Driver) ignoreIfAddressGone(ctx context.Context, ip *instance.IP, callE
 // found without it. An address is its own if we made it, or kops did; others are someone's reservation.
 func (r *Driver) claimParts(ctx context.Context, m *Member) (*departure, error) {
 	d := &departure{name: describe(m.Server), serverID: m.ID, member: m, standing: true}
-	retag := r.partTags(m.Name, r.creating)
+	retag := r.partTags(m.Server, r.creating)
 	if root := m.root; root != nil && !isEtcd(root) && !readMarks(root.Tags).Foreign(r.ref.Owner) {
 		d.volumes = append(d.volumes, attached{api: root.API, id: root.ID, delete: true})
 		if !kops.SameSet(root.Tags, retag(root.Tags)) {

@@ -58,6 +58,8 @@ type Cluster struct {
 	// silentSince is set while the API server does not answer.
 	silentSince time.Time
 	released    bool
+	// unjoined is set if the members may never have become Nodes.
+	unjoined bool
 }
 
 // NewCluster makes no request. cloud is providerid.Scaleway or Exoscale, and what names the pool, like `pool "web"`.
@@ -91,6 +93,9 @@ func (c *Cluster) Available(ctx context.Context) (bool, error) {
 // DoWithout turns Kubernetes off for the rest of the operation, as cloud_only does.
 func (c *Cluster) DoWithout() { c.cloudOnly = true }
 
+// AllowUnjoined is for a pool whose members may never have become Nodes. They are drained if they are, and that none is does not mean the wrong cluster.
+func (c *Cluster) AllowUnjoined() { c.unjoined = true }
+
 // Reached reports whether Kubernetes has answered in this operation.
 func (c *Cluster) Reached() bool { return c.contact >= reached }
 
@@ -111,7 +116,7 @@ func (c *Cluster) verifyNow(ctx context.Context, machines []scaling.Member) erro
 
 func (c *Cluster) verify(ctx context.Context, machines []scaling.Member, nodes byMachine) error {
 	isNode := func(m scaling.Member) bool { return len(nodes[key(m)]) > 0 }
-	matched := c.contact == verified || slices.ContainsFunc(machines, isNode)
+	matched := c.contact == verified || c.unjoined || slices.ContainsFunc(machines, isNode)
 	if !matched && c.Peers != nil {
 		peers, err := c.Peers(ctx)
 		if err != nil {

@@ -23,6 +23,9 @@ type DrainPreparer interface {
 // Pool is a rollout.Pool with Kubernetes around it.
 type Pool struct {
 	rollout.Pool
+	// AfterDrain, if set, can still stop a removal, since much may have changed during a long drain.
+	AfterDrain func(context.Context) error
+
 	cluster *Cluster
 	goal    scaling.Goal
 	// inheritsCordons is set when an earlier apply may have left some.
@@ -215,6 +218,11 @@ func (p *Pool) Remove(ctx context.Context, members []scaling.Member) error {
 	}
 	if err := p.drain(ctx, members); err != nil {
 		return errors.Join(unprepared, err)
+	}
+	if p.AfterDrain != nil {
+		if err := p.AfterDrain(ctx); err != nil {
+			return errors.Join(unprepared, err)
+		}
 	}
 	for _, m := range members {
 		p.going[key(m)] = true

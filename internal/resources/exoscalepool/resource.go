@@ -61,17 +61,35 @@ type cloud struct {
 	nodepool bool
 }
 
+func refOf(state stored) exoscale.Ref {
+	ref := state.Model.ref()
+	ref.Unfinished = state.Snapshot.Rollout()
+	return ref
+}
+
 func (c cloud) Read(ctx context.Context, state stored) (pools.Reading[exoscale.Pool], error) {
-	m := state.Model.shared()
-	pool, err := c.client.Read(ctx, state.Model.ref())
-	if pool != nil {
-		err = c.client.NameWithdrawnType(ctx, pool, exoscale.TypeName(m.InstanceType.ValueString()))
+	m, ref := state.Model.shared(), refOf(state)
+	pool, err := c.client.Read(ctx, ref)
+	reading := pools.Reading[exoscale.Pool]{Live: pool, Price: m.price()}
+	if pool == nil {
+		return reading, err
 	}
-	return pools.Reading[exoscale.Pool]{Live: pool, Price: m.price()}, err
+	reading.Warnings = c.client.Lookalikes(ctx, ref, pool.Name)
+	switch {
+	case pool.Marks.Owner != "":
+	case ref.Unfinished != nil:
+		reading.Warnings = append(reading.Warnings, problem.Warnf("", "The members' machine is unknown",
+			"The labels that recorded which members of %s are outdated have been removed, so they are all taken to be.", ref.Describe(pool.Name)))
+	case state.Crashed:
+		reading.Warnings = append(reading.Warnings, problem.Warnf("", "The members' machine is unknown",
+			"The last apply of %s was killed, and the pool has none of the labels that record which members are outdated. "+
+				"To be sure of them, change rollout.triggers and apply, and do so again if that replaces nothing.", ref.Describe(pool.Name)))
+	}
+	return reading, c.client.NameWithdrawnType(ctx, pool, exoscale.TypeName(m.InstanceType.ValueString()))
 }
 
 func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[exoscale.Pool], error) {
-	order := exoscale.Order{Operation: ch.Operation}
+	order := exoscale.Order{Operation: ch.Operation, Warn: ch.Warn}
 	order.Access.Connect = c.access(ctx, ch.Config).Connect(c.Options)
 	order.Access.Refused = func(err error) {
 		ch.Warn(problem.Warnf("", "SKS gave no kubeconfig", "%v\n\nWith no access to Kubernetes, nodes that a shrink removes are not drained, "+
@@ -86,7 +104,7 @@ func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[exoscale
 	ch.Config.inherit(ch.Prior.Model)
 	order.MayRoll = plan.RevisedFrom(&state.Model) || state.HasUnfinishedWork()
 	order.Renames = !plan.Name.Equal(state.Name)
-	return c.client.Driver(ch.Prior.Model.ref(), ch.Config.spec(), order), nil
+	return c.client.Driver(refOf(*ch.Prior), ch.Config.spec(), order), nil
 }
 
 func (c cloud) access(ctx context.Context, config model) kube.Access {

@@ -76,6 +76,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 	}
 	pool := (*reading.Live)[0]
 	reading.Price, reading.Warnings = c.RefreshScalewayPrice(ctx, pool.Zone, pool.NodeType, m.Price())
+	reading.Warnings = append(reading.Warnings, c.account.Kapsule.Lookalikes(ctx, m.ref())...)
 	if !c.SkipCatalogChecks {
 		reading.Warnings = append(reading.Warnings, c.account.Kapsule.WarnOfVersion(ctx, pool.Cluster.Region, pool.Name, pool.Version)...)
 	}
@@ -83,7 +84,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 }
 
 func (c cloud) Driver(_ context.Context, ch change) (lifecycle.Driver[kapsule.Owned], error) {
-	order := kapsule.Order{Operation: ch.Operation}
+	order := kapsule.Order{Operation: ch.Operation, Warn: ch.Warn}
 	if ch.Prior == nil {
 		cluster, zone := ch.Config.place(c.account.Defaults)
 		return c.account.Kapsule.Driver(kapsule.Ref{Cluster: cluster, Owner: ch.Plan.OwnerID.ValueString()}, ch.Config.spec(zone), order), nil

@@ -125,7 +125,7 @@ func (m *model) ref(snapshot group.Snapshot, crashed bool, defaults scaleway.Def
 		server, _ := element.(types.Object)
 		ref.Servers = append(ref.Servers, scaleway.UUID(values.Field[types.String](server, "id").ValueString()))
 	}
-	ref.Built, ref.Servers = snapshot.Built(ref.Servers), slices.Concat(ref.Servers, snapshot.Taken)
+	ref.Built = snapshot.Built(ref.Servers)
 	for _, element := range m.BackendAddresses.Elements() {
 		address, _ := element.(types.String)
 		ref.BackendAddresses = append(ref.BackendAddresses, address.ValueString())

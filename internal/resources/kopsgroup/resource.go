@@ -70,9 +70,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[gr
 		return reading, err
 	}
 	reading.Price, reading.Warnings = c.RefreshScalewayPrice(ctx, ref.Cluster.Zone, m.NodeType.ValueString(), m.Price())
-	if len(reading.Live.Taken) > 0 {
-		reading.Warnings = append(reading.Warnings, reading.Live.TakenOver(ref).Warning())
-	}
+	reading.Warnings = append(reading.Warnings, reading.Live.Lookalikes()...)
 	if m.DeleteAttachedVolumes.ValueBool() {
 		c.account.Kops.Exposures.GroupRefreshed(ref.Key())
 	}
@@ -80,7 +78,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[gr
 }
 
 func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[group.Group], error) {
-	config, plan, order := ch.Config, ch.Plan, group.Order{Operation: ch.Operation}
+	config, plan, order := ch.Config, ch.Plan, group.Order{Operation: ch.Operation, Warn: ch.Warn}
 	if ch.Prior == nil {
 		cluster, err := plan.Cluster(c.account.Defaults)
 		if err != nil {

@@ -16,6 +16,10 @@ func (m *model) Validate(ctx context.Context) []problem.Problem {
 		defaults.MaxUnavailable.Value = 1 // it may be the control plane's
 	}
 	problems := append(m.CheckArguments(ctx, defaults), m.checkUserData()...)
+	if kops.IsKapsuleNode(m.allTags()) {
+		problems = append(problems, problem.Errorf("tags", "These tags belong to a Kapsule node",
+			"A server with them would be taken for one, and never counted as a member of the group. Remove the tag that starts with kapsule=."))
+	}
 	if m.role() == kops.RoleControlPlane {
 		problems = append(problems, m.checkControlPlane()...)
 	}

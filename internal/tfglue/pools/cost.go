@@ -78,6 +78,11 @@ func (p *Planner) price(ctx context.Context, lookup clients.PriceLookup) (price 
 // checkBudget holds the planned cost to monthly_budget. The first plan of a forced replacement has done so already.
 func (p *Planner) checkBudget(ctx context.Context) {
 	budget := values.Decimal(p.plan.MonthlyBudget)
+	if budget != nil && p.plan.Cost.IsUnknown() && p.replaces {
+		p.Report(problem.Warnf("monthly_budget", "The budget cannot stop this replacement",
+			"The new pool's cost is not known until the old pool has been destroyed, and the apply then goes on whatever it is. "+
+				"To have it checked, make the size and the type known first, for example with -target."))
+	}
 	if budget == nil || p.plan.Cost.IsUnknown() || p.origin == forced {
 		return
 	}

@@ -87,6 +87,9 @@ func (r *Resource[P, Live, S]) planCreate(ctx context.Context, p *Planner, cloud
 	if p.origin != replacement {
 		steps.Check(ctx)
 		p.checkBudget(ctx)
+		if p.origin == tainted && !r.Ledger.Excuse(p.successor.Key, p.errors()) {
+			p.origin = firstCreate
+		}
 		p.publish(ctx)
 	}
 }
@@ -137,8 +140,13 @@ func (r *Resource[P, Live, S]) planUpdate(
 
 func (r *Resource[P, Live, S]) planDestroy(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	resp.Diagnostics.Append(forget(ctx, resp.Private, blockersKey, successorKey)...)
+	if req.State.Raw.IsNull() {
+		return
+	}
+	prior := r.load(ctx, req.State, req.Private, &resp.Diagnostics)
+	resp.Diagnostics.Append(diags.Problems(r.Ledger.NoteRemoval(prior.Model.Key())...)...)
 	cloud, err := r.kind.Connect(r.Clients)
-	if guard, guards := cloud.(DestroyGuard[P, S]); guards && err == nil && !req.State.Raw.IsNull() {
-		resp.Diagnostics.Append(diags.Problems(guard.RefuseDestroy(*r.load(ctx, req.State, req.Private, &resp.Diagnostics))...)...)
+	if guard, guards := cloud.(DestroyGuard[P, S]); guards && err == nil {
+		resp.Diagnostics.Append(diags.Problems(guard.RefuseDestroy(*prior)...)...)
 	}
 }

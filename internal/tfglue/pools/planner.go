@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
@@ -43,6 +44,10 @@ type Planner struct {
 
 // Report adds problems to the plan. An error that the configuration did not cause stops the apply instead of the plan.
 func (p *Planner) Report(problems ...problem.Problem) { p.problems = append(p.problems, problems...) }
+
+func (p *Planner) errors() []problem.Problem {
+	return pick.Where(p.problems, func(found problem.Problem) bool { return !found.Warning })
+}
 
 // Refuse fails the plan whatever the cause. It is for what the apply could not stop in time.
 func (p *Planner) Refuse(problems ...problem.Problem) {
@@ -178,6 +183,17 @@ func (p *Planner) planResize(ctx context.Context) {
 	default:
 		p.growth = size.Target(p.count) - p.count
 		p.Report(size.Explain(p.state.SizeRule(), p.count, p.member)...)
+		p.warnOfRefill(min(size.Target(p.count), p.count))
+	}
+}
+
+// warnOfRefill is for an autoscaled pool that has shrunk since its rollout stopped.
+func (p *Planner) warnOfRefill(count int) {
+	members := int(p.state.CurrentSize.ValueInt64())
+	if p.plan.Autoscaling.ValueBool() && members < count {
+		p.Report(problem.Warnf("", problem.Count(count-members, p.member)+" will be added",
+			"The unfinished rollout began with %d, and the pool has %d now. The apply makes up the difference, "+
+				"and the autoscaler can remove what is not needed afterwards.", p.count, members))
 	}
 }
 

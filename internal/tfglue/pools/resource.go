@@ -165,7 +165,7 @@ func (r *Resource[P, Live, S]) Delete(ctx context.Context, req resource.DeleteRe
 	ctx, cancel := Deadline(ctx, state.Base().Timeouts.Delete, DeleteTimeout)
 	defer cancel()
 
-	problems.Append(diags.Error(summary, lifecycle.Destroy(ctx, driver, state.Base().DrainOnDestroy.ValueBool()))...)
+	problems.Append(diags.Error(summary, lifecycle.Destroy(ctx, r.Lifecycle, driver, state.Base().DrainOnDestroy.ValueBool()))...)
 }
 
 // source is a configuration, a plan or a state.

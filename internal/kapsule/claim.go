@@ -1,0 +1,142 @@
+package kapsule
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
+	"github.com/scaleway/scaleway-sdk-go/scw"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+)
+
+// This file decides which pools are a resource's. People can edit or copy tags and labels, but not a pool's ID or name.
+
+var successorSuffix = regexp.MustCompile(`-[0-9a-f]{5}$`)
+
+// succeeds reports a pool that has the label and the name that a rollout of the named resource gives.
+func succeeds(p *k8s.Pool, name string) bool {
+	return name != "" && p.Labels[nameLabel] == name && successorSuffix.MatchString(p.Name) &&
+		successorSuffix.ReplaceAllString(p.Name, "") == successorStem(name)
+}
+
+// namedByUs reports whether we could have given a pool its name. A copy of one of ours has to have another.
+func namedByUs(p *k8s.Pool, name string) bool {
+	return p.Name == p.Labels[nameLabel] || p.Name == name || successorSuffix.MatchString(p.Name)
+}
+
+// isCopy needs no state, so it goes by the pool's label.
+func isCopy(p *k8s.Pool) bool {
+	return marksOf(p).Owner != "" && p.Labels[nameLabel] != "" && !namedByUs(p, "")
+}
+
+func (r Ref) owns(p *k8s.Pool) bool {
+	marks := marksOf(p)
+	switch {
+	case p.Status == k8s.PoolStatusDeleted || marks.Foreign(r.Owner):
+		return false
+	case p.ID == r.PoolID:
+		return true
+	case marks.Owner == "":
+		return succeeds(p, r.Name)
+	}
+	return namedByUs(p, r.Name)
+}
+
+// Lookalikes warns of the pools that seem to be the resource's, and are not. It uses the list that has just been read.
+func (s *Service) Lookalikes(ctx context.Context, ref Ref) (warnings []problem.Problem) {
+	listed, _ := s.pools.Get(ctx, ref.Cluster)
+	for _, p := range listed {
+		pool := poolFrom(ref.Cluster, p)
+		if ref.owns(p) || p.ID == ref.PoolID || pool.deleting() || pool.Marks.Owner != ref.Owner && pool.Name != ref.Name {
+			continue
+		}
+		if now, _ := s.getPool(ctx, ref.Cluster, p.ID); now == nil {
+			continue // the list is late
+		}
+		switch {
+		case pool.Marks.Owner == ref.Owner || isCopy(p):
+			warnings = append(warnings, ownership.Copy(pool.String(), fmt.Sprintf("pool %q", ref.Name)))
+		case pool.Marks.Owner != "":
+			warnings = append(warnings, ownership.TakenOver{What: pool.String(), Owner: pool.Marks.Owner}.Warning())
+		}
+	}
+	return warnings
+}
+
+// RefByID finds a pool to import.
+func (s *Service) RefByID(ctx context.Context, region scw.Region, id string) (Ref, error) {
+	pool, err := s.readPool(ctx, region, id)
+	if err != nil && !cloudapi.IsNotFound(err) {
+		return Ref{}, err
+	}
+	if pool == nil {
+		return Ref{}, fmt.Errorf("there is no pool %s in %s; check the ID and its region", id, region)
+	}
+	if isCopy(pool) {
+		return Ref{}, fmt.Errorf("pool %q is a copy of pool %q and bears its marks, so an import would take both for one resource. "+
+			"Take the tags and the label that start with %s off it first", pool.Name, pool.Labels[nameLabel], ownership.Prefix)
+	}
+	cluster := Cluster{Region: region, ID: pool.ClusterID}
+	listed, err := s.pools.Get(ctx, cluster)
+	return refOf(cluster, pool, listed), err
+}
+
+// RefByName finds a pool to import by its resource's name or its own.
+func (s *Service) RefByName(ctx context.Context, cluster Cluster, name string) (Ref, error) {
+	listed, err := s.pools.Get(ctx, cluster)
+	if err != nil {
+		return Ref{}, err
+	}
+	for _, p := range listed {
+		if hasName(p, name) && p.Status != k8s.PoolStatusDeleting {
+			return refOf(cluster, p, listed), nil
+		}
+	}
+	return Ref{}, fmt.Errorf("cluster %s has no pool named %q", cluster, name)
+}
+
+// Refs gives one Ref for each resource that a cluster's pools would make.
+func (s *Service) Refs(ctx context.Context, cluster Cluster) ([]Ref, error) {
+	listed, err := s.pools.Get(ctx, cluster)
+	var refs []Ref
+	for _, p := range listed {
+		if p.Status != k8s.PoolStatusDeleting && !isCopy(p) && !slices.ContainsFunc(refs, func(r Ref) bool { return r.owns(p) }) {
+			refs = append(refs, refOf(cluster, p, listed))
+		}
+	}
+	return refs, err
+}
+
+// refOf finds the whole of an unfinished rollout from either of its pools, even if only one of them has a token.
+func refOf(cluster Cluster, p *k8s.Pool, listed []*k8s.Pool) Ref {
+	name, marks := cmp.Or(p.Labels[nameLabel], p.Name), marksOf(p)
+	ref := Ref{Cluster: cluster, Owner: marks.OwnerOrNew(), PoolID: p.ID, Name: name}
+	for _, other := range listed {
+		owner := marksOf(other).Owner
+		switch {
+		case marks.Owner == "" && owner != "" && (succeeds(other, name) || succeeds(p, name) && other.Name == name):
+			ref.Owner = owner
+		case marks.Progress != nil && succeeds(p, name) && other.Name == name && owner == "":
+			ref.PoolID = other.ID // a pool with no token is ours only by its ID
+		}
+	}
+	return ref
+}
+
+func hasName(p *k8s.Pool, name string) bool {
+	return p.Status != k8s.PoolStatusDeleted && (p.Name == name || p.Labels[nameLabel] == name && !isCopy(p))
+}
+
+func named(cluster Cluster, pools []*k8s.Pool, name string) (found []*Pool) {
+	for _, p := range pick.Where(pools, func(p *k8s.Pool) bool { return hasName(p, name) }) {
+		found = append(found, poolFrom(cluster, p))
+	}
+	return found
+}

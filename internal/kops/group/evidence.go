@@ -1,0 +1,156 @@
+package group
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+)
+
+// People can rename a server, and copy or remove its tags. What they do not easily
+// break is the link from a root volume to the ID of the server that it was made for.
+
+// linksTo reports whether a part is marked as the server's. Release 0.1 marked only the server's name.
+func linksTo(part marks, server *instance.Server) bool {
+	if part.serverID != "" {
+		return part.serverID == server.ID
+	}
+	return part.server == server.Name
+}
+
+var generatedSuffix = regexp.MustCompile(fmt.Sprintf(`^-[a-z2-7]{%d}$`, suffixLength))
+
+// withoutCopies sets aside the servers that bear our token but that no run has made, as after a clone in the console.
+// servers must be oldest first, and their roots must have been read.
+func (t *tracker) withoutCopies(ctx context.Context, servers []*instance.Server, freshness cloudapi.Freshness) (members []*instance.Server, err error) {
+	t.copies = nil
+	for i, server := range servers {
+		genuine := t.vouched[server.ID] || readMarks(server.Tags).Owner == ""
+		if !genuine {
+			genuine, err = t.wasMadeByARun(ctx, server, servers[:i], freshness)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case genuine:
+			t.vouched[server.ID] = true
+			members = append(members, server)
+		default:
+			t.copies = append(t.copies, server)
+		}
+	}
+	return members, nil
+}
+
+func (t *tracker) wasMadeByARun(ctx context.Context, server *instance.Server, older []*instance.Server, freshness cloudapi.Freshness) (bool, error) {
+	if slot := rootSlot(server); slot != nil && t.markOfRoot(server).server == "" {
+		root, err := t.kops.Volume(ctx, kops.APIOf(slot), t.ref.locateAttached(slot.ID)) // the list may be late with its tags
+		if err != nil {
+			return false, err
+		}
+		t.roots[server.ID] = root
+	}
+	root := t.markOfRoot(server)
+	switch {
+	case root.serverID == server.ID:
+		return true, nil
+	case root.serverID == "" && root.server != "":
+		// The server may have been renamed. A copy's root says the same as that of its original.
+		return !slices.ContainsFunc(older, func(other *instance.Server) bool { return t.markOfRoot(other).server == root.server }), nil
+	case slices.ContainsFunc(older, func(other *instance.Server) bool { return other.Name == server.Name }):
+		return false, nil
+	case root.server == "" && stopped(server) && generatedSuffix.MatchString(strings.TrimPrefix(server.Name, t.ref.Name)):
+		return true, nil // half built: its root is marked just before it is started
+	}
+	// Its root may have been swapped, as in a rescue.
+	volumes, err := t.kops.Volumes(ctx, t.ref.Cluster.Scope, freshness)
+	return slices.ContainsFunc(volumes, func(v *kops.Volume) bool { return t.ref.ownsPart(v.Tags) && linksTo(readMarks(v.Tags), server) }), err
+}
+
+func (t *tracker) markOfRoot(server *instance.Server) marks {
+	if root := t.roots[server.ID]; root != nil {
+		return readMarks(root.Tags)
+	}
+	return marks{}
+}
+
+// keeperOf returns the member that a detached root volume is kept for, as after a rescue, or nil.
+func (t *tracker) keeperOf(volume *kops.Volume, members []*Member) *Member {
+	part := readMarks(volume.Tags)
+	members = pick.Where(members, func(m *Member) bool { return !m.halfBuilt() })
+	// kops 1.26 gave all of a group's servers one name.
+	keeper := pick.First(members, func(m *Member) bool {
+		return linksTo(part, m.Server) && (part.serverID != "" || strings.HasPrefix(m.Name, t.ref.Name+"-"))
+	})
+	if keeper != nil || part.serverID != "" {
+		return keeper
+	}
+	// A name is no link to a server that has been renamed, so any member that has lost its root may be the one.
+	return pick.First(members, func(m *Member) bool { return m.marks.Owner != "" && t.markOfRoot(m.Server).server == "" })
+}
+
+// findDisowned finds the servers that a run has made for the group, and whose tags no longer say so.
+func (t *tracker) findDisowned(ctx context.Context, volumes []*kops.Volume) (disowned []*instance.Server, err error) {
+	listed, err := t.kops.Servers.Get(ctx, t.ref.Cluster.Scope)
+	if err != nil {
+		return nil, err
+	}
+	roots := index(pick.Where(volumes, func(v *kops.Volume) bool { return readMarks(v.Tags).Owner == t.ref.Owner }), volumeID)
+	looksOurs := func(server *instance.Server) bool {
+		slot, owner := rootSlot(server), readMarks(server.Tags).Owner
+		hasOurRoot := slot != nil && roots[slot.ID] != nil
+		return !t.ref.tagged(server.Tags) && (owner == t.ref.Owner || owner == "" && hasOurRoot)
+	}
+	for _, suspect := range pick.Where(listed, func(s *instance.Server) bool { return t.ref.Owner != "" && !t.gone[s.ID] && looksOurs(s) }) {
+		server, err := t.serverAfterList(ctx, suspect.ID)
+		if err != nil {
+			return nil, err
+		}
+		if server != nil && looksOurs(server) {
+			disowned = append(disowned, server)
+		}
+	}
+	return disowned, nil
+}
+
+// Lookalikes warns of the servers that seem to be the group's, and that nothing will change or delete.
+func (g *Group) Lookalikes() (warnings []problem.Problem) {
+	if len(g.Taken) > 0 {
+		warnings = append(warnings, g.takenOver().Warning())
+	}
+	for _, server := range g.copies {
+		warnings = append(warnings, ownership.Copy(describe(server), g.Ref.what()))
+	}
+	for _, server := range g.disowned {
+		warnings = append(warnings, problem.Warnf("", "A server has lost the group's tags",
+			"The %s was made for %s, but its tags no longer put it there. It is not changed or deleted from here, and goes on being billed. "+
+				"Delete it, or give it the tags %s to make it a member again.",
+			describe(server), g.Ref.what(), strings.Join(kops.Identity{Cluster: g.Ref.Cluster.Name, Group: g.Ref.Name}.Tags(), " and ")))
+	}
+	return warnings
+}
+
+func (g *Group) takenOver() ownership.TakenOver {
+	return ownership.TakenOver{What: problem.Count(len(g.Taken), "server") + " of " + g.Ref.what(), Owner: readMarks(g.Taken[0].Tags).Owner}
+}
+
+// checkNotDoubling refuses to add servers beside those that the last look has found under another token.
+func (t *tracker) checkNotDoubling() error {
+	if len(t.taken) == 0 || t.creating {
+		return nil
+	}
+	g := Group{Ref: t.ref, Taken: t.taken}
+	return problem.Errorf("", "New servers would double the group",
+		"Another resource now owns %s, so none was added. This state may be an old copy. To manage them from here, "+
+			"run `terraform state rm` on this resource, and then:\n\n  terraform import %s.<name> %s/%s\n\nOtherwise remove this resource from the configuration.",
+		g.takenOver().What, TypeName, t.ref.ID(), t.ref.Cluster.ProjectID)
+}
