@@ -35,8 +35,10 @@ func FromTags(tags []string) (labels map[string]string, taints []kubemeta.Taint)
 	labels = map[string]string{}
 	for _, tag := range tags {
 		if text, isTaint := strings.CutPrefix(tag, taintTag); isTaint {
-			text, effect, _ := strings.Cut(text, ":")
-			if key, value, ok := parsePair(text); ok && kubemeta.CheckEffect(effect) == nil {
+			// The effect follows the last colon. Scaleway's cloud controller manager drops any other colon.
+			parts := strings.Split(text, ":")
+			pair, effect := strings.Join(parts[:len(parts)-1], ""), parts[len(parts)-1]
+			if key, value, ok := parsePair(pair); ok && kubemeta.CheckEffect(effect) == nil {
 				taints = append(taints, kubemeta.Taint{Key: key, Value: value, Effect: effect})
 			}
 		} else if tag == excludeFromBalancers {
