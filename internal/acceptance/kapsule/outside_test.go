@@ -116,12 +116,19 @@ func TestAPatchUpgradeByTheCloudBlocksNothing(t *testing.T) {
 	w.Must(w.Kapsule.SetVersionDates("1.35.4", kapsule.VersionDates{}))
 	w.Must(w.Kapsule.SetClusterVersion(kapsule.ClusterID, "1.35.4"))
 	w.Must(w.Kapsule.EditPool("web", func(p *kapsule.Pool) { p.Version = "1.35.4" }))
-	w.ExpectEmptyPlan().ExpectWarning("runs a newer Kubernetes", "1.35.4")
+	w.ExpectEmptyPlan().ExpectWarning("runs a newer Kubernetes", "1.35.4", `to "1.35" to allow patch upgrades`)
 
 	w.web(pinned, large, "size = 2").Apply()
 	equal(t, "version in the cloud", w.expectSettled(2).Version, "1.35.4")
 	equal(t, "version in state", w.State(web).Get("version"), "1.35.4")
 	w.destroyAll()
+}
+
+func TestAMinorUpgradeByTheCloudAdvisesTheNewMinorVersion(t *testing.T) {
+	w := start(t)
+	w.web(`version = "1.35"`).Apply()
+	w.Must(w.Kapsule.EditPool("web", func(p *kapsule.Pool) { p.Version = "1.36.1" }))
+	w.ExpectEmptyPlan().ExpectWarning("runs a newer Kubernetes", `Set version to "1.36", or remove it.`)
 }
 
 func TestAPatchUpgradeKeepsTheNodes(t *testing.T) {

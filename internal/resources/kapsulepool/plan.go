@@ -86,10 +86,14 @@ func (p *planning) keepNewerVersion() {
 	if !kapsule.OlderVersion(configured, running) {
 		return
 	}
+	advice := fmt.Sprintf("%q", kapsule.MinorVersion(running))
+	if configured != kapsule.MinorVersion(configured) {
+		advice = fmt.Sprintf("%q, or to %s to allow patch upgrades", running, advice)
+	}
 	p.plan.Version, p.config.Version = p.state.Version, types.StringValue("")
 	p.Report(problem.Warnf("version", fmt.Sprintf("Pool %q runs a newer Kubernetes than configured", p.state.Name.ValueString()),
 		"It has been upgraded to %s, and version is %q. Kapsule cannot downgrade, so the pool stays as it is. "+
-			"Set version to %[1]q, or write only the minor version to allow patch upgrades, or remove it.", running, configured))
+			"Set version to %s, or remove it.", running, configured, advice))
 }
 
 func (p *planning) MarkUnknown() {
