@@ -125,6 +125,71 @@ func (s Settings) AsConfigured(known Settings) Settings {
 	return s
 }
 
+// TagEffects remembers which tags have had their label or taint on a pool. A pool alone cannot tell a label that
+// someone removed from one that it never had, as before the conversion. It is kept in private state, hence the JSON names.
+type TagEffects struct {
+	// Held are the tags whose label or taint the pool has. Lost are those whose label or taint it no longer has.
+	Held []string `json:"held,omitempty"`
+	Lost []string `json:"lost,omitempty"`
+}
+
+// Expecting adds the known tags to the record if the pool shows that Scaleway has converted them since our last write.
+func (e TagEffects) Expecting(pool *Pool, known Settings) TagEffects {
+	if pool.marksInLabels {
+		e.Held = slices.Concat(e.Held, pick.Where(known.Tags, hasEffect))
+	}
+	return e
+}
+
+// Updated returns the record for a pool as it is now. It leaves out a tag whose key is among the
+// known labels or taints, because those arguments show a removal by themselves.
+func (e TagEffects) Updated(pool *Pool, known Settings) TagEffects {
+	expected := slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Held, e.Lost))))
+	return TagEffects{
+		Held: pick.Where(known.Tags, func(tag string) bool { return pool.holdsEffectOf(tag) && !known.holdsEffectOf(tag) }),
+		Lost: pick.Where(expected, func(tag string) bool { return !pool.holdsEffectOf(tag) && !known.holdsEffectOf(tag) }),
+	}
+}
+
+// Unfinished lists what the next apply has to put back.
+func (e TagEffects) Unfinished() []string {
+	var work []string
+	for _, tag := range e.Lost {
+		work = append(work, fmt.Sprintf("put back the label or taint of the tag %q", tag))
+	}
+	return work
+}
+
+// Restore adds to the wanted settings the lost labels and taints of the tags that are still wanted.
+func (e TagEffects) Restore(want Settings) Settings {
+	return want.withEffectsOf(pick.Where(e.Lost, func(tag string) bool { return slices.Contains(want.Tags, tag) }))
+}
+
+// WarnOfKeptEffects explains a plan that seems to remove labels or taints which the configured tags set.
+// That is the first plan of a pool that was imported after the conversion had removed its tags.
+func (s Settings) WarnOfKeptEffects(poolName string, state Settings) []problem.Problem {
+	var keys []string
+	effects := s.withEffectsOf(s.Tags)
+	for key, value := range effects.Labels {
+		_, configured := s.Labels[key]
+		if stored, inState := state.Labels[key]; inState && stored == value && !configured {
+			keys = append(keys, key)
+		}
+	}
+	for _, taint := range effects.Taints {
+		if slices.Contains(state.Taints, taint) && !slices.Contains(s.Taints, taint) {
+			keys = append(keys, taint.Key)
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	slices.Sort(keys)
+	return []problem.Problem{problem.Warnf("tags", fmt.Sprintf("Pool %q keeps the labels and taints that its tags set", poolName),
+		"The plan takes %s out of labels and taints, but only in state. They stay on the pool until their tags are removed too.",
+		strings.Join(quoted(slices.Compact(keys)), ", "))}
+}
+
 // markLabels returns the labels that the conversion has made of our own marks.
 func markLabels(labels map[string]string) map[string]string {
 	marks := map[string]string{}

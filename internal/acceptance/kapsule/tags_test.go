@@ -1,11 +1,11 @@
 package kapsule_test
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
@@ -26,11 +26,7 @@ func TestConvertedTagsAreNoDriftAndSurviveARollout(t *testing.T) {
 	for _, tags := range []string{"keep", "drop"} {
 		for _, marks := range []string{"on", "off"} {
 			t.Run("tags "+tags+", marks "+marks, func(t *testing.T) {
-				w := start(t)
-				modes := core.Modes{}
-				w.Must(modes.Set("converted_tags", tags))
-				w.Must(modes.Set("converted_marks", marks))
-				w.Workspace = acctest.New(t, modes)
+				w := startWithConversion(t, tags, marks)
 				w.web(directiveTags).Apply()
 				// Release 0.1 left it to the tags to set these.
 				w.Must(w.Kapsule.EditPool("web", func(p *kapsule.Pool) {
@@ -92,4 +88,66 @@ func TestTagsWorkWhereKapsuleKeepsItsPrefixForItself(t *testing.T) {
 	w.web(directiveTags, "size = 2").Apply()
 	w.expectSettled(2)
 	w.ExpectEmptyPlan()
+}
+
+func startWithConversion(t *testing.T, tags, marks string) workspace {
+	modes := core.Modes{}
+	if err := errors.Join(modes.Set("converted_tags", tags), modes.Set("converted_marks", marks)); err != nil {
+		t.Fatal(err)
+	}
+	return start(t, modes)
+}
+
+func TestALabelOrTaintOfATagIsPutBackAfterItsRemovalByHand(t *testing.T) {
+	for _, tags := range []string{"keep", "drop"} {
+		for _, marks := range []string{"on", "off"} {
+			t.Run("tags "+tags+", marks "+marks, func(t *testing.T) {
+				w := startWithConversion(t, tags, marks)
+				w.web(directiveTags).Apply()
+				id := w.State(web).Get("id")
+				w.Kapsule.ConvertTags()
+				if marks == "off" {
+					// Nothing else on the pool will tell that the plain tag once had a label.
+					w.Apply("-refresh-only")
+				}
+				w.Must(w.Kapsule.EditPool("web", func(p *kapsule.Pool) {
+					delete(p.Labels, "tier")
+					delete(p.Labels, "k8s.scaleway.com/team")
+					p.Taints = nil
+				}))
+				w.Apply("-refresh-only")
+				w.Plan().ExpectChange(web, "update")
+				equal(t, "unfinished work", w.State(web).Int("unfinished_work.#"), 3)
+				equal(t, "planned id", w.Planned(web).Get("id"), id)
+				w.ApplyPlan()
+				w.expectEffectsOfTheTags()
+				w.ExpectEmptyPlan()
+			})
+		}
+	}
+}
+
+func TestAnImportAfterTheConversionSaysThatTheLabelsOfTagsStay(t *testing.T) {
+	w := startWithConversion(t, "drop", "on")
+	w.web(directiveTags).Apply()
+	w.Kapsule.ConvertTags()
+	w.Run("state", "rm", web).ExpectSuccess()
+	w.Run("import", web, clusterID+"/web").ExpectSuccess()
+	w.ResetLog()
+	w.Apply().ExpectWarning(`Pool "web" keeps the labels and taints that its tags set`, `"tier"`, `"k8s.scaleway.com/team"`, `"k8s.scaleway.com/k"`)
+	w.ExpectNoWrites()
+	w.expectEffectsOfTheTags()
+	equal(t, "warnings in the next plan", w.ExpectEmptyPlan().Count("warning", "keeps the labels"), 0)
+}
+
+func TestEveryReplacementWarnsOfAPlainTagsLabel(t *testing.T) {
+	const label = `"k8s.scaleway.com/team" = "a"`
+	w := start(t)
+	w.web(`tags = ["team=a"]`).Apply().ExpectNoWarnings()
+	w.Kapsule.ConvertTags()
+	w.Apply("-replace="+web).ExpectWarning("through tags", label)
+	w.ExpectEmptyPlan().ExpectNoWarnings()
+
+	w.Run("taint", web).ExpectSuccess()
+	w.Plan().ExpectWarning("through tags", label)
 }

@@ -52,6 +52,9 @@ type model struct {
 	Status    types.String `tfsdk:"status"`
 	CreatedAt types.String `tfsdk:"created_at"`
 	UpdatedAt types.String `tfsdk:"updated_at"`
+
+	// earlierEffects is no attribute. It carries the record in private state over to the next snapshot.
+	earlierEffects kapsule.TagEffects
 }
 
 var (
@@ -63,16 +66,9 @@ func (m *model) Key() pools.Key {
 	return pools.Key{Type: typeName, Cluster: scaleway.UUID(m.ClusterID.ValueString()), Name: m.Name.ValueString()}
 }
 
-func (m *model) Identity(kapsule.Snapshot) map[string]string {
+func (m *model) Identity(snapshot) map[string]string {
 	cluster := m.ref().Cluster
 	return map[string]string{"region": string(cluster.Region), "cluster_id": cluster.ID, "name": m.Name.ValueString()}
-}
-
-func (*model) Snapshot(owned *kapsule.Owned) kapsule.Snapshot { return owned.Snapshot() }
-
-func (m *model) AssumedSnapshot() kapsule.Snapshot {
-	zone := scw.Zone(m.Zone.ValueString())
-	return kapsule.Snapshot{Snapshot: scaling.Uniform(m.spec(zone).Machine, int(m.CurrentSize.ValueInt64())), Zone: zone, Version: m.Version.ValueString()}
 }
 
 // ref locates the resource of a state.

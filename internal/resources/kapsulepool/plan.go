@@ -26,7 +26,7 @@ type planning struct {
 	cloud
 	// For a create, state is nil and snapshot is empty.
 	config, plan, state *model
-	snapshot            kapsule.Snapshot
+	snapshot            snapshot
 
 	cluster kapsule.Cluster
 	// zone is empty while it is unknown.
@@ -128,7 +128,9 @@ func (p *planning) Compare(ctx context.Context) pools.Machines {
 	comparison, newPool := p.snapshot.Compare(spec)
 	machines := pools.Machines{Comparison: comparison, Policy: spec.Policy, Unknown: !p.config.machineKnown(ctx)}
 	p.newPool = newPool && !machines.Unknown
-	p.mayChangeID = machines.Unknown || newPool || p.state.HasUnfinishedWork()
+	// Putting back a tag's label or taint is the only unfinished work that is sure to keep the pool.
+	otherWork := len(p.state.UnfinishedWork.Elements()) > len(p.snapshot.TagEffects.Lost)
+	p.mayChangeID = machines.Unknown || newPool || otherWork
 	if (machines.Unknown || newPool) && (spec.External() || catalog.IsExternal(p.state.NodeType.ValueString())) {
 		p.Replace("node_type", false)
 		p.Report(problem.Warnf("node_type", "The pool will be destroyed and created again",
@@ -147,7 +149,10 @@ func (p *planning) Check(ctx context.Context) {
 		p.explainReplacements()
 	}
 	if values.Known(ctx, config.Tags) {
-		p.Report(config.spec(p.zone).WarnOfTags(config.Name.ValueString(), p.Replaces())...)
+		p.Report(config.spec(p.zone).WarnOfTags(config.Name.ValueString(), p.recreates())...)
+	}
+	if p.state != nil && values.Known(ctx, config.Tags, config.Labels, config.Taints) {
+		p.Report(config.spec(p.zone).WarnOfKeptEffects(config.Name.ValueString(), p.state.spec(p.zone).Settings)...)
 	}
 	p.Report(scaleway.CheckInZone("placement_group_id", config.PlacementGroupID.ValueString(), p.zone)...)
 	p.Report(scaleway.CheckInZone("security_group_id", config.SecurityGroupID.ValueString(), p.zone)...)
@@ -165,6 +170,17 @@ func (p *planning) Check(ctx context.Context) {
 	if p.cluster.ID != "" && p.cluster.Region != "" {
 		p.checkAgainstCluster(ctx)
 	}
+}
+
+// recreates reports whether the plan creates a pool in place of an earlier one. Under -replace, Terraform drops
+// the warnings of the new pool's plan, so they show only when it plans again during the apply.
+func (p *planning) recreates() bool {
+	if p.state != nil {
+		return false
+	}
+	wasInState, _ := p.Ledger.Refreshed(p.config.Key())
+	_, wasDestroyed := p.Ledger.Successor(p.config.Key())
+	return p.Replaces() || wasInState || wasDestroyed
 }
 
 // explainReplacements covers the ways in which Kapsule replaces nodes or pools, beyond an ordinary rollout.

@@ -19,8 +19,8 @@ import (
 const typeName = "kubepool_kapsule_pool"
 
 type (
-	stored = pools.Stored[*model, kapsule.Snapshot]
-	change = pools.Change[*model, kapsule.Snapshot]
+	stored = pools.Stored[*model, snapshot]
+	change = pools.Change[*model, snapshot]
 	found  = pools.Found[*model]
 )
 
@@ -30,8 +30,8 @@ func New() resource.Resource { return newResource() }
 // NewList makes the list resource.
 func NewList() list.ListResource { return newResource() }
 
-func newResource() *pools.Resource[*model, kapsule.Owned, kapsule.Snapshot] {
-	r := pools.NewResource(pools.Kind[*model, kapsule.Owned, kapsule.Snapshot]{
+func newResource() *pools.Resource[*model, kapsule.Owned, snapshot] {
+	r := pools.NewResource(pools.Kind[*model, kapsule.Owned, snapshot]{
 		TypeName: typeName, CloudName: "Scaleway", Noun: "pool", Member: "node",
 		Schema: poolSchema, NewModel: func() *model { return &model{} }, Connect: connect,
 		// The identity leaves out the pool's ID, which a rollout changes. A rollout can change the name too.
@@ -57,7 +57,7 @@ type cloud struct {
 	account *clients.Scaleway
 }
 
-func connect(c *clients.Clients) (pools.Cloud[*model, kapsule.Owned, kapsule.Snapshot], error) {
+func connect(c *clients.Clients) (pools.Cloud[*model, kapsule.Owned, snapshot], error) {
 	account, err := c.Scaleway()
 	return cloud{c, account}, err
 }
@@ -75,6 +75,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 		return reading, err
 	}
 	pool := (*reading.Live)[0]
+	m.earlierEffects = state.Snapshot.TagEffects.Expecting(pool, m.spec(pool.Zone).Settings)
 	reading.Price, reading.Warnings = c.RefreshScalewayPrice(ctx, pool.Zone, pool.NodeType, m.Price())
 	if !c.SkipCatalogChecks {
 		reading.Warnings = append(reading.Warnings, c.account.Kapsule.WarnOfVersion(ctx, pool.Cluster.Region, pool.Name, pool.Version)...)
@@ -91,5 +92,8 @@ func (c cloud) Driver(_ context.Context, ch change) (lifecycle.Driver[kapsule.Ow
 	plan, state := ch.Plan, ch.Prior.Model
 	order.MayRoll = plan.ID.IsUnknown()
 	order.Upgrades = !plan.Version.IsUnknown() && !kapsule.SameVersion(plan.Version.ValueString(), state.Version.ValueString())
-	return c.account.Kapsule.Driver(state.ref(), ch.Config.spec(ch.Prior.Snapshot.Zone), order), nil
+	state.earlierEffects = ch.Prior.Snapshot.TagEffects // for the state that a failed update saves
+	spec := ch.Config.spec(ch.Prior.Snapshot.Zone)
+	spec.Settings = state.earlierEffects.Restore(spec.Settings)
+	return c.account.Kapsule.Driver(state.ref(), spec, order), nil
 }

@@ -1,0 +1,34 @@
+package kapsulepool
+
+import (
+	"slices"
+
+	"github.com/scaleway/scaleway-sdk-go/scw"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+)
+
+// snapshot is what the resource keeps in private state.
+type snapshot struct {
+	kapsule.Snapshot
+	TagEffects kapsule.TagEffects `json:"tag_effects,omitzero"`
+}
+
+// Totals counts a label or taint that a tag has lost as unfinished work.
+func (s snapshot) Totals() scaling.Counts {
+	counts := s.Counts
+	counts.Unfinished = slices.Concat(counts.Unfinished, s.TagEffects.Unfinished())
+	return counts
+}
+
+func (m *model) Snapshot(owned *kapsule.Owned) snapshot {
+	pool := (*owned)[0]
+	return snapshot{Snapshot: owned.Snapshot(), TagEffects: m.earlierEffects.Updated(pool, m.spec(pool.Zone).Settings)}
+}
+
+func (m *model) AssumedSnapshot() snapshot {
+	zone := scw.Zone(m.Zone.ValueString())
+	members := scaling.Uniform(m.spec(zone).Machine, int(m.CurrentSize.ValueInt64()))
+	return snapshot{Snapshot: kapsule.Snapshot{Snapshot: members, Zone: zone, Version: m.Version.ValueString()}}
+}
