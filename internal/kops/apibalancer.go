@@ -19,6 +19,9 @@ import (
 // DefaultBalancerType is kops's.
 const DefaultBalancerType = "LB-S"
 
+// WorkCreateBackends is the unfinished work of a balancer that has no backend left, and so has forgotten its servers.
+const WorkCreateBackends = "create the backends again"
+
 // APIBalancer is a resource's balancer and what is wanted of it.
 type APIBalancer struct {
 	Owned
@@ -89,6 +92,8 @@ func (a APIBalancer) Unfinished(p BalancerParts) []string {
 	var work []string
 	if beingCreated(p.LB.Tags) {
 		work = append(work, WorkFinishCreation)
+	} else if len(p.backends) == 0 {
+		work = append(work, WorkCreateBackends)
 	}
 	if p.LB.Status == lb.LBStatusMigrating {
 		work = append(work, WorkAwaitType) // until then it shows the old type

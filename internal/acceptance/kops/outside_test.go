@@ -49,3 +49,25 @@ func TestADeniedRefreshFailsAndKeepsTheState(t *testing.T) {
 	fault.Remove()
 	w.destroyAll()
 }
+
+func TestBackendsDeletedByHandComeBackWithAWarningThatTheyAreEmpty(t *testing.T) {
+	w := start(t)
+	w.Config(balancer() + group("control-plane", `role = "ControlPlane"`, "load_balancer_id = "+api+".id")).Apply()
+	want := listeners(w.ours())
+	deleteListener := func(i int) {
+		w.byHand("DELETE", "/lb/v1/zones/fr-par-1/frontends/"+w.ours().Frontends[i].ID, "")
+		w.Advance(time.Hour)
+		w.byHand("DELETE", "/lb/v1/zones/fr-par-1/backends/"+w.ours().Backends[i].ID, "")
+		w.Advance(time.Hour)
+	}
+
+	deleteListener(0)
+	w.Apply().ExpectNoWarnings()
+	equal(t, "listeners, with the servers of the backend that was left", listeners(w.ours()), want)
+
+	deleteListener(1)
+	deleteListener(0)
+	w.Apply().ExpectWarning("has lost its backends", "apply a second time")
+	w.Apply().ExpectNoWarnings()
+	equal(t, "listeners", listeners(w.ours()), want)
+}

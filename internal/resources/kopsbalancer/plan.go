@@ -61,6 +61,11 @@ func (m *model) planUpdate(ctx context.Context, p *kopsglue.Planning, config, st
 	if slices.Contains(work, attr.Value(types.StringValue(kops.WorkAwaitType))) {
 		values.IfUnset(config.Type, &m.Type, types.StringUnknown())
 	}
+	if slices.Contains(work, attr.Value(types.StringValue(kops.WorkCreateBackends))) {
+		p.Report(problem.Warnf("", "The API load balancer has lost its backends",
+			"They will be created again with no servers, and the cluster's API cannot be reached until the instance groups add theirs. "+
+				"Unless this plan also updates the control-plane groups, apply a second time straight afterwards."))
+	}
 	if slices.Contains(work, attr.Value(types.StringValue(kops.WorkCreateBalancer))) {
 		m.ID = types.StringUnknown()
 		p.Report(problem.Warnf("", "The API load balancer is missing",
