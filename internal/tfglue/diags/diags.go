@@ -44,8 +44,8 @@ func pathOf(attribute string) (path.Path, bool) {
 	return at, attribute != ""
 }
 
-// DestroyHint ends an error about a resource that exists. `terraform destroy` first refreshes
-// and plans as usual, so such an error would otherwise seem to leave no way to destroy it.
+// DestroyHint ends an error about a data source, or about a resource that exists. `terraform destroy` first
+// refreshes and plans as usual, so such an error would otherwise seem to leave no way to destroy.
 const DestroyHint = "\n\nIf you only want to destroy, `terraform destroy -refresh=false` skips this step."
 
 // Error reports err, which may be nil. Problems keep their own summary and attribute.
