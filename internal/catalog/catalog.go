@@ -16,6 +16,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -39,36 +40,59 @@ func New(client *scaleway.Client) *Catalog {
 	return c
 }
 
-// Types lists the zone's types, cheapest first and then by name, with those that have no price last.
-// It fails if no price at all can be read, since the order would then mean nothing.
-func (c *Catalog) Types(ctx context.Context, zone scw.Zone) ([]Type, error) {
-	types, err := c.typesAtKnownPrices(ctx, zone)
-	if err != nil {
-		return nil, err
-	}
-	if len(types) > 0 && types[0].HourlyPrice == nil {
-		if _, err := c.offers.Get(ctx, zone); err != nil {
-			return nil, err
-		}
-	}
-	return types, nil
+// Listing is what a zone sells.
+type Listing struct {
+	// Types are cheapest first and then by name, with those that have no price last.
+	Types []Type
+	// Warnings has an entry if the product catalog could not be read.
+	Warnings []problem.Problem
+
+	zone   scw.Zone
+	offers offers
 }
 
-// typesAtKnownPrices is Types for a caller that can do without prices.
-func (c *Catalog) typesAtKnownPrices(ctx context.Context, zone scw.Zone) ([]Type, error) {
+// List reads a zone's types and their prices. Only a failed read of the types is an error.
+// If the key may not read them, the listing that comes with that error still has the prices.
+func (c *Catalog) List(ctx context.Context, zone scw.Zone) (Listing, error) {
 	shared, err := c.types.Get(ctx, zone)
-	if err != nil {
-		return nil, err
+	if err != nil && !cloudapi.IsForbidden(err) {
+		return Listing{}, err
 	}
-	offers, _ := c.offers.Get(ctx, zone)
-	types := slices.Clone(shared)
-	for i, t := range types {
-		types[i].Offer = offers[scaleway.InstanceType(t.Name)].or(t.Offer)
+	offers, offersErr := c.offers.Get(ctx, zone)
+	listing := Listing{Types: slices.Clone(shared), zone: zone, offers: offers}
+	if offersErr != nil {
+		listing.Warnings = []problem.Problem{problem.Warnf("", "Prices could not be read",
+			"Could not %v. A price is null unless another of Scaleway's APIs gives one.", offersErr)}
 	}
-	slices.SortFunc(types, func(a, b Type) int {
+	for i, t := range listing.Types {
+		listing.Types[i].Offer = offers[scaleway.InstanceType(t.Name)].or(t.Offer)
+	}
+	slices.SortFunc(listing.Types, func(a, b Type) int {
 		return cmp.Or(comparePrices(a.HourlyPrice, b.HourlyPrice), cmp.Compare(a.Name, b.Name))
 	})
-	return types, nil
+	return listing, err
+}
+
+// Find returns a type in any spelling, or nil for one that is not listed.
+func (l Listing) Find(name string) *Type {
+	if i := slices.IndexFunc(l.Types, func(t Type) bool { return t.Is(name) }); i >= 0 {
+		return new(l.Types[i])
+	}
+	return nil
+}
+
+// Price returns the hourly price of a type, which need not be on sale any more, or nil.
+func (l Listing) Price(name string) *decimal.Decimal {
+	if t := l.Find(name); t != nil {
+		return t.HourlyPrice
+	}
+	return l.offers[scaleway.InstanceType(name)].HourlyPrice
+}
+
+// Withdrawn reports a type that the zone no longer sells, but that the product catalog still knows.
+func (l Listing) Withdrawn(name string) bool {
+	_, known := l.offers[scaleway.InstanceType(name)]
+	return known && l.Find(name) == nil
 }
 
 // Stock gives the zone's stock levels by Type.Name. The API leaves some types out.
@@ -81,16 +105,8 @@ func (c *Catalog) Lookup(ctx context.Context, zone scw.Zone, name string) (*Type
 	if IsExternal(name) {
 		return nil, nil
 	}
-	types, err := c.typesAtKnownPrices(ctx, zone)
-	if err != nil {
-		return nil, err
-	}
-	for _, t := range types {
-		if t.Is(name) {
-			return &t, nil
-		}
-	}
-	return nil, nil
+	listing, err := c.List(ctx, zone)
+	return listing.Find(name), err
 }
 
 // Offer returns the price and the standing of a type, in any spelling. It reads the product catalog, which needs

@@ -83,8 +83,9 @@ func TestTypesSurviveAListThatShiftsBetweenPages(t *testing.T) {
 	cloud.After(func(core.Call) {
 		once.Do(func() { must(t, cloud.Catalog.Withdraw(zone, "BASIC2-A12C-24G")) })
 	})
-	types, err := c.Types(t.Context(), zone)
+	listing, err := c.List(t.Context(), zone)
 	must(t, err)
+	types := listing.Types
 	if distinct := slices.Compact(slices.Sorted(slices.Values(names(types)))); len(types) != 135 || len(distinct) != 135 {
 		t.Errorf("%d types, %d distinct; want 135", len(types), len(distinct))
 	}
@@ -227,17 +228,22 @@ func TestTheServerTypesPriceIsTheFallback(t *testing.T) {
 		if offer, err := c.Offer(t.Context(), zone, "pro2_xxs"); err != nil || offer.HourlyPrice.String() != "0.0561" {
 			t.Errorf("%s: the offer is %v, %v", name, offer, err)
 		}
-		if types, err := c.Types(t.Context(), zone); err != nil || types[0].Name != "STARDUST1-S" {
-			t.Errorf("%s: the cheapest of %d types is not first: %v", name, len(types), err)
+		if listing, err := c.List(t.Context(), zone); err != nil || listing.Types[0].Name != "STARDUST1-S" {
+			t.Errorf("%s: the cheapest of %d types is not first: %v", name, len(listing.Types), err)
 		}
 	}
 }
 
-func TestTypesFailRatherThanComeInNoOrder(t *testing.T) {
+func TestTypesComeWithAWarningWhenNoPriceCanBeRead(t *testing.T) {
 	cloud, c := start(t)
 	cloud.AddFault(core.Fault{Path: "/product-catalog/*", Status: http.StatusNotFound})
-	if _, err := c.Types(t.Context(), zone); err == nil || !strings.Contains(err.Error(), "read the prices of fr-par-1") {
-		t.Errorf("with no price at all, the error is %v", err)
+	listing, err := c.List(t.Context(), zone)
+	must(t, err)
+	if len(listing.Warnings) != 1 || !strings.Contains(listing.Warnings[0].Detail, "read the prices of fr-par-1") {
+		t.Errorf("the warnings are %v", listing.Warnings)
+	}
+	if listing.Find("DEV1-M") == nil || listing.Price("DEV1-M") != nil {
+		t.Error("want DEV1-M to be listed, with no price")
 	}
 }
 

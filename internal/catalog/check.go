@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/scaleway/scaleway-sdk-go/scw"
@@ -36,7 +35,7 @@ func (c *Catalog) Check(ctx context.Context, m Machine) ([]problem.Problem, erro
 	if m.Kapsule && IsExternal(m.NodeType) {
 		return nil, nil
 	}
-	t, problems, err := c.Resolve(ctx, m)
+	listing, err := c.List(ctx, m.Zone)
 	if m.Kapsule && cloudapi.IsForbidden(err) {
 		// Managing Kapsule pools needs no permission on Instances, and Kapsule refuses a bad type by itself.
 		return []problem.Problem{problem.Warnf("node_type", "Node type not checked",
@@ -45,6 +44,7 @@ func (c *Catalog) Check(ctx context.Context, m Machine) ([]problem.Problem, erro
 	if err != nil {
 		return nil, fmt.Errorf("%w\n\nTo go on without prices and type checks, set skip_catalog_checks = true on the provider", err)
 	}
+	t, problems := listing.Resolve(m.NodeType, m.Kapsule)
 	if t == nil {
 		return problems, nil
 	}
@@ -66,15 +66,11 @@ func (c *Catalog) Check(ctx context.Context, m Machine) ([]problem.Problem, erro
 	return problems, nil
 }
 
-// Resolve gives the machine's type, or else the problem that rules the type out.
-func (c *Catalog) Resolve(ctx context.Context, m Machine) (*Type, []problem.Problem, error) {
-	types, err := c.typesAtKnownPrices(ctx, m.Zone)
-	if err != nil {
-		return nil, nil, err
-	}
+// Resolve returns the named type, or else the problem that rules it out. forKapsule also applies Kapsule's limits.
+func (l Listing) Resolve(name string, forKapsule bool) (*Type, []problem.Problem) {
 	var usable []string
-	for _, t := range types {
-		if !t.EndOfService && (!m.Kapsule || t.AllowedOnKapsule()) {
+	for _, t := range l.Types {
+		if !t.EndOfService && (!forKapsule || t.AllowedOnKapsule()) {
 			usable = append(usable, t.Name)
 		}
 	}
@@ -82,18 +78,18 @@ func (c *Catalog) Resolve(ctx context.Context, m Machine) (*Type, []problem.Prob
 		if len(usable) == 0 {
 			return "Choose another zone."
 		}
-		return fmt.Sprintf("The nearest names are %s; the kubepool_node_types data source lists them all.", strings.Join(Nearest(m.NodeType, usable), ", "))
+		return fmt.Sprintf("The nearest names are %s; the kubepool_node_types data source lists them all.", strings.Join(Nearest(name, usable), ", "))
 	}
-	i := slices.IndexFunc(types, func(t Type) bool { return t.Is(m.NodeType) })
+	t := l.Find(name)
 	switch {
-	case m.Kapsule && (refusedByKapsule(m.NodeType) || i >= 0 && !types[i].AllowedOnKapsule()):
+	case forKapsule && (refusedByKapsule(name) || t != nil && !t.AllowedOnKapsule()):
 		return nil, []problem.Problem{problem.Errorf("node_type", "Node type not allowed on Kapsule",
-			"%q has too little memory to be a Kapsule node. %s", m.NodeType, advice())}, nil
-	case i < 0:
+			"%q has too little memory to be a Kapsule node. %s", name, advice())}
+	case t == nil:
 		return nil, []problem.Problem{problem.Errorf("node_type", "Node type not sold in the zone",
-			"Scaleway does not sell %q in %s. %s", m.NodeType, m.Zone, advice())}, nil
+			"Scaleway does not sell %q in %s. %s", name, l.zone, advice())}
 	}
-	return new(types[i]), nil, nil
+	return t, nil
 }
 
 func checkRootVolume(t Type, m Machine) []problem.Problem {

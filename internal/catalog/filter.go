@@ -83,7 +83,7 @@ func (f Filter) rules(stock map[string]Stock) []rule {
 	return rules
 }
 
-// Apply keeps the types that qualify, in the order of Catalog.Types.
+// Apply keeps the types that qualify, in the order of Listing.Types.
 // When none is left, its error is a problem at the
 // filter that emptied the list. Only InStock needs the stock.
 func (f Filter) Apply(zone scw.Zone, types []Type, stock map[string]Stock) ([]Type, error) {

@@ -5,6 +5,7 @@ data "kubepool_node_types" "all" {
 
   zone                   = each.key
   include_end_of_service = true # a running pool of such a type still costs money
+  allow_empty            = true
 }
 
 locals {

@@ -14,6 +14,7 @@ data "kubepool_node_types" "matching" {
   min_memory_gib = each.value.min_memory_gib
   min_gpu        = each.value.min_gpu
   prefer         = each.value.prefer
+  allow_empty    = true # a pool that has its type needs no match
 }
 
 # Keeps the choice in state until the requirements are edited. Following the
@@ -21,13 +22,18 @@ data "kubepool_node_types" "matching" {
 resource "terraform_data" "node_type" {
   for_each = local.requirements
 
-  input = data.kubepool_node_types.matching[each.key].best.name
+  input = data.kubepool_node_types.matching[each.key].best == null ? "" : data.kubepool_node_types.matching[each.key].best.name
 
   # Without the unset keys, so that a requirement added to this module chooses nothing again.
   triggers_replace = { for key, value in merge(each.value, { zone = local.zones[each.key] }) : key => value if value != null }
 
   lifecycle {
     ignore_changes = [input]
+
+    postcondition {
+      condition     = self.input != ""
+      error_message = "No type can be chosen for pool \"${each.key}\": none meets its requirements, or none of those has a price. Change the requirements, or set requirements.prefer or node_type."
+    }
   }
 }
 

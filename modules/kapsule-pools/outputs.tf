@@ -13,6 +13,6 @@ output "pools" {
 }
 
 output "budget_left" {
-  description = "Euros a month that remain of `monthly_budget` with every pool at its largest. Null with no budget."
-  value       = var.monthly_budget == null ? null : tonumber(format("%.4f", var.monthly_budget - local.monthly_cost))
+  description = "Euros a month that remain of `monthly_budget` with every pool at its largest. Null with no budget, or while a pool has no price."
+  value       = var.monthly_budget == null || length(local.unpriced) > 0 ? null : tonumber(format("%.4f", var.monthly_budget - local.monthly_cost))
 }

@@ -1,10 +1,12 @@
 package modules_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
 
 const (
@@ -73,4 +75,37 @@ func TestKapsulePoolsNamesTheBadEntry(t *testing.T) {
 	w.Config(edited(t, example, "pools = {", "pools = {\n"+bad, `"fr-par-1"`, `"fr-par"`, "500", "-1")).TryPlan().
 		ExpectError("requirements on: both.").ExpectError("autoscaled one, on: unsized.").ExpectError("in place of size, on: floored.").
 		ExpectError("hourly_price cannot be negative").ExpectError("Write a zone").ExpectError("budget cannot be negative")
+}
+
+func TestKapsulePoolsOutlivesTheLastTypeThatMeetsItsRequirements(t *testing.T) {
+	t.Parallel()
+	w, example := fromReadme(t, "kapsule-pools")
+	w.Apply()
+	unlock := w.Lock()
+	sold := w.Catalog.Types("fr-par-1")
+	unlock()
+	for _, nodeType := range sold {
+		w.Must(w.Catalog.SetEndOfService("fr-par-1", nodeType.Name, nodeType.Name != "DEV1-M"))
+	}
+	w.ExpectEmptyPlan().ExpectWarning("No node type matches", "min_cpu = 4")
+
+	w.Must(w.Catalog.Withdraw("fr-par-1", "GP1-XS"))
+	w.Config(edited(t, example, "min_cpu = 4", "min_cpu = 5")).TryPlan().ExpectError(`No type can be chosen for pool "web"`)
+	w.Config(example).Destroy()
+	w.ExpectEmptyCloud()
+}
+
+func TestKapsulePoolsOutlivesTheProductCatalog(t *testing.T) {
+	t.Parallel()
+	w, example := fromReadme(t, "kapsule-pools")
+	w.Config(example + `output "left" { value = [module.pools.budget_left] }`).Apply()
+	fault := w.AddFault(core.Fault{Path: "/product-catalog/*", Status: http.StatusNotFound})
+	w.Apply().ExpectChange(web, "").ExpectChange(choice, "").ExpectWarning("Prices could not be read")
+	equal(t, "budget_left", w.Output("left.0"), "null")
+
+	fault.Remove()
+	w.AddFault(core.Fault{Path: "/product-catalog/*", Status: http.StatusForbidden})
+	w.TryPlan("-replace=" + choice).ExpectError(`No type can be chosen for pool "web"`)
+	w.Destroy()
+	w.ExpectEmptyCloud()
 }

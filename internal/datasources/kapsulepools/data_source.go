@@ -83,7 +83,7 @@ func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Di
 	if err != nil {
 		return diags.Error("Invalid cluster", err)
 	}
-	listed, err := account.Specs.Pools(ctx, cluster)
+	listed, warnings, err := account.Specs.Pools(ctx, cluster)
 	if err != nil {
 		return diags.Error("Cannot list the pools", err)
 	}
@@ -93,7 +93,7 @@ func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Di
 			config.Pools = append(config.Pools, newPool(cluster, p))
 		}
 	}
-	return nil
+	return diags.Problems(warnings...)
 }
 
 func newPool(cluster kapsule.Cluster, p specs.Pool) pool {

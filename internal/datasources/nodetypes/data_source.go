@@ -4,7 +4,6 @@ package nodetypes
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -38,6 +37,7 @@ type model struct {
 	KapsuleOnly    types.Bool    `tfsdk:"kapsule_only"`
 	InStock        types.Bool    `tfsdk:"in_stock"`
 	EndOfService   types.Bool    `tfsdk:"include_end_of_service"`
+	AllowEmpty     types.Bool    `tfsdk:"allow_empty"`
 	Prefer         types.String  `tfsdk:"prefer"`
 	Types          []nodeType    `tfsdk:"types"`
 	Best           *nodeType     `tfsdk:"best"`
@@ -86,10 +86,11 @@ func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Di
 }
 
 func (m *model) fill(ctx context.Context, c *catalog.Catalog, zone scw.Zone) (found diag.Diagnostics) {
-	all, err := c.Types(ctx, zone)
+	listing, err := c.List(ctx, zone)
 	if err != nil {
 		return diags.Error("Cannot list the node types", err)
 	}
+	found = diags.Problems(listing.Warnings...)
 	stock, err := c.Stock(ctx, zone)
 	if err != nil {
 		if m.InStock.ValueBool() || ctx.Err() != nil {
@@ -101,9 +102,14 @@ func (m *model) fill(ctx context.Context, c *catalog.Catalog, zone scw.Zone) (fo
 		MinCPU: m.MinCPU.ValueFloat64(), MinMemoryGiB: m.MinMemoryGiB.ValueFloat64(), MinGPU: m.MinGPU.ValueInt64(), Arch: m.Arch.ValueString(),
 		MaxHourlyPrice: values.Decimal(m.MaxHourlyPrice), KapsuleOnly: m.KapsuleOnly.ValueBool(), InStock: m.InStock.ValueBool(),
 		EndOfService: m.EndOfService.ValueBool(),
-	}.Apply(zone, all, stock)
+	}.Apply(zone, listing.Types, stock)
 	if err != nil {
-		return diags.Error("No node type matches", err)
+		m.Types = []nodeType{}
+		for _, noMatch := range problem.From("No node type matches", err) {
+			noMatch.Warning = m.AllowEmpty.ValueBool()
+			found.Append(diags.Problems(noMatch)...)
+		}
+		return found
 	}
 	for _, t := range matching {
 		m.Types = append(m.Types, newNodeType(t, stock[t.Name]))
@@ -119,20 +125,19 @@ func (m *model) fill(ctx context.Context, c *catalog.Catalog, zone scw.Zone) (fo
 	if prefer != "" && !best.Is(prefer) {
 		found.Append(diags.Problems(problem.Warnf("prefer", "The preferred type does not qualify",
 			"%q %s, so best is %s. A pool that follows best will roll to it; set prefer to the type that you now want.",
-			prefer, whyNot(prefer, all, zone), best.Name))...)
+			prefer, whyNot(listing.Find(prefer), zone), best.Name))...)
 	}
 	return found
 }
 
-func whyNot(name string, all []catalog.Type, zone scw.Zone) string {
-	i := slices.IndexFunc(all, func(t catalog.Type) bool { return t.Is(name) })
+func whyNot(preferred *catalog.Type, zone scw.Zone) string {
 	switch {
-	case i < 0:
+	case preferred == nil:
 		return "is not sold in " + zone.String()
-	case !all[i].EndOfService:
+	case !preferred.EndOfService:
 		return "does not pass the filters"
-	case len(all[i].Replacements) > 0:
-		return "is at end of service (Scaleway recommends " + strings.Join(all[i].Replacements, " or ") + ")"
+	case len(preferred.Replacements) > 0:
+		return "is at end of service (Scaleway recommends " + strings.Join(preferred.Replacements, " or ") + ")"
 	}
 	return "is at end of service"
 }

@@ -61,12 +61,16 @@ func sourceSchema() schema.Schema {
 				Optional:            true,
 				MarkdownDescription: "Also list the types that Scaleway is retiring. Such a type is `best` only under `prefer`, or when no other matches. Defaults to false.",
 			},
+			"allow_empty": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "When no type matches, warn instead of failing: `types` is then empty and `best` is null. Defaults to false.",
+			},
 			"prefer": schema.StringAttribute{
 				Optional:            true,
 				MarkdownDescription: "A type that stays `best` for as long as it passes the filters, so that a price move or a new type replaces no pool. When it does not pass, the plan warns.",
 			},
 			"types": computed.Objects("The matching types, by price and then by name. Those with no price come last.", nodeType),
-			"best":  computed.Object("The `prefer` type if it is among `types`, and otherwise the cheapest. Null when several match and none has a price.", nodeType),
+			"best":  computed.Object("The `prefer` type if it is among `types`, and otherwise the cheapest. Null when several match and none has a price, or when none matches under `allow_empty`.", nodeType),
 		},
 	}
 }

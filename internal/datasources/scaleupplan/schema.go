@@ -36,9 +36,10 @@ func sourceSchema() schema.Schema {
 				MarkdownDescription: "A Kapsule cluster, as a UUID or `region/uuid`. Its autoscaled pools are options, each up to its `max_size`, and the nodes of all its pools count towards `limits`. " +
 					"Without `node_types` it defaults to `CLUSTER_ID` or the provider's cloud-config file.",
 			},
-			"region":     schema.StringAttribute{Optional: true, Validators: check.Optional(scaleway.CheckRegion), MarkdownDescription: "The region of a bare `cluster_id`. Defaults to the provider's."},
-			"node_types": schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "Scaleway types to try, each as a new pool with no taint, no ceiling and 110 pod slots a node."},
-			"zone":       schema.StringAttribute{Optional: true, Validators: check.Optional(scaleway.CheckZone), MarkdownDescription: "The zone of `node_types`. Defaults to the provider's, or to the first of the cluster's region."},
+			"region": schema.StringAttribute{Optional: true, Validators: check.Optional(scaleway.CheckRegion), MarkdownDescription: "The region of a bare `cluster_id`. Defaults to the provider's."},
+			"node_types": schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "Scaleway types to try, each as a new pool with no taint, no ceiling and 110 pod slots a node. " +
+				"One that the zone does not sell is left out with a warning. A name that Scaleway does not know is an error if nothing else is left to try."},
+			"zone": schema.StringAttribute{Optional: true, Validators: check.Optional(scaleway.CheckZone), MarkdownDescription: "The zone of `node_types`. Defaults to the provider's, or to the first of the cluster's region."},
 			"node_labels": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType, Validators: labels(),
 				MarkdownDescription: "The labels that the new pools of `node_types` would have.",

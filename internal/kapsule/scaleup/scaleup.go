@@ -57,17 +57,18 @@ type Plan struct {
 
 // Plan packs the workloads onto each candidate. Errors about the request are problems.
 func (p Planner) Plan(ctx context.Context, r Request) (Plan, error) {
-	candidates, err := p.typeCandidates(ctx, r)
+	types, err := p.typeCandidates(ctx, r)
 	if err != nil {
 		return Plan{}, err
 	}
-	var plan Plan
+	candidates, plan := types.candidates, Plan{Warnings: types.warnings}
 	limits := r.Limits
 	if r.Cluster != nil {
-		pools, err := p.Specs.Pools(ctx, *r.Cluster)
+		pools, warnings, err := p.Specs.Pools(ctx, *r.Cluster)
 		if err != nil {
 			return Plan{}, err
 		}
+		plan.warnOnce(warnings)
 		most, err := p.Kapsule.NodeLimit(ctx, *r.Cluster)
 		if err != nil {
 			return Plan{}, err
@@ -90,6 +91,9 @@ func (p Planner) Plan(ctx context.Context, r Request) (Plan, error) {
 			}
 		}
 	}
+	if len(candidates) == 0 && len(types.unknown) > 0 {
+		return Plan{}, errors.Join(types.unknown...)
+	}
 	if plan.Options, err = packing.Pack(r.Workloads, candidates, limits); err != nil {
 		return Plan{}, problem.Errorf("workloads", "Invalid workloads", "%v.", err)
 	}
@@ -98,7 +102,16 @@ func (p Planner) Plan(ctx context.Context, r Request) (Plan, error) {
 	return plan, nil
 }
 
-func (plan Plan) shortfall(workloads []packing.Workload) []problem.Problem {
+// warnOnce adds the warnings whose summary is new, so that one outage of the product catalog is reported once.
+func (plan *Plan) warnOnce(warnings []problem.Problem) {
+	for _, warning := range warnings {
+		if !slices.ContainsFunc(plan.Warnings, func(earlier problem.Problem) bool { return earlier.Summary == warning.Summary }) {
+			plan.Warnings = append(plan.Warnings, warning)
+		}
+	}
+}
+
+func (plan *Plan) shortfall(workloads []packing.Workload) []problem.Problem {
 	warn := func(format string, args ...any) []problem.Problem {
 		return []problem.Problem{problem.Warnf("workloads", "Some pods are not placed", format, args...)}
 	}
@@ -106,7 +119,8 @@ func (plan Plan) shortfall(workloads []packing.Workload) []problem.Problem {
 	case !slices.ContainsFunc(workloads, func(w packing.Workload) bool { return w.Replicas > 0 }):
 		return nil
 	case len(plan.Options) == 0:
-		return warn("The cluster has no autoscaled pool that could grow, so choice is null. Turn autoscaling on for a pool, or set node_types.")
+		return warn("There is no autoscaled pool that could grow and no type to try, so choice is null. " +
+			"Turn autoscaling on for a pool, or put a type that is on sale in node_types.")
 	case plan.Choice == nil:
 		return warn("No option takes any pod, so choice is null. Each option's left_over says why.")
 	case len(plan.Choice.LeftOver) > 0:
@@ -115,19 +129,39 @@ func (plan Plan) shortfall(workloads []packing.Workload) []problem.Problem {
 	return nil
 }
 
-func (p Planner) typeCandidates(ctx context.Context, r Request) ([]packing.Candidate, error) {
-	var candidates []packing.Candidate
+// triedTypes is what became of a request's node types.
+type triedTypes struct {
+	candidates []packing.Candidate
+	warnings   []problem.Problem
+	// unknown has an error for each name that no catalog knows. They count only if nothing else is left to try.
+	unknown []error
+}
+
+// typeCandidates leaves out a type that the zone does not sell, since Scaleway can withdraw one at any time.
+func (p Planner) typeCandidates(ctx context.Context, r Request) (triedTypes, error) {
+	if len(r.NodeTypes) == 0 {
+		return triedTypes{}, nil
+	}
+	listing, err := p.Catalog.List(ctx, r.Zone)
+	if err != nil {
+		return triedTypes{}, err
+	}
+	tried := triedTypes{warnings: listing.Warnings}
 	var refusals []error
 	for _, name := range r.NodeTypes {
-		t, problems, err := p.Catalog.Resolve(ctx, catalog.Machine{Zone: r.Zone, NodeType: name, Kapsule: r.KapsuleOnly})
-		if err != nil {
-			return nil, err
-		}
+		t, problems := listing.Resolve(name, r.KapsuleOnly)
 		for _, refusal := range problems {
 			refusal.Attribute = "node_types"
-			refusals = append(refusals, refusal)
+			if listing.Find(name) != nil {
+				refusals = append(refusals, refusal)
+				continue
+			}
+			tried.warnings = append(tried.warnings, problem.Warnf("node_types", "A type is left out of the scale-up plan", "%s", refusal.Detail))
+			if !listing.Withdrawn(name) {
+				tried.unknown = append(tried.unknown, refusal)
+			}
 		}
-		if t == nil || slices.ContainsFunc(candidates, func(c packing.Candidate) bool { return c.Name == t.Name }) {
+		if t == nil || slices.ContainsFunc(tried.candidates, func(c packing.Candidate) bool { return c.Name == t.Name }) {
 			continue
 		}
 		c := packing.Candidate{
@@ -135,9 +169,12 @@ func (p Planner) typeCandidates(ctx context.Context, r Request) ([]packing.Candi
 			Capacity: packing.Resources{MilliCPU: t.CPU * 1000, Memory: t.Memory, Storage: r.RootVolumeGB * catalog.GB, GPU: t.GPU, Pods: packing.DefaultMaxPods},
 		}
 		c.Free = packing.EstimateAllocatable(c.Capacity).Less(1, r.Reserved.Of(c.Capacity))
-		candidates = append(candidates, c)
+		tried.candidates = append(tried.candidates, c)
 	}
-	return candidates, errors.Join(refusals...)
+	if len(refusals) > 0 {
+		return triedTypes{}, errors.Join(append(refusals, tried.unknown...)...)
+	}
+	return tried, nil
 }
 
 func poolCandidate(pool specs.Pool, reserved packing.Reserved) packing.Candidate {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
+	"github.com/scaleway/scaleway-sdk-go/scw"
 	"github.com/shopspring/decimal"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
@@ -17,6 +18,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -82,35 +84,37 @@ func New(client *scaleway.Client, service *kapsule.Service, types *catalog.Catal
 	return r
 }
 
-// Pools lists a cluster's pools by name.
-func (r *Reader) Pools(ctx context.Context, cluster kapsule.Cluster) ([]Pool, error) {
+// Pools lists a cluster's pools by name. It warns of prices that could not be read.
+func (r *Reader) Pools(ctx context.Context, cluster kapsule.Cluster) (pools []Pool, warnings []problem.Problem, err error) {
 	listed, err := r.kapsule.Pools(ctx, cluster)
 	if err != nil || len(listed) == 0 {
-		return nil, err
+		return nil, nil, err
 	}
 	templates, err := r.templates.Get(ctx, poolList{cluster, listed[0]})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var pools []Pool
+	listings := map[scw.Zone]catalog.Listing{}
 	for _, pool := range listed {
 		if pool.Status == k8s.PoolStatusDeleted {
 			continue
 		}
-		t, err := r.catalog.Lookup(ctx, pool.Zone, pool.NodeType)
-		if err != nil && !cloudapi.IsForbidden(err) {
-			return nil, err
+		listing, read := listings[pool.Zone]
+		if !read && !catalog.IsExternal(pool.NodeType) {
+			listing, err = r.catalog.List(ctx, pool.Zone)
+			if err != nil && !cloudapi.IsForbidden(err) {
+				return nil, nil, err
+			}
+			listings[pool.Zone] = listing
+			warnings = append(warnings, listing.Warnings...)
 		}
-		offer, err := r.catalog.Offer(ctx, pool.Zone, pool.NodeType)
-		if err != nil {
-			return nil, err
-		}
+		t := listing.Find(pool.NodeType)
 		specs := describe(pool, t, templates[pool.ID])
-		specs.HourlyPrice = cmp.Or(specs.HourlyPrice, offer.HourlyPrice)
+		specs.HourlyPrice = cmp.Or(specs.HourlyPrice, listing.Price(pool.NodeType))
 		pools = append(pools, Pool{pool, t, specs})
 	}
 	slices.SortFunc(pools, func(a, b Pool) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
-	return pools, nil
+	return pools, warnings, nil
 }
 
 func describe(pool *k8s.Pool, t *catalog.Type, tpl template) Specs {
