@@ -65,8 +65,39 @@ func AtLeast(t testing.TB, terraform, openTofu string) bool {
 // Run runs any CLI command, and leaves judging it to the caller. With -json, the result has its diagnostics and changes.
 func (w *Workspace) Run(args ...string) *Result {
 	w.t.Helper()
+	return w.start(args...).Wait()
+}
+
+// Command is a CLI command that runs in the background.
+type Command struct {
+	w    *Workspace
+	args []string
+	// done is closed once the fields below are final.
+	done         chan struct{}
+	output       bytes.Buffer
+	failed, hung bool
+}
+
+// StartApply is TryApply in the background, for a test in which several runs overlap.
+func (w *Workspace) StartApply(args ...string) *Command {
+	w.t.Helper()
+	return w.start(append([]string{"apply", "-json", "-auto-approve"}, args...)...)
+}
+
+// Wait returns what the command did, once it has ended.
+func (c *Command) Wait() *Result {
+	c.w.t.Helper()
+	<-c.done
+	if c.hung {
+		c.w.t.Fatalf("%v did not end:\n%s", c.args, &c.output)
+	}
+	return parseResult(c.w, c.args, c.output.String(), c.failed)
+}
+
+func (w *Workspace) start(args ...string) *Command {
+	w.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
-	defer cancel()
+	w.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, CLI(), args...)
 	cmd.Dir, cmd.WaitDelay = w.Dir, time.Second
 	// Nothing else is inherited, so the user's own credentials can never reach a test.
@@ -79,8 +110,8 @@ func (w *Workspace) Run(args ...string) *Result {
 	if !w.separate {
 		cmd.Env = append(cmd.Env, "TF_REATTACH_PROVIDERS="+w.inProcess())
 	}
-	var out bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &out, &out
+	command := &Command{w: w, args: args, done: make(chan struct{})}
+	cmd.Stdout, cmd.Stderr = &command.output, &command.output
 
 	w.mu.Lock()
 	for name, value := range w.env {
@@ -95,14 +126,20 @@ func (w *Workspace) Run(args ...string) *Result {
 	w.mu.Unlock()
 	w.Must(err)
 
-	err = cmd.Wait()
-	w.mu.Lock()
-	w.running = nil
-	w.mu.Unlock()
-	if ctx.Err() != nil {
-		w.t.Fatalf("%v did not end:\n%s", args, &out)
-	}
-	return parseResult(w, args, out.String(), err != nil)
+	go func() {
+		defer close(command.done)
+		command.failed = cmd.Wait() != nil
+		command.hung = ctx.Err() != nil
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.running = nil
+	}()
+	// A test that stops early must not leave the command writing to a folder that is being removed.
+	w.t.Cleanup(func() {
+		cancel()
+		<-command.done
+	})
+	return command
 }
 
 // PlanFile is where Plan saves, within Dir.
@@ -117,7 +154,7 @@ func (w *Workspace) TryPlan(args ...string) *Result {
 // TryApply plans and applies, and may fail.
 func (w *Workspace) TryApply(args ...string) *Result {
 	w.t.Helper()
-	return w.Run(append([]string{"apply", "-json", "-auto-approve"}, args...)...)
+	return w.StartApply(args...).Wait()
 }
 
 // TryApplyPlan applies the saved plan, and may fail.

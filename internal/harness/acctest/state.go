@@ -124,6 +124,20 @@ type Instance struct {
 	Tainted bool
 }
 
+const stateFileName = "terraform.tfstate"
+
+// BackUpState returns the state file as it is now.
+func (w *Workspace) BackUpState() string {
+	w.t.Helper()
+	return ReadFile(w.t, w.Dir, stateFileName)
+}
+
+// RestoreState replaces the state file with a backup, which may come from another workspace.
+func (w *Workspace) RestoreState(backup string) {
+	w.t.Helper()
+	w.Write(stateFileName, backup)
+}
+
 type stateFile struct {
 	Outputs   map[string]struct{ Value json.RawMessage }
 	Resources []struct {
@@ -139,7 +153,7 @@ type stateFile struct {
 
 func (w *Workspace) stateFile() (state stateFile) {
 	w.t.Helper()
-	raw, err := os.ReadFile(filepath.Join(w.Dir, "terraform.tfstate"))
+	raw, err := os.ReadFile(filepath.Join(w.Dir, stateFileName))
 	if !errors.Is(err, fs.ErrNotExist) && len(raw) > 0 {
 		w.Must(errors.Join(err, json.Unmarshal(raw, &state)))
 	}

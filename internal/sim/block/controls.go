@@ -57,6 +57,17 @@ func (a *API) DeleteVolume(id string) error {
 	return nil
 }
 
+// SetTags replaces a volume's tags by hand.
+func (a *API) SetTags(id string, tags ...string) error {
+	defer a.cloud.Lock()()
+	v := a.volumes.Get(id)
+	if v == nil {
+		return fmt.Errorf("there is no block volume %q", id)
+	}
+	v.Tags = wire.Strings(tags)
+	return nil
+}
+
 // HoldInUse keeps a volume in_use for d longer whenever it leaves a server. An empty ID means every volume.
 func (a *API) HoldInUse(id string, d time.Duration) error {
 	defer a.cloud.Lock()()

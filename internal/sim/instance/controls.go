@@ -200,6 +200,22 @@ func (a *API) SetTags(id string, tags ...string) error {
 	return a.control(id, func(s *server) error { s.tags = wire.Strings(tags); return nil })
 }
 
+// Rename changes a server's name by hand.
+func (a *API) Rename(id, name string) error {
+	return a.control(id, func(s *server) error { s.name = name; return nil })
+}
+
+// SwapRoot makes a free block volume the root of a stopped server, as someone who restores a backup does.
+// The former root is detached and kept.
+func (a *API) SwapRoot(serverID, volumeID string) error {
+	return a.control(serverID, func(s *server) error {
+		templates := s.templates()
+		templates[rootKey] = volumeTemplate{ID: volumeID, Type: BlockVolume, Boot: templates[rootKey].Boot}
+		_, err := a.changeVolumes(s, templates, true)
+		return err
+	})
+}
+
 // AttachVolume attaches a free volume at once, as etcd-manager does from inside a server.
 func (a *API) AttachVolume(serverID, volumeID string) error {
 	return a.control(serverID, func(s *server) error {

@@ -62,6 +62,8 @@ func (k *Kind) Cloud(w *acctest.Workspace) Cloud { return k.newCloud(w, k) }
 // Cloud shows and controls what the simulator holds of one kind. The methods
 // that take no name act on all of it, and are meant for tests with one resource.
 type Cloud interface {
+	Console
+
 	// Members lists the machines, oldest first.
 	Members() Members
 	// Groups lists the cloud's own pools. A kops group has none, and Kapsule has several during a rollout.
