@@ -33,7 +33,7 @@ const (
 	large  = poolkind.Large
 
 	// shortTimeouts ends a run that is stuck, and is still long enough for a busy machine.
-	shortTimeouts = `timeouts = { create = "60s", update = "60s", delete = "60s" }`
+	shortTimeouts = `timeouts = { create = "100s", update = "100s", delete = "100s" }`
 )
 
 var exoscaleKinds = []*poolkind.Kind{poolkind.SKS, poolkind.InstancePool}

@@ -134,15 +134,30 @@ func (p *plane) backends() []lb.Backend {
 // serves reports whether a server runs and is in all of the balancer's backends.
 func (p *plane) serves(id string) bool {
 	server, _ := p.Instance.Server(id)
+	return servesIn(p.backends(), server)
+}
+
+func servesIn(backends []lb.Backend, server instance.Server) bool {
 	lacksServer := func(backend lb.Backend) bool { return !slices.Contains(backend.Addresses, server.PublicIP) }
-	return server.State == instance.Running && !slices.ContainsFunc(p.backends(), lacksServer)
+	return server.State == instance.Running && !slices.ContainsFunc(backends, lacksServer)
+}
+
+// snapshot returns the servers and the backends as they were at one moment, though other runs may be changing them.
+func (p *plane) snapshot() ([]instance.Server, []lb.Backend) {
+	for {
+		backends := p.backends()
+		servers := p.Instance.Servers(controlPlaneTag)
+		if slices.EqualFunc(backends, p.backends(), func(a, b lb.Backend) bool { return slices.Equal(a.Addresses, b.Addresses) }) {
+			return servers, backends
+		}
+	}
 }
 
 // holdQuorum requires two servers that serve the API, and no fourth server.
 func (p *plane) holdQuorum() (stop func()) {
 	return hold(p.t, p.Workspace, func() error {
-		servers := p.Instance.Servers(controlPlaneTag)
-		serving := slices.DeleteFunc(slices.Clone(servers), func(s instance.Server) bool { return !p.serves(s.ID) })
+		servers, backends := p.snapshot()
+		serving := slices.DeleteFunc(slices.Clone(servers), func(s instance.Server) bool { return !servesIn(backends, s) })
 		if len(serving) < 2 || len(servers) > 3 {
 			return fmt.Errorf("%d of %d control-plane servers run and are in the balancer, want at least 2 of at most 3", len(serving), len(servers))
 		}

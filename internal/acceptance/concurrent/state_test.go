@@ -2,10 +2,14 @@ package concurrent_test
 
 import (
 	"regexp"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
@@ -82,12 +86,36 @@ func TestAnImportByNameFindsTheSuccessorOfAnImportedKapsulePool(t *testing.T) {
 	}
 }
 
+// letTheCreateLookFirst holds back the destroy's writes until the create has had a few requests in which to find its name taken.
+// A create that gives up makes no more requests, so the wait also has a deadline.
+func (p *pool) letTheCreateLookFirst() {
+	const requests = 12
+	var destroying atomic.Bool
+	var reads atomic.Int64
+	looked := make(chan struct{})
+	release := sync.OnceFunc(func() { close(looked) })
+	p.Before(func(call core.Call) {
+		switch {
+		case call.IsWrite():
+			destroying.Store(true)
+			select {
+			case <-looked:
+			case <-time.After(2 * time.Second):
+				release()
+			}
+		case destroying.Load() && reads.Add(1) == requests:
+			release()
+		}
+	})
+}
+
 func TestANewForEachKeyWithTheSameNameEndsWithThePoolInOneApply(t *testing.T) {
 	onKinds(t, poolkind.All, func(t *testing.T, p *pool) {
 		c := sized(2)
 		c.Extra = `for_each = toset(["before"])`
 		p.configure(c).Apply()
 		c.Extra = `for_each = toset(["after"])`
+		p.letTheCreateLookFirst()
 		p.configure(c).Apply().ExpectChange(p.address+`["before"]`, "delete").ExpectChange(p.address+`["after"]`, "create")
 
 		p.expectSettled(2, small)
