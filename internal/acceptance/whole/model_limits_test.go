@@ -9,7 +9,7 @@ import (
 // limits are what one apply must keep after every request. An apply
 // that starts outside a limit may stay there, but may not go further out.
 type limits struct {
-	cloud poolkind.Cloud
+	cloud *ownCloud
 	// leftEarlier holds the members that were already on their way out, which do not count.
 	leftEarlier poolkind.Members
 
@@ -51,7 +51,7 @@ func (l limits) check() error {
 	case l.checksBounds && ceilings(l.cloud.Groups()) > l.maxCeilings:
 		return fmt.Errorf("pool ceilings: those of %+v add up to more than %d", l.cloud.Groups(), l.maxCeilings)
 	}
-	return nil
+	return l.cloud.checkClones()
 }
 
 // storesBounds reports whether the cloud has been given the configured bounds. Only Kapsule stores any.

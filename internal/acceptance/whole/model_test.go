@@ -3,6 +3,7 @@ package whole_test
 
 import (
 	"flag"
+	"os"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -13,16 +14,20 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// A small, fixed sample, unless the command line says otherwise.
+	// A fixed sample, which is small outside the full sweep. The command line can ask for another.
 	_ = flag.Set("rapid.seed", "1")
 	_ = flag.Set("rapid.checks", "3")
+	if os.Getenv("KUBEPOOL_SWEEP") == "all" {
+		_ = flag.Set("rapid.checks", "50")
+	}
 	_ = flag.Set("rapid.shrinktime", "1s")
 	m.Run()
 }
 
-// Every apply of a random history keeps its limits after each request. Whatever went
-// before, a clean apply gives what is configured and an empty plan, and a destroy an empty cloud.
-func TestAnyHistoryKeepsItsLimitsAndEndsInTheConfiguration(t *testing.T) {
+// Every apply of a random history keeps its limits after each request, whatever a second actor does.
+// Whatever went before, a clean apply gives what is configured and an empty plan, and a destroy
+// leaves only what is not ours, with a warning that names it.
+func TestSweepAnyHistoryKeepsItsLimitsAndEndsInTheConfiguration(t *testing.T) {
 	t.Parallel()
 	for _, kind := range poolkind.All {
 		t.Run(kind.Name, func(t *testing.T) {
@@ -30,18 +35,20 @@ func TestAnyHistoryKeepsItsLimitsAndEndsInTheConfiguration(t *testing.T) {
 			rapid.Check(t, func(r *rapid.T) {
 				w := acctest.New(reporter{TB: t, to: r})
 				drawModes(r, w, kind)
-				h := &history{t: r, w: w, kind: kind, cloud: kind.Cloud(w), wish: drawWish(r)}
+				h := &history{t: r, w: w, kind: kind, cloud: &ownCloud{Cloud: kind.Cloud(w)}, wish: drawWish(r)}
 				h.applyCleanly()
 				for range 4 {
 					h.drawEvent()
+					h.drawSecondActor()
 				}
 				w.Settle() // A refresh cannot be blamed for what the lists do not show yet.
-				h.applyCleanly()
-				w.Settle()
-				w.ExpectEmptyPlan()
-				h.expectConfiguredMembers()
-				w.Destroy()
-				w.ExpectEmptyCloud()
+				if rapid.SampledFrom([]string{"apply", "apply", "apply", "destroy at once"}).Draw(r, "ending") == "apply" {
+					h.applyCleanly()
+					w.Settle()
+					w.ExpectEmptyPlan()
+					h.expectConfiguredMembers()
+				}
+				h.destroy()
 			})
 		})
 	}
@@ -52,7 +59,7 @@ type history struct {
 	t     *rapid.T
 	w     *acctest.Workspace
 	kind  *poolkind.Kind
-	cloud poolkind.Cloud
+	cloud *ownCloud
 	wish  wish
 
 	// count holds the counts that the pool may rightly have, without its surge. It is a
@@ -62,6 +69,13 @@ type history struct {
 	unfinished bool
 	// boundsApplied says that an apply has succeeded with the present size rule, and that nothing was deleted since.
 	boundsApplied bool
+
+	// backups holds the state file after each apply that succeeded.
+	backups []backup
+	// staleState says that the state is from before the pool was last created, so it may be unable to claim the pool.
+	staleState bool
+	// renamed says that a person has renamed something since the last apply that succeeded.
+	renamed bool
 }
 
 func (h *history) drawEvent() {
@@ -100,12 +114,16 @@ func (h *history) drawEvent() {
 // edit mostly changes only the machine, so that a rollout that stopped is often sent to a third one.
 func (h *history) edit() {
 	if rapid.IntRange(0, 2).Draw(h.t, "edit") < 2 {
-		h.wish.machine = (h.wish.machine + poolkind.Machine(rapid.IntRange(1, 2).Draw(h.t, "machines onward"))) % 3
+		h.editMachine()
 		return
 	}
 	before := h.wish
 	h.wish = drawWish(h.t)
 	h.boundsApplied = h.boundsApplied && h.wish.size == before.size
+}
+
+func (h *history) editMachine() {
+	h.wish.machine = (h.wish.machine + poolkind.Machine(rapid.IntRange(1, 2).Draw(h.t, "machines onward"))) % 3
 }
 
 // autoscale ignores errors, because the pool may be gone or may not autoscale.
@@ -122,7 +140,9 @@ func (h *history) autoscale(size int) {
 			h.w.Must(h.w.Instance.SetState(members[0].ID, instance.Stopped))
 		}
 	default:
-		_ = h.w.Exoscale.Resize(poolkind.DefaultName, size)
+		for _, group := range h.cloud.Groups() {
+			_ = h.w.Exoscale.Resize(group.ID, size)
+		}
 	}
 }
 
@@ -161,41 +181,73 @@ func (h *history) liveCount() int {
 	return count
 }
 
+func (h *history) config() string { return h.kind.Write(h.wish.config(h.kind)) }
+
 // apply may fail, but must keep the limits.
 func (h *history) apply() *acctest.Result {
-	h.w.Config(h.kind.Write(h.wish.config(h.kind)))
+	return h.applyBy(func() *acctest.Result { return h.w.TryApply() })
+}
+
+// applyBy is apply for a function that runs the command in its own way.
+func (h *history) applyBy(run func() *acctest.Result) *acctest.Result {
+	h.w.Config(h.config())
 	if len(h.w.Instances()) == 0 || h.tainted() {
 		h.count = span{0, max(h.count.high, 1)}
 	}
-	stop := h.w.Watch(h.limits().check)
-	result := h.w.TryApply()
-	err := stop()
+	var result *acctest.Result
+	h.within(h.limits(), func() { result = run() })
 	if result.ProviderBug() {
 		h.t.Fatal(result)
 	}
+	if result.Failed {
+		h.noteUnfinishedApply()
+	} else {
+		h.noteFinishedApply()
+	}
+	return result
+}
+
+func (h *history) within(l limits, run func()) {
+	stop := h.w.Watch(l.check)
+	run()
+	err := stop()
 	if err != nil {
 		h.t.Fatalf("%v\nwhile applying %+v to a count of %v", err, h.wish, h.count)
 	}
+}
 
+func (h *history) noteUnfinishedApply() {
 	target := h.wish.size.target(h.count)
-	h.unfinished = result.Failed
-	if result.Failed {
-		h.count = span{min(h.count.low, target.low), max(h.count.high, target.high)}
-		return result
-	}
+	h.count = span{min(h.count.low, target.low), max(h.count.high, target.high)}
+	h.unfinished = true
+}
+
+func (h *history) noteFinishedApply() {
+	target := h.wish.size.target(h.count)
 	live := len(h.cloud.Members().In(poolkind.Starting, poolkind.Ready, poolkind.Failed))
 	if live < target.low || live > target.high {
 		h.t.Fatalf("the apply of %+v to a count of %v ended with %d members, want %v", h.wish, h.count, live, target)
 	}
 	h.count = span{live, live}
 	h.boundsApplied = true
-	return result
+	h.unfinished, h.staleState, h.renamed = false, false, false
+	h.backUpState()
 }
 
-func (h *history) applyCleanly() { h.apply().ExpectSuccess() }
+// applyCleanly must succeed. Only a stale state may first stop with the import command, which is then followed.
+func (h *history) applyCleanly() {
+	result := h.apply()
+	if h.staleState && result.Has("error", "terraform import") {
+		h.importAs(importCommand.FindStringSubmatch(result.String())[1])
+		result = h.apply()
+	}
+	result.ExpectSuccess()
+}
+
+func (h *history) address() string { return h.kind.Address(poolkind.DefaultName) }
 
 func (h *history) tainted() bool {
-	return h.w.Instances()[h.kind.Address(poolkind.DefaultName)].Tainted
+	return h.w.Instances()[h.address()].Tainted
 }
 
 func (h *history) expectConfiguredMembers() {
@@ -203,6 +255,9 @@ func (h *history) expectConfiguredMembers() {
 	good := members.In(poolkind.Ready).Of(h.wish.machine)
 	if len(good) != len(members) || len(members) != h.count.low {
 		h.t.Fatalf("the cloud has %+v, want %d ready members for %+v", members, h.count.low, h.wish)
+	}
+	if len(h.cloud.Groups()) > 1 {
+		h.t.Fatalf("the cloud has the pools %+v, want one", h.cloud.Groups())
 	}
 }
 

@@ -1,0 +1,41 @@
+package whole_test
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
+)
+
+// destroy must leave the clones and, unless the state is stale, nothing else. A warning must name whatever it leaves.
+func (h *history) destroy() {
+	stop := h.w.Watch(h.cloud.checkClones)
+	result := h.w.Destroy()
+	h.w.Must(cmp.Or(stop(), h.cloud.checkClones()))
+
+	left := h.w.Inventory().Created()
+	for _, item := range left {
+		whole := wholeOf(item, left)
+		isClone := slices.Contains(h.cloud.clones, whole.ID)
+		named := result.Has("warning", whole.ID) || result.Has("warning", whole.Name)
+		// A kops group's servers may be named together, as those of the group.
+		namedAsGroup := !isClone && result.Has("warning", poolkind.DefaultName, "another owner token")
+		switch {
+		case !isClone && !h.staleState:
+			h.t.Fatalf("the destroy left %s %q (%s) %v; %s", item.Kind, item.Name, item.State, item.Tags, result)
+		case item.Billed && !named && !namedAsGroup:
+			h.t.Fatalf("the destroy left %s %q billing, and no warning names it; %s", whole.Kind, whole.Name, result)
+		}
+	}
+}
+
+// wholeOf returns the pool or the server that an item is part of, or else the item itself.
+func wholeOf(item core.Item, all core.Items) core.Item {
+	for _, other := range all {
+		if other.ID == item.Parent {
+			return wholeOf(other, all)
+		}
+	}
+	return item
+}
