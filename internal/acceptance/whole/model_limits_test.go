@@ -32,7 +32,7 @@ func (h *history) limits() limits {
 	l.maxCeilings = max(ceilings(h.cloud.Groups()), h.wish.size.allowed.high+surge)
 	if h.tainted() {
 		// Terraform destroys a tainted pool before it creates the next.
-		l.minReady = 0
+		l.minReady, l.minProtected = 0, 0
 	}
 	return l
 }
