@@ -81,12 +81,16 @@ func (p *Pool) servingMachine(unproven Machine) (machine Machine, known bool) {
 // makeRoomForAutoscaler evicts the new members that have failed, since cluster-autoscaler counts them against
 // the pool's bounds. A rollout with no surge may then be below the floor, which the old machine makes up.
 func (d *Driver) makeRoomForAutoscaler(ctx context.Context, failed []scaling.Member) error {
-	var err error
-	if len(failed) > 0 {
-		d.observed = d.last
-		err = d.Remove(ctx, failed)
+	if len(failed) == 0 {
+		return nil
 	}
-	if err == nil && d.fellBack && len(failed) > 0 {
+	d.observed = d.last
+	err := d.Remove(ctx, failed)
+	if err == nil {
+		d.marks.progress = d.marks.progress.AtMost(d.observed.Size - len(failed))
+		err = d.writeDefinition(ctx, nil)
+	}
+	if err == nil && d.fellBack {
 		err = d.change(ctx, "scale", func(pool *Pool) *request {
 			if floor := min(d.spec.Size.Floor(), d.marks.progress.Start); pool.Size < floor {
 				return scaleTo(floor)

@@ -18,6 +18,10 @@ func (d *Driver) look(ctx context.Context) (*Pool, error) {
 	if _, taken := errors.AsType[ownership.TakenOver](err); err != nil && !taken {
 		return nil, err
 	}
+	if before := d.last; pool != nil && before != nil && pool.Marks.Owner == "" && before.Marks.Owner != "" {
+		// Someone has just removed the labels. The next write puts them back as they were.
+		pool.Marks, pool.record, pool.Machine.Triggers = before.Marks, before.record, before.Machine.Triggers
+	}
 	d.last = pool
 	if pool == nil {
 		return nil, fmt.Errorf("%s %w", d.what, errGone)

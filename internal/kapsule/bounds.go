@@ -44,7 +44,7 @@ func (d *Driver) accepted() bool { return d.progress != nil && d.progress.Accept
 
 // boundsOf returns sharedBounds for one of the resource's pools. Failed nodes count for nothing.
 func (d *Driver) boundsOf(id string, size int) (low, high int) {
-	others, surge := 0, 0
+	others, surge := d.coming, 0
 	for _, pool := range d.owned() {
 		if pool.ID != id && !pool.deleting() {
 			others += max(pool.Size-d.failed[pool.ID], 0)
@@ -112,6 +112,17 @@ func (d *Driver) shapeOutdated(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// makeRoomForTarget lowers the old pools' ceilings for a target of n nodes. That is needed only
+// when a stopped rollout has left several pools, which may already use up the surge between them.
+func (d *Driver) makeRoomForTarget(ctx context.Context, n int) error {
+	if len(d.outdated()) < 2 {
+		return nil
+	}
+	d.coming = n
+	defer func() { d.coming = 0 }()
+	return d.shapeOutdated(ctx)
 }
 
 // Abandon implements rollout.Pool. One pool that works gets the configured floor and ceiling.

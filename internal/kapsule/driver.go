@@ -35,6 +35,8 @@ type Driver struct {
 	progress              *scaling.Progress
 	// deleted holds the nodes that this operation has deleted, which a lagging list may still show.
 	deleted map[string]bool
+	// coming is the size of a target that is about to be created.
+	coming int
 	// announced is set once a pool has borne this run's announcement.
 	announced bool
 

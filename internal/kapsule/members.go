@@ -135,6 +135,9 @@ func (d *Driver) Record(_ context.Context, progress scaling.Progress) error {
 // Add grows the target pool, making it first if need be.
 func (d *Driver) Add(ctx context.Context, n int) error {
 	if d.targetID == "" {
+		if err := d.makeRoomForTarget(ctx, n); err != nil {
+			return err
+		}
 		if err := d.createTarget(ctx, n); err != nil {
 			return err
 		}

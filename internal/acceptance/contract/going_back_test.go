@@ -30,7 +30,9 @@ func TestGoingBackHalfWayReplacesOnlyWhatDiffers(t *testing.T) {
 		acctest.Equal(t, "old members when the rollout stopped", len(survivors), 2)
 		p.Plan().ExpectChange(p.address, "update").ExpectWarning(p.count(2) + " will be replaced")
 
-		p.configure(c).Apply().ExpectWarning(p.count(2) + " will be replaced")
+		p.configure(c)
+		tried := len(p.members().Of(medium)) // Exoscale has evicted the one that failed
+		p.Apply().ExpectWarning(p.count(tried) + " will be replaced")
 		p.expectSettled(3, small)
 		p.expectAutoscaled(3, 6)
 		acctest.Equal(t, "old members that were replaced", survivors.Without(p.members()), nil)

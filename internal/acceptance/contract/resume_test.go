@@ -171,3 +171,14 @@ func TestAFloorThatCouldNotBeReachedCanBeLoweredAgain(t *testing.T) {
 		p.expectSettled(2, small)
 	}, tellsFailedFromStopped)
 }
+
+func TestAThirdMachineKeepsTheCeilingsWithinTheSurge(t *testing.T) {
+	onEveryKind(t, func(_ *testing.T, p *pool) {
+		c := config{Size: autoscaledFrom(3, 1, 4), Rollout: `max_surge = "100%"`}
+		p.configure(c).Apply()
+		p.holdCeilings(4 + 3)
+		p.stopHalfWay(c.On(medium), 0)
+		p.configure(c.On(large)).Apply()
+		p.expectSettled(3, large)
+	}, hasBoundsInTheCloud)
+}

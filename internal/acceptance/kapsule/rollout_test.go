@@ -49,7 +49,7 @@ func TestARolloutRetiresTheOldPoolAndDeletesItLast(t *testing.T) {
 	equal(t, "pool_name", w.State(web).Get("pool_name"), successor.Name)
 	w.expectDrained(12)
 	writes := w.Log().Writes()
-	equal(t, "the last write deletes the old pool", writes[len(writes)-1].Matches("DELETE", "*/pools/"+old.ID), true)
+	equal(t, "the old pool goes last, before the run's mark", writes[len(writes)-2].Matches("DELETE", "*/pools/"+old.ID), true)
 }
 
 func TestEveryMachineArgumentRolls(t *testing.T) {
@@ -133,7 +133,10 @@ func TestNoQuotaToSurgeLeavesTheOldPoolAloneHoweverKapsuleReportsIt(t *testing.T
 			w.SetQuota(core.QuotaServers, 3)
 			w.ResetLog()
 			w.web("size = 3", large).TryApply().ExpectError("quota", "max_unavailable")
-			equal(t, "writes to the old pool", len(w.Log().Writes().Matching("", "*"+old.ID+"*")), 0)
+			equal(t, "writes to the old pool, which announce the run and withdraw it", len(w.Log().Writes().Matching("", "*"+old.ID+"*")), 2)
+			now, _ := w.Kapsule.Pool(old.ID)
+			now.UpdatedAt = old.UpdatedAt
+			equal(t, "the old pool", now, old)
 			w.expectDrained(0)
 
 			w.holdLimits(2, 4)

@@ -74,7 +74,7 @@ func TestShrinkEndsInsideBoundsWhileTheAutoscalerRefills(t *testing.T) {
 			w.web(bounds(1, 9), "size = 6").Apply()
 			refilled := false
 			w.Before(func(call core.Call) {
-				if call.Matches("PATCH", "*") && !refilled {
+				if call.Matches("PATCH", "*") && len(w.Log().Writes().Matching("DELETE", "*/nodes/*")) > 0 && !refilled {
 					refilled = true
 					_ = w.Kapsule.StartAutoscale("web", 6)
 				}

@@ -138,10 +138,9 @@ func TestEveryWriteWaitsWhileItsObjectIsBusy(t *testing.T) {
 	busy := `{"type":"transient_state","message":"resource is in a transient state","resource":"quota","current_state":"updating"}`
 	var faults []core.FaultHandle
 	for method, paths := range map[string][]string{
-		"POST":   {"*/lbs", "/lb/*/ips", "/instance/*/ips", "*/volumes", "*/ssh-keys", "*/servers", "*/action", "*/private_nics", "*/frontends"},
+		"POST":   {"*/lbs", "/lb/*/ips", "/instance/*/ips", "*/volumes", "*/ssh-keys", "/instance/*/servers", "*/backends/*/servers", "*/action", "*/private_nics", "*/frontends"},
 		"PATCH":  {"*/user_data/*", "*/servers/*", "*/volumes/*", "/lb/*/ips/*", "/instance/*/ips/*"},
-		"PUT":    {"*/backends/*"},
-		"DELETE": {"*/lbs/*", "/lb/*/ips/*", "/instance/*/ips/*", "*/volumes/*", "*/ssh-keys/*", "*/servers/*"},
+		"DELETE": {"*/backends/*/servers", "*/lbs/*", "/lb/*/ips/*", "/instance/*/ips/*", "*/volumes/*", "*/ssh-keys/*", "*/servers/*"},
 	} {
 		for _, path := range paths {
 			faults = append(faults, w.AddFault(core.Fault{Method: method, Path: path, Times: 35, Status: http.StatusConflict, Body: &busy}))

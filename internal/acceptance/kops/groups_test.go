@@ -49,7 +49,7 @@ func TestSeveralGroupsShareOneBalancer(t *testing.T) {
 		w.Must(w.LB.SetAddresses(backend.ID, byHand))
 	}
 	// A slow write is what lets a second one overwrite it.
-	w.AddFault(core.Fault{Method: "PUT", Path: "*/backends/*", Delay: core.Duration(20 * time.Millisecond)})
+	w.AddFault(core.Fault{Path: "*/backends/*/servers", Delay: core.Duration(20 * time.Millisecond)})
 	apiServers := func(name string, size int) string {
 		return group(name, `role = "APIServer"`, inBalancer, fmt.Sprint("size = ", size))
 	}

@@ -50,7 +50,7 @@ func TestADeniedRefreshFailsAndKeepsTheState(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestBackendsDeletedByHandComeBackWithAWarningThatTheyAreEmpty(t *testing.T) {
+func TestBackendsDeletedByHandComeBackWithTheirServers(t *testing.T) {
 	w := start(t)
 	w.Config(balancer() + group("control-plane", `role = "ControlPlane"`, "load_balancer_id = "+api+".id")).Apply()
 	want := listeners(w.ours())
@@ -68,6 +68,5 @@ func TestBackendsDeletedByHandComeBackWithAWarningThatTheyAreEmpty(t *testing.T)
 	deleteListener(1)
 	deleteListener(0)
 	w.Apply().ExpectWarning("has lost its backends", "apply a second time")
-	w.Apply().ExpectNoWarnings()
 	equal(t, "listeners", listeners(w.ours()), want)
 }

@@ -133,8 +133,9 @@ func TestDeleteServerRefusesForeignServersAndProtectsTheControlPlane(t *testing.
 	down := w.add(instance.ServerSpec{Name: "b", Tags: []string{clusterTag, groupTag("b"), controlPlaneTag}, State: instance.Stopped})
 	w.deleteServer(other.ID, undrained).ExpectError("does not belong")
 	w.deleteServer(kapsuleServer, undrained).ExpectError("does not belong")
-	w.deleteServer(up.ID, undrained).ExpectError("not healthy", "is stopped")
 	w.ExpectNoWrites()
+	w.deleteServer(up.ID, undrained).ExpectError("not healthy", "is stopped")
+	w.expectOnlyAnnouncements()
 
 	w.deleteServer(down.ID).ExpectSuccess()
 	w.deleteServer(up.ID, undrained).ExpectError("allow_outage")

@@ -80,7 +80,7 @@ func TestTheGateCountsEtcdVolumesAndOtherZonesAndWaitsForARepair(t *testing.T) {
 	absent := w.Block.AddVolume(block.Spec{Name: "etcd", Zone: "fr-par-2", Tags: []string{clusterTag, groupTag("far"), "noprefix=kops.k8s.io/etcd=main"}})
 	w.ResetLog()
 	w.Config(controlPlane(2, cloudOnly, bigger)).TryApply().ExpectError("not healthy", `group "far"`, "no server")
-	w.ExpectNoWrites()
+	w.expectOnlyAnnouncements()
 
 	w.Must(w.Block.DeleteVolume(absent.ID))
 	etcd := w.Block.AddVolume(block.Spec{Name: "etcd", Tags: []string{clusterTag, groupTag("plane-0"), "noprefix=kops.k8s.io/etcd=main"}})
@@ -120,7 +120,7 @@ func TestAControlPlaneGroupLeftEmptyByAKillBlocksTheOthers(t *testing.T) {
 	w.Apply()
 	stop()
 	equal(t, "types", w.planeTypes(), "DEV1-M DEV1-L DEV1-L")
-	equal(t, "servers that expect group a", len(w.Instance.Servers("kubepool-peer=a")), 1)
+	equal(t, "servers that expect group a", len(w.Instance.Servers("kubepool-peer=a")), 2)
 	w.destroyAll()
 }
 

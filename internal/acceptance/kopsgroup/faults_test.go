@@ -32,7 +32,8 @@ func TestALostCreateMakesNoDuplicate(t *testing.T) {
 func TestATypeSoldOutAtCreateLeavesNothing(t *testing.T) {
 	w := start(t)
 	w.Must(w.Catalog.SetStock("fr-par-1", "DEV1-M", 0))
-	w.nodes(size(5), flexible).TryApply().ExpectError("DEV1-M in fr-par-1", "out_of_stock", "2 more failures")
+	w.nodes(size(5), flexible).TryApply().ExpectError("DEV1-M in fr-par-1", "out_of_stock")
+	equal(t, "servers that were tried", len(w.Log().Writes().Matching("POST", "*/servers")), 1)
 	equal(t, "resources in state", len(w.Instances()), 0)
 	w.ExpectEmptyCloud()
 }

@@ -236,3 +236,19 @@ func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	acctest.Equal(t, what, got, want)
 }
+
+// expectOnlyAnnouncements checks that the runs have written nothing but their announcement, and have withdrawn that.
+func (w workspace) expectOnlyAnnouncements() {
+	w.t.Helper()
+	writes := w.Log().Writes()
+	announcements := 0
+	for _, call := range writes.Matching("PATCH", "*/servers/*") {
+		if strings.Contains(call.Body, "kubepool-run=") {
+			announcements++
+		}
+	}
+	equal(w.t, "writes", len(writes), 2*announcements)
+	for _, server := range w.Instance.Servers() {
+		equal(w.t, "an announcement is left", strings.Contains(strings.Join(server.Tags, " "), "kubepool-run="), false)
+	}
+}

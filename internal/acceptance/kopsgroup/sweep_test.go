@@ -66,6 +66,9 @@ func describeServers(w *acctest.Workspace) string {
 		tags := slices.DeleteFunc(slices.Concat(s.Tags, root.Tags), func(tag string) bool {
 			return strings.HasPrefix(tag, "kubepool-owner=") || strings.HasPrefix(tag, "kubepool-server=")
 		})
+		for i, tag := range tags {
+			tags[i] = strings.ReplaceAll(tag, s.ID, "its own ID")
+		}
 		slices.Sort(tags)
 		lines = append(lines, fmt.Sprint(s.Type, s.ImageID, s.UserData["cloud-init"], s.PrivateIP != "", root.IOPS, tags))
 	}
@@ -115,7 +118,7 @@ func TestAKillAfterLeavingTheBalancerIsFinishedByOneApply(t *testing.T) {
 	t.Parallel()
 	w := withNeighbours(t).Separate()
 	w.Config(controlPlane(3, cloudOnly, sweptBalancer)).Apply()
-	w.AddFault(core.Fault{Method: "PUT", Path: "*/backends/*", AfterEffect: true, Hang: true})
+	w.AddFault(core.Fault{Method: "DELETE", Path: "*/backends/*", AfterEffect: true, Hang: true})
 	stop := w.After(func(call core.Call) {
 		if call.Faulted {
 			w.KillProvider()

@@ -43,7 +43,7 @@ func TestTeardownOrder(t *testing.T) {
 	}
 	equal(t, "calls", strings.Join(order, "\n"), strings.Join([]string{
 		"PATCH /block/volumes/ROOT", "PATCH /instance/ips/IP",
-		"PUT /lb/backends/BACKEND/servers", "PUT /lb/backends/BACKEND/servers",
+		"DELETE /lb/backends/BACKEND/servers", "DELETE /lb/backends/BACKEND/servers",
 		"POST /instance/servers/SERVER/action", "DELETE /instance/servers/SERVER", "DELETE /block/volumes/ROOT", "DELETE /instance/ips/IP",
 	}, "\n"))
 	w.expectBackends(balancer, "10.9.9.9")

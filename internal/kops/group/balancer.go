@@ -77,7 +77,7 @@ func (t *tracker) compareBackends(ctx context.Context, ref kops.Ref, members []*
 		case !m.running():
 		case address == "":
 			unaddressed = m
-		case held[address] < max(backends, int(balancer.BackendCount)):
+		case held[address] < max(backends, int(balancer.BackendCount), 1):
 			change.Add = append(change.Add, address)
 		}
 	}

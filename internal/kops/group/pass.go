@@ -115,6 +115,7 @@ func (r *Driver) viewControlPlane(ctx context.Context, victim *Member) (view tur
 	if own == nil {
 		return view, others, fmt.Errorf("%s was deleted while it waited for its turn; apply again", describe(victim.Server))
 	}
+	r.noteRetagged(victim, own) // the next look reads its roster
 	view.Ended, view.Standing = time.Now(), r.claim.isOn(own.Tags)
 	view.Claims, view.Healthy, view.Vacant = others.claims, len(others.trouble) == 0, others.vacant
 	return view, others, r.run.YieldTo(readMarks(own.Tags).Run, r.ref.what())

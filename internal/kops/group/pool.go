@@ -3,7 +3,6 @@ package group
 import (
 	"context"
 	"errors"
-	"slices"
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
@@ -53,7 +52,7 @@ func (r *Driver) BeforeDrain(ctx context.Context, batch []scaling.Member) ([]sca
 	if err := r.passGate(ctx, victims); err != nil {
 		return nil, err
 	}
-	if err := r.keepProgress(ctx, slices.DeleteFunc(members, isChosen)); err != nil {
+	if err := r.keepProgress(ctx, pick.Where(members, func(m *Member) bool { return !isChosen(m) })); err != nil {
 		return nil, err
 	}
 	departures, unprepared := r.prepareAll(ctx, victims, true)

@@ -7,6 +7,7 @@ import (
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
@@ -32,6 +33,9 @@ func (r *Driver) partTags(server *instance.Server, creating bool) func(live []st
 	return func(live []string) []string {
 		identity := kops.Identity{Cluster: r.ref.Cluster.Name, Group: r.ref.Name}
 		m := marks{Marks: ownership.Marks{Owner: r.ref.Owner, Creating: creating}, server: server.Name, serverID: server.ID}
+		if old := readMarks(live); old.serverID == "" && old.server == server.Name && r.run == "" && r.Operation == lifecycle.Update {
+			m.serverID = "" // release 0.1's parts get the ID once members move, so that an import stays free of writes
+		}
 		return m.on(identity.Retag(live, live, ownership.Marks{}))
 	}
 }
