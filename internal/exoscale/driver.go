@@ -31,8 +31,9 @@ type Driver struct {
 	typeID               string
 	sentCreate, fellBack bool
 	marks                pendingWork
-	// run is this operation's, once it has been announced.
-	run ownership.Run
+	// run is this operation's, and announced is set while the pool should bear it.
+	run       ownership.Run
+	announced bool
 
 	// found is the pool as Check found it, last is the latest read, and observed is the one that the loop is acting on.
 	found, last, observed *Pool

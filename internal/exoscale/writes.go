@@ -39,7 +39,7 @@ func (d *Driver) change(ctx context.Context, verb string, decide func(*Pool) *re
 		if err != nil {
 			return "", err
 		}
-		if err := d.run.YieldTo(pool.Marks.Run, d.what); err != nil {
+		if err := d.checkNotOvertaken(pool); err != nil {
 			return "", err
 		}
 		next := decide(pool)

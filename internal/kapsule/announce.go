@@ -39,16 +39,21 @@ func (d *Driver) Announcement(ctx context.Context) (lifecycle.Announcement, erro
 		found.Newest = found.Newest.Newest(pool.Marks.Run)
 		found.Blank = found.Blank && pool.Marks.Owner == ""
 	}
-	if d.announced && d.Operation != lifecycle.Delete && !slices.ContainsFunc(owned, func(p *Pool) bool { return !p.deleting() }) {
+	// If something else has taken all the pools that were there before, as a destroy does, going on would undo that.
+	survivors := pick.Where(owned, func(p *Pool) bool { return !p.deleting() })
+	survives := func(before *Pool) bool {
+		return slices.ContainsFunc(survivors, func(p *Pool) bool { return p.ID == before.ID })
+	}
+	if len(d.survivors) > 0 && !slices.ContainsFunc(d.survivors, survives) && d.Operation != lifecycle.Delete {
 		return found, d.vanished()
 	}
+	d.survivors = survivors
 	return found, nil
 }
 
 // Announce implements lifecycle.Announcer.
 func (d *Driver) Announce(ctx context.Context, run ownership.Run) error {
 	d.run = run
-	d.announced = d.announced || slices.ContainsFunc(d.owned(), (*Pool).takesTags)
 	return d.markAll(ctx, run)
 }
 
@@ -56,10 +61,12 @@ func (d *Driver) Announce(ctx context.Context, run ownership.Run) error {
 func (d *Driver) Withdraw(ctx context.Context, _ ownership.Run) error { return d.markAll(ctx, "") }
 
 func (d *Driver) markAll(ctx context.Context, run ownership.Run) error {
+	clear(d.bearers)
 	for _, pool := range d.owned() {
 		if err := d.mark(ctx, pool.ID, run); err != nil {
 			return err
 		}
+		d.bearers[pool.ID] = run != "" && pool.takesTags()
 	}
 	return nil
 }

@@ -27,13 +27,13 @@ func succeeds(p *k8s.Pool, name string) bool {
 }
 
 // namedByUs reports whether we could have given a pool its name. A copy of one of ours has to have another.
-func namedByUs(p *k8s.Pool, name string) bool {
-	return p.Name == p.Labels[nameLabel] || p.Name == name || successorSuffix.MatchString(p.Name)
+func namedByUs(p *k8s.Pool, names ...string) bool {
+	return slices.Contains(names, p.Name) || successorSuffix.MatchString(p.Name)
 }
 
 // isCopy needs no state, so it goes by the pool's label.
 func isCopy(p *k8s.Pool) bool {
-	return marksOf(p).Owner != "" && p.Labels[nameLabel] != "" && !namedByUs(p, "")
+	return marksOf(p).Owner != "" && p.Labels[nameLabel] != "" && !namedByUs(p, p.Labels[nameLabel])
 }
 
 func (r Ref) owns(p *k8s.Pool) bool {
@@ -46,7 +46,7 @@ func (r Ref) owns(p *k8s.Pool) bool {
 	case marks.Owner == "":
 		return succeeds(p, r.Name)
 	}
-	return namedByUs(p, r.Name)
+	return namedByUs(p, r.Name, r.newName)
 }
 
 // Lookalikes warns of the pools that seem to be the resource's, and are not. It uses the list that has just been read.
@@ -125,6 +125,8 @@ func refOf(cluster Cluster, p *k8s.Pool, listed []*k8s.Pool) Ref {
 			ref.Owner = owner
 		case marks.Progress != nil && succeeds(p, name) && other.Name == name && owner == "":
 			ref.PoolID = other.ID // a pool with no token is ours only by its ID
+		case marks.Progress != nil && succeeds(p, name) && owner == marks.Owner && other.Name == other.Labels[nameLabel] && other.Name != name:
+			ref.PoolID, ref.Name = other.ID, other.Name // the rollout is a rename
 		}
 	}
 	return ref

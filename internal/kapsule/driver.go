@@ -37,8 +37,8 @@ type Driver struct {
 	deleted map[string]bool
 	// coming is the size of a target that is about to be created.
 	coming int
-	// announced is set once a pool has borne this run's announcement.
-	announced bool
+	// survivors are the pools that the last Announcement found.
+	survivors Owned
 
 	// These come from the last Observe. serving and failed count nodes by pool.
 	poolOf          map[string]string
@@ -57,6 +57,7 @@ type Order struct {
 
 // Driver makes no request. For a delete, spec is the last one applied, which a failed drain falls back on.
 func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
+	ref.newName = spec.Name
 	return &Driver{tracker: s.track(ref), Order: order, spec: spec, creating: order.Operation == lifecycle.Create, deleted: map[string]bool{}}
 }
 
@@ -246,7 +247,7 @@ func (d *Driver) createTarget(ctx context.Context, size int) error {
 	})
 	for _, pool := range d.owned() {
 		if pool.PoolName == poolName && err == nil {
-			d.targetID = pool.ID
+			d.targetID, d.bearers[pool.ID] = pool.ID, d.run != ""
 		}
 	}
 	if err == nil && d.targetID == "" {

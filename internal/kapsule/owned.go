@@ -21,6 +21,8 @@ type Ref struct {
 	// PoolID is ours even without our token, as an imported pool is.
 	PoolID string
 	Name   string
+	// newName is the configured name, which an operation may give a pool.
+	newName string
 	// UpdatedAt tells a lagging list from a change.
 	UpdatedAt time.Time
 }

@@ -7,6 +7,7 @@ import (
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 )
@@ -18,6 +19,8 @@ type tracker struct {
 	ref Ref
 	// run is this operation's, once it has been announced.
 	run ownership.Run
+	// bearers are the pools that it has been written on.
+	bearers map[string]bool
 	// known holds the latest read of each pool that was ours; nil for one that is gone.
 	known map[string]*k8s.Pool
 	// confirmed pools are those that the list has caught up with.
@@ -26,7 +29,7 @@ type tracker struct {
 }
 
 func (s *Service) track(ref Ref) *tracker {
-	t := &tracker{Service: s, ref: ref, known: map[string]*k8s.Pool{}, confirmed: map[string]bool{}}
+	t := &tracker{Service: s, ref: ref, known: map[string]*k8s.Pool{}, confirmed: map[string]bool{}, bearers: map[string]bool{}}
 	if ref.PoolID != "" {
 		t.order = []string{ref.PoolID}
 	}
@@ -90,8 +93,10 @@ func (t *tracker) reread(ctx context.Context, id string) (*Pool, error) {
 	if now == nil {
 		return nil, nil
 	}
-	if err := t.run.YieldTo(now.Marks.Run, fmt.Sprintf("pool %q", now.Name)); err != nil {
-		return nil, err
+	found := lifecycle.AnnouncementIn(now.Marks)
+	found.Blank = found.Blank || !t.bearers[id]
+	if found.Overtakes(t.run) {
+		return nil, ownership.Overtaken{What: fmt.Sprintf("pool %q", now.Name)}
 	}
 	return now, nil
 }

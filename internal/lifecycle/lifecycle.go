@@ -190,7 +190,7 @@ func (w *work) addKubernetes(ctx context.Context, pool rollout.Pool, run *run) e
 		return nil
 	}
 	wrapped := kubenodes.Wrap(pool, run.job.Kubernetes, w.goal, w.Cordoned)
-	wrapped.AfterDrain = run.confirm
+	wrapped.WatchDrains(run.confirm, run.job.Waiter)
 	w.pool = wrapped
 	return wrapped.Check(ctx, w.Observation)
 }

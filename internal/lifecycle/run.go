@@ -37,6 +37,17 @@ type Announcement struct {
 	Blank bool
 }
 
+// Overtakes reports whether a run that was announced has to stop: a newer one is there, or has come and gone.
+// Drivers ask this too, of the last read before a write.
+func (a Announcement) Overtakes(run ownership.Run) bool {
+	return run != "" && (a.Newest.Compare(run) > 0 || a.Newest == "" && !a.Blank)
+}
+
+// AnnouncementIn reads the announcement among the marks of one object.
+func AnnouncementIn(marks ownership.Marks) Announcement {
+	return Announcement{Newest: marks.Run, Blank: marks.Owner == ""}
+}
+
 // run is one operation's announcement. Its methods do nothing until begin is called.
 type run struct {
 	pool Announcer
@@ -82,11 +93,12 @@ func (r *run) confirm(ctx context.Context) error {
 
 func (r *run) renew(ctx context.Context, mayBeErased bool) error {
 	found, err := r.pool.Announcement(ctx)
+	found.Blank = found.Blank || mayBeErased
 	switch {
 	case err != nil || found.Newest == r.id:
 		return err
-	case found.Newest.Compare(r.id) > 0, found.Newest == "" && !found.Blank && !mayBeErased:
-		return ownership.Overtaken{What: r.job.What}
+	case found.Overtakes(r.id):
+		return ownership.Overtaken{What: r.job.What, Ended: found.Newest == ""}
 	}
 	r.tookOver = r.tookOver || found.Newest != ""
 	return r.pool.Announce(ctx, r.id)

@@ -54,6 +54,6 @@ func (t TakenOver) Warning() problem.Problem {
 func Copy(object, original string) problem.Problem {
 	return problem.Warnf("", "A copy is not managed from here",
 		"The cloud has %s, which looks like a copy: it bears the marks of %s, but was not made by this resource. "+
-			"It is never changed or deleted from here, and goes on being billed. Delete it, or take its tags or labels that start with %s off.",
-		object, original, Prefix)
+			"It is never changed or deleted from here, and goes on being billed. Delete it, or take off the tags and labels that it was copied with.",
+		object, original)
 }

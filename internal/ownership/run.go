@@ -48,7 +48,11 @@ func (r Run) YieldTo(found Run, what string) error {
 }
 
 // Overtaken is the error of a run that has stopped for a newer one. It must write nothing more to the pool.
-type Overtaken struct{ What string }
+type Overtaken struct {
+	What string
+	// Ended is set if the newer run is known to be over.
+	Ended bool
+}
 
 func (o Overtaken) Error() string {
 	return "A newer run has taken over " + o.What + ", so this one has stopped. That may be another apply, a destroy or an action, " +

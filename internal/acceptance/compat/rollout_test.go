@@ -25,7 +25,7 @@ const (
 // unfinishedMarks start the tags, labels and taints that only unfinished work may leave.
 var unfinishedMarks = []string{
 	"kubepool-start", "kubepool-creating", "kubepool-outdated", "kubepool-leaving",
-	"kubepool-awaits", "kubepool-until", "kubepool-changing", "kubepool-draining",
+	"kubepool-awaits", "kubepool-until", "kubepool-changing", "kubepool-draining", "kubepool-run", "kubepool-turn",
 }
 
 // storedRollout describes a folder in which a change of type stopped half way.

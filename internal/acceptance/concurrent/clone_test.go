@@ -73,3 +73,15 @@ func TestAStoppedServerIsNotGivenUpForItsClone(t *testing.T) {
 	p.Apply()
 	acctest.Equal(t, "servers besides the clone", p.members().Without(clones).IDs(), originals.IDs())
 }
+
+func TestACloneBlocksNeitherAReplacementNorTheGrowthAfterIt(t *testing.T) {
+	onKinds(t, poolkind.All, func(t *testing.T, p *pool) {
+		p.configure(sized(1)).Apply()
+		clones := p.cloneOldest()
+		p.holdRunning("the clone", clones)
+		p.Apply("-replace=" + p.address)
+		p.configure(sized(2)).Apply()
+		p.Settle()
+		acctest.Equal(t, "members besides the clone", len(p.members().Without(clones)), 2)
+	})
+}

@@ -11,6 +11,7 @@ import (
 // destroy must leave the clones and, unless the state is stale, nothing else. A warning must name whatever it leaves.
 func (h *history) destroy() {
 	stop := h.w.Watch(h.cloud.checkClones)
+	owner := h.w.Instances()[h.address()].Get("owner_id")
 	result := h.w.Destroy()
 	h.w.Must(cmp.Or(stop(), h.cloud.checkClones()))
 
@@ -21,10 +22,13 @@ func (h *history) destroy() {
 		named := result.Has("warning", whole.ID) || result.Has("warning", whole.Name)
 		// A kops group's servers may be named together, as those of the group.
 		namedAsGroup := !isClone && result.Has("warning", poolkind.DefaultName, "another owner token")
+		// Only its token ties the copy of an Exoscale pool to the resource, and a resource that is created anew has another.
+		onExoscale := h.kind == poolkind.SKS || h.kind == poolkind.InstancePool
+		unrelated := isClone && onExoscale && !slices.Contains(whole.Tags, "kubepool-owner="+owner)
 		switch {
 		case !isClone && !h.staleState:
 			h.t.Fatalf("the destroy left %s %q (%s) %v; %s", item.Kind, item.Name, item.State, item.Tags, result)
-		case item.Billed && !named && !namedAsGroup:
+		case item.Billed && !named && !namedAsGroup && !unrelated:
 			h.t.Fatalf("the destroy left %s %q billing, and no warning names it; %s", whole.Kind, whole.Name, result)
 		}
 	}

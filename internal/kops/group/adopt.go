@@ -71,18 +71,26 @@ func (r *Driver) strays(ctx context.Context) ([]stray, error) {
 	isStrayPart := func(tags []string) bool { return isStray(tags) && readMarks(tags).server != "" }
 	take := func(m *marks) { m.Owner, m.Creating = r.ref.Owner, true }
 
-	var strays []stray
+	var confirmed []*instance.Server
 	for _, listed := range pick.Where(servers, func(s *instance.Server) bool { return isStray(s.Tags) }) {
 		server, err := r.server(ctx, listed.ID)
 		if err != nil {
 			return nil, err
 		}
 		if server != nil && isStray(server.Tags) {
-			strays = append(strays, stray{readMarks(server.Tags), server, func() error {
-				r.locked(func() { r.known[server.ID] = true })
-				return r.remarkServer(ctx, &Member{Server: server}, take)
-			}})
+			confirmed = append(confirmed, server)
 		}
+	}
+	copies, err := r.findCopies(ctx, confirmed, cloudapi.Fresh)
+	if err != nil {
+		return nil, err
+	}
+	var strays []stray
+	for _, server := range without(confirmed, copies) {
+		strays = append(strays, stray{readMarks(server.Tags), server, func() error {
+			r.locked(func() { r.known[server.ID] = true })
+			return r.remarkServer(ctx, &Member{Server: server}, take)
+		}})
 	}
 	for _, listed := range pick.Where(volumes, func(v *kops.Volume) bool { return isStrayPart(v.Tags) }) {
 		volume, err := r.kops.Volume(ctx, listed.API, listed.Lookup())
@@ -119,7 +127,11 @@ func (s *Service) Refs(ctx context.Context, cluster kops.Cluster) ([]Ref, error)
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		var found ownership.Marks
 		ref := Ref{Cluster: cluster, Name: name}
-		for _, server := range groups[name] {
+		copies, err := s.track(ref).findCopies(ctx, groups[name], cloudapi.Cached)
+		if err != nil {
+			return nil, err
+		}
+		for _, server := range without(groups[name], copies) {
 			if m := ownership.FromTags(server.Tags); !m.Foreign(found.Owner) || found.Owner == "" {
 				ref.Servers = append(ref.Servers, server.ID)
 				if m.Owner != "" {
@@ -128,7 +140,9 @@ func (s *Service) Refs(ctx context.Context, cluster kops.Cluster) ([]Ref, error)
 			}
 		}
 		ref.Owner = found.OwnerOrNew()
-		refs = append(refs, ref)
+		if len(ref.Servers) > 0 {
+			refs = append(refs, ref)
+		}
 	}
 	return refs, err
 }
@@ -136,7 +150,6 @@ func (s *Service) Refs(ctx context.Context, cluster kops.Cluster) ([]Ref, error)
 // Import reads a group that no state knows, and finds the balancer that it serves the API through.
 func (s *Service) Import(ctx context.Context, ref Ref) (*Group, error) {
 	t := s.track(ref)
-	clear(t.vouched) // the servers come from the list, and may include copies
 	g, err := t.look(ctx, cloudapi.Cached)
 	switch {
 	case err != nil:

@@ -36,14 +36,10 @@ type boot struct {
 
 // Add implements rollout.Pool. It returns once the new members run and are in the balancer.
 func (r *Driver) Add(ctx context.Context, n int) error {
-	if err := cmp.Or(r.checkNotDoubling(), r.resolveMachine(ctx)); err != nil {
+	if err := cmp.Or(r.checkNotDoubling(), r.checkNoneLost(), r.resolveMachine(ctx)); err != nil {
 		return err
 	}
-	// The first server goes alone, since a group would add servers that it does not count for ever.
-	first, err := r.createServer(ctx)
-	if err == nil && !r.owns(first) {
-		err = r.removeStranger(ctx, first)
-	}
+	first, err := r.createFirst(ctx)
 	if err != nil {
 		return err
 	}
@@ -52,20 +48,63 @@ func (r *Driver) Add(ctx context.Context, n int) error {
 		boots = append(boots, &boot{})
 	}
 	built, err := keepDone(boots, func(b *boot) error { return r.build(ctx, b) })
+	for _, b := range boots {
+		if b.server != nil && readMarks(b.server.Tags).Run != "" {
+			r.bearers[b.server.ID] = true
+		}
+	}
 	if err = errors.Join(err, r.settleAddresses(ctx, built), r.awaitRunning(ctx, built)); ctx.Err() != nil {
 		return cmp.Or(err, ctx.Err())
 	}
 	return errors.Join(err, r.join(ctx))
 }
 
-// removeStranger deletes a server that was just made, and whose tags do not make it a member.
-func (r *Driver) removeStranger(ctx context.Context, server *instance.Server) error {
-	refusal := fmt.Errorf("the new %s came back with the tags %q, which do not make it a member of %s, so it was deleted and no more were made",
-		describe(server), server.Tags, r.ref.what())
-	if err := r.readRoots(ctx, []*instance.Server{server}, cloudapi.Fresh); err != nil {
-		return errors.Join(refusal, err)
+// checkNoneLost stops a run whose new servers drop out of the group, since it would add others for ever.
+func (r *Driver) checkNoneLost() error {
+	for _, server := range r.made {
+		if !r.known[server.ID] && !r.gone[server.ID] {
+			return fmt.Errorf("the new %s is no longer a member of %s, because something has changed its tags. No more were made. "+
+				"Stop whatever edits the tags, delete that server, and apply again", describe(server), r.ref.what())
+		}
 	}
-	return errors.Join(refusal, r.removeUndrained(ctx, []*Member{{Server: server, root: r.roots[server.ID]}}))
+	return nil
+}
+
+// createFirst makes the first server of a batch, and deletes it again if the batch must not go on.
+func (r *Driver) createFirst(ctx context.Context) (*instance.Server, error) {
+	server, err := r.createServer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var refusal error
+	switch {
+	case !r.owns(server):
+		// A group would add servers that it does not count for ever.
+		refusal = fmt.Errorf("the new %s came back with the tags %q, which do not make it a member of %s, so it was deleted and no more were made",
+			describe(server), server.Tags, r.ref.what())
+	case r.run != "":
+		// A newer run may have come and gone while the request was on its way.
+		if _, err := r.members(ctx, cloudapi.Fresh); err != nil {
+			return nil, err
+		}
+		refusal = r.checkNotOvertaken(ctx)
+	}
+	if refusal == nil {
+		return server, nil
+	}
+	return nil, errors.Join(refusal, r.removeUnused(ctx, server))
+}
+
+func (r *Driver) removeUnused(ctx context.Context, server *instance.Server) error {
+	if err := r.readRoots(ctx, []*instance.Server{server}, cloudapi.Fresh); err != nil {
+		return err
+	}
+	leaving, err := r.claimParts(ctx, &Member{Server: server, root: r.roots[server.ID]})
+	if err != nil {
+		return err
+	}
+	leaving.unused = true
+	return r.tearDown(ctx, []*departure{leaving})
 }
 
 // settleAddresses takes the mark of an unfinished create off the addresses while their servers
@@ -177,6 +216,10 @@ func (r *Driver) serverRequest(name string) *instance.CreateServerRequest {
 	if r.root.kind == LocalRoot {
 		root.VolumeType = instance.VolumeVolumeTypeLSSD
 	}
+	made := marks{Marks: ownership.Marks{Inputs: ownership.Digest(r.spec.Triggers)}, userData: r.spec.UserData.mark()}
+	if r.progress != nil {
+		made.Run = r.run // it goes with the progress, at no extra write
+	}
 	optional := func(id string) *string {
 		if id == "" {
 			return nil
@@ -187,7 +230,7 @@ func (r *Driver) serverRequest(name string) *instance.CreateServerRequest {
 		Zone: r.ref.Cluster.Zone, Project: &r.ref.Cluster.ProjectID, Name: name, CommercialType: scaleway.InstanceType(r.spec.NodeType), Image: &r.image.ID,
 		Volumes: map[string]*instance.VolumeServerTemplate{"0": root}, DynamicIPRequired: new(r.spec.PublicIP == DynamicIP),
 		SecurityGroup: optional(cmp.Or(r.spec.SecurityGroupID, r.spec.KeptSecurityGroupID)), PlacementGroup: optional(r.spec.PlacementGroupID),
-		Tags: r.serverTags(nil, marks{Marks: ownership.Marks{Inputs: ownership.Digest(r.spec.Triggers)}, userData: r.spec.UserData.mark()}),
+		Tags: r.serverTags(nil, made),
 	}
 }
 
@@ -214,7 +257,10 @@ func (r *Driver) createServer(ctx context.Context) (*instance.Server, error) {
 	})
 	switch {
 	case err == nil:
-		r.locked(func() { r.known[server.ID], r.vouched[server.ID], r.expected[server.ID] = true, true, true })
+		r.locked(func() {
+			r.known[server.ID], r.vouched[server.ID], r.expected[server.ID] = true, true, true
+			r.made = append(r.made, server)
+		})
 		r.kops.Made.Note(server.ID)
 		if root := rootSlot(server); root != nil {
 			r.kops.Made.Note(root.ID)

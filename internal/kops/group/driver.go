@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
+	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
@@ -46,6 +47,8 @@ type Driver struct {
 	// floor is min_size while autoscaling is on.
 	floor    int
 	progress *scaling.Progress
+	// made are the servers that this run has created.
+	made []*instance.Server
 	// departures are the members that BeforeDrain has made ready to go.
 	departures []*departure
 	// withdrawn holds what was taken out of each balancer, so that a failure can put it back.
@@ -80,7 +83,7 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 		r.floor = spec.Size.Floor()
 	}
 	r.report = func(ctx context.Context, message string) { tflog.Info(ctx, message) }
-	r.expected, r.claim = map[string]bool{}, s.newClaim(ref.Cluster.Scope)
+	r.announcement, r.claim = newAnnouncement(), s.newClaim(ref.Cluster.Scope)
 	r.gate = gate{plane: s.plane(ref.Cluster), group: ref.Name}
 	r.kubernetes = kubenodes.NewCluster(providerid.Scaleway, ref.what(), spec.Policy, spec.Connect)
 	return r

@@ -29,26 +29,29 @@ func linksTo(part marks, server *instance.Server) bool {
 
 var generatedSuffix = regexp.MustCompile(fmt.Sprintf(`^-[a-z2-7]{%d}$`, suffixLength))
 
-// withoutCopies sets aside the servers that bear our token but that no run has made, as after a clone in the console.
-// servers must be oldest first, and their roots must have been read.
-func (t *tracker) withoutCopies(ctx context.Context, servers []*instance.Server, freshness cloudapi.Freshness) (members []*instance.Server, err error) {
-	t.copies = nil
+// findCopies returns the servers that bear a token but that no run has made, as after a clone in the console. It reads the roots of all.
+func (t *tracker) findCopies(ctx context.Context, servers []*instance.Server, freshness cloudapi.Freshness) (copies []*instance.Server, err error) {
+	if err := t.readRoots(ctx, servers, freshness); err != nil {
+		return nil, err
+	}
+	servers = slices.SortedFunc(slices.Values(servers), oldestFirst)
 	for i, server := range servers {
-		genuine := t.vouched[server.ID] || readMarks(server.Tags).Owner == ""
-		if !genuine {
-			genuine, err = t.wasMadeByARun(ctx, server, servers[:i], freshness)
+		if t.vouched[server.ID] || readMarks(server.Tags).Owner == "" {
+			continue
 		}
-		switch {
-		case err != nil:
+		t.vouched[server.ID], err = t.wasMadeByARun(ctx, server, servers[:i], freshness)
+		if err != nil {
 			return nil, err
-		case genuine:
-			t.vouched[server.ID] = true
-			members = append(members, server)
-		default:
-			t.copies = append(t.copies, server)
+		}
+		if !t.vouched[server.ID] {
+			copies = append(copies, server)
 		}
 	}
-	return members, nil
+	return copies, nil
+}
+
+func without(servers, others []*instance.Server) []*instance.Server {
+	return pick.Where(servers, func(server *instance.Server) bool { return !slices.Contains(others, server) })
 }
 
 func (t *tracker) wasMadeByARun(ctx context.Context, server *instance.Server, older []*instance.Server, freshness cloudapi.Freshness) (bool, error) {
@@ -71,9 +74,16 @@ func (t *tracker) wasMadeByARun(ctx context.Context, server *instance.Server, ol
 	case root.server == "" && stopped(server) && generatedSuffix.MatchString(strings.TrimPrefix(server.Name, t.ref.Name)):
 		return true, nil // half built: its root is marked just before it is started
 	}
-	// Its root may have been swapped, as in a rescue.
+	return t.hasFormerRoot(ctx, server, freshness)
+}
+
+// hasFormerRoot reports a server that was once complete, and whose root has since been swapped, as in a rescue.
+func (t *tracker) hasFormerRoot(ctx context.Context, server *instance.Server, freshness cloudapi.Freshness) (bool, error) {
 	volumes, err := t.kops.Volumes(ctx, t.ref.Cluster.Scope, freshness)
-	return slices.ContainsFunc(volumes, func(v *kops.Volume) bool { return t.ref.ownsPart(v.Tags) && linksTo(readMarks(v.Tags), server) }), err
+	slot := rootSlot(server)
+	return slices.ContainsFunc(volumes, func(v *kops.Volume) bool {
+		return (slot == nil || v.ID != slot.ID) && t.ref.tagged(v.Tags) && linksTo(readMarks(v.Tags), server)
+	}), err
 }
 
 func (t *tracker) markOfRoot(server *instance.Server) marks {

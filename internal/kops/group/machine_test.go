@@ -78,3 +78,10 @@ func TestLabelsSurviveBeingTags(t *testing.T) {
 		}
 	})
 }
+
+func TestTheLinkByIDTheClaimAndTheRosterAreAStoredFormat(t *testing.T) {
+	got := readMarks([]string{"kubepool-server-id=1", "kubepool-turn=asking-a-1-6s", "kubepool-peer=a", "kubepool-awaits=b"})
+	if got.serverID != "1" || got.server != "" || got.turn != "asking-a-1-6s" || !slices.Equal(got.peers, []string{"a", "b"}) {
+		t.Errorf("read %+v", got)
+	}
+}

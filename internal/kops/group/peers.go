@@ -17,7 +17,7 @@ import (
 )
 
 // controlPlane gives the servers of each control-plane group in the region. A
-// group that has etcd volumes should have a server, so it is there even with none.
+// group that has etcd volumes should have a server, so it is there even with none. Copies are left out.
 func (s *Service) controlPlane(ctx context.Context, cluster kops.Cluster, freshness cloudapi.Freshness) (map[string][]*instance.Server, error) {
 	zones := scaleway.RegionOf(cluster.Zone).GetZones()
 	if !slices.Contains(zones, cluster.Zone) {
@@ -42,9 +42,19 @@ func (s *Service) controlPlane(ctx context.Context, cluster kops.Cluster, freshn
 				groups[id.Group] = []*instance.Server{}
 			}
 		}
+		inZone := map[string][]*instance.Server{}
 		for _, server := range servers {
 			if name := kops.ParseTags(server.Tags).Group; kops.RoleOf(server) == kops.RoleControlPlane || groups[name] != nil {
-				groups[name] = append(groups[name], server)
+				inZone[name] = append(inZone[name], server)
+			}
+		}
+		for name, listed := range inZone {
+			copies, err := s.track(Ref{Cluster: cluster, Name: name}).findCopies(ctx, listed, cloudapi.Cached)
+			if err != nil {
+				return nil, err
+			}
+			if len(copies) < len(listed) {
+				groups[name] = append(groups[name], without(listed, copies)...)
 			}
 		}
 	}

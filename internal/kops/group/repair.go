@@ -61,8 +61,7 @@ func (r *Driver) Settle(ctx context.Context) error {
 	if err = errors.Join(err, r.claim.drop(ctx)); err != nil {
 		return err
 	}
-	clear(r.roots)
-	members, err := r.members(ctx, cloudapi.Fresh)
+	members, err := r.sweep(ctx)
 	if err != nil || len(members) == 0 {
 		return err
 	}
@@ -88,6 +87,22 @@ func (r *Driver) Settle(ctx context.Context) error {
 		return err
 	}
 	return stamp(members[0])
+}
+
+// sweep takes a last look at the members. If they have moved, it deletes the parts of any that someone deleted meanwhile.
+func (r *Driver) sweep(ctx context.Context) ([]*Member, error) {
+	if r.run == "" {
+		clear(r.roots)
+		return r.members(ctx, cloudapi.Fresh)
+	}
+	g, err := r.look(ctx, cloudapi.Fresh)
+	if err == nil {
+		err = r.checkNotOvertaken(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return g.Members, r.tearDown(ctx, g.leftovers)
 }
 
 // inputMarks records what a member was made from, which for another tool's was judged from its live attributes.

@@ -18,7 +18,9 @@ type departure struct {
 	name, serverID string
 	member         *Member
 	// standing is set until the server is gone.
-	standing  bool
+	standing bool
+	// unused is set on a server that this run has just made, and has never started.
+	unused    bool
 	volumes   []attached
 	addresses []string
 	refusals  kops.Refusals
@@ -87,9 +89,6 @@ func (r *Driver) prepare(ctx context.Context, m *Member, willDrain bool) (*depar
 		return nil, lockedError(m.Server)
 	case m.Protected:
 		return nil, fmt.Errorf("%s is protected against deletion; turn its protection off, and try again", describe(m.Server))
-	}
-	if m.ID == r.bearer {
-		r.removed = true
 	}
 	d, err := r.claimParts(ctx, m)
 	if err != nil {
@@ -163,6 +162,9 @@ func (r *Driver) stepAll(ctx context.Context, departures []*departure) error {
 			}
 			volumes = index(listed, volumeID)
 		}
+		if slices.ContainsFunc(left, func(d *departure) bool { return d.mayBeWanted(servers[d.serverID]) }) {
+			return r.checkNotOvertaken(ctx)
+		}
 		return nil
 	}, func(ctx context.Context, d *departure) (string, error) {
 		if d.standing {
@@ -173,6 +175,11 @@ func (r *Driver) stepAll(ctx context.Context, departures []*departure) error {
 		}
 		return r.stepParts(ctx, d, volumes)
 	})
+}
+
+// mayBeWanted reports a server that is about to be stopped or deleted, and that a newer run might want to keep.
+func (d *departure) mayBeWanted(server *instance.Server) bool {
+	return d.standing && !d.unused && server != nil && (deletable(server) || server.State == instance.ServerStateRunning)
 }
 
 // deletable is false while a volume is attaching, when the API allows nothing.
@@ -199,6 +206,7 @@ func (r *Driver) stepServer(ctx context.Context, d *departure, server *instance.
 			return "a volume to finish attaching to " + d.name, nil
 		}
 		defer r.wrote()
+		r.locked(func() { delete(r.survivors, server.ID) })
 		err = scaleway.Do(ctx, "delete "+d.name, r.kops.Instance.DeleteServer, &instance.DeleteServerRequest{Zone: server.Zone, ServerID: server.ID})
 		r.kops.NoteDeleted(server.ID, err)
 		err = r.ignoreIfServerGone(ctx, server.ID, err)

@@ -178,13 +178,11 @@ func (t *tracker) members(ctx context.Context, freshness cloudapi.Freshness) ([]
 	if err != nil {
 		return nil, err
 	}
-	if err := t.readRoots(ctx, servers, freshness); err != nil {
-		return nil, err
-	}
-	servers, err = t.withoutCopies(ctx, servers, freshness)
+	t.copies, err = t.findCopies(ctx, slices.Concat(servers, t.taken), freshness)
 	if err != nil {
 		return nil, err
 	}
+	servers, t.taken = without(servers, t.copies), without(t.taken, t.copies)
 	members, err := t.locateAll(ctx, servers, freshness)
 	if err != nil {
 		return nil, err
@@ -203,6 +201,12 @@ func (t *tracker) members(ctx context.Context, freshness cloudapi.Freshness) ([]
 	built := setOf(t.ref.Built)
 	for _, m := range members {
 		m.root, m.seenBuilt = t.roots[m.ID], built[m.ID]
+		if m.halfBuilt() {
+			m.seenBuilt, err = t.hasFormerRoot(ctx, m.Server, freshness)
+		}
+		if err != nil {
+			return nil, err
+		}
 		if m.Machine, err = t.machineOf(ctx, m); err != nil {
 			return nil, err
 		}

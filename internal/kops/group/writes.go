@@ -68,7 +68,7 @@ func (r *Driver) updateServer(ctx context.Context, m *Member, tags []string, sec
 // remarkServer edits the marks of a member. Other runs write to a control-plane server, and to the
 // one that bears an announcement, so those are read again first.
 func (r *Driver) remarkServer(ctx context.Context, m *Member, edit func(*marks)) error {
-	if !r.isControlPlane() && m.ID != r.bearer && m.marks.Run == "" {
+	if !r.isControlPlane() && !r.bearers[m.ID] && m.marks.Run == "" {
 		return r.updateServer(ctx, m, remark(edit)(m.Tags), "")
 	}
 	server, err := r.remarkNow(ctx, r.ref.locate(m.ID), edit)
@@ -128,7 +128,11 @@ func (r *Driver) ignoreIfAddressGone(ctx context.Context, ip *instance.IP, callE
 func (r *Driver) claimParts(ctx context.Context, m *Member) (*departure, error) {
 	d := &departure{name: describe(m.Server), serverID: m.ID, member: m, standing: true}
 	retag := r.partTags(m.Server, r.creating)
-	if root := m.root; root != nil && !isEtcd(root) && !readMarks(root.Tags).Foreign(r.ref.Owner) {
+	isAnothers := func(tags []string) bool {
+		part := readMarks(tags)
+		return part.Foreign(r.ref.Owner) && part.serverID != m.ID // a server that changes hands takes its parts along
+	}
+	if root := m.root; root != nil && !isEtcd(root) && !isAnothers(root.Tags) {
 		d.volumes = append(d.volumes, attached{api: root.API, id: root.ID, delete: true})
 		if !kops.SameSet(root.Tags, retag(root.Tags)) {
 			if err := r.kops.TagVolume(ctx, root.API, root.Lookup(), retag); err != nil {
@@ -142,7 +146,7 @@ func (r *Driver) claimParts(ctx context.Context, m *Member) (*departure, error) 
 			if err != nil {
 				return nil, err
 			}
-			if ip == nil || !kops.ParseTags(ip.Tags).In(r.ref.Cluster.Name) || readMarks(ip.Tags).Foreign(r.ref.Owner) {
+			if ip == nil || !kops.ParseTags(ip.Tags).In(r.ref.Cluster.Name) || isAnothers(ip.Tags) {
 				continue
 			}
 			if err := r.tagAddress(ctx, ip, retag); err != nil {

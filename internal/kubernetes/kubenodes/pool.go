@@ -23,11 +23,9 @@ type DrainPreparer interface {
 // Pool is a rollout.Pool with Kubernetes around it.
 type Pool struct {
 	rollout.Pool
-	// AfterDrain, if set, can still stop a removal, since much may have changed during a long drain.
-	AfterDrain func(context.Context) error
-
 	cluster *Cluster
 	goal    scaling.Goal
+	watch   watch
 	// inheritsCordons is set when an earlier apply may have left some.
 	inheritsCordons bool
 	// unchecked is set once a repair has found Kubernetes down and goes on without it.
@@ -216,13 +214,8 @@ func (p *Pool) Remove(ctx context.Context, members []scaling.Member) error {
 	if len(members) == 0 {
 		return unprepared
 	}
-	if err := p.drain(ctx, members); err != nil {
+	if err := p.drainUnlessOvertaken(ctx, members); err != nil {
 		return errors.Join(unprepared, err)
-	}
-	if p.AfterDrain != nil {
-		if err := p.AfterDrain(ctx); err != nil {
-			return errors.Join(unprepared, err)
-		}
 	}
 	for _, m := range members {
 		p.going[key(m)] = true

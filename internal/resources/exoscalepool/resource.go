@@ -71,10 +71,13 @@ func (c cloud) Read(ctx context.Context, state stored) (pools.Reading[exoscale.P
 	m, ref := state.Model.shared(), refOf(state)
 	pool, err := c.client.Read(ctx, ref)
 	reading := pools.Reading[exoscale.Pool]{Live: pool, Price: m.price()}
-	if pool == nil {
+	if err != nil {
 		return reading, err
 	}
-	reading.Warnings = c.client.Lookalikes(ctx, ref, pool.Name)
+	reading.Warnings = c.client.Lookalikes(ctx, ref, m.Name.ValueString())
+	if pool == nil {
+		return reading, nil
+	}
 	switch {
 	case pool.Marks.Owner != "":
 	case ref.Unfinished != nil:

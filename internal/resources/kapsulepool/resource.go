@@ -71,13 +71,16 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 		}
 	}
 	reading.Live, err = c.account.Kapsule.Read(ctx, m.ref())
+	if err == nil {
+		reading.Warnings = c.account.Kapsule.Lookalikes(ctx, m.ref())
+	}
 	if reading.Live == nil {
 		return reading, err
 	}
 	pool := (*reading.Live)[0]
 	m.earlierEffects = state.Snapshot.TagEffects.Expecting(pool, m.spec(pool.Zone).Settings)
-	reading.Price, reading.Warnings = c.RefreshScalewayPrice(ctx, pool.Zone, pool.NodeType, m.Price())
-	reading.Warnings = append(reading.Warnings, c.account.Kapsule.Lookalikes(ctx, m.ref())...)
+	price, warnings := c.RefreshScalewayPrice(ctx, pool.Zone, pool.NodeType, m.Price())
+	reading.Price, reading.Warnings = price, append(reading.Warnings, warnings...)
 	if !c.SkipCatalogChecks {
 		reading.Warnings = append(reading.Warnings, c.account.Kapsule.WarnOfVersion(ctx, pool.Cluster.Region, pool.Name, pool.Version)...)
 	}
