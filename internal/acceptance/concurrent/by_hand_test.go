@@ -11,7 +11,6 @@ import (
 )
 
 func TestAStoppedServerWithARestoredRootSurvivesAnImport(t *testing.T) {
-	t.Parallel()
 	p := newPool(t, poolkind.Kops)
 	p.configure(sized(2)).Apply()
 	id, server := p.State(p.address).Get("id"), p.Instance.Servers()[0]
@@ -30,7 +29,6 @@ func TestARolloutGoesOnWhenAServerIsDeletedByHand(t *testing.T) {
 	t.Parallel()
 	for name, rollout := range map[string]string{"surge": "max_surge = 1", "no_surge": "max_surge = 0, max_unavailable = 1"} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			p := newPool(t, poolkind.Kops)
 			c := sized(2).Rolling(rollout)
 			p.configure(c).Apply()
@@ -46,7 +44,6 @@ func TestARolloutGoesOnWhenAServerIsDeletedByHand(t *testing.T) {
 }
 
 func TestAKapsuleCloneWithALabelOfItsOwnIsStillACopy(t *testing.T) {
-	t.Parallel()
 	p := newPool(t, poolkind.Kapsule)
 	p.configure(sized(2)).Apply()
 	clones := p.cloneOldest()

@@ -28,7 +28,6 @@ func TestAnOlderRolloutDoesNotUndoADestroyOrAShrink(t *testing.T) {
 	for stage, reached := range stages {
 		for name, runNewer := range newerRuns {
 			t.Run(stage+"/"+name, func(t *testing.T) {
-				t.Parallel()
 				older := newPool(t, poolkind.Kops)
 				older.configure(sized(2)).Apply()
 				newer := older.copyOfState()

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -90,7 +91,8 @@ func (r *Driver) isBlank(bearer *instance.Server, members []*Member) bool {
 func (r *Driver) noteSurvivors(present map[string]bool) error {
 	survives := func(id string) bool { return present[id] }
 	if len(r.survivors) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(r.survivors)), survives) && !r.destroying {
-		return fmt.Errorf("the servers of %s were deleted or taken over during the apply, so it has stopped; plan again", r.ref.what())
+		emptied := fmt.Errorf("the servers of %s were deleted or taken over during the apply, so it has stopped; plan again", r.ref.what())
+		return cmp.Or(r.checkNoneLost(), emptied)
 	}
 	r.survivors = present
 	return nil
