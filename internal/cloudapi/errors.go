@@ -16,7 +16,7 @@ type Error struct {
 	// Status is 0 when no answer came.
 	Status int
 	// Type is Scaleway's error type, such as "not_found". Load balancer and Exoscale errors have none.
-	Type string
+	Type      string
 	Message   string
 	RequestID string
 	// unsent is set when the request never left this machine.
@@ -72,7 +72,6 @@ func IsNotFound(err error) bool {
 	api, ok := errors.AsType[*Error](err)
 	return ok && api.Status == http.StatusNotFound && !api.garbled
 }
-
 
 // HasType reports a Scaleway error of one of the types.
 func HasType(err error, types ...string) bool {

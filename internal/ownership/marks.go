@@ -23,12 +23,15 @@ const (
 	creatingKey = Prefix + "creating"
 	startKey    = Prefix + "start"
 	surgeKey    = Prefix + "surge"
+	stopKey     = Prefix + "stop"
 	repairKey   = Prefix + "repair"
 	networkKey  = Prefix + "network"
 	inputsKey   = Prefix + "inputs"
 	// RunKey is the key of Marks.Run.
 	RunKey = Prefix + "run"
 )
+
+const stopFormat = "%d-%d"
 
 // Marks is what we record on an object: "key=value" tags on Scaleway, labels on
 // Exoscale. Every value is a valid Kubernetes label value, since both clouds
@@ -83,6 +86,9 @@ func (m Marks) Labels() map[string]string {
 	if m.Progress != nil && m.Progress.Surge != nil {
 		labels[surgeKey] = strconv.Itoa(*m.Progress.Surge)
 	}
+	if m.Progress != nil && m.Progress.Stop.Newest > 0 {
+		labels[stopKey] = fmt.Sprintf(stopFormat, m.Progress.Stop.Newest, m.Progress.Stop.Expected)
+	}
 	if m.Repair {
 		labels[repairKey] = "true"
 	}
@@ -116,6 +122,10 @@ func FromLabels(labels map[string]string) Marks {
 	}
 	if start := Number(labels[startKey]); start != nil {
 		m.Progress = &scaling.Progress{Start: *start, Surge: Number(labels[surgeKey])}
+		var stop scaling.Stop
+		if _, err := fmt.Sscanf(labels[stopKey], stopFormat, &stop.Newest, &stop.Expected); err == nil {
+			m.Progress.Stop = stop
+		}
 	}
 	return m
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 func TestARunIsAStoredFormat(t *testing.T) {
@@ -21,5 +23,13 @@ func TestANewRunIsNewerThanTheOneFoundWhateverTheClock(t *testing.T) {
 		if run.YieldTo(found, "pool") != nil || found != "" && !IsOvertaken(found.YieldTo(run, "pool")) {
 			t.Errorf("%q does not take over from %q", run, found)
 		}
+	}
+}
+
+func TestAStopIsAStoredFormat(t *testing.T) {
+	stored := []string{"kubepool-start=3", "kubepool-stop=1798278814626-2"}
+	marks := FromTags(stored)
+	if !slices.Equal(marks.Tags(), stored) || marks.Progress.Stop != (scaling.Stop{Newest: 1798278814626, Expected: 2}) {
+		t.Errorf("read %+v", marks.Progress)
 	}
 }

@@ -14,35 +14,6 @@ type Memory struct {
 	// Newest is when the newest member that was seen had been created, by the cloud's clock. A later member is unknown.
 	Newest  time.Time         `json:"newest"`
 	Members map[string]Timing `json:"members"`
-	// Stop is nil unless the apply stopped in a rollout.
-	Stop *Stop `json:"stop,omitempty"`
-}
-
-// Stop is how a rollout stood when an apply stopped.
-type Stop struct {
-	Start int `json:"start"`
-	Surge int `json:"surge"`
-	// Expected is how many members had been ordered and had not shown up.
-	Expected int `json:"expected"`
-}
-
-// withoutLostSurge lowers a rollout's surge by the members that have gone since the last apply stopped.
-// Otherwise what the autoscaler has added since would be taken for them.
-func (m *Memory) withoutLostSurge(seen Observation) *scaling.Progress {
-	stop, progress := m.Stop, seen.Progress
-	if stop == nil || progress == nil || progress.Start != stop.Start || progress.Surge == nil || *progress.Surge != stop.Surge {
-		return progress // some other apply has been at work since
-	}
-	known := pick.Where(seen.Members, func(member scaling.Member) bool { return !member.CreatedAt.After(m.Newest) })
-	return progress.AtMost(scaling.Live(known) + stop.Expected)
-}
-
-// noteStop records the last look of an apply that has failed.
-func (m *Memory) noteStop(seen Observation) {
-	if progress := seen.Progress; progress != nil && progress.Surge != nil {
-		unknown := pick.Count(seen.Members, func(member scaling.Member) bool { return member.Unlisted || member.CreatedAt.After(m.Newest) })
-		m.Stop = &Stop{Start: progress.Start, Surge: *progress.Surge, Expected: unknown}
-	}
 }
 
 // Timing is what is known of a member that has yet to prove itself. The times are from our own clock.

@@ -98,7 +98,7 @@ func Run(ctx context.Context, pool Pool, work Work) error {
 	if ownership.IsOvertaken(err) || ownership.IsOvertaken(work.Confirm(cleanup)) {
 		return err // the cordons and the bounds are the other run's now
 	}
-	if abandonErr := errors.Join(l.withdrawSurge(cleanup, err), pool.Abandon(cleanup, l.needsRepair())); abandonErr != nil {
+	if abandonErr := errors.Join(l.recordStop(cleanup, err), pool.Abandon(cleanup, l.needsRepair())); abandonErr != nil {
 		return fmt.Errorf("%w\n\nPutting %s back in order failed too: %w", err, work.What, abandonErr)
 	}
 	return err
@@ -125,13 +125,6 @@ func (l *loop) advance(ctx context.Context) (pending string, err error) {
 		if err != nil || seen.Unsettled != "" {
 			return seen.Unsettled, err
 		}
-		if lowered := l.Memory.withoutLostSurge(seen); !lowered.Equal(seen.Progress) {
-			if err := l.pool.Record(ctx, *lowered); err != nil {
-				return "", cloudapi.Permanent(err)
-			}
-			seen.Progress = lowered
-		}
-		l.Memory.Stop = nil
 		step := l.decide(seen)
 		if step.Action == scaling.Done && l.finished {
 			return "", nil
@@ -228,28 +221,21 @@ func (l *loop) finish(ctx context.Context) error {
 	return l.pool.Finish(ctx)
 }
 
-// withdrawSurge lowers the recorded surge by the members that the cloud has refused to add. Otherwise
-// the autoscaler's next members would be taken for them. After any other failure, they may still come.
-func (l *loop) withdrawSurge(ctx context.Context, failure error) error {
+// recordStop notes which members can be the surge, so that what the autoscaler adds later is not taken for it.
+// Members that the cloud has refused to add will never come. After any other failure, they still may.
+func (l *loop) recordStop(ctx context.Context, failure error) error {
 	if l.progress == nil {
 		return nil
 	}
 	seen, err := l.pool.Observe(ctx)
-	if err != nil || seen.Unsettled != "" || seen.Progress == nil {
+	if err != nil || seen.Unsettled != "" {
 		return nil // a surge that is too high is the safe mistake
 	}
-	_, answered := errors.AsType[*cloudapi.Error](failure)
-	refused := answered && !cloudapi.IsTransient(failure)
-	seen.Progress = l.progress.AtMost(scaling.Live(seen.Members))
-	if seen.Progress.Equal(l.progress) {
-		l.Memory.noteStop(seen)
-		return nil
+	progress := l.progress
+	if _, answered := errors.AsType[*cloudapi.Error](failure); answered && !cloudapi.IsTransient(failure) {
+		progress = progress.AtMost(scaling.Live(seen.Members))
 	}
-	if !refused {
-		return nil
-	}
-	l.Memory.noteStop(seen)
-	return l.pool.Record(ctx, *seen.Progress)
+	return l.pool.Record(ctx, progress.StoppedWith(seen.Members))
 }
 
 // needsRepair reports whether a plain resize is stopping with members that are not ready.

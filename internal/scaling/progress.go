@@ -1,5 +1,7 @@
 package scaling
 
+import "github.com/kubepool/terraform-provider-kubepool/internal/pick"
+
 // Progress is what a rollout records in the cloud, so that any later apply can take it up.
 type Progress struct {
 	// Start is the count that the rollout began with, plus what the autoscaler has added since.
@@ -8,8 +10,38 @@ type Progress struct {
 	// Surge is how many members the provider itself has added above Start. It is raised before members are
 	// ordered and lowered after they have gone, so a crash can only leave it too high. Release 0.1 left it nil.
 	Surge *int
+	// Stop is zero unless the last apply has stopped in good order.
+	Stop Stop
 	// Accepted is set while a member of the configured machine has been ready for min_ready_time. It is not stored.
 	Accepted bool
+}
+
+// Stop says which members a rollout had when it stopped. No others can be its surge.
+type Stop struct {
+	// Newest is when the newest of them was created, in Unix milliseconds on the cloud's clock.
+	Newest int64
+	// Expected is how many more had been ordered.
+	Expected int
+}
+
+// StoppedWith returns the record of a rollout that stops with these members.
+func (p *Progress) StoppedWith(members []Member) Progress {
+	stopped := *p
+	listed := pick.Where(members, func(m Member) bool { return !m.Unlisted })
+	stopped.Stop = Stop{Expected: max(p.Start+p.surgeOr(0), Live(members)) - Live(listed)}
+	for _, m := range listed {
+		stopped.Stop.Newest = max(stopped.Stop.Newest, m.CreatedAt.UnixMilli())
+	}
+	return stopped
+}
+
+// withoutLostSurge lowers the surge by the members that have gone since the rollout stopped.
+func (p *Progress) withoutLostSurge(live []Member) *Progress {
+	if p.Stop.Newest == 0 {
+		return p
+	}
+	fromBefore := pick.Count(live, func(m Member) bool { return m.CreatedAt.UnixMilli() <= p.Stop.Newest })
+	return p.AtMost(fromBefore + p.Stop.Expected)
 }
 
 // Equal reports whether two records say the same. Nil is no rollout.
@@ -17,7 +49,7 @@ func (p *Progress) Equal(other *Progress) bool {
 	if p == nil || other == nil {
 		return p == other
 	}
-	return p.Start == other.Start && p.Accepted == other.Accepted && p.surgeOr(-1) == other.surgeOr(-1)
+	return p.Start == other.Start && p.Stop == other.Stop && p.Accepted == other.Accepted && p.surgeOr(-1) == other.surgeOr(-1)
 }
 
 // Merge combines the records that several objects of one pool carry. The higher figures are the safe ones.
@@ -29,6 +61,9 @@ func (p *Progress) Merge(other *Progress) *Progress {
 		return p
 	}
 	merged := &Progress{Start: max(p.Start, other.Start)}
+	if p.Stop == other.Stop {
+		merged.Stop = p.Stop // otherwise a later apply has been at work
+	}
 	if p.Surge != nil || other.Surge != nil {
 		merged.Surge = new(max(p.surgeOr(0), other.surgeOr(0)))
 	}
@@ -40,7 +75,10 @@ func (p *Progress) WithMoreSurge(n int) *Progress {
 	if p == nil {
 		return nil
 	}
-	return &Progress{Start: p.Start, Surge: new(p.surgeOr(0) + n), Accepted: p.Accepted}
+	more := *p
+	more.Surge = new(p.surgeOr(0) + n)
+	more.Stop.Expected += n
+	return &more
 }
 
 // movedToward returns the start of a rollout that also resizes the pool to count.
@@ -54,7 +92,9 @@ func movedToward(count, start, live, serving int) int {
 
 // AtMost returns a record with no more surge than a pool of live members can hold.
 func (p *Progress) AtMost(live int) *Progress {
-	return &Progress{Start: p.Start, Surge: new(min(p.surgeOr(live), max(live-p.Start, 0))), Accepted: p.Accepted}
+	less := *p
+	less.Surge = new(min(p.surgeOr(live), max(live-p.Start, 0)))
+	return &less
 }
 
 func (p *Progress) surgeOr(fallback int) int {

@@ -168,6 +168,7 @@ func (p sorted) resize(ordered int, goal Goal) Step {
 // resume takes the next step of a rollout, and keeps its progress up to date.
 func (p sorted) resume(recorded *Progress, goal Goal) Step {
 	works := func(m Member) bool { return m.State != Failed && !m.Unlisted }
+	recorded = recorded.withoutLostSurge(slices.Concat(p.keep, p.old))
 	surge, growth := recorded.account(goal.Policy, p.live(), pick.Count(p.keep, works)+pick.Count(p.old, works))
 	progress := &Progress{Start: recorded.Start, Surge: &surge, Accepted: len(inState(p.keep, Ready)) > 0}
 

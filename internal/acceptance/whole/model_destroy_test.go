@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
@@ -12,16 +13,24 @@ import (
 func (h *history) destroy() {
 	stop := h.w.Watch(h.cloud.checkClones)
 	owner := h.w.Instances()[h.address()].Get("owner_id")
+	var plan *acctest.Result
+	if h.staleState {
+		plan = h.w.TryPlan()
+	}
 	result := h.w.Destroy()
+	warned := result
+	if plan != nil && len(result.Changes) == 0 {
+		warned = plan // Terraform drops the warnings of a destroy's refresh, and then has nothing to ask the provider to delete
+	}
 	h.w.Must(cmp.Or(stop(), h.cloud.checkClones()))
 
 	left := h.w.Inventory().Created()
 	for _, item := range left {
 		whole := wholeOf(item, left)
 		isClone := slices.Contains(h.cloud.clones, whole.ID)
-		named := result.Has("warning", whole.ID) || result.Has("warning", whole.Name)
+		named := warned.Has("warning", whole.ID) || warned.Has("warning", whole.Name)
 		// A kops group's servers may be named together, as those of the group.
-		namedAsGroup := !isClone && result.Has("warning", poolkind.DefaultName, "another owner token")
+		namedAsGroup := !isClone && warned.Has("warning", poolkind.DefaultName, "another owner token")
 		// Only its token ties the copy of an Exoscale pool to the resource, and a resource that is created anew has another.
 		onExoscale := h.kind == poolkind.SKS || h.kind == poolkind.InstancePool
 		unrelated := isClone && onExoscale && !slices.Contains(whole.Tags, "kubepool-owner="+owner)

@@ -212,6 +212,9 @@ func (h *history) within(l limits, run func()) {
 	run()
 	err := stop()
 	if err != nil {
+		for _, call := range h.w.Log().Writes() {
+			h.t.Log(call.Seq, call.Method, call.Path, call.Status, call.Body)
+		}
 		h.t.Fatalf("%v\nwhile applying %+v to a count of %v", err, h.wish, h.count)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
@@ -15,8 +16,8 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 )
 
-// A group is no object in the cloud, so its servers bear a run's announcement: one that all runs
-// choose alike, and those that a rollout makes. When they go, the run has to work out who took them.
+// A group is no object in the cloud, so its servers bear a run's announcement: one of each machine, which
+// all runs choose alike, and those that a rollout makes. When they go, the run has to work out who took them.
 
 // announcement is where a run has announced itself. The sets hold the IDs of servers.
 type announcement struct {
@@ -116,12 +117,16 @@ func (r *Driver) Announce(ctx context.Context, run ownership.Run) error {
 	for _, m := range r.last {
 		r.expected[m.ID] = true
 	}
-	bearer := chooseBearer(pick.Where(r.last, func(m *Member) bool { return r.survivors[m.ID] }))
-	if bearer == nil {
-		return nil
+	members := pick.Where(r.last, func(m *Member) bool { return r.survivors[m.ID] })
+	// A newer run may remove all the members of one machine, so each machine has a bearer.
+	for bearer := chooseBearer(members); bearer != nil; bearer = chooseBearer(members) {
+		r.bearers[bearer.ID] = true
+		if err := r.remarkServer(ctx, bearer, func(m *marks) { m.Run = m.Run.Newest(run) }); err != nil {
+			return err
+		}
+		members = pick.Where(members, func(m *Member) bool { return !reflect.DeepEqual(m.Machine, bearer.Machine) })
 	}
-	r.bearers[bearer.ID] = true
-	return r.remarkServer(ctx, bearer, func(m *marks) { m.Run = m.Run.Newest(run) })
+	return nil
 }
 
 // Withdraw implements lifecycle.Announcer.
