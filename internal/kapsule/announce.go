@@ -39,6 +39,9 @@ func (d *Driver) Announcement(ctx context.Context) (lifecycle.Announcement, erro
 		found.Newest = found.Newest.Newest(pool.Marks.Run)
 		found.Blank = found.Blank && pool.Marks.Owner == ""
 	}
+	if found.Overtakes(d.run) {
+		return found, nil
+	}
 	// If something else has taken all the pools that were there before, as a destroy does, going on would undo that.
 	survivors := pick.Where(owned, func(p *Pool) bool { return !p.deleting() })
 	survives := func(before *Pool) bool {

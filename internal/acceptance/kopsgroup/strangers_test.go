@@ -18,7 +18,7 @@ func TestAGroupStopsAtTheFirstServerThatComesBackWithOtherTags(t *testing.T) {
 			body, _ := io.ReadAll(request.Body)
 			request.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte("kops.k8s.io"), []byte("KOPS.K8S.IO"))))
 		}
-		w.Sim.ServeHTTP(answer, request)
+		w.ServeHTTP(answer, request)
 	}))
 	t.Cleanup(rewriter.Close)
 	w.Setenv("SCW_API_URL", rewriter.URL)

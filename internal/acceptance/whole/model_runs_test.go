@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
 
@@ -92,7 +93,8 @@ func (h *history) overlapWithAnOlderRun() {
 		ours := h.w.TryApply()
 		pause.Resume()
 		theirs := olderRun.Wait()
-		if theirs.Failed {
+		// A run that was held at its very end may find only that its Kapsule pool has been replaced.
+		if theirs.Failed && (h.kind != poolkind.Kapsule || !theirs.Has("error", "deleted or taken over during the apply")) {
 			theirs.ExpectError("A newer run has taken over")
 		}
 		return ours
