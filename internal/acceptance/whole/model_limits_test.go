@@ -48,7 +48,7 @@ func (l limits) check() error {
 		return fmt.Errorf("surge ceiling: there are %d members, want at most %d", working, l.maxMembers)
 	case l.checksBounds && protected(l.cloud) < l.minProtected:
 		return fmt.Errorf("serving floor: the floors of %+v keep fewer than %d ready members", l.cloud.Groups(), l.minProtected)
-	case l.checksBounds && ceilings(l.cloud.Groups()) > l.maxCeilings:
+	case l.checksBounds && ceilings(l.cloud.Groups())-failedInFixedPools(l.cloud) > l.maxCeilings:
 		return fmt.Errorf("pool ceilings: those of %+v add up to more than %d", l.cloud.Groups(), l.maxCeilings)
 	}
 	return l.cloud.checkClones()
@@ -89,6 +89,17 @@ func ceilings(groups []poolkind.Group) int {
 	total := 0
 	for _, group := range groups {
 		total += group.Bounds.Max
+	}
+	return total
+}
+
+// failedInFixedPools counts the failed members of pools that cannot grow. They take nothing from the ceiling of the pool that serves.
+func failedInFixedPools(cloud poolkind.Cloud) int {
+	total := 0
+	for _, group := range cloud.Groups() {
+		if !group.Bounds.Autoscaling {
+			total += len(cloud.Members().In(poolkind.Failed).Where(func(m poolkind.Member) bool { return m.GroupID == group.ID }))
+		}
 	}
 	return total
 }
