@@ -20,7 +20,7 @@ const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 func TestNodesReportsReadiness(t *testing.T) {
 	f := setUp(t)
 	since := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
-	want := drain.Node{Name: f.node, ProviderID: "scaleway://instance/fr-par-1/" + f.node}
+	want := drain.Node{Name: f.node, ProviderID: "scaleway://instance/fr-par-1/" + f.node, ReadySince: since}
 	for _, status := range []corev1.ConditionStatus{corev1.ConditionFalse, corev1.ConditionUnknown} {
 		f.SetReady(f.node, status, since)
 		equal(t, want, f.seen(t))
