@@ -59,8 +59,7 @@ sim log -X DELETE >/dev/null
 tf destroy -auto-approve
 writes=$(calls | grep '"write":' | grep '"applied":true')
 last_seq=0
-without_address=$(grep '/backends/' <<<"$writes" | grep -vF "$(field name <<<"$address")\\\"" | sed -n 's/^{"seq":\([0-9]*\).*/\1/p;q')
-comes_next "out of the load balancer" "^\\{\"seq\":$without_address,"
+comes_next "out of the load balancer" "\"DELETE\".*/backends/[^\"]*/servers\".*$(field name <<<"$address")[\\]\""
 comes_next "power off" "/servers/$server_id/action.*poweroff"
 comes_next "delete the server" "\"DELETE\".*/servers/$server_id\""
 comes_next "delete its root volume" "\"DELETE\".*/volumes/$volume_id\""
