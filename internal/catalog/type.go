@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
@@ -65,6 +66,14 @@ func refusedByKapsule(name string) bool {
 
 // KubernetesArch is the architecture as the label kubernetes.io/arch spells it.
 func (t Type) KubernetesArch() string { return kubernetesArch(t.Arch) }
+
+// Hardware describes the type to the checks of pods. It returns nil for nil.
+func (t *Type) Hardware() *workloads.Hardware {
+	if t == nil {
+		return nil
+	}
+	return &workloads.Hardware{Type: t.Name, Arch: t.KubernetesArch(), MilliCPU: t.CPU * 1000, Memory: t.Memory, GPU: t.GPU}
+}
 
 func kubernetesArch(arch string) string {
 	if arch == "x86_64" {

@@ -17,7 +17,7 @@ import (
 	"github.com/exoscale/egoscale/v3/credentials"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 )
 
@@ -170,7 +170,7 @@ func (c *Client) connect(ref Ref, access Access) kubenodes.Connect {
 	if access.Connect != nil || !ref.IsNodepool() {
 		return access.Connect
 	}
-	return func(ctx context.Context) (*drain.Client, error) {
+	return func(ctx context.Context) (*kubeapi.Client, error) {
 		life := time.Hour
 		if deadline, ok := ctx.Deadline(); ok {
 			life = time.Until(deadline)
@@ -189,7 +189,7 @@ func (c *Client) connect(ref Ref, access Access) kubenodes.Connect {
 		if err != nil || len(kubeconfig) == 0 {
 			return nil, cloudapi.Wrap(operation, cloudapi.BadAnswer("it holds no kubeconfig"))
 		}
-		client, err := drain.New(drain.Config{ConfigRaw: string(kubeconfig)}, drain.Options{UserAgent: c.options.UserAgent, PollInterval: c.options.Waiter.Interval})
+		client, err := kubeapi.New(kubeapi.Config{ConfigRaw: string(kubeconfig)}, kubeapi.Options{UserAgent: c.options.UserAgent, PollInterval: c.options.Waiter.Interval})
 		return client, cloudapi.Wrap(operation, err)
 	}
 }

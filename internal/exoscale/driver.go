@@ -64,6 +64,7 @@ func (c *Client) Driver(ref Ref, spec Spec, order Order) *Driver {
 	d := &Driver{client: c, Order: order, ref: ref, what: ref.Describe(spec.Name), spec: spec, evicted: map[string]bool{}}
 	d.marks.creating = order.Operation == lifecycle.Create
 	d.kubernetes = kubenodes.NewCluster(providerid.Exoscale, d.what, spec.Policy, c.connect(ref, order.Access))
+	d.kubernetes.Change = d.nodeChange
 	return d
 }
 

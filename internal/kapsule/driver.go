@@ -6,13 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -27,20 +31,24 @@ var noInputs = ownership.Digest()
 type Driver struct {
 	*tracker
 	Order
-	spec Spec
+	spec       Spec
+	kubernetes *kubenodes.Cluster
 	// targetID is the pool that has the configured machine, once there is one.
 	targetID string
 	// These are the marks that the target should carry.
 	creating, needsRepair bool
 	progress              *scaling.Progress
-	// deleted holds the nodes that this operation has deleted, which a lagging list may still show.
-	deleted map[string]bool
+	// deleted holds when this operation deleted each node, which a lagging list may still show.
+	deleted map[string]time.Time
+	// forced names a node whose drain by Kapsule has lasted its whole timeout.
+	forced string
 	// coming is the size of a target that is about to be created.
 	coming int
 	// survivors are the pools that the last Announcement found.
 	survivors Owned
 
 	// These come from the last Observe. serving and failed count nodes by pool.
+	observed        Owned
 	poolOf          map[string]string
 	serving, failed map[string]int
 	surplusFor      int
@@ -51,6 +59,9 @@ type Order struct {
 	Operation lifecycle.Operation
 	// MayRoll is set if the plan allowed for a new pool, and Upgrades if it changes the version.
 	MayRoll, Upgrades bool
+	Access            Access
+	// Catalog is nil if types are not to be looked up.
+	Catalog *catalog.Catalog
 	// Warn adds a warning to the result of a delete.
 	Warn func(problem.Problem)
 }
@@ -58,7 +69,10 @@ type Order struct {
 // Driver makes no request. For a delete, spec is the last one applied, which a failed drain falls back on.
 func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 	ref.newName = spec.Name
-	return &Driver{tracker: s.track(ref), Order: order, spec: spec, creating: order.Operation == lifecycle.Create, deleted: map[string]bool{}}
+	d := &Driver{tracker: s.track(ref), Order: order, spec: spec, creating: order.Operation == lifecycle.Create, deleted: map[string]time.Time{}}
+	d.kubernetes = kubenodes.NewCluster(providerid.Scaleway, d.what(), spec.Policy, d.connect)
+	d.kubernetes.Change, d.kubernetes.StartupTaints, d.kubernetes.CloudDrains = d.change, spec.StartupTaints, true
+	return d
 }
 
 func (d *Driver) what() string { return fmt.Sprintf("pool %q", d.spec.Name) }
@@ -70,6 +84,9 @@ func (d *Driver) vanished() error {
 // Job implements lifecycle.Driver.
 func (d *Driver) Job() lifecycle.Job {
 	job := lifecycle.Job{What: d.what(), Waiter: d.waiter, Goal: scaling.Goal{Size: d.spec.Size, Policy: d.spec.Policy, HealsItself: true}}
+	if !d.spec.External() {
+		job.Kubernetes = d.kubernetes
+	}
 	if !d.spec.Wait {
 		job.Goal.Patience = scaling.ForNothing
 	}
@@ -90,11 +107,15 @@ func (d *Driver) findTarget(ctx context.Context) error {
 		}
 		d.creating = d.creating || pool.Marks.Creating
 		d.needsRepair = d.needsRepair || pool.Marks.Repair
-		if d.targetID == "" && !pool.deleting() && pool.Zone == d.spec.Zone && pool.Satisfies(d.spec.Machine) {
-			d.targetID = pool.ID
-		}
+		d.considerAsTarget(pool)
 	}
 	return err
+}
+
+func (d *Driver) considerAsTarget(pool *Pool) {
+	if d.targetID == "" && !pool.deleting() && pool.Zone == d.spec.Zone && pool.Satisfies(d.spec.Machine) {
+		d.targetID = pool.ID
+	}
 }
 
 func (d *Driver) outdated() Owned {
@@ -110,7 +131,7 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	absent := d.targetID == "" && len(d.outdated()) == 0
 	d.creating = d.creating || absent
 	situation := lifecycle.Situation{Absent: absent, Creating: d.creating, NeedsRepair: d.needsRepair, Unmanaged: d.spec.External()}
-	situation.Progress = d.progress
+	situation.Progress, situation.Counted = d.progress, true
 	for _, pool := range d.owned() {
 		if !pool.deleting() {
 			situation.Interrupted = situation.Interrupted || pool.Marks.Run != ""
@@ -122,6 +143,7 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 			situation.Members = append(situation.Members, scaling.Member{State: scaling.Leaving, Outdated: true})
 		}
 	}
+	situation.Cordoned = situation.Interrupted
 	return situation, err
 }
 

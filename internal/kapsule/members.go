@@ -5,13 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -37,6 +40,7 @@ func (d *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 	if err != nil {
 		return seen, err
 	}
+	d.observed = owned
 	d.poolOf, d.serving, d.failed = map[string]string{}, map[string]int{}, map[string]int{}
 	for _, pool := range owned {
 		if pool.Status == k8s.PoolStatusLocked {
@@ -62,6 +66,23 @@ func (d *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 	return seen, nil
 }
 
+// Members implements lifecycle.Driver.
+func (d *Driver) Members(ctx context.Context) ([]scaling.Member, error) {
+	owned, err := d.Read(ctx, d.ref)
+	if owned == nil {
+		return nil, err
+	}
+	nodes, err := d.nodes.Get(ctx, d.ref.Cluster)
+	d.poolOf, d.serving, d.failed = map[string]string{}, map[string]int{}, map[string]int{}
+	var members []scaling.Member
+	for _, pool := range *owned {
+		d.considerAsTarget(pool)
+		own, _ := d.membersOf(pool, nodes)
+		members = append(members, own...)
+	}
+	return members, err
+}
+
 func (d *Driver) upgrading() bool {
 	for _, pool := range d.owned() {
 		if pool.Status == k8s.PoolStatusUpgrading {
@@ -81,12 +102,16 @@ func (d *Driver) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling.Mem
 			continue
 		}
 		member := scaling.Member{
-			ID: node.ID, Name: node.Name, State: stateOf(node.Status), Outdated: outdated, CreatedAt: pick.Value(node.CreatedAt),
+			ID: node.ID, Name: node.Name, MachineID: machineOf(node.ProviderID), State: stateOf(node.Status), Outdated: outdated, CreatedAt: pick.Value(node.CreatedAt),
 			Detail:     strings.TrimSuffix(fmt.Sprintf("%s, state %s: %s", where, node.Status, cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)), ": "),
 			ReadySince: pick.Value(node.UpdatedAt), OverQuota: pool.overQuota(cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)),
 		}
-		if d.deleted[node.ID] || pool.deleting() {
+		deletedAt, deleted := d.deleted[node.ID]
+		if deleted || pool.deleting() {
 			member.State = scaling.Leaving
+		}
+		if deleted && outdated && time.Since(deletedAt) >= cmp.Or(pool.GracePeriod, DefaultGracePeriod) {
+			d.forced = node.Name
 		}
 		if member.State != scaling.Leaving {
 			unlisted--
@@ -159,9 +184,64 @@ func (d *Driver) Add(ctx context.Context, n int) error {
 	return d.shapeOutdated(ctx)
 }
 
+// BeforeDrain implements kubenodes.DrainPreparer. It keeps the autoscaler from answering the evictions with
+// nodes that would have to be drained in their turn. Where Kapsule drains by itself, Remove sees to that.
+func (d *Driver) BeforeDrain(ctx context.Context, members []scaling.Member) ([]scaling.Member, error) {
+	if !d.kubernetes.Reached() {
+		if err := d.stopIfForced(members); err != nil {
+			return nil, err
+		}
+		return members, nil
+	}
+	if d.accepted() {
+		if err := d.shapeOutdated(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, pool := range d.owned() {
+		if !slices.ContainsFunc(members, func(m scaling.Member) bool { return d.poolOf[m.ID] == pool.ID }) {
+			continue
+		}
+		err := d.adjust(ctx, pool.ID, func(p *Pool) shape {
+			want := d.shapeForRemoval(p)
+			if want.Autoscaling && d.progress == nil {
+				_, want.Max = d.spec.Size.Bounds(p.Size)
+			}
+			return want
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return members, nil
+}
+
+// stopIfForced ends a rollout once Kapsule has had to cut a drain short, since the next drains would go the same way.
+func (d *Driver) stopIfForced(batch []scaling.Member) error {
+	serves := func(m scaling.Member) bool { return m.Outdated && m.State == scaling.Ready }
+	if d.forced == "" || d.spec.Policy.OnBlockedDrain == scaling.ForceDrain || !slices.ContainsFunc(batch, serves) {
+		return nil
+	}
+	return problem.Errorf("rollout.drain_timeout", "Kapsule may have forced a drain of "+d.what(),
+		"Node %s took longer than its drain timeout of %s to go, so its pods may have been killed. The rollout has stopped. "+
+			"Check those pods and their disruption budgets, then apply again. "+
+			`To go on after such drains, set rollout.on_blocked_drain = "force".`, d.forced, d.spec.GracePeriod)
+}
+
+// shapeForRemoval is a pool's shape while nodes leave it.
+func (d *Driver) shapeForRemoval(pool *Pool) shape {
+	want := pool.shape()
+	if recorded := want.marks.Progress; d.progress != nil && (recorded == nil || recorded.Start != d.progress.Start) {
+		want.marks.Progress = d.progress
+	}
+	// The evicted pods would have the autoscaler refill a pool that is on its way out.
+	want.Autoscaling = want.Autoscaling && d.spec.Size.Autoscaling && pool.ID == d.targetID && d.Operation != lifecycle.Delete
+	return want
+}
+
 // Remove takes nodes out through the delete-node call, the only one known to drain.
 func (d *Driver) Remove(ctx context.Context, members []scaling.Member) error {
-	decidedOn := d.owned()
+	decidedOn := d.observed
 	if d.accepted() {
 		if err := d.shapeOutdated(ctx); err != nil {
 			return err
@@ -192,12 +272,7 @@ func (d *Driver) removeFrom(ctx context.Context, pool *Pool, victims []scaling.M
 		return err
 	}
 	left := max(pool.Size-len(victims), 0)
-	want := pool.shape()
-	if recorded := want.marks.Progress; d.progress != nil && (recorded == nil || recorded.Start != d.progress.Start) {
-		want.marks.Progress = d.progress
-	}
-	// The evicted pods would have the autoscaler refill a pool that is on its way out.
-	want.Autoscaling = want.Autoscaling && d.spec.Size.Autoscaling && pool.ID == d.targetID && d.Operation != lifecycle.Delete
+	want := d.shapeForRemoval(pool)
 	want.Min = min(want.Min, left) // the API may refuse to delete a node at the floor
 	for _, victim := range victims {
 		if victim.Unlisted {
@@ -222,7 +297,7 @@ func (d *Driver) removeFrom(ctx context.Context, pool *Pool, victims []scaling.M
 		if err := d.deleteNode(ctx, now, victim.ID, victim.Name); err != nil {
 			return err
 		}
-		d.deleted[victim.ID] = true
+		d.deleted[victim.ID] = time.Now()
 	}
 	return nil
 }

@@ -135,7 +135,7 @@ func marksOf(p *k8s.Pool) ownership.Marks {
 func userLabels(labels map[string]string) map[string]string {
 	user := ownership.UserLabels(labels)
 	for name := range markLabels(labels) {
-		delete(user, LabelPrefix+name)
+		delete(user, scaleway.LabelPrefix+name)
 	}
 	return user
 }

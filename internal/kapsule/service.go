@@ -33,17 +33,18 @@ func ParseCluster(text string, region scw.Region) (Cluster, error) {
 
 // Service holds the reads that all Kapsule resources of a run share.
 type Service struct {
-	client    *scaleway.Client
-	api       *k8s.API
-	waiter    cloudapi.Waiter
-	clusters  *cloudapi.Shared[Cluster, *k8s.Cluster]
-	regions   *cloudapi.Shared[scw.Region, []*k8s.Cluster]
-	pools     *cloudapi.Shared[Cluster, []*k8s.Pool]
-	nodes     *cloudapi.Shared[Cluster, []*k8s.Node]
-	versions  *cloudapi.Shared[scw.Region, []*k8s.Version]
-	offers    *cloudapi.Shared[scw.Region, []*k8s.ClusterType]
-	addresses *cloudapi.Shared[scaleway.Network, map[string]string]
-	made      cloudapi.Made
+	client      *scaleway.Client
+	api         *k8s.API
+	waiter      cloudapi.Waiter
+	clusters    *cloudapi.Shared[Cluster, *k8s.Cluster]
+	regions     *cloudapi.Shared[scw.Region, []*k8s.Cluster]
+	pools       *cloudapi.Shared[Cluster, []*k8s.Pool]
+	nodes       *cloudapi.Shared[Cluster, []*k8s.Node]
+	versions    *cloudapi.Shared[scw.Region, []*k8s.Version]
+	offers      *cloudapi.Shared[scw.Region, []*k8s.ClusterType]
+	addresses   *cloudapi.Shared[scaleway.Network, map[string]string]
+	kubeconfigs *cloudapi.Shared[Cluster, string]
+	made        cloudapi.Made
 }
 
 // New makes no request.
@@ -56,6 +57,7 @@ func New(client *scaleway.Client) *Service {
 	s.versions = cloudapi.NewShared(s.listVersions)
 	s.offers = cloudapi.NewShared(s.listOffers)
 	s.addresses = cloudapi.NewShared(s.listPrivateAddresses)
+	s.kubeconfigs = cloudapi.NewShared(s.getKubeconfig)
 	return s
 }
 

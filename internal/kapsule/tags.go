@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
 // Until 2027-02-28, Scaleway turns a pool's tags into labels and taints on its nodes. On that day it copies them into
@@ -21,58 +21,19 @@ import (
 // So that a configuration means the same on both sides of that day, a tag and its effect (the label or taint that it
 // sets) are treated as one thing: writes send both (sendWithTagEffects), and reads accept either (AsConfigured).
 
-const (
-	// LabelPrefix starts the keys that Scaleway makes of tags, and its own labels.
-	LabelPrefix          = "k8s.scaleway.com/"
-	excludeFromBalancers = "node.kubernetes.io/exclude-from-external-load-balancers"
-	taintTag, bareKeyTag = "taint=", "noprefix="
-)
-
-var separators = regexp.MustCompile(`[=: ]+`)
-
-// FromTags returns the labels and taints that Scaleway makes of a pool's tags. Like Scaleway, it skips what is invalid.
-func FromTags(tags []string) (labels map[string]string, taints []kubemeta.Taint) {
-	labels = map[string]string{}
-	for _, tag := range tags {
-		if text, isTaint := strings.CutPrefix(tag, taintTag); isTaint {
-			// The effect follows the last colon. Scaleway's cloud controller manager drops any other colon.
-			parts := strings.Split(text, ":")
-			pair, effect := strings.Join(parts[:len(parts)-1], ""), parts[len(parts)-1]
-			if key, value, ok := parsePair(pair); ok && kubemeta.CheckEffect(effect) == nil {
-				taints = append(taints, kubemeta.Taint{Key: key, Value: value, Effect: effect})
-			}
-		} else if tag == excludeFromBalancers {
-			labels[tag] = "managed-by-scaleway-ccm"
-		} else if key, value, ok := parsePair(tag); ok {
-			labels[key] = value
-		}
-	}
-	return labels, taints
-}
-
-func parsePair(text string) (key, value string, ok bool) {
-	text, bare := strings.CutPrefix(text, bareKeyTag)
-	parts := append(separators.Split(text, 3), "")
-	key, value = parts[0], parts[1]
-	if !bare {
-		key = LabelPrefix + key
-	}
-	return key, value, kubemeta.CheckKey(key) == nil && kubemeta.CheckValue(value) == nil
-}
-
 func hasEffect(tag string) bool {
-	labels, taints := FromTags([]string{tag})
+	labels, taints := scaleway.FromTags([]string{tag})
 	return len(labels)+len(taints) > 0
 }
 
 // isDirective reports a tag whose only purpose is its effect. A plain tag such as "team=a" sets a label too, but is mostly just a tag.
 func isDirective(tag string) bool {
-	return hasEffect(tag) && (strings.HasPrefix(tag, taintTag) || strings.HasPrefix(tag, bareKeyTag) || tag == excludeFromBalancers)
+	return hasEffect(tag) && scaleway.IsDirective(tag)
 }
 
 // holdsEffectOf reports whether the settings have a label or taint under the key that the tag sets.
 func (s Settings) holdsEffectOf(tag string) bool {
-	labels, taints := FromTags([]string{tag})
+	labels, taints := scaleway.FromTags([]string{tag})
 	for key := range labels {
 		_, held := s.Labels[key]
 		return held
@@ -82,7 +43,7 @@ func (s Settings) holdsEffectOf(tag string) bool {
 
 // withEffectsOf adds the labels and taints that the tags set. A configured label or taint wins over a tag's.
 func (s Settings) withEffectsOf(tags []string) Settings {
-	labels, taints := FromTags(tags)
+	labels, taints := scaleway.FromTags(tags)
 	labels = ownership.UserLabels(labels)
 	maps.Copy(labels, s.Labels)
 	taints = pick.Where(taints, func(t kubemeta.Taint) bool { return !ownership.Reserved(t.Key) })
@@ -112,7 +73,7 @@ func (s Settings) AsConfigured(known Settings) Settings {
 	}
 	s.Labels = orEmpty(s.Labels)
 	for _, tag := range s.Tags {
-		labels, taints := FromTags([]string{tag})
+		labels, taints := scaleway.FromTags([]string{tag})
 		for key, value := range labels {
 			if _, configured := known.Labels[key]; !configured && s.Labels[key] == value {
 				delete(s.Labels, key)
@@ -194,7 +155,7 @@ func (s Settings) WarnOfKeptEffects(poolName string, state Settings) []problem.P
 func markLabels(labels map[string]string) map[string]string {
 	marks := map[string]string{}
 	for key, value := range labels {
-		if name, converted := strings.CutPrefix(key, LabelPrefix); converted && ownership.Reserved(name) {
+		if name, converted := strings.CutPrefix(key, scaleway.LabelPrefix); converted && ownership.Reserved(name) {
 			marks[name] = value
 		}
 	}

@@ -35,6 +35,8 @@ type Driver[Live any] interface {
 	// Adopt takes over what an unfinished create has left under the pool's name. It is called before a create,
 	// and again with late set, since a lagging list may show more by then. It reports whether there is more to do.
 	Adopt(ctx context.Context, late bool) (more bool, err error)
+	// Members returns the members for a plan, from the reads that the refresh has made.
+	Members(ctx context.Context) ([]scaling.Member, error)
 	// Check reads the pool and makes every check that can stop the operation. It writes nothing.
 	Check(ctx context.Context) (Situation, error)
 	// Configure writes the settings that change in place.
@@ -58,9 +60,11 @@ type Job struct {
 	TakesName bool
 	// Queue is the cluster in which the pool needs a turn to replace members, or empty if it needs none.
 	Queue string
-	// Kubernetes is nil for a kind whose cloud drains by itself.
+	// Kubernetes is nil for a pool whose members are not ours to drain.
 	Kubernetes *kubenodes.Cluster
 }
+
+func (j Job) cloudDrains() bool { return j.Kubernetes == nil || j.Kubernetes.CloudDrains }
 
 // Situation is a pool as an operation finds it.
 type Situation struct {
@@ -156,7 +160,7 @@ func prepare[Live any](ctx context.Context, driver Driver[Live], run *run, opera
 		return work{}, err
 	}
 	w := work{Situation: situation, goal: goalFor(run.job.Goal, situation, operation)}
-	// Missing access and the wrong cluster show here, before anything has changed.
+	// Missing access, the wrong cluster and pods that could not move show here, before anything has changed.
 	err = w.addKubernetes(ctx, driver, run)
 	if err != nil || run.id != "" || operation == Create || w.atRest() {
 		return w, err
@@ -216,7 +220,7 @@ func Destroy[Live any](ctx context.Context, shared *Shared, driver Driver[Live],
 	defer done()
 
 	var err error
-	if drain && !run.job.Goal.Policy.CloudOnly {
+	if drain && (!run.job.Goal.Policy.CloudOnly || run.job.cloudDrains()) {
 		err = drainAll(ctx, driver, run)
 	} else {
 		run.interruptOthers(ctx)
@@ -240,7 +244,7 @@ func drainAll[Live any](ctx context.Context, driver Driver[Live], run *run) erro
 	if situation.Unmanaged || len(situation.Members) == 0 {
 		return nil
 	}
-	if job.Kubernetes != nil {
+	if !job.cloudDrains() {
 		available, err := job.Kubernetes.Available(ctx)
 		if err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -70,19 +69,13 @@ func (h *history) meet(m scaling.Member, seen Observation, now time.Time) member
 		if past.ReadySince.IsZero() && m.ReadySince.After(past.Ordered) && m.ReadySince.Before(now) {
 			past.ReadySince = m.ReadySince // it became ready between the applies
 		}
-	case seen.Progress == nil || !m.CreatedAt.After(h.memory.Newest) || predatesOutdated(m, seen.Members):
+	case seen.Progress == nil || !m.CreatedAt.After(h.memory.Newest) || scaling.PredatesOutdated(m, seen.Members):
 		past.proven = true
 	case m.ReadySince.Before(now):
 		// An apply was killed, so only the cloud can say since when the member is ready.
 		past.ReadySince = m.ReadySince
 	}
 	return past
-}
-
-// predatesOutdated reports a member that is older than all that are to be replaced, as when a rollout goes back.
-func predatesOutdated(m scaling.Member, members []scaling.Member) bool {
-	outdated := pick.Where(members, func(other scaling.Member) bool { return other.Outdated && !other.Unlisted })
-	return len(outdated) > 0 && !slices.ContainsFunc(outdated, func(other scaling.Member) bool { return !other.CreatedAt.After(m.CreatedAt) })
 }
 
 // judge applies ready_timeout to a member, and min_ready_time if mustLast is set. It returns the member's new history.

@@ -62,6 +62,10 @@ type Observation struct {
 	Unsettled string
 	// Trouble is the cloud's word that members will not become ready. It ends a wait for them.
 	Trouble error
+	// Untried is set by a PodKeeper that wants TryPod to be called.
+	Untried bool
+	// Counted is set if the members stand for a count, and have no identity.
+	Counted bool
 }
 
 // Work is one run of the loop.
@@ -85,6 +89,7 @@ func Run(ctx context.Context, pool Pool, work Work) error {
 		work.Confirm = func(context.Context) error { return nil }
 	}
 	l := &loop{Work: work, pool: pool, history: history{policy: work.Goal.Policy, memory: work.Memory}}
+	l.keeper, _ = pool.(PodKeeper)
 	err := work.Waiter.Until(ctx, l.advance)
 	if err == nil {
 		return nil
@@ -106,7 +111,9 @@ func Run(ctx context.Context, pool Pool, work Work) error {
 
 type loop struct {
 	Work
-	pool    Pool
+	pool Pool
+	// keeper is the pool again, or nil if it does not look after pods.
+	keeper  PodKeeper
 	history history
 	guard   guard
 	// members and progress are those of the last look.
@@ -114,6 +121,8 @@ type loop struct {
 	progress *scaling.Progress
 	// ordered is the count that this run has asked the pool to grow to.
 	ordered int
+	// needed is the count that the pods have been found to need.
+	needed int
 	// finished is set by Finish, until the next change.
 	finished bool
 }
@@ -143,11 +152,20 @@ func (l *loop) decide(seen Observation) scaling.Step {
 	if first && l.Goal.Patience == scaling.ForAll {
 		l.ordered = l.Goal.SizeNow().Target(scaling.Live(l.members))
 	}
-	return scaling.Next(scaling.Observed{Members: l.members, Progress: l.progress, Ordered: l.ordered}, l.Goal)
+	observed := scaling.Observed{Members: l.members, Progress: l.progress, Ordered: l.ordered, Untried: seen.Untried, Needed: l.needed}
+	return scaling.Next(observed, l.Goal)
 }
 
 // take carries out a step. It returns what to wait for before the next look, if anything.
 func (l *loop) take(ctx context.Context, step scaling.Step, seen Observation) (pending string, err error) {
+	if step.Action == scaling.Remove {
+		admission, err := l.admit(ctx, step)
+		if err != nil || len(admission.Members) == 0 {
+			l.needed = max(l.needed, admission.Needed)
+			return admission.Pending, err
+		}
+		step.Members = admission.Members
+	}
 	if step.Action == scaling.Add || step.Action == scaling.Remove {
 		pending, err := l.guard.holdBack(l.What, step, seen.Members)
 		if pending != "" || err != nil {
@@ -169,6 +187,8 @@ func (l *loop) take(ctx context.Context, step scaling.Step, seen Observation) (p
 	switch step.Action {
 	case scaling.Add:
 		return "", l.add(ctx, step.Count)
+	case scaling.TryPod:
+		return "", l.keeper.TryPod(ctx)
 	case scaling.Remove:
 		return "", l.remove(ctx, step)
 	case scaling.AwaitReady:
@@ -208,13 +228,17 @@ func (l *loop) remove(ctx context.Context, step scaling.Step) error {
 	tflog.Info(ctx, fmt.Sprintf("%s, draining %s", l.summary(), names(step.Members)))
 	l.finished = false
 	l.history.noteRemoved(step.Members)
+	if l.keeper != nil && l.replaces(step) {
+		return l.keeper.Replace(ctx, step.Members)
+	}
 	return l.pool.Remove(ctx, step.Members)
 }
 
 // finish is followed by one more look, since the autoscaler may have moved before the pool had its final bounds.
 func (l *loop) finish(ctx context.Context) error {
 	tflog.Info(ctx, l.summary())
-	l.finished, l.ordered, l.Goal.Creating = true, 0, false
+	l.finished, l.Goal.Creating = true, false
+	l.ordered, l.needed = 0, 0
 	if l.Goal.Patience == scaling.ForAll {
 		l.Goal.Patience = scaling.ForChanges
 	}
@@ -227,11 +251,13 @@ func (l *loop) recordStop(ctx context.Context, failure error) error {
 	if l.progress == nil {
 		return nil
 	}
+	progress := new(*l.progress)
+	_, podsFailed := errors.AsType[PodsFailed](failure)
+	progress.Accepted = progress.Accepted && !podsFailed
 	seen, err := l.pool.Observe(ctx)
 	if err != nil || seen.Unsettled != "" {
 		return nil // a surge that is too high is the safe mistake
 	}
-	progress := l.progress
 	if _, answered := errors.AsType[*cloudapi.Error](failure); answered && !cloudapi.IsTransient(failure) {
 		progress = progress.AtMost(scaling.Live(seen.Members))
 	}

@@ -25,7 +25,9 @@ const (
 // Member is one machine of a pool.
 type Member struct {
 	ID, Name string
-	State    State
+	// MachineID is the UUID in the provider ID of its Node, where that is not ID.
+	MachineID string
+	State     State
 	// Detail is the cloud's own word on a member that is not ready.
 	Detail string
 	// OverQuota is set when that word is that a quota keeps the member from starting.
@@ -73,6 +75,12 @@ func Victims(members []Member, n int) []Member {
 		)
 	})
 	return ordered[:min(max(n, 0), len(ordered))]
+}
+
+// PredatesOutdated reports a member that is older than all that are to be replaced, as when a rollout goes back.
+func PredatesOutdated(m Member, members []Member) bool {
+	outdated := pick.Where(members, func(other Member) bool { return other.Outdated && !other.Unlisted })
+	return len(outdated) > 0 && !slices.ContainsFunc(outdated, func(other Member) bool { return !other.CreatedAt.After(m.CreatedAt) })
 }
 
 // Live counts the members that are not leaving.

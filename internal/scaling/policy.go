@@ -19,6 +19,15 @@ const (
 	Manual   Strategy = "manual"
 )
 
+// OnBlockedDrain says what happens to a member whose drain runs out of time.
+type OnBlockedDrain string
+
+// Unset, it is StopDrain, except that a shrink is forced where the cloud's own drain would force it.
+const (
+	StopDrain  OnBlockedDrain = "stop"
+	ForceDrain OnBlockedDrain = "force"
+)
+
 // Limit is a count, or a percentage of a pool.
 type Limit struct {
 	Value   int
@@ -44,6 +53,10 @@ type Policy struct {
 	DrainTimeout             time.Duration
 	Triggers                 map[string]string
 	CloudOnly                bool
+	OnBlockedDrain           OnBlockedDrain
+	// IgnorePods makes the checks of pods only warn, and turns the health gate off.
+	IgnorePods         bool
+	MoveSingleReplicas bool
 }
 
 // DefaultPolicy is the policy of a pool with no `rollout`.

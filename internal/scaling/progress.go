@@ -4,7 +4,7 @@ import "github.com/kubepool/terraform-provider-kubepool/internal/pick"
 
 // Progress is what a rollout records in the cloud, so that any later apply can take it up.
 type Progress struct {
-	// Start is the count that the rollout began with, plus what the autoscaler has added since.
+	// Start is the count that the rollout began with, plus what the autoscaler has added since, or what the pods need.
 	// If the configuration asks for another count, Start follows the members as they get there.
 	Start int
 	// Surge is how many members the provider itself has added above Start. It is raised before members are
@@ -12,7 +12,8 @@ type Progress struct {
 	Surge *int
 	// Stop is zero unless the last apply has stopped in good order.
 	Stop Stop
-	// Accepted is set while a member of the configured machine has been ready for min_ready_time. It is not stored.
+	// Accepted is set while a member of the configured machine has been ready for min_ready_time,
+	// and no pod has failed on it. It is not stored.
 	Accepted bool
 }
 

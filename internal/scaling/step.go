@@ -50,6 +50,10 @@ type Observed struct {
 	Progress *Progress
 	// Ordered is the count that this apply has asked the pool to grow to, if any.
 	Ordered int
+	// Untried is set until a pod has been tried on the configured machine.
+	Untried bool
+	// Needed is how many members of the configured machine the pods are known to need.
+	Needed int
 }
 
 // Action is the kind of a Step.
@@ -62,6 +66,8 @@ const (
 	Record
 	// Add makes Count members of the configured machine.
 	Add
+	// TryPod moves a single pod, to see that it runs on the configured machine.
+	TryPod
 	// Remove drains and deletes Members.
 	Remove
 	// AwaitReady waits for Members to become ready.
@@ -94,7 +100,7 @@ func Next(observed Observed, goal Goal) Step {
 	pool := sortMembers(observed, goal)
 	switch {
 	case observed.Progress != nil:
-		return pool.resume(observed.Progress, goal)
+		return pool.resume(observed, goal)
 	case len(pool.old) > 0:
 		return Step{Action: Record, Progress: &Progress{Start: pool.startingCount(goal), Surge: new(0)}}
 	}
@@ -166,17 +172,26 @@ func (p sorted) resize(ordered int, goal Goal) Step {
 }
 
 // resume takes the next step of a rollout, and keeps its progress up to date.
-func (p sorted) resume(recorded *Progress, goal Goal) Step {
+func (p sorted) resume(observed Observed, goal Goal) Step {
 	works := func(m Member) bool { return m.State != Failed && !m.Unlisted }
-	recorded = recorded.withoutLostSurge(slices.Concat(p.keep, p.old))
+	recorded := observed.Progress.withoutLostSurge(slices.Concat(p.keep, p.old))
 	surge, growth := recorded.account(goal.Policy, p.live(), pick.Count(p.keep, works)+pick.Count(p.old, works))
-	progress := &Progress{Start: recorded.Start, Surge: &surge, Accepted: len(inState(p.keep, Ready)) > 0}
+	anyReady := len(inState(p.keep, Ready)) > 0
+	progress := &Progress{Start: recorded.Start, Surge: &surge, Accepted: anyReady && !observed.Untried}
 
 	// What is not our own surge was asked for by something else, and is kept.
 	// Once the old members have gone, finish keeps the autoscaler's growth without waiting for it.
 	grew := goal.Size.Target(progress.Start+growth) > goal.Size.Target(progress.Start)
 	if grew && (len(p.old) > 0 || !goal.Size.Autoscaling) {
 		progress.Start += growth
+		return Step{Action: Record, Progress: progress}
+	}
+	if anyReady && observed.Untried {
+		return Step{Action: TryPod, Progress: progress}
+	}
+	if needed := goal.Size.Target(observed.Needed); goal.Size.Autoscaling && needed > goal.Size.Target(progress.Start) {
+		surge = max(surge-(needed-progress.Start), 0) // the surge members are part of what is needed
+		progress.Start = needed
 		return Step{Action: Record, Progress: progress}
 	}
 	serving := len(inState(p.keep, Ready)) + pick.Count(p.old, works)

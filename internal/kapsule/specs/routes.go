@@ -91,7 +91,7 @@ type oldPool struct {
 func (p oldPool) template() template {
 	s := p.Specs
 	return template{
-		poolID: p.Pool.ID, gpuLabel: kapsule.LabelPrefix + "gpu", metadata: s.metadata,
+		poolID: p.Pool.ID, gpuLabel: scaleway.LabelPrefix + "gpu", metadata: s.metadata,
 		capacity:    amounts{s.CPUCapacity, s.MemoryCapacity, s.StorageCapacity, s.MaxPods, s.GPU},
 		allocatable: amounts{CPU: s.CPUAllocatable, Memory: s.MemoryAllocatable, Storage: s.StorageAllocatable},
 	}

@@ -180,8 +180,8 @@ func settleCPU(figure, catalogMilliCPU int64) int64 {
 
 // labelsAndTaints lets native fields win over tags, and tags over the template.
 func labelsAndTaints(pool *k8s.Pool, tpl template) (map[string]string, []kubemeta.Taint) {
-	tagLabels, tagTaints := kapsule.FromTags(slices.DeleteFunc(slices.Clone(pool.Tags), ownership.Reserved))
-	labels := map[string]string{kapsule.LabelPrefix + "pool": pool.ID, kapsule.LabelPrefix + "pool-name": pool.Name}
+	tagLabels, tagTaints := scaleway.FromTags(slices.DeleteFunc(slices.Clone(pool.Tags), ownership.Reserved))
+	labels := map[string]string{scaleway.LabelPrefix + "pool": pool.ID, scaleway.LabelPrefix + "pool-name": pool.Name}
 	for _, source := range []map[string]string{tpl.Labels, tagLabels, pool.Labels} {
 		maps.Copy(labels, source)
 	}

@@ -71,6 +71,8 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 	creating := order.Operation == lifecycle.Create
 	// A bastion is no Node. Nothing that a create removes has served, and Kubernetes may not exist yet.
 	spec.Policy.CloudOnly = spec.Policy.CloudOnly || spec.Role == kops.RoleBastion || creating
+	// The pods of the only control-plane server have nowhere to go, which is the outage that has been allowed.
+	spec.Policy.IgnorePods = spec.Policy.IgnorePods || spec.Role == kops.RoleControlPlane && spec.AllowOutage
 	switch {
 	case creating:
 		spec.Policy.Strategy = scaling.Rolling
@@ -86,6 +88,7 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 	r.announcement, r.claim = newAnnouncement(), s.newClaim(ref.Cluster.Scope)
 	r.gate = gate{plane: s.plane(ref.Cluster), group: ref.Name}
 	r.kubernetes = kubenodes.NewCluster(providerid.Scaleway, ref.what(), spec.Policy, spec.Connect)
+	r.kubernetes.Change = r.nodeChange
 	return r
 }
 

@@ -1,34 +1,47 @@
-// Package kubenodes adds Kubernetes to a pool whose cloud does not drain: a member counts as ready
-// once its Node is, and is drained before it is removed. Wrap does this for any rollout.Pool.
+// Package kubenodes adds Kubernetes to a pool: a member counts as ready once its Node can run pods, is drained before it
+// is removed, and is replaced only while its pods keep coming back. Wrap does this for any rollout.Pool.
 //
-// A member's ID must be its machine's UUID, and its State must be Ready when the machine runs.
+// A member's MachineID, or else its ID, must be its machine's UUID, and its State must be Ready when the machine runs.
 package kubenodes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-// How long a call may go unanswered: rollout.ready_timeout, within these bounds.
+// How long a request may go unanswered: rollout.ready_timeout, within these bounds.
 const (
 	minPatience = 3 * time.Second
-	maxPatience = 30 * time.Second
+	maxPatience = 10 * time.Second
 )
 
-// ErrUnreachable is wrapped by the error of a call that Kubernetes did not answer in time.
-var ErrUnreachable = errors.New("the Kubernetes API server cannot be reached")
+// Patience is how long a request may go unanswered.
+func Patience(policy scaling.Policy) time.Duration {
+	return min(max(policy.ReadyTimeout, minPatience), maxPatience)
+}
+
+// Denied is the error of a Connect that found no access, which is no failure. It says why.
+type Denied string
+
+func (d Denied) Error() string { return string(d) }
 
 // Connect returns a client, or nil when there is no access. It is called only once Kubernetes is needed.
-type Connect func(context.Context) (*drain.Client, error)
+type Connect func(context.Context) (*kubeapi.Client, error)
 
 // contact is how far one operation has got with Kubernetes. It only moves forward.
 type contact int
@@ -47,14 +60,22 @@ const (
 type Cluster struct {
 	// Peers, if set, lists other machines of the cluster. They vouch for it when none of the pool's own has joined.
 	Peers func(context.Context) ([]scaling.Member, error)
+	// Change, if set, says how the configuration alters the pool's Nodes. It must not write.
+	Change func(context.Context) (workloads.Change, error)
+	// StartupTaints are those that the pool's new Nodes have to shed.
+	StartupTaints []kubemeta.Taint
+	// CloudDrains is set if the cloud drains a member by itself, so that the pool can do without Kubernetes.
+	CloudDrains bool
 
 	cloud, what string
 	connect     Connect
 	cloudOnly   bool
 	patience    time.Duration
+	denied      Denied
+	report      report
 
 	contact contact
-	client  *drain.Client
+	client  *kubeapi.Client
 	// silentSince is set while the API server does not answer.
 	silentSince time.Time
 	released    bool
@@ -64,8 +85,7 @@ type Cluster struct {
 
 // NewCluster makes no request. cloud is providerid.Scaleway or Exoscale, and what names the pool, like `pool "web"`.
 func NewCluster(cloud, what string, policy scaling.Policy, connect Connect) *Cluster {
-	patience := min(max(policy.ReadyTimeout, minPatience), maxPatience)
-	return &Cluster{cloud: cloud, what: what, connect: connect, cloudOnly: policy.CloudOnly, patience: patience}
+	return &Cluster{cloud: cloud, what: what, connect: connect, cloudOnly: policy.CloudOnly, patience: Patience(policy)}
 }
 
 // NoAccess is the refusal to replace running members that cannot be drained.
@@ -82,10 +102,13 @@ func (c *Cluster) Available(ctx context.Context) (bool, error) {
 	}
 	if c.contact == notConnected {
 		client, err := c.connect(ctx)
-		if err != nil {
-			return false, err
+		if err != nil && !errors.As(err, &c.denied) {
+			return false, c.explain(err)
 		}
-		c.client, c.contact = client, connected
+		if client != nil {
+			c.client = client.WithPatience(c.patience)
+		}
+		c.contact = connected
 	}
 	return c.client != nil, nil
 }
@@ -148,7 +171,7 @@ func (c *Cluster) Ready(ctx context.Context) (map[string]bool, error) {
 }
 
 // byMachine holds Nodes by the UUID in their provider ID. A renamed machine has several.
-type byMachine map[string][]drain.Node
+type byMachine map[string][]kubeapi.Node
 
 // nodesIfAvailable returns nil when Kubernetes is not available.
 func (c *Cluster) nodesIfAvailable(ctx context.Context) (byMachine, error) {
@@ -157,45 +180,75 @@ func (c *Cluster) nodesIfAvailable(ctx context.Context) (byMachine, error) {
 		return nil, err
 	}
 	began := time.Now()
-	var all []drain.Node
-	err = c.call(ctx, func(ctx context.Context) (err error) {
-		all, err = c.client.Nodes(ctx)
-		return err
-	})
+	all, err := c.client.Nodes(ctx)
 	if err != nil {
 		if c.silentSince.IsZero() {
 			c.silentSince = began
 		}
-		return nil, err
+		return nil, c.explain(err)
 	}
 	c.contact, c.silentSince = max(c.contact, reached), time.Time{}
+	return c.index(all), nil
+}
+
+func (c *Cluster) index(all []kubeapi.Node) byMachine {
 	nodes := byMachine{}
 	for _, node := range all {
 		if id, err := providerid.Parse(node.ProviderID); err == nil && id.Cloud == c.cloud {
 			nodes[id.UUID] = append(nodes[id.UUID], node)
 		}
 	}
-	return nodes, nil
+	return nodes
 }
 
-// call bounds a request, which the client would otherwise retry until ctx ends.
-func (c *Cluster) call(ctx context.Context, request func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, c.patience)
-	defer cancel()
-	err := request(limited)
-	if err == nil || limited.Err() == nil || ctx.Err() != nil {
+// of returns the Nodes of the members, in their order.
+func (nodes byMachine) of(members ...scaling.Member) []kubeapi.Node {
+	var own []kubeapi.Node
+	for _, m := range members {
+		own = append(own, nodes[key(m)]...)
+	}
+	return own
+}
+
+func namesOf(nodes []kubeapi.Node) workloads.Names {
+	names := workloads.Names{}
+	for _, node := range nodes {
+		names[node.Name] = true
+	}
+	return names
+}
+
+// explain adds the way out to the error of an API server that does not answer, or refuses the credential.
+func (c *Cluster) explain(err error) error {
+	if !errors.Is(err, kubeapi.ErrUnreachable) && !kubeapi.IsRefused(err) {
 		return err
 	}
-	// Only the cause's words are kept, so that no waiter takes it for its own timeout or tries again.
-	return fmt.Errorf("%w within %s (%s). Check `kubernetes`; to go on with no drain and no Node check, set rollout.cloud_only = true",
-		ErrUnreachable, c.patience, err.Error())
+	without := "go on with no drain and no Node check"
+	if c.CloudDrains {
+		without = "let the cloud drain by itself, with no check of pods"
+	}
+	return fmt.Errorf("%w. Check `kubernetes`; to %s, set rollout.cloud_only = true", err, without)
 }
 
-// onNode is call for one of the client's methods that take a Node's name.
-func (c *Cluster) onNode(ctx context.Context, method func(context.Context, string) error, node drain.Node) error {
-	return c.call(ctx, func(ctx context.Context) error { return method(ctx, node.Name) })
+// onNodes calls one of the client's methods for each Node, a few at a time.
+func (c *Cluster) onNodes(ctx context.Context, method func(context.Context, string) error, nodes []kubeapi.Node) error {
+	const atOnce = 8
+	var calls errgroup.Group
+	calls.SetLimit(atOnce)
+	var silent atomic.Bool
+	for _, node := range nodes {
+		calls.Go(func() error {
+			if silent.Load() {
+				return nil // the others would each wait as long
+			}
+			err := method(ctx, node.Name)
+			silent.CompareAndSwap(false, errors.Is(err, kubeapi.ErrUnreachable))
+			return err
+		})
+	}
+	return c.explain(calls.Wait())
 }
 
-func key(m scaling.Member) string     { return strings.ToLower(m.ID) }
+func key(m scaling.Member) string     { return strings.ToLower(cmp.Or(m.MachineID, m.ID)) }
 func isRunning(m scaling.Member) bool { return m.State == scaling.Ready }
-func isReady(node drain.Node) bool    { return node.Ready }
+func isReady(node kubeapi.Node) bool  { return node.Ready }

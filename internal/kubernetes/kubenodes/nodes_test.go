@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -59,8 +59,8 @@ func setUp(t *testing.T) fixture {
 	f.AddNode(f.old.ID, "scaleway://instance/fr-par-1/"+strings.ToUpper(f.old.ID), true)
 	f.AddNode(f.next.ID, "scaleway://"+f.next.ID, true)
 	goal := scaling.Goal{Size: scaling.Fixed(1), Policy: scaling.DefaultPolicy()}
-	cluster := NewCluster(providerid.Scaleway, `group "a"`, goal.Policy, func(context.Context) (*drain.Client, error) {
-		return drain.New(drain.Config{ConfigRaw: f.Kubeconfig}, drain.Options{PollInterval: 10 * time.Millisecond})
+	cluster := NewCluster(providerid.Scaleway, `group "a"`, goal.Policy, func(context.Context) (*kubeapi.Client, error) {
+		return kubeapi.New(kubeapi.Config{ConfigRaw: f.Kubeconfig}, kubeapi.Options{PollInterval: 10 * time.Millisecond})
 	})
 	f.pool = Wrap(f.cloud, cluster, goal, false)
 	return f

@@ -1,6 +1,7 @@
 package kubenodes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,8 +9,10 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -31,11 +34,16 @@ type Pool struct {
 	// unchecked is set once a repair has found Kubernetes down and goes on without it.
 	unchecked bool
 
-	// machines are the members as the cloud last showed them.
+	// machines are the members as the cloud last showed them, and progress is the rollout's.
 	machines []scaling.Member
+	progress *scaling.Progress
 	upkeep   upkeep
 	// These hold keys. going machines were removed or no longer run, and the Nodes of gone ones are still to be deleted.
 	going, gone, shielded map[string]bool
+
+	arrivals arrivals
+	trial    trial
+	gate     gate
 }
 
 // upkeep is what Observe leaves for Tend to do.
@@ -50,45 +58,97 @@ func Wrap(pool rollout.Pool, cluster *Cluster, goal scaling.Goal, inheritsCordon
 	return &Pool{
 		Pool: pool, cluster: cluster, goal: goal, inheritsCordons: inheritsCordons,
 		going: map[string]bool{}, gone: map[string]bool{}, shielded: map[string]bool{},
+		trial: trial{tried: map[workloads.Workload]bool{}}, gate: gate{records: workloads.Names{}},
 	}
 }
 
-// Check fails if the work needs Kubernetes, and there is no access or it leads to another cluster. It writes nothing.
+// Check fails if the work needs Kubernetes, and there is no access or it leads to another cluster.
+// It also fails if a rollout would leave pods with nowhere to run. It writes nothing.
 func (p *Pool) Check(ctx context.Context, seen rollout.Observation) error {
+	need := needOf(seen, p.goal)
+	if seen.Counted && need < toShrink {
+		return nil
+	}
+	if seen.Counted {
+		available, err := p.cluster.Available(ctx)
+		if !available {
+			return cmp.Or(err, p.checkCloudDrain(need))
+		}
+		seen, err = p.Pool.Observe(ctx)
+		if err != nil {
+			return err
+		}
+	}
 	p.track(seen.Members)
 	nodes, _, err := p.readNodes(ctx, seen)
-	// A pool's only member may not have joined yet. Remove verifies the cluster before such a member is given up.
-	if err == nil && nodes != nil && pick.Count(seen.Members, isRunning) > 1 {
-		return p.cluster.verify(ctx, seen.Members, nodes)
+	if err != nil || nodes == nil {
+		return err
 	}
-	return err
+	// A pool's only member may not have joined yet. Remove verifies the cluster before such a member is given up.
+	if pick.Count(seen.Members, isRunning) > 1 {
+		if err := p.cluster.verify(ctx, seen.Members, nodes); err != nil {
+			return err
+		}
+	}
+	if need != toReplace {
+		return nil
+	}
+	return p.checkPods(ctx, finalCount(seen, p.goal))
 }
 
-// Observe adds what Kubernetes knows: a running member with no Ready Node is Pending, and Cordoned is set.
+// checkCloudDrain refuses a shrink that must not be forced, if the cloud would have to drain and force it.
+func (p *Pool) checkCloudDrain(need need) error {
+	if need != toShrink || p.goal.Policy.OnBlockedDrain != scaling.StopDrain {
+		return nil
+	}
+	return problem.Errorf("rollout.on_blocked_drain", "Stopping a blocked drain needs Kubernetes",
+		"With no access, the cloud drains %s by itself, and removes a node whose drain runs out of time. "+
+			"Give access through `kubernetes`, or remove on_blocked_drain.", p.cluster.what)
+}
+
+// Observe adds what Kubernetes knows: a running member whose Node cannot run pods yet is Pending, and Cordoned is set.
 func (p *Pool) Observe(ctx context.Context) (rollout.Observation, error) {
 	seen, err := p.Pool.Observe(ctx)
 	if err != nil || seen.Unsettled != "" {
 		return seen, err
 	}
 	someLeft := p.track(seen.Members)
+	p.progress = seen.Progress
+	p.arrivals.meet(seen)
 	nodes, whyNoNode, err := p.readNodes(ctx, seen)
 	if err != nil {
 		return seen, err
 	}
 	p.upkeep = upkeep{deleteNodes: nodes != nil || someLeft && whyNoNode == ""}
-	if seen.Progress != nil {
-		p.upkeep.rolling = nodes
-	}
 	if whyNoNode != "" {
 		seen.Members = annotate(seen.Members, nodes, whyNoNode)
 	}
-	return seen, nil
+	if seen.Progress == nil || nodes == nil {
+		return seen, nil
+	}
+	p.upkeep.rolling = nodes
+	if p.goal.Policy.IgnorePods {
+		return seen, nil
+	}
+	p.gate.inherit(nodes.of(p.successors()...))
+	seen.Untried = p.wantsTrial()
+	return seen, p.holdBackArrivals(ctx, seen.Members, nodes)
+}
+
+// asInCloud is the last look, without what Kubernetes has added.
+func (p *Pool) asInCloud() rollout.Observation {
+	return rollout.Observation{Members: p.machines, Progress: p.progress}
+}
+
+// successors are the members that a rollout keeps.
+func (p *Pool) successors() []scaling.Member {
+	return pick.Where(p.machines, func(m scaling.Member) bool { return !p.goal.Replaces(m) && m.State != scaling.Leaving })
 }
 
 // Tend implements rollout.Tender. It shields new members from scale-down, and deletes the Nodes of those that have gone.
 func (p *Pool) Tend(ctx context.Context) error {
 	if p.upkeep.rolling != nil {
-		if err := p.shieldSuccessors(ctx, p.machines, p.upkeep.rolling); err != nil {
+		if err := p.shieldSuccessors(ctx, p.upkeep.rolling); err != nil {
 			return err
 		}
 	}
@@ -129,17 +189,21 @@ const (
 	toReplace
 )
 
+// finalCount is the count that the pool is to end with, as far as is known.
+func finalCount(seen rollout.Observation, goal scaling.Goal) int {
+	if seen.Progress != nil {
+		return goal.Size.Target(seen.Progress.Start)
+	}
+	return goal.Size.Target(scaling.Live(seen.Members))
+}
+
 func needOf(seen rollout.Observation, goal scaling.Goal) need {
 	live := scaling.Live(seen.Members)
-	count := live
-	if seen.Progress != nil {
-		count = seen.Progress.Start
-	}
 	running := pick.Where(seen.Members, isRunning)
 	switch {
 	case len(running) == 0:
 		return notNeeded
-	case slices.ContainsFunc(running, goal.Replaces) && goal.Size.Target(count) > 0:
+	case slices.ContainsFunc(running, goal.Replaces) && finalCount(seen, goal) > 0:
 		return toReplace
 	case goal.Size.Target(live) < live:
 		return toShrink
@@ -157,16 +221,16 @@ func (p *Pool) readNodes(ctx context.Context, seen rollout.Observation) (nodes b
 	}
 	cluster := p.cluster
 	nodes, err = cluster.nodesIfAvailable(ctx)
-	unreachable := errors.Is(err, ErrUnreachable)
+	unreachable := errors.Is(err, kubeapi.ErrUnreachable)
 	switch {
 	case unreachable && cluster.Reached() && time.Since(cluster.silentSince) < p.goal.Policy.ReadyTimeout:
 		// The control plane may be what is rolling, so its new member must still be ordered.
-		return nil, ErrUnreachable.Error(), nil
+		return nil, kubeapi.ErrUnreachable.Error(), nil
 	case unreachable && !cluster.Reached() && need == toWatch:
 		tflog.Warn(ctx, "Repairing "+cluster.what+" with no Node check: "+err.Error())
 		p.unchecked = true
 		return nil, "", nil
-	case err == nil && nodes == nil && need == toReplace && !cluster.cloudOnly:
+	case err == nil && nodes == nil && need == toReplace && !cluster.cloudOnly && !cluster.CloudDrains:
 		return nil, "", NoAccess(cluster.what)
 	case nodes == nil:
 		return nil, "", err
@@ -182,7 +246,7 @@ func annotate(members []scaling.Member, nodes byMachine, whyNoNode string) []sca
 	for i := range members {
 		m := &members[i]
 		own := nodes[key(*m)]
-		m.Cordoned = slices.ContainsFunc(own, func(node drain.Node) bool { return node.Cordoned })
+		m.Cordoned = slices.ContainsFunc(own, func(node kubeapi.Node) bool { return node.Cordoned })
 		ready := slices.IndexFunc(own, isReady)
 		switch {
 		case !isRunning(*m):
@@ -199,6 +263,15 @@ func annotate(members []scaling.Member, nodes byMachine, whyNoNode string) []sca
 
 // Remove drains the members, and then has the pool remove them.
 func (p *Pool) Remove(ctx context.Context, members []scaling.Member) error {
+	return p.remove(ctx, members, p.drainToShrink)
+}
+
+// Replace implements rollout.PodKeeper. The members stay until their pods are ready elsewhere, so that a failure can give them back.
+func (p *Pool) Replace(ctx context.Context, members []scaling.Member) error {
+	return p.remove(ctx, members, p.drainBehindGate)
+}
+
+func (p *Pool) remove(ctx context.Context, members []scaling.Member, drain func(context.Context, []kubeapi.Node) error) error {
 	chosen := pick.Where(p.machines, func(machine scaling.Member) bool {
 		return slices.ContainsFunc(members, func(m scaling.Member) bool { return m.ID == machine.ID })
 	})
@@ -214,7 +287,14 @@ func (p *Pool) Remove(ctx context.Context, members []scaling.Member) error {
 	if len(members) == 0 {
 		return unprepared
 	}
-	if err := p.drainUnlessOvertaken(ctx, members); err != nil {
+	err := p.unlessOvertaken(ctx, func(ctx context.Context) error {
+		nodes, err := p.nodesToDrain(ctx, members)
+		if len(nodes) == 0 {
+			return err
+		}
+		return drain(ctx, nodes)
+	})
+	if err != nil {
 		return errors.Join(unprepared, err)
 	}
 	for _, m := range members {
@@ -225,6 +305,9 @@ func (p *Pool) Remove(ctx context.Context, members []scaling.Member) error {
 
 // Finish lifts the cordons and shields before the pool erases the marks that would bring a retry back to them.
 func (p *Pool) Finish(ctx context.Context) error {
+	if err := p.awaitEarlierPods(ctx); err != nil {
+		return err
+	}
 	if err := p.release(ctx, p.inheritsCordons); err != nil {
 		return err
 	}
@@ -242,5 +325,5 @@ func (p *Pool) Abandon(ctx context.Context, needsRepair bool) error {
 	}
 	err := p.release(ctx, false)
 	p.cluster.released = err == nil && p.cluster.Reached()
-	return errors.Join(err, p.Pool.Abandon(ctx, needsRepair))
+	return errors.Join(err, p.recordFailedGate(ctx), p.Pool.Abandon(ctx, needsRepair))
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // watch is how a drain learns that a newer run has taken the pool over. A drain can last for many minutes.
@@ -23,16 +22,16 @@ func (p *Pool) WatchDrains(confirm func(context.Context) error, waiter cloudapi.
 	p.watch = watch{confirm: confirm, every: max(polls*cmp.Or(waiter.Interval, time.Second), shortest)}
 }
 
-func (p *Pool) drainUnlessOvertaken(ctx context.Context, batch []scaling.Member) error {
+func (p *Pool) unlessOvertaken(ctx context.Context, drain func(context.Context) error) error {
 	if p.watch.confirm == nil {
-		return p.drain(ctx, batch)
+		return drain(ctx)
 	}
 	draining, stop := context.WithCancel(ctx)
 	defer stop()
 	drained := make(chan error, 1)
 	go func() {
 		defer stop()
-		drained <- p.drain(draining, batch)
+		drained <- drain(draining)
 	}()
 	for cloudapi.Sleep(draining, p.watch.every) == nil {
 		if ownership.IsOvertaken(p.watch.confirm(ctx)) {

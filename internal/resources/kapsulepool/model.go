@@ -46,6 +46,7 @@ type model struct {
 	KubeletArgs      types.Map    `tfsdk:"kubelet_args"`
 	SecurityGroupID  types.String `tfsdk:"security_group_id"`
 	GracePeriod      types.String `tfsdk:"max_termination_grace_period"`
+	Kubernetes       types.Object `tfsdk:"kubernetes"`
 
 	ID        types.String `tfsdk:"id"`
 	PoolName  types.String `tfsdk:"pool_name"`
@@ -101,6 +102,7 @@ func (m *model) machineKnown(ctx context.Context) bool {
 // spec reads a configuration.
 func (m *model) spec(zone scw.Zone) kapsule.Spec {
 	policy, userData := m.Policy(scaling.DefaultPolicy()), values.StringMap(m.UserData)
+	policy.DrainTimeout = m.gracePeriod()
 	return kapsule.Spec{
 		Zone: zone, UserData: userData, Version: m.Version.ValueString(), Size: m.SizeRule(), Policy: policy,
 		Wait: m.WaitForPoolReady.IsNull() || m.WaitForPoolReady.ValueBool(),

@@ -13,6 +13,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
 
@@ -87,8 +88,13 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 	return reading, nil
 }
 
-func (c cloud) Driver(_ context.Context, ch change) (lifecycle.Driver[kapsule.Owned], error) {
-	order := kapsule.Order{Operation: ch.Operation, Warn: ch.Warn}
+func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[kapsule.Owned], error) {
+	order := kapsule.Order{Operation: ch.Operation, Warn: ch.Warn, Access: kapsule.Access{
+		Own: kube.Parse(ctx, ch.Config.Kubernetes).Connect(c.Options), Providers: c.Kubernetes.Connect(c.Options), Options: kube.Options(c.Options),
+	}}
+	if !c.SkipCatalogChecks {
+		order.Catalog = c.account.Catalog
+	}
 	if ch.Prior == nil {
 		cluster, zone := ch.Config.place(c.account.Defaults)
 		return c.account.Kapsule.Driver(kapsule.Ref{Cluster: cluster, Owner: ch.Plan.OwnerID.ValueString()}, ch.Config.spec(zone), order), nil

@@ -18,6 +18,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
@@ -133,6 +134,7 @@ func poolSchema(ctx context.Context) schema.Schema {
 				Optional: true, Computed: true, Validators: check.Optional(check.ScalewayID), PlanModifiers: sameID,
 				MarkdownDescription: pools.Live + "A security group in the pool's zone. When unset, a new pool uses Kapsule's and an existing one keeps its own.",
 			},
+			"kubernetes": kube.ResourceAttribute(),
 			"max_termination_grace_period": schema.StringAttribute{
 				Optional: true, Validators: check.Optional(check.Duration(time.Second)),
 				MarkdownDescription: pools.Live + "How long Kapsule drains a node before forcing it out, up to `1h`. It is the same setting as `rollout.drain_timeout`. Defaults to `15m`.",

@@ -39,10 +39,6 @@ func (m *model) checkRollout() []problem.Problem {
 		problems = append(problems, problem.Errorf("rollout.strategy", "Kapsule has no manual strategy",
 			`All nodes of a Kapsule pool share one machine, so none can stay outdated. Use "rolling" or "recreate".`))
 	}
-	if policy.CloudOnly {
-		problems = append(problems, problem.Errorf("rollout.cloud_only", "Kapsule always drains",
-			"Kapsule drains its nodes by itself and needs no Kubernetes access. Remove cloud_only."))
-	}
 	grace, drain := values.Duration(m.GracePeriod, 0), values.Duration(m.RolloutText("drain_timeout"), 0)
 	for attribute, d := range map[string]time.Duration{"max_termination_grace_period": grace, "rollout.drain_timeout": drain} {
 		if d > kapsule.MaxGracePeriod || d%time.Second != 0 {

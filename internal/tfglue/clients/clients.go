@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
@@ -35,6 +36,8 @@ type Clients struct {
 	SkipCatalogChecks bool
 
 	Ledger Ledger
+	// Readings are what plans have read of Kubernetes.
+	Readings kubenodes.Readings
 
 	saving sync.Mutex
 }

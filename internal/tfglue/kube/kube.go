@@ -1,4 +1,4 @@
-// Package kube is the `kubernetes` argument of the provider and of the pools that drain through Kubernetes.
+// Package kube is the `kubernetes` argument of the provider and of the pools.
 package kube
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
@@ -20,14 +20,14 @@ var fields = []struct {
 	name, description string
 	secret            bool
 }{
-	{drain.FieldConfigPath, "Path of a kubeconfig file.", false},
-	{drain.FieldConfigContext, "Context to use from the kubeconfig. Defaults to its current one.", false},
-	{drain.FieldConfigRaw, "Content of a kubeconfig.", true},
-	{drain.FieldHost, "URL of the API server.", false},
-	{drain.FieldToken, "Bearer token.", true},
-	{drain.FieldClusterCACertificate, "The cluster's CA certificate, as PEM.", false},
-	{drain.FieldClientCertificate, "Client certificate, as PEM.", false},
-	{drain.FieldClientKey, "Client key, as PEM.", true},
+	{kubeapi.FieldConfigPath, "Path of a kubeconfig file.", false},
+	{kubeapi.FieldConfigContext, "Context to use from the kubeconfig. Defaults to its current one.", false},
+	{kubeapi.FieldConfigRaw, "Content of a kubeconfig.", true},
+	{kubeapi.FieldHost, "URL of the API server.", false},
+	{kubeapi.FieldToken, "Bearer token.", true},
+	{kubeapi.FieldClusterCACertificate, "The cluster's CA certificate, as PEM.", false},
+	{kubeapi.FieldClientCertificate, "Client certificate, as PEM.", false},
+	{kubeapi.FieldClientKey, "Client key, as PEM.", true},
 }
 
 const (
@@ -41,7 +41,7 @@ const (
 // ProviderAttribute is the argument on the provider.
 func ProviderAttribute() providerschema.Attribute {
 	attributes := map[string]providerschema.Attribute{
-		drain.FieldExec: providerschema.SingleNestedAttribute{Optional: true, MarkdownDescription: execDescription, Attributes: map[string]providerschema.Attribute{
+		kubeapi.FieldExec: providerschema.SingleNestedAttribute{Optional: true, MarkdownDescription: execDescription, Attributes: map[string]providerschema.Attribute{
 			"api_version": providerschema.StringAttribute{Required: true, MarkdownDescription: apiVersionDescription},
 			"command":     providerschema.StringAttribute{Required: true, MarkdownDescription: commandDescription},
 			"args":        providerschema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: argsDescription},
@@ -53,7 +53,8 @@ func ProviderAttribute() providerschema.Attribute {
 	}
 	return providerschema.SingleNestedAttribute{
 		Optional: true, Attributes: attributes,
-		MarkdownDescription: "How kops groups and Exoscale pools reach Kubernetes to wait for Nodes and drain them. It is never guessed from the environment. Kapsule pools do not need it.",
+		MarkdownDescription: "How pools reach Kubernetes to check pods and drain Nodes. It is never guessed from the environment. " +
+			"A Kapsule pool uses it only if its cluster's own kubeconfig does not work and this is the same cluster.",
 	}
 }
 
@@ -61,7 +62,7 @@ func ProviderAttribute() providerschema.Attribute {
 // for which generated configuration would hold {} and plan an update.
 func ResourceAttribute() schema.Attribute {
 	attributes := map[string]schema.Attribute{
-		drain.FieldExec: schema.SingleNestedAttribute{Optional: true, MarkdownDescription: execDescription, Attributes: map[string]schema.Attribute{
+		kubeapi.FieldExec: schema.SingleNestedAttribute{Optional: true, MarkdownDescription: execDescription, Attributes: map[string]schema.Attribute{
 			"api_version": schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: apiVersionDescription},
 			"command":     schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: commandDescription},
 			"args":        schema.ListAttribute{Optional: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: argsDescription},
@@ -73,13 +74,13 @@ func ResourceAttribute() schema.Attribute {
 	}
 	return schema.SingleNestedAttribute{
 		Optional: true, Attributes: attributes,
-		MarkdownDescription: "*Live.* How this pool reaches Kubernetes to wait for Nodes and drain them, in place of the provider's `kubernetes`. It is stored in state; the provider's is not.",
+		MarkdownDescription: "*Live.* How this pool reaches Kubernetes to check pods and drain Nodes, in place of any other way. It is stored in state; the provider's is not.",
 	}
 }
 
 // Access is a value of the argument.
 type Access struct {
-	config drain.Config
+	config kubeapi.Config
 	// Given is false for a null or empty argument. An unknown one counts as given.
 	Given   bool
 	Unknown bool
@@ -94,13 +95,13 @@ func Parse(ctx context.Context, object types.Object) Access {
 		return Access{Given: true, Unknown: true}
 	}
 	text := func(name string) string { return values.Field[types.String](object, name).ValueString() }
-	config := drain.Config{
-		ConfigPath: text(drain.FieldConfigPath), ConfigContext: text(drain.FieldConfigContext), ConfigRaw: text(drain.FieldConfigRaw),
-		Host: text(drain.FieldHost), Token: text(drain.FieldToken), ClusterCACertificate: text(drain.FieldClusterCACertificate),
-		ClientCertificate: text(drain.FieldClientCertificate), ClientKey: text(drain.FieldClientKey),
+	config := kubeapi.Config{
+		ConfigPath: text(kubeapi.FieldConfigPath), ConfigContext: text(kubeapi.FieldConfigContext), ConfigRaw: text(kubeapi.FieldConfigRaw),
+		Host: text(kubeapi.FieldHost), Token: text(kubeapi.FieldToken), ClusterCACertificate: text(kubeapi.FieldClusterCACertificate),
+		ClientCertificate: text(kubeapi.FieldClientCertificate), ClientKey: text(kubeapi.FieldClientKey),
 	}
-	if exec := values.Field[types.Object](object, drain.FieldExec); !exec.IsNull() {
-		config.Exec = &drain.Exec{
+	if exec := values.Field[types.Object](object, kubeapi.FieldExec); !exec.IsNull() {
+		config.Exec = &kubeapi.Exec{
 			APIVersion: values.Field[types.String](exec, "api_version").ValueString(),
 			Command:    values.Field[types.String](exec, "command").ValueString(),
 			Env:        values.StringMap(values.Field[types.Map](exec, "env")),
@@ -111,7 +112,7 @@ func Parse(ctx context.Context, object types.Object) Access {
 			}
 		}
 	}
-	return Access{config: config, Given: config != drain.Config{}}
+	return Access{config: config, Given: config != kubeapi.Config{}}
 }
 
 // Or gives a unless it was not given.
@@ -122,14 +123,19 @@ func (a Access) Or(fallback Access) Access {
 	return fallback
 }
 
+// Options returns the settings of a client.
+func Options(options cloudapi.Options) kubeapi.Options {
+	return kubeapi.Options{UserAgent: options.UserAgent, PollInterval: options.Waiter.Interval}
+}
+
 // Connect puts off making a client until Kubernetes is needed. It gives nil when the argument is not given or not yet known.
 func (a Access) Connect(options cloudapi.Options) kubenodes.Connect {
 	if !a.Given || a.Unknown {
 		return nil
 	}
-	return func(context.Context) (*drain.Client, error) {
-		client, err := drain.New(a.config, drain.Options{UserAgent: options.UserAgent, PollInterval: options.Waiter.Interval})
-		if bad, ok := errors.AsType[*drain.ConfigError](err); ok {
+	return func(context.Context) (*kubeapi.Client, error) {
+		client, err := kubeapi.New(a.config, Options(options))
+		if bad, ok := errors.AsType[*kubeapi.ConfigError](err); ok {
 			// No attribute: it may be the provider's, and Terraform would quote lines that hold credentials.
 			return nil, problem.Errorf("", "Invalid kubernetes."+bad.Field, "%s", bad.Problem)
 		}

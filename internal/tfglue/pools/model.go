@@ -75,6 +75,9 @@ func (m *Model) Policy(defaults scaling.Policy) scaling.Policy {
 	policy.DrainTimeout = values.Duration(m.RolloutText("drain_timeout"), policy.DrainTimeout)
 	policy.Triggers = values.StringMap(values.Field[types.Map](m.Rollout, "triggers"))
 	policy.CloudOnly = values.Field[types.Bool](m.Rollout, "cloud_only").ValueBool()
+	policy.OnBlockedDrain = scaling.OnBlockedDrain(m.RolloutText("on_blocked_drain").ValueString())
+	policy.IgnorePods = values.Field[types.Bool](m.Rollout, "check_pods").Equal(types.BoolValue(false))
+	policy.MoveSingleReplicas = values.Field[types.Bool](m.Rollout, "move_single_replicas").ValueBool()
 	return policy
 }
 

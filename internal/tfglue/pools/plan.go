@@ -38,7 +38,7 @@ func (r *Resource[P, Live, S]) ModifyPlan(ctx context.Context, req resource.Modi
 		r.planDestroy(ctx, req, resp)
 		return
 	}
-	cloud, _ := r.connectIfKnown(&resp.Diagnostics)
+	cloud, connected := r.connectIfKnown(&resp.Diagnostics)
 	change := r.creation(ctx, req, resp)
 	if resp.Diagnostics.HasError() {
 		return
@@ -46,7 +46,7 @@ func (r *Resource[P, Live, S]) ModifyPlan(ctx context.Context, req resource.Modi
 	ctx, cancel := Deadline(ctx, change.Plan.Base().Timeouts.Read, ReadTimeout)
 	defer cancel()
 
-	p := &Planner{resp: resp, plan: change.Plan.Base(), member: r.kind.Member, needsMember: r.kind.NeedsMember}
+	p := &Planner{resp: resp, plan: change.Plan.Base(), member: r.kind.Member, needsMember: r.kind.NeedsMember, connected: connected}
 	p.plan.UnfinishedWork = values.List(nil)
 	if req.State.Raw.IsNull() {
 		r.planCreate(ctx, p, cloud, change)
@@ -134,6 +134,7 @@ func (r *Resource[P, Live, S]) planUpdate(
 	}
 	p.edited = p.applied.edited(p.resp.Plan, req.State)
 	p.checkBudget(ctx)
+	r.previewPods(ctx, p, cloud, change, req.State)
 	p.publish(ctx)
 	problems.Append(save(ctx, p.resp.Private, replacesKey, p.replaces)...)
 }

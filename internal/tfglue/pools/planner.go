@@ -22,7 +22,9 @@ type Planner struct {
 	resp        *resource.ModifyPlanResponse
 	member      string
 	needsMember bool
-	origin      origin
+	// connected is false while the provider's settings are unknown.
+	connected bool
+	origin    origin
 	// state is nil for a create.
 	plan, state *Model
 	applied     lastApplied

@@ -135,6 +135,7 @@ func (r *Resource[P, Live, S]) Update(ctx context.Context, req resource.UpdateRe
 	memory, _ := load[rollout.Memory](ctx, req.Private, memoryKey)
 	live, err := lifecycle.Apply(timed, r.Lifecycle, driver, lifecycle.Update, &memory)
 	leave(err)
+	problems.Append(r.afterMoves(driver)...)
 	if err == nil {
 		snapshot := r.applied(plan, live, prior.Model.Base().Revision.ValueInt64())
 		problems.Append(warnIfRefilled(driver.Job(), snapshot.Totals())...)
@@ -166,6 +167,13 @@ func (r *Resource[P, Live, S]) Delete(ctx context.Context, req resource.DeleteRe
 	defer cancel()
 
 	problems.Append(diags.Error(summary, lifecycle.Destroy(ctx, r.Lifecycle, driver, state.Base().DrainOnDestroy.ValueBool()))...)
+	problems.Append(r.afterMoves(driver)...)
+}
+
+// afterMoves follows an operation that may have moved pods, and returns its warnings about them.
+func (r *Resource[P, Live, S]) afterMoves(driver lifecycle.Driver[Live]) diag.Diagnostics {
+	r.Readings.Forget()
+	return diags.Problems(driver.Job().Kubernetes.Warnings()...)
 }
 
 // source is a configuration, a plan or a state.

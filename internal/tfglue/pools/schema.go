@@ -121,16 +121,29 @@ func rolloutAttribute() schema.Attribute {
 			"max_surge":       text("How many members may be added above the starting count: a count, or a percentage rounded up. Defaults to `25%`.", limit),
 			"max_unavailable": text("How far ready members may fall below the starting count: a count, or a percentage rounded down. Defaults to 0.", limit),
 			"min_ready_time":  text("How long a new member must stay ready before it counts. Defaults to `0s`.", check.Duration(0)),
-			"ready_timeout":   text("How long a new member may take to become ready before the apply fails. Defaults to `20m`.", check.Duration(time.Millisecond)),
-			"drain_timeout": text("How long a drain may take before the apply fails and names the pods. Kapsule forces the drain instead, after at most `1h`. Defaults to `15m`.",
+			"ready_timeout":   text("How long a new member, or an evicted pod's replacement, may take to become ready before the apply fails. Defaults to `20m`.", check.Duration(time.Millisecond)),
+			"drain_timeout": text("How long a drain may take before `on_blocked_drain` applies. On Kapsule, at most `1h`. Defaults to `15m`.",
 				check.Duration(time.Millisecond)),
 			"triggers": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: Rolls + "Any change to this map marks all members outdated.",
 			},
 			"cloud_only": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "Remove running members with no drain and no Node check (not on Kapsule). Defaults to false.",
+				Optional: true,
+				MarkdownDescription: "Never contact Kubernetes. Pods are not checked, and running members go with no drain, " +
+					"except that Kapsule drains by itself. Defaults to false.",
+			},
+			"on_blocked_drain": text("What follows `drain_timeout`: `stop` fails the apply and names the pods, and `force` removes the member anyway. "+
+				"Defaults to `stop`, but to `force` when a Kapsule pool shrinks.", check.OneOf(string(scaling.StopDrain), string(scaling.ForceDrain))),
+			"check_pods": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Stop before evicting pods that would have nowhere to run, and wait for evicted pods to be ready again. " +
+					"With false, the checks only warn. Defaults to true.",
+			},
+			"move_single_replicas": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Restart a one-replica Deployment on a cordoned Node, so that its new pod is ready before the old one stops. " +
+					"Defaults to false.",
 			},
 		},
 	}

@@ -1,4 +1,4 @@
-package drain_test
+package kubeapi_test
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 )
 
 const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
@@ -20,7 +20,7 @@ const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 func TestNodesReportsReadiness(t *testing.T) {
 	f := setUp(t)
 	since := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
-	want := drain.Node{Name: f.node, ProviderID: "scaleway://instance/fr-par-1/" + f.node, ReadySince: since}
+	want := kubeapi.Node{Name: f.node, ProviderID: "scaleway://instance/fr-par-1/" + f.node, ReadySince: since}
 	for _, status := range []corev1.ConditionStatus{corev1.ConditionFalse, corev1.ConditionUnknown} {
 		f.SetReady(f.node, status, since)
 		equal(t, want, f.seen(t))
@@ -74,7 +74,7 @@ func TestAnotherRunUndoesOurMarks(t *testing.T) {
 	equal(t, want, f.seen(t))
 	equal(t, "true", f.Node(f.node).Annotations[scaleDownDisabled])
 
-	later := connect(t, drain.Config{ConfigRaw: f.Kubeconfig})
+	later := connect(t, kubeapi.Config{ConfigRaw: f.Kubeconfig})
 	must(t, later.Uncordon(t.Context(), f.node))
 	must(t, later.Unshield(t.Context(), f.node))
 	equal(t, nil, f.Node(f.node).Annotations)

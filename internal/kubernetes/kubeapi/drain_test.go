@@ -1,4 +1,4 @@
-package drain_test
+package kubeapi_test
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 )
 
 func isEviction(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/eviction") }
@@ -100,7 +100,7 @@ func TestTimeoutNamesPodsAndBudgets(t *testing.T) {
 		f.Namespace+"/db (PodDisruptionBudget quorum): The disruption budget quorum needs 1 healthy",
 		f.Namespace+"/overlap (PodDisruptionBudget first, second): This pod has more than one",
 		f.Namespace+"/slow: still terminating")
-	if timeout, ok := errors.AsType[*drain.TimeoutError](err); !ok || len(timeout.Pods) != 3 {
+	if timeout, ok := errors.AsType[*kubeapi.TimeoutError](err); !ok || len(timeout.Pods) != 3 {
 		t.Errorf("got %#v, want a TimeoutError with 3 pods", err)
 	}
 	equal(t, true, f.seen(t).CordonedByUs)
@@ -112,7 +112,7 @@ func TestCancellationEndsAHeldDrain(t *testing.T) {
 	f.AddPod(f.node, "db", kubetest.InBudget("quorum"))
 	// Were the drain to sit out its pause, the test would never end.
 	var err error
-	f.client, err = drain.New(drain.Config{ConfigRaw: f.Kubeconfig}, drain.Options{PollInterval: time.Hour})
+	f.client, err = kubeapi.New(kubeapi.Config{ConfigRaw: f.Kubeconfig}, kubeapi.Options{PollInterval: time.Hour})
 	must(t, err)
 
 	ctx, cancel := context.WithCancel(t.Context())

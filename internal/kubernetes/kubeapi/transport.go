@@ -1,4 +1,4 @@
-package drain
+package kubeapi
 
 import (
 	"bytes"
@@ -28,8 +28,7 @@ const (
 	lastAttempt = "the last attempt failed with:"
 )
 
-// retryTransport repeats requests that fail for a passing reason. It sits
-// under client-go because kubectl's pod filters flatten their errors to text.
+// retryTransport repeats requests that fail for a passing reason. client-go itself repeats only some, and only ten times.
 type retryTransport struct {
 	next       http.RoundTripper
 	firstDelay time.Duration

@@ -1,4 +1,4 @@
-package drain_test
+package kubeapi_test
 
 import (
 	"crypto/tls"
@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 )
 
 const execVersion = "client.authentication.k8s.io/v1"
@@ -54,7 +54,7 @@ func newKeyPair(t *testing.T) (certificate, key string) {
 }
 
 // guardedStub lists Nodes only for our user agent with the secret token.
-func guardedStub(t *testing.T) drain.Config {
+func guardedStub(t *testing.T) kubeapi.Config {
 	return stub(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+secret || r.UserAgent() != "kubepool-test" {
 			http.Error(w, "not you", http.StatusForbidden)
@@ -81,8 +81,8 @@ func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
 		"indented":        "  " + strings.ReplaceAll(plain, "\n", "\n  "),
 	} {
 		t.Run(name, func(t *testing.T) {
-			must(t, listNodes(t, drain.Config{ConfigPath: save(t, text) + " "}))
-			must(t, listNodes(t, drain.Config{ConfigRaw: text}))
+			must(t, listNodes(t, kubeapi.Config{ConfigPath: save(t, text) + " "}))
+			must(t, listNodes(t, kubeapi.Config{ConfigRaw: text}))
 		})
 	}
 }
@@ -92,17 +92,17 @@ func TestPathsFromHomeAndFromTheKubeconfig(t *testing.T) {
 	home := filepath.Dir(save(t, strings.Replace(kubeconfig(server.Host, ""), "-data: ", ": ca.pem", 1)))
 	must(t, os.WriteFile(filepath.Join(home, "ca.pem"), []byte(server.ClusterCACertificate), 0o600))
 	t.Setenv("HOME", home)
-	must(t, listNodes(t, drain.Config{ConfigPath: "~/kubeconfig.yaml"}))
+	must(t, listNodes(t, kubeapi.Config{ConfigPath: "~/kubeconfig.yaml"}))
 }
 
 func TestContextAndSingleFieldsWin(t *testing.T) {
 	server := guardedStub(t)
 	raw := kubeconfig(server.Host, server.ClusterCACertificate)
-	wantError(t, listNodes(t, drain.Config{ConfigRaw: raw, ConfigContext: "guest"}), "not you")
-	must(t, listNodes(t, drain.Config{ConfigRaw: raw, ConfigContext: "guest", Token: secret + "\r\n"}))
+	wantError(t, listNodes(t, kubeapi.Config{ConfigRaw: raw, ConfigContext: "guest"}), "not you")
+	must(t, listNodes(t, kubeapi.Config{ConfigRaw: raw, ConfigContext: "guest", Token: secret + "\r\n"}))
 
 	other := stub(t, func(http.ResponseWriter, *http.Request) { t.Error("the kubeconfig's server was used") })
-	must(t, listNodes(t, drain.Config{
+	must(t, listNodes(t, kubeapi.Config{
 		ConfigRaw: kubeconfig(other.Host, ""), Host: strings.TrimPrefix(server.Host, "https://"), ClusterCACertificate: server.ClusterCACertificate,
 	}))
 }
@@ -117,10 +117,10 @@ func TestClientCertificate(t *testing.T) {
 }
 
 func TestExecPlugin(t *testing.T) {
-	printing := func(output string) drain.Config {
+	printing := func(output string) kubeapi.Config {
 		config := guardedStub(t)
 		config.Token = ""
-		config.Exec = &drain.Exec{APIVersion: execVersion, Command: "sh", Args: []string{"-c", `echo "$OUTPUT"`}, Env: map[string]string{"OUTPUT": output}}
+		config.Exec = &kubeapi.Exec{APIVersion: execVersion, Command: "sh", Args: []string{"-c", `echo "$OUTPUT"`}, Env: map[string]string{"OUTPUT": output}}
 		return config
 	}
 	must(t, listNodes(t, printing(fmt.Sprintf(`{"apiVersion":%q,"kind":"ExecCredential","status":{"token":%q}}`, execVersion, secret))))
@@ -132,7 +132,7 @@ func TestNewNeitherCallsNorGuesses(t *testing.T) {
 	connect(t, server)
 	t.Setenv("KUBECONFIG", save(t, kubeconfig(server.Host, server.ClusterCACertificate)))
 	t.Setenv("KUBERNETES_MASTER", server.Host)
-	_, err := drain.New(drain.Config{}, drain.Options{})
+	_, err := kubeapi.New(kubeapi.Config{}, kubeapi.Options{})
 	wantError(t, err, "host: is required")
 }
 
@@ -140,23 +140,23 @@ func TestBadConfigNamesItsFieldAndNoSecret(t *testing.T) {
 	const host = "https://127.0.0.1:6443"
 	certificate, key := newKeyPair(t)
 	good := kubeconfig(host, certificate)
-	edited := func(old, text string) drain.Config {
-		return drain.Config{ConfigRaw: strings.Replace(good, old, text, 1)}
+	edited := func(old, text string) kubeapi.Config {
+		return kubeapi.Config{ConfigRaw: strings.Replace(good, old, text, 1)}
 	}
 	missing, broken := filepath.Join(t.TempDir(), "missing"), save(t, good+"\t"+secret)
 
 	for _, test := range []struct {
-		config         drain.Config
+		config         kubeapi.Config
 		field, problem string
 	}{
-		{drain.Config{ConfigPath: missing}, "config_path", missing + " cannot be read: no such file"},
-		{drain.Config{ConfigPath: t.TempDir()}, "config_path", "is a directory"},
-		{drain.Config{ConfigPath: broken}, "config_path", broken + " is not valid YAML near line"},
-		{drain.Config{ConfigPath: save(t, "")}, "config_path", "has no contexts"},
-		{drain.Config{ConfigPath: good}, "config_path", "config_raw"},
-		{drain.Config{ConfigPath: base64.StdEncoding.EncodeToString([]byte(good))}, "config_path", "config_raw"},
-		{drain.Config{ConfigPath: broken, ConfigRaw: good}, "config_raw", "only one"},
-		{drain.Config{ConfigRaw: secret}, "config_raw", "not in kubeconfig format"},
+		{kubeapi.Config{ConfigPath: missing}, "config_path", missing + " cannot be read: no such file"},
+		{kubeapi.Config{ConfigPath: t.TempDir()}, "config_path", "is a directory"},
+		{kubeapi.Config{ConfigPath: broken}, "config_path", broken + " is not valid YAML near line"},
+		{kubeapi.Config{ConfigPath: save(t, "")}, "config_path", "has no contexts"},
+		{kubeapi.Config{ConfigPath: good}, "config_path", "config_raw"},
+		{kubeapi.Config{ConfigPath: base64.StdEncoding.EncodeToString([]byte(good))}, "config_path", "config_raw"},
+		{kubeapi.Config{ConfigPath: broken, ConfigRaw: good}, "config_raw", "only one"},
+		{kubeapi.Config{ConfigRaw: secret}, "config_raw", "not in kubeconfig format"},
 		{edited("token: ", "token: *"), "config_raw", "not in kubeconfig format"},
 		{edited("name: guest\n", "name: admin\n"), "config_raw", "not in kubeconfig format"},
 		{edited("current-context: admin", ""), "config_raw", "Set config_context"},
@@ -165,26 +165,26 @@ func TestBadConfigNamesItsFieldAndNoSecret(t *testing.T) {
 		{edited("    token: ", "    tokenFile: "), "config_raw", "tokenFile that cannot be read"},
 		{edited("    token: ", "    auth-provider:\n      name: "), "config_raw", "auth-provider"},
 		{edited("    server: ", "    proxy-url: "+secret+"\n    server: "), "config_raw", "incomplete or contradictory"},
-		{drain.Config{ConfigRaw: kubeconfig(host, secret)}, "config_raw", "cannot be used"},
-		{drain.Config{ConfigRaw: good, ConfigContext: "other"}, "config_context", "is not a context"},
-		{drain.Config{Host: host, ConfigContext: "admin"}, "config_context", "needs a kubeconfig"},
-		{drain.Config{Token: secret}, "host", "is required"},
-		{drain.Config{Host: "https://admin:" + secret + "@127.0.0.1"}, "host", "no user name"},
-		{drain.Config{Host: "http://api.invalid"}, "host", "https://"},
-		{drain.Config{Host: host, Token: "Bearer " + secret}, "token", "token alone"},
-		{drain.Config{Host: host, ClusterCACertificate: secret}, "cluster_ca_certificate", "base64decode"},
-		{drain.Config{Host: host, ClientKey: key}, "client_certificate", "is required"},
-		{drain.Config{Host: host, ClientCertificate: secret, ClientKey: key}, "client_certificate", "not a PEM"},
-		{drain.Config{Host: host, ClientCertificate: certificate}, "client_key", "is required"},
-		{drain.Config{Host: host, ClientCertificate: certificate, ClientKey: secret}, "client_key", "private key"},
-		{drain.Config{Host: host, Exec: &drain.Exec{APIVersion: execVersion}}, "exec", "needs a command"},
-		{drain.Config{Host: host, Exec: &drain.Exec{APIVersion: "v1", Command: "true"}}, "exec", execVersion},
-		{drain.Config{Host: host, Token: secret, Exec: &drain.Exec{APIVersion: execVersion, Command: "true"}}, "exec", "only one"},
+		{kubeapi.Config{ConfigRaw: kubeconfig(host, secret)}, "config_raw", "cannot be used"},
+		{kubeapi.Config{ConfigRaw: good, ConfigContext: "other"}, "config_context", "is not a context"},
+		{kubeapi.Config{Host: host, ConfigContext: "admin"}, "config_context", "needs a kubeconfig"},
+		{kubeapi.Config{Token: secret}, "host", "is required"},
+		{kubeapi.Config{Host: "https://admin:" + secret + "@127.0.0.1"}, "host", "no user name"},
+		{kubeapi.Config{Host: "http://api.invalid"}, "host", "https://"},
+		{kubeapi.Config{Host: host, Token: "Bearer " + secret}, "token", "token alone"},
+		{kubeapi.Config{Host: host, ClusterCACertificate: secret}, "cluster_ca_certificate", "base64decode"},
+		{kubeapi.Config{Host: host, ClientKey: key}, "client_certificate", "is required"},
+		{kubeapi.Config{Host: host, ClientCertificate: secret, ClientKey: key}, "client_certificate", "not a PEM"},
+		{kubeapi.Config{Host: host, ClientCertificate: certificate}, "client_key", "is required"},
+		{kubeapi.Config{Host: host, ClientCertificate: certificate, ClientKey: secret}, "client_key", "private key"},
+		{kubeapi.Config{Host: host, Exec: &kubeapi.Exec{APIVersion: execVersion}}, "exec", "needs a command"},
+		{kubeapi.Config{Host: host, Exec: &kubeapi.Exec{APIVersion: "v1", Command: "true"}}, "exec", execVersion},
+		{kubeapi.Config{Host: host, Token: secret, Exec: &kubeapi.Exec{APIVersion: execVersion, Command: "true"}}, "exec", "only one"},
 	} {
-		_, err := drain.New(test.config, drain.Options{})
+		_, err := kubeapi.New(test.config, kubeapi.Options{})
 		wantError(t, err, test.problem)
 		wantNoSecret(t, err.Error())
-		if configErr, ok := errors.AsType[*drain.ConfigError](err); !ok || configErr.Field != test.field {
+		if configErr, ok := errors.AsType[*kubeapi.ConfigError](err); !ok || configErr.Field != test.field {
 			t.Errorf("got %#v, want a ConfigError at %s", err, test.field)
 		}
 	}

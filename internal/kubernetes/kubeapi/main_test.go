@@ -1,4 +1,4 @@
-package drain_test
+package kubeapi_test
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 )
 
 const (
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 // fixture is a cluster with one ready Node, and a client for it.
 type fixture struct {
 	*kubetest.Cluster
-	client *drain.Client
+	client *kubeapi.Client
 	node   string
 }
 
@@ -37,14 +37,14 @@ func setUp(t *testing.T) fixture {
 	t.Helper()
 	t.Parallel()
 	cluster := kube.Cluster(t)
-	f := fixture{Cluster: cluster, client: connect(t, drain.Config{ConfigRaw: cluster.Kubeconfig}), node: cluster.Namespace + "-node"}
+	f := fixture{Cluster: cluster, client: connect(t, kubeapi.Config{ConfigRaw: cluster.Kubeconfig}), node: cluster.Namespace + "-node"}
 	f.AddNode(f.node, "scaleway://instance/fr-par-1/"+f.node, true)
 	return f
 }
 
-func connect(t *testing.T, config drain.Config) *drain.Client {
+func connect(t *testing.T, config kubeapi.Config) *kubeapi.Client {
 	t.Helper()
-	client, err := drain.New(config, drain.Options{UserAgent: "kubepool-test", PollInterval: quickPoll})
+	client, err := kubeapi.New(config, kubeapi.Options{UserAgent: "kubepool-test", PollInterval: quickPoll})
 	must(t, err)
 	return client
 }
@@ -55,7 +55,7 @@ func (f fixture) startDrain(ctx context.Context) <-chan error {
 	return done
 }
 
-func (f fixture) seen(t *testing.T) drain.Node {
+func (f fixture) seen(t *testing.T) kubeapi.Node {
 	t.Helper()
 	nodes, err := f.client.Nodes(t.Context())
 	must(t, err)
@@ -65,7 +65,7 @@ func (f fixture) seen(t *testing.T) drain.Node {
 		}
 	}
 	t.Fatalf("%s is not listed", f.node)
-	return drain.Node{}
+	return kubeapi.Node{}
 }
 
 func must(t *testing.T, err error) {

@@ -1,4 +1,4 @@
-package drain_test
+package kubeapi_test
 
 import (
 	"bytes"
@@ -21,13 +21,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflogtest"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 )
 
 const secret = "s3cr3t-never-printed"
 
 // stub serves handler over TLS, and returns a Config for it whose token is secret.
-func stub(t *testing.T, handler http.HandlerFunc, options ...func(*httptest.Server)) drain.Config {
+func stub(t *testing.T, handler http.HandlerFunc, options ...func(*httptest.Server)) kubeapi.Config {
 	server := httptest.NewUnstartedServer(handler)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	for _, option := range options {
@@ -36,7 +36,7 @@ func stub(t *testing.T, handler http.HandlerFunc, options ...func(*httptest.Serv
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	return drain.Config{Host: server.URL, Token: secret, ClusterCACertificate: string(ca)}
+	return kubeapi.Config{Host: server.URL, Token: secret, ClusterCACertificate: string(ca)}
 }
 
 func answerNodes(w http.ResponseWriter, continueToken string) {
@@ -44,7 +44,7 @@ func answerNodes(w http.ResponseWriter, continueToken string) {
 	fmt.Fprintf(w, `{"kind":"NodeList","apiVersion":"v1","metadata":{"continue":%q}}`, continueToken)
 }
 
-func listNodes(t *testing.T, config drain.Config) error {
+func listNodes(t *testing.T, config kubeapi.Config) error {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), ample)
 	defer cancel()
@@ -156,14 +156,14 @@ func TestUntrustedServerIsNotRetried(t *testing.T) {
 
 func TestWrongTokenIsNotRetried(t *testing.T) {
 	f := setUp(t)
-	wantError(t, listNodes(t, drain.Config{ConfigRaw: f.Kubeconfig, Token: secret}), "Unauthorized")
+	wantError(t, listNodes(t, kubeapi.Config{ConfigRaw: f.Kubeconfig, Token: secret}), "Unauthorized")
 }
 
 func TestCancellationDoesNotWaitForAnExecPlugin(t *testing.T) {
 	pipe := filepath.Join(t.TempDir(), "pipe")
 	must(t, exec.CommandContext(t.Context(), "mkfifo", pipe).Run())
 	config := guardedStub(t)
-	config.Token, config.Exec = "", &drain.Exec{APIVersion: execVersion, Command: "cat", Args: []string{pipe}}
+	config.Token, config.Exec = "", &kubeapi.Exec{APIVersion: execVersion, Command: "cat", Args: []string{pipe}}
 	client := connect(t, config)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

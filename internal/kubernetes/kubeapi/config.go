@@ -1,4 +1,4 @@
-package drain
+package kubeapi
 
 import (
 	"crypto/tls"

@@ -1,24 +1,21 @@
-// Package drain talks to Kubernetes during a rollout: it lists Nodes, cordons
-// and shields them, evicts their pods and deletes them.
+// Package kubeapi is the provider's Kubernetes client. It reads Nodes and workloads, marks Nodes and drains them.
 //
-// Every call retries transient failures until its context ends, since the
-// control plane may itself be rolling. Callers must set a deadline.
-package drain
+// Every call retries transient failures until its context ends, since the control plane
+// may itself be rolling. Callers must set a deadline, or use WithPatience.
+package kubeapi
 
 import (
 	"net/http"
 	"time"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 )
 
 const (
 	defaultPollInterval = 2 * time.Second
-	// pageSize bounds the memory that one answer takes.
-	pageSize = 250
+	fieldManager        = "kubepool"
 )
 
 // client-go logs through klog, whose output would reach Terraform's log unfiltered.
@@ -33,9 +30,23 @@ type Options struct {
 
 // Client acts on one cluster. It is safe for concurrent use.
 type Client struct {
-	kube         *clientset
+	rest         *rest.RESTClient
 	pollInterval time.Duration
+	patience     time.Duration
 }
+
+// WithPatience returns a client whose requests each give up after so long, with ErrUnreachable. Zero is no limit.
+func (c *Client) WithPatience(patience time.Duration) *Client {
+	limited := *c
+	limited.patience = patience
+	return &limited
+}
+
+// Server is the API server's address, which tells one cluster from another.
+func (c *Client) Server() string { return c.rest.Get().URL().String() }
+
+// PollInterval is how often a wait should ask Kubernetes again.
+func (c *Client) PollInterval() time.Duration { return c.pollInterval }
 
 // New checks config and prepares a client, with no network call and without
 // running the exec plugin. Every error is a *ConfigError.
@@ -56,17 +67,11 @@ func New(config Config, options Options) (*Client, error) {
 	if err != nil {
 		return nil, config.sourceError("has a certificate, key, token file or exec plugin that cannot be used. Check it with kubectl")
 	}
-	kube, err := newClientset(restConfig, &http.Client{
+	client, err := newREST(restConfig, &http.Client{
 		Transport: &retryTransport{next: transport, firstDelay: options.PollInterval},
 	})
 	if err != nil {
 		return nil, config.sourceError("has a server that is not a URL")
 	}
-	return &Client{kube: kube, pollInterval: options.PollInterval}, nil
-}
-
-// isGone is true only for Kubernetes's own 404. One from a proxy in front of
-// it says nothing about the object, and must not pass for a finished drain.
-func isGone(err error) bool {
-	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+	return &Client{rest: client, pollInterval: options.PollInterval}, nil
 }

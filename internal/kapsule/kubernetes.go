@@ -1,0 +1,150 @@
+package kapsule
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
+	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+)
+
+// Access holds the ways to Kubernetes that the configuration gives. Each may be nil.
+type Access struct {
+	// Own is the pool's. Providers is the provider's, which may lead to another cluster.
+	Own, Providers kubenodes.Connect
+	// Options are for a client of the cluster's own kubeconfig.
+	Options kubeapi.Options
+}
+
+// connect takes the pool's own access, else the cluster's kubeconfig, else the provider's access if that is to this cluster.
+func (d *Driver) connect(ctx context.Context) (*kubeapi.Client, error) {
+	if d.Access.Own != nil {
+		return d.Access.Own(ctx)
+	}
+	client, err := d.connectByKubeconfig(ctx)
+	if err == nil || d.Access.Providers == nil {
+		return client, err
+	}
+	// Whatever is wrong with the provider's access is for the pools that depend on it to report.
+	if fallback, _ := d.Access.Providers(ctx); fallback != nil && d.isThisCluster(ctx, fallback) {
+		return fallback, nil
+	}
+	return nil, err
+}
+
+// connectByKubeconfig returns a kubenodes.Denied where access is withheld on purpose. An API server that
+// fails for any other reason is an error: the plan may have promised checks that the apply would then skip.
+func (d *Driver) connectByKubeconfig(ctx context.Context) (*kubeapi.Client, error) {
+	kubeconfig, err := d.kubeconfigs.Get(ctx, d.ref.Cluster)
+	if cloudapi.IsForbidden(err) {
+		return nil, kubenodes.Denied("the Scaleway key may not download the cluster's kubeconfig")
+	}
+	if err != nil {
+		return nil, err
+	}
+	client, err := kubeapi.New(kubeapi.Config{ConfigRaw: kubeconfig}, d.Access.Options)
+	if err != nil {
+		return nil, fmt.Errorf("the kubeconfig of cluster %s cannot be used: %w", d.ref.Cluster, err)
+	}
+	err = client.WithPatience(kubenodes.Patience(d.spec.Policy)).Probe(ctx)
+	switch {
+	case kubeapi.IsRefused(err):
+		return nil, kubenodes.Denied("the cluster does not let the Scaleway key list Nodes")
+	case errors.Is(err, kubeapi.ErrUnreachable) && d.restrictsAddresses(ctx):
+		return nil, kubenodes.Denied("the cluster's API server does not answer, and its allowed IP ranges may be why")
+	}
+	return client, err
+}
+
+// getKubeconfig returns a secret, which is kept in memory only.
+func (s *Service) getKubeconfig(ctx context.Context, cluster Cluster) (string, error) {
+	operation := "get the kubeconfig of cluster " + cluster.String()
+	file, err := scaleway.Call(ctx, operation, s.api.GetClusterKubeConfig,
+		&k8s.GetClusterKubeConfigRequest{Region: cluster.Region, ClusterID: cluster.ID})
+	if err != nil && strings.Contains(err.Error(), "unmarshaling kubeconfig") {
+		return "", cloudapi.Wrap(operation, cloudapi.BadAnswer("it holds no kubeconfig")) // the parser's own error quotes the file
+	}
+	if err != nil {
+		return "", err
+	}
+	return string(file.GetRaw()), nil
+}
+
+// restrictsAddresses reports a cluster whose ACL does not let every address in.
+func (d *Driver) restrictsAddresses(ctx context.Context) bool {
+	cluster := d.ref.Cluster
+	rules, err := scaleway.List(ctx, "list the ACL rules of cluster "+cluster.String(), d.api.ListClusterACLRules,
+		func(page *int32, size *uint32) *k8s.ListClusterACLRulesRequest {
+			return &k8s.ListClusterACLRulesRequest{Region: cluster.Region, ClusterID: cluster.ID, Page: page, PageSize: size}
+		},
+		func(r *k8s.ListClusterACLRulesResponse) ([]*k8s.ACLRule, int) { return r.Rules, int(r.TotalCount) },
+		func(rule *k8s.ACLRule) string { return rule.ID })
+	return err == nil && !slices.ContainsFunc(rules, func(rule *k8s.ACLRule) bool { return rule.IP != nil && rule.IP.String() == "0.0.0.0/0" })
+}
+
+func (d *Driver) isThisCluster(ctx context.Context, client *kubeapi.Client) bool {
+	nodes, err := client.WithPatience(kubenodes.Patience(d.spec.Policy)).Nodes(ctx)
+	if err != nil {
+		return false
+	}
+	listed, _ := d.nodes.Get(ctx, d.ref.Cluster)
+	ours := map[string]bool{}
+	for _, node := range listed {
+		ours[machineOf(node.ProviderID)] = true
+	}
+	delete(ours, "")
+	return slices.ContainsFunc(nodes, func(node kubeapi.Node) bool { return ours[machineOf(node.ProviderID)] })
+}
+
+// machineOf returns the UUID in a provider ID, or "".
+func machineOf(providerID string) string {
+	id, _ := providerid.Parse(providerID)
+	return id.UUID
+}
+
+// change implements kubenodes.Cluster.Change.
+func (d *Driver) change(ctx context.Context) (workloads.Change, error) {
+	owned, err := d.Read(ctx, d.ref)
+	if owned == nil {
+		return workloads.Change{}, err
+	}
+	present := (*owned)[0]
+	if i := slices.IndexFunc(*owned, func(p *Pool) bool { return !p.Satisfies(d.spec.Machine) }); i >= 0 {
+		present = (*owned)[i]
+	}
+	change := workloads.Change{
+		Before: present.traits(present.Name), After: d.spec.traits(d.spec.Name), InPlace: present.Satisfies(d.spec.Machine),
+	}
+	if change.InPlace {
+		return change, nil
+	}
+	// A successor is another pool, with an ID and a name of its own.
+	for _, key := range []string{"pool", "pool-name", "node"} {
+		change.After.Labels[scaleway.LabelPrefix+key] = "of-the-successor"
+	}
+	if !scaleway.SameType(present.NodeType, d.spec.NodeType) && d.Catalog != nil {
+		nodeType, _ := d.Catalog.Lookup(ctx, d.spec.Zone, d.spec.NodeType) // failing that, the first new node shows its size
+		change.Hardware = nodeType.Hardware()
+	}
+	change.MaxPods, _ = strconv.ParseInt(d.spec.KubeletArgs["maxPods"], 10, 32)
+	return change, nil
+}
+
+// traits returns the labels and taints that the settings give to the nodes of the named resource.
+func (s Settings) traits(name string) workloads.Traits {
+	labels, taints := scaleway.FromTags(s.Tags)
+	maps.Copy(labels, withName(s.Labels, name))
+	return workloads.Traits{Labels: labels, Taints: kubemeta.MergeTaints(taints, s.Taints)}
+}

@@ -1,0 +1,80 @@
+package kubeapi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
+)
+
+// Node is what a rollout needs to know of a Kubernetes Node.
+type Node struct {
+	workloads.Node
+	ProviderID string
+	// ReadySince is when Ready last changed.
+	ReadySince time.Time
+	// These say that Reopen, Unshield and ExpectPods have something to undo.
+	CordonedByUs, ShieldedByUs bool
+	Expected                   []workloads.Expectation
+}
+
+// Closed reports a Node that bears our cordon or our taint.
+func (n Node) Closed() bool { return n.CordonedByUs || n.Outdated() }
+
+// Nodes lists every Node of the cluster.
+func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
+	return list(ctx, c, collection{api: coreAPI, resource: "nodes"}, func(page *corev1.NodeList) []Node { return each(page.Items, summarize) })
+}
+
+// Probe finds out whether the API server answers, and lets the credential list Nodes.
+func (c *Client) Probe(ctx context.Context) error {
+	if err := c.do(ctx, c.rest.Get().AbsPath(coreAPI).Resource("nodes").Param("limit", "1"), nil); err != nil {
+		return fmt.Errorf("listing nodes in Kubernetes: %w", err)
+	}
+	return nil
+}
+
+func onNode(request *rest.Request, name string) *rest.Request {
+	return request.AbsPath(coreAPI).Resource("nodes").Name(name)
+}
+
+// DeleteNode removes the Node object. One that is absent is not an error.
+func (c *Client) DeleteNode(ctx context.Context, name string) error {
+	if err := c.do(ctx, onNode(c.rest.Delete(), name), nil); err != nil && !isGone(err) {
+		return fmt.Errorf("deleting Node %s: %w", name, err)
+	}
+	return nil
+}
+
+func summarize(node *corev1.Node) Node {
+	summary := Node{
+		Node: workloads.Node{
+			Name: node.Name, Labels: node.Labels, Taints: node.Spec.Taints,
+			Capacity: workloads.ResourcesOf(node.Status.Capacity), Allocatable: workloads.ResourcesOf(node.Status.Allocatable),
+			Ready: readyCondition(node).Status == corev1.ConditionTrue, Cordoned: node.Spec.Unschedulable,
+		},
+		ProviderID:   node.Spec.ProviderID,
+		ReadySince:   readyCondition(node).LastTransitionTime.Time,
+		CordonedByUs: metav1.HasAnnotation(node.ObjectMeta, cordonMark) || metav1.HasAnnotation(node.ObjectMeta, exclusionMark),
+		ShieldedByUs: isShielded(node) && metav1.HasAnnotation(node.ObjectMeta, shieldMark),
+	}
+	if json.Unmarshal([]byte(node.Annotations[expectedMark]), &summary.Expected) != nil {
+		summary.Expected = nil
+	}
+	return summary
+}
+
+func readyCondition(node *corev1.Node) corev1.NodeCondition {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition
+		}
+	}
+	return corev1.NodeCondition{Status: corev1.ConditionUnknown}
+}

@@ -1,0 +1,106 @@
+// Package workloads holds the rules that keep pods up while Nodes are replaced: where pods fit, which
+// disruption budgets never give way, and when evicted workloads are back. It does no I/O.
+package workloads
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+)
+
+// Cluster is a snapshot of what the rules need to know.
+type Cluster struct {
+	Nodes []Node
+	// Pods leaves out those that have finished.
+	Pods    []*Pod
+	Budgets []Budget
+	// Volumes holds the bound volumes by their claim. A claim that is missing puts no limit on its pod.
+	Volumes map[Claim]Volume
+	// Surging holds the one-replica Deployments that start a new pod before they stop the old one.
+	Surging map[Workload]bool
+}
+
+// Claim names a PersistentVolumeClaim.
+type Claim struct{ Namespace, Name string }
+
+// Volume is a PersistentVolume.
+type Volume struct {
+	Name string
+	// Affinity is nil for a volume that can be used anywhere.
+	Affinity *corev1.NodeSelector
+	// Shared is set if pods on several Nodes can use it at once.
+	Shared bool
+}
+
+// VolumeOf also returns the claim that the volume is bound to, which is empty if there is none.
+func VolumeOf(volume *corev1.PersistentVolume) (Claim, Volume) {
+	var claim Claim
+	if ref := volume.Spec.ClaimRef; ref != nil && volume.Status.Phase != corev1.VolumeReleased {
+		claim = Claim{Namespace: ref.Namespace, Name: ref.Name}
+	}
+	modes := volume.Spec.AccessModes
+	lean := Volume{Name: volume.Name, Shared: slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany)}
+	if volume.Spec.NodeAffinity != nil {
+		lean.Affinity = volume.Spec.NodeAffinity.Required
+	}
+	return claim, lean
+}
+
+// Budget is a PodDisruptionBudget.
+type Budget struct {
+	Namespace, Name string
+	Selector        labels.Selector
+	// Expected is how many pods it should cover, Desired is how many must stay ready, and Allowed is how many may go now.
+	Expected, Desired, Allowed int
+}
+
+// BudgetOf keeps what the rules need of a budget.
+func BudgetOf(budget *policyv1.PodDisruptionBudget) Budget {
+	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+	if err != nil {
+		selector = labels.Nothing() // as in the eviction API
+	}
+	status := budget.Status
+	return Budget{
+		Namespace: budget.Namespace, Name: budget.Name, Selector: selector,
+		Expected: int(status.ExpectedPods), Desired: int(status.DesiredHealthy), Allowed: int(status.DisruptionsAllowed),
+	}
+}
+
+// BudgetsOf returns the budgets that cover a pod.
+func (c *Cluster) BudgetsOf(pod *Pod) []Budget {
+	var covering []Budget
+	for _, budget := range c.Budgets {
+		if budget.Namespace == pod.Namespace && budget.Selector.Matches(labels.Set(pod.Labels)) {
+			covering = append(covering, budget)
+		}
+	}
+	return covering
+}
+
+// Names is a set of Node names.
+type Names map[string]bool
+
+// Evictable returns the pods that a drain of the Nodes would evict.
+func (c *Cluster) Evictable(nodes Names) []*Pod {
+	return pick.Where(c.Pods, func(pod *Pod) bool { return nodes[pod.Node] && !pod.Terminating() && !pod.BelongsToNode() })
+}
+
+// moving returns the pods of the Nodes that will need room somewhere else.
+func (c *Cluster) moving(nodes Names) []*Pod {
+	return pick.Where(c.Evictable(nodes), func(pod *Pod) bool { return !pod.Bare() })
+}
+
+// Node returns a Node by its name, or nil.
+func (c *Cluster) Node(name string) *Node {
+	i := slices.IndexFunc(c.Nodes, func(node Node) bool { return node.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return &c.Nodes[i]
+}

@@ -1,0 +1,62 @@
+package workloads
+
+import (
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Daemon is a DaemonSet.
+type Daemon struct {
+	Workload
+	// Template is the pod that it runs.
+	Template *Pod
+}
+
+// DaemonOf keeps what the rules need of a DaemonSet.
+func DaemonOf(set *appsv1.DaemonSet) Daemon {
+	return Daemon{
+		Workload: Workload{Kind: DaemonSet, Namespace: set.Namespace, Name: set.Name},
+		Template: PodOf(&corev1.Pod{Spec: set.Spec.Template.Spec}),
+	}
+}
+
+// AwaitedDaemon says which DaemonSet pod a new Node still waits for. It is empty if there is none.
+// pods are those of the Node. daemons may be missing, and then only the pods that exist are waited for.
+func AwaitedDaemon(node Node, pods []*Pod, daemons []Daemon, excused map[Workload]bool) string {
+	for _, pod := range pods {
+		if pod.Workload.Kind == DaemonSet && !pod.Ready && !pod.Terminating() && !excused[pod.Workload] {
+			return fmt.Sprintf("the pod of %s on Node %s is not ready (%s)", pod.Workload, node.Name, pod.Trouble)
+		}
+	}
+	target := newHost(node, nil).node
+	for _, daemon := range daemons {
+		runs := slices.ContainsFunc(pods, func(pod *Pod) bool { return pod.Workload == daemon.Workload && pod.Ready })
+		if !runs && !excused[daemon.Workload] && new(Cluster).barredBy(daemon.Template, target) == Passes {
+			return fmt.Sprintf("%s has no pod on Node %s", daemon.Workload, node.Name)
+		}
+	}
+	return ""
+}
+
+// BrokenDaemons returns the DaemonSets that say nothing about a new machine, because they do not work on the old Nodes either.
+func (c *Cluster) BrokenDaemons(old Names, daemons []Daemon) map[Workload]bool {
+	broken, works := map[Workload]bool{}, map[Workload]bool{}
+	for _, pod := range c.Pods {
+		if pod.Workload.Kind == DaemonSet && old[pod.Node] {
+			works[pod.Workload] = works[pod.Workload] || pod.Ready
+			broken[pod.Workload] = !works[pod.Workload]
+		}
+	}
+	for _, node := range c.Nodes {
+		target := newHost(node, nil).node
+		for _, daemon := range daemons {
+			if old[node.Name] && !works[daemon.Workload] && c.barredBy(daemon.Template, target) == Passes {
+				broken[daemon.Workload] = true
+			}
+		}
+	}
+	return broken
+}

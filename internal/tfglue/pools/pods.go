@@ -1,0 +1,39 @@
+package pools
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+)
+
+// previewPods warns of what an update will do to pods. A plan that moves no member, and changes no label or taint, asks nothing.
+func (r *Resource[P, Live, S]) previewPods(ctx context.Context, p *Planner, cloud Cloud[P, Live, S], change Change[P, S], state tfsdk.State) {
+	plan := kubenodes.Plan{Count: p.count + p.growth, Replaced: p.Rolled().Outdated, Removed: max(-p.growth, 0)}
+	changed := changedArguments(p.resp.Plan.Raw, state)
+	mayRelabel := false
+	for name, value := range changed {
+		if slices.Contains([]string{"labels", "taints", "tags"}, name) {
+			mayRelabel = true
+		}
+		// Terraform plans again during the apply, when all is known.
+		if !value.IsFullyKnown() && slices.Contains([]string{"labels", "taints", "tags", "kubernetes", "rollout"}, name) {
+			return
+		}
+	}
+	known := p.connected && !p.machines.Unknown && p.plan.SizeKnown(ctx)
+	if !known || p.replaces || len(p.errors()) > 0 || plan.Replaced+plan.Removed == 0 && !mayRelabel {
+		return
+	}
+	change.Warn = func(warning problem.Problem) { p.Report(warning) }
+	driver, err := cloud.Driver(ctx, change)
+	if err != nil || driver.Job().Kubernetes == nil {
+		return // the apply reports the error
+	}
+	job := driver.Job()
+	plan.Goal, plan.Members = job.Goal, driver.Members
+	p.Report(job.Kubernetes.Preview(ctx, &r.Readings, plan)...)
+}
