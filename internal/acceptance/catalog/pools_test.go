@@ -3,6 +3,7 @@ package catalog_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
@@ -63,6 +64,13 @@ func TestPoolSpecsUnderEachKindOfRoute(t *testing.T) {
 
 			web, _ := w.Kapsule.Pool("web")
 			maxPods := map[string]string{"catalog": "null", "autoscaler": "110"}[test.source]
+			lastLabels := `"tier":"web"}`
+			if test.source == "autoscaler" {
+				hostname := ("scw-simulated-web-" + strings.ReplaceAll(web.ID, "-", ""))[:46]
+				lastLabels = `"kubernetes.io/arch":"amd64","kubernetes.io/hostname":"` + hostname + `","kubernetes.io/os":"linux",` +
+					`"node.kubernetes.io/instance-type":"PRO2-XXS","tier":"web",` +
+					`"topology.kubernetes.io/region":"fr-par","topology.kubernetes.io/zone":"fr-par-1"}`
+			}
 			expect(t, w, kapsulePools, map[string]any{
 				"all.pools.#": 3, "scaled.pools.#": 2, "scaled.pools.0.name": "gpu",
 				"all.pools.0.name": "fixed", "all.pools.0.autoscaling": false, "all.pools.0.specs.max_pods": 50,
@@ -74,7 +82,7 @@ func TestPoolSpecsUnderEachKindOfRoute(t *testing.T) {
 				"all.pools.2.specs.source": test.source, "all.pools.2.specs.hourly_price": "0.0561", "all.pools.2.specs.max_pods": maxPods,
 				"all.pools.2.specs.capacity":    `{"cpu":2,"local_storage":20000000000,"memory":8589934592}`,
 				"all.pools.2.specs.allocatable": test.allocatable, "all.pools.2.specs.gpu": 0, "all.pools.2.specs.gpu_label": "null",
-				"all.pools.2.specs.labels": `{"example.com/disk":"fast","k8s.scaleway.com/pool":"` + web.ID + `","k8s.scaleway.com/pool-name":"web","k8s.scaleway.com/team":"shop","tier":"web"}`,
+				"all.pools.2.specs.labels": `{"example.com/disk":"fast","k8s.scaleway.com/pool":"` + web.ID + `","k8s.scaleway.com/pool-name":"web","k8s.scaleway.com/team":"shop",` + lastLabels,
 			})
 			expect(t, w, scaleUpPlan, map[string]any{
 				"big.choice": "null", "big.options.1.left_over.0.reason": "too_large", "cpu.options.1.fits": false,

@@ -50,6 +50,14 @@ func (c *Catalog) Lookup(zone, name string) (Type, bool) {
 	return Type{}, false
 }
 
+// Hardware is Lookup for a machine that already runs, whose type may have been withdrawn since. It needs the lock.
+func (c *Catalog) Hardware(zone, name string) Type {
+	if t := c.find(zone, name); t != nil {
+		return *t
+	}
+	return Type{}
+}
+
 // Types lists what the zone sells, by name. It is for products, and needs the lock.
 func (c *Catalog) Types(zone string) []Type {
 	return slices.DeleteFunc(slices.Clone(c.zone(zone)), func(t Type) bool { return t.withdrawn })

@@ -51,6 +51,14 @@ type Type struct {
 	unpriced     bool
 }
 
+// KubernetesArch is the type's architecture as the label kubernetes.io/arch spells it.
+func (t Type) KubernetesArch() string {
+	if t.Arch == "arm64" {
+		return "arm64"
+	}
+	return "amd64"
+}
+
 // table holds figures that Scaleway published in July and August 2026.
 //
 //go:embed types.csv

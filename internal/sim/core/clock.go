@@ -30,6 +30,9 @@ func newClock(o Options) clock {
 // Now is the simulated time. Inside a transition it is the time at which that was due.
 func (k *clock) Now() time.Time { return k.now }
 
+// WallTime is how long d of simulated time takes at the clock's speed. It ignores Step.
+func (k *clock) WallTime(d time.Duration) time.Duration { return time.Duration(float64(d) / k.speed) }
+
 // Stamp is Now in microseconds, made strictly increasing so that creation dates give an order.
 func (k *clock) Stamp() time.Time {
 	stamp := k.now.Truncate(time.Microsecond)

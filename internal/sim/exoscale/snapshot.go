@@ -31,6 +31,9 @@ type Instance struct {
 	// Spec and Version are what its pool gave new members when it was made.
 	Spec    Spec   `json:"spec"`
 	Version string `json:"version,omitempty"`
+	// Zone and Hardware are what its kubelet would report.
+	Zone     string       `json:"-"`
+	Hardware InstanceType `json:"-"`
 }
 
 // Snapshot is a consistent copy of the product's state, each list oldest first. It never lags.
@@ -62,6 +65,7 @@ func (e *Exoscale) Snapshot() Snapshot {
 		s.Instances = append(s.Instances, Instance{
 			ID: i.id, Name: i.name, ProviderID: "exoscale://" + i.id, PoolID: i.pool.id, Type: i.kind.Name(),
 			State: i.state, PublicIP: i.publicIP, CreatedAt: i.createdAt, Spec: i.spec.clone(), Version: i.version,
+			Zone: e.zone, Hardware: *e.typeByID(i.kind.ID),
 		})
 	}
 	return s

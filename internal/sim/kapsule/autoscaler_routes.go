@@ -2,6 +2,7 @@ package kapsule
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -19,6 +20,7 @@ const (
 	ReservedStorage    = 2 * catalog.GB
 
 	defaultMaxPods = 110
+	gpuLabel       = "k8s.scw.cloud/gpu"
 )
 
 func (k *Kapsule) autoscalerRoute(generation core.Routes, h core.Handler) core.Handler {
@@ -51,8 +53,11 @@ type template struct {
 
 // specs leaves out the labels and taints that tags give: whether the real routes have them is unknown.
 // They show once ConvertTags has made them native.
-func (k *Kapsule) specs(p *pool, gpuLabel string) (tpl template, capacity resources, allocatable *resources) {
-	tpl = template{Price: "0", Labels: dictionary(p.Labels), Taints: map[string]string{}}
+func (k *Kapsule) specs(p *pool, gpuKey string) (tpl template, capacity resources, allocatable *resources) {
+	tpl = template{Price: "0", Labels: k.standardLabels(p), Taints: map[string]string{}}
+	// The autoscaler names its template Node after this label.
+	tpl.Labels["kubernetes.io/hostname"] = nodeName(p.cluster.Name, p.Name, p.ID)
+	maps.Copy(tpl.Labels, p.Labels)
 	tpl.Labels["k8s.scaleway.com/pool"], tpl.Labels["k8s.scaleway.com/pool-name"] = p.ID, p.Name
 	for _, t := range p.Taints {
 		tpl.Taints[t.Key] = strings.TrimPrefix(t.Value+":"+t.Effect, ":")
@@ -63,12 +68,9 @@ func (k *Kapsule) specs(p *pool, gpuLabel string) (tpl template, capacity resour
 	}
 	tpl.Price = t.HourlyPrice
 	if t.GPUs > 0 {
-		tpl.Labels[gpuLabel] = "true"
+		tpl.Labels[gpuKey] = "true"
 	}
-	capacity = resources{CPU: t.CPUs, Memory: t.RAM, Storage: p.RootVolumeSize, Pods: defaultMaxPods, GPUs: t.GPUs}
-	if pods, err := strconv.ParseUint(p.KubeletArgs["maxPods"], 10, 16); err == nil {
-		capacity.Pods = pods
-	}
+	capacity = resources{CPU: t.CPUs, Memory: t.RAM, Storage: p.RootVolumeSize, Pods: p.maxPods(), GPUs: t.GPUs}
 	free := capacity
 	free.Memory, free.Storage = free.Memory-ReservedMemory, free.Storage-ReservedStorage
 	if k.world.Modes.AutoscalerCPU == core.Millicores {
@@ -80,21 +82,41 @@ func (k *Kapsule) specs(p *pool, gpuLabel string) (tpl template, capacity resour
 	return tpl, capacity, &free
 }
 
-func (k *Kapsule) listAutoscalerPools(r *core.Request, c *cluster) (any, error) {
-	type flat struct {
-		Pool
-		// These two hide the pool's fields of the same names.
-		Labels      map[string]string `json:"labels"`
-		Taints      map[string]string `json:"taints"`
-		Price       json.Number       `json:"node_price_per_hour"`
-		Capacity    resources         `json:"capacity"`
-		Allocatable *resources        `json:"allocatable,omitempty"`
+func (p *pool) maxPods() uint64 {
+	pods, err := strconv.ParseUint(p.KubeletArgs["maxPods"], 10, 16)
+	if err != nil {
+		return defaultMaxPods
 	}
+	return pods
+}
+
+// autoscalerPool is a pool as the new routes show it.
+type autoscalerPool struct {
+	Pool
+	// These two hide the pool's fields of the same names.
+	Labels      map[string]string `json:"labels"`
+	Taints      map[string]string `json:"taints"`
+	Price       json.Number       `json:"node_price_per_hour"`
+	Capacity    resources         `json:"capacity"`
+	Allocatable *resources        `json:"allocatable,omitempty"`
+}
+
+func (k *Kapsule) showToAutoscaler(p *pool) autoscalerPool {
+	tpl, capacity, allocatable := k.specs(p, gpuLabel)
+	return autoscalerPool{p.view(), tpl.Labels, tpl.Taints, tpl.Price, capacity, allocatable}
+}
+
+func (k *Kapsule) listAutoscalerPools(r *core.Request, c *cluster) (any, error) {
 	r.ResponseHeader.Set("Cache-Control", "max-age=60")
-	return listPoolsAs(k, r, c, func(p *pool) flat {
-		tpl, capacity, allocatable := k.specs(p, "k8s.scw.cloud/gpu")
-		return flat{p.view(), tpl.Labels, tpl.Taints, tpl.Price, capacity, allocatable}
-	})
+	return listPoolsAs(k, r, c, k.showToAutoscaler)
+}
+
+// resizeForAutoscaler answers in the form of the list, since the autoscaler reads both into one type.
+func (k *Kapsule) resizeForAutoscaler(r *core.Request, p *pool) (any, error) {
+	if _, err := k.changePool(k.updatePool)(r); err != nil {
+		return nil, err
+	}
+	return k.showToAutoscaler(p), nil
 }
 
 func (k *Kapsule) listOldAutoscalerPools(r *core.Request, c *cluster) (any, error) {

@@ -252,29 +252,6 @@ type file struct {
 	Content     []byte `json:"content"`
 }
 
-// kubeconfig names a host under .invalid, so that using it can reach nobody.
-func kubeconfig(_ *core.Request, c *cluster) (any, error) {
-	const format = `apiVersion: v1
-kind: Config
-current-context: admin@%[1]s
-clusters:
-- name: %[1]s
-  cluster:
-    server: https://%[1]s.kubepool.invalid:6443
-    certificate-authority-data: c2ltdWxhdGVk
-contexts:
-- name: admin@%[1]s
-  context:
-    cluster: %[1]s
-    user: admin
-users:
-- name: admin
-  user:
-    token: simulated
-`
-	return file{"kubeconfig", "application/octet-stream", fmt.Appendf(nil, format, c.ID)}, nil
-}
-
 func text(s *string) string {
 	if s == nil {
 		return ""

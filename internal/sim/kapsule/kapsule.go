@@ -84,6 +84,9 @@ type Kapsule struct {
 	drainTime      time.Duration
 	autoscaler     Autoscaler
 	requests       int
+	tagsConverted  bool
+	kubeconfig     []byte
+	realDrains     RealDrains
 }
 
 // New adds Kapsule and its starting cluster to the cloud.
@@ -120,7 +123,7 @@ func (k *Kapsule) route() {
 		"PATCH /clusters/{id}":                  k.onCluster(k.updateCluster),
 		"DELETE /clusters/{id}":                 k.onCluster(k.deleteCluster),
 		"POST /clusters/{id}/upgrade":           k.onCluster(k.upgradeCluster),
-		"GET /clusters/{id}/kubeconfig":         k.onCluster(kubeconfig),
+		"GET /clusters/{id}/kubeconfig":         k.onCluster(k.getKubeconfig),
 		"GET /clusters/{id}/available-types":    k.onCluster(availableTypes),
 		"GET /clusters/{id}/available-versions": k.onCluster(k.availableVersions),
 
@@ -145,7 +148,7 @@ func (k *Kapsule) route() {
 		"GET /clusters/{id}/pools-autoscaler": k.autoscalerRoute(core.RoutesOld, k.onCluster(k.listOldAutoscalerPools)),
 		"GET /autoscaler/clusters/{id}/pools": k.autoscalerRoute(core.RoutesNew, k.onCluster(k.listAutoscalerPools)),
 		"GET /autoscaler/clusters/{id}/nodes": k.autoscalerRoute(core.RoutesNew, k.onCluster(k.listNodes)),
-		"PATCH /autoscaler/pools/{id}":        k.autoscalerRoute(core.RoutesNew, k.changePool(k.updatePool)),
+		"PATCH /autoscaler/pools/{id}":        k.autoscalerRoute(core.RoutesNew, k.onPool(k.resizeForAutoscaler)),
 		"DELETE /autoscaler/nodes/{id}":       k.autoscalerRoute(core.RoutesNew, k.changeNode(k.deleteNode)),
 	} {
 		k.cloud.Handle(strings.Replace(pattern, " ", " /k8s/v1/regions/{region}", 1), h)

@@ -49,6 +49,8 @@ type node struct {
 	// removal indexes its record, once it is leaving.
 	removal  int
 	draining bool
+	// evicting is true while it waits for FinishDrain.
+	evicting bool
 }
 
 // Reason is why a node was removed.
@@ -180,16 +182,22 @@ func (k *Kapsule) startRemoval(n *node, reason Reason) {
 		Status: n.Status, Reason: reason, Drained: n.draining, Time: k.world.Now(),
 	})
 	k.setStatus(n, StatusDeleting, n.ErrorMessage)
+	if k.needsRealDrain(n, reason) {
+		n.evicting = true
+		return
+	}
 	var drain time.Duration
 	if n.draining {
 		drain = min(k.drainTime, n.pool.gracePeriod())
 	}
-	k.world.After(drain, func() {
-		n.draining = false
-		k.world.After(nodeDeleteTime, func() {
-			k.removeNode(n)
-			k.reconcile(n.pool)
-		})
+	k.world.After(drain, func() { k.deleteDrained(n) })
+}
+
+func (k *Kapsule) deleteDrained(n *node) {
+	n.draining = false
+	k.world.After(nodeDeleteTime, func() {
+		k.removeNode(n)
+		k.reconcile(n.pool)
 	})
 }
 

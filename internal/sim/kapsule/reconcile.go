@@ -171,7 +171,16 @@ func (k *Kapsule) startPoolDeletion(p *pool, reason Reason) {
 	for _, n := range p.staying() {
 		k.startRemoval(n, reason)
 	}
-	k.world.After(wait, func() { k.removePool(p) })
+	k.world.After(wait, func() { k.removePoolOnceDrained(p) })
+}
+
+// removePoolOnceDrained puts the removal off for as long as a real drain runs on one of the pool's nodes.
+func (k *Kapsule) removePoolOnceDrained(p *pool) {
+	if slices.ContainsFunc(p.members, func(n *node) bool { return n.evicting }) {
+		k.world.After(nodeDeleteTime, func() { k.removePoolOnceDrained(p) })
+		return
+	}
+	k.removePool(p)
 }
 
 func (k *Kapsule) removePool(p *pool) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
@@ -16,7 +15,7 @@ func (k *Kapsule) giveServer(n *node) {
 	high, low := k.addresses/250%256, k.addresses%250+2
 	s := &core.ManagedServer{
 		ID: w.NewID(), Name: n.Name, Zone: p.Zone, ProjectID: p.cluster.ProjectID, CreatedAt: w.Stamp(),
-		Type:             strings.ReplaceAll(strings.ToUpper(p.NodeType), "_", "-"),
+		Type:             p.serverType(),
 		PlacementGroupID: text(p.PlacementGroupID),
 		RootVolumeID:     w.NewID(), RootVolumeType: "sbs_volume", RootVolumeSize: p.RootVolumeSize,
 		PrivateNetworkID: cmp.Or(p.PrivateNetworkID, text(p.cluster.PrivateNetworkID)),
@@ -37,11 +36,14 @@ func (k *Kapsule) giveServer(n *node) {
 }
 
 // serverTags includes the pool's own tags, which is how a search for servers by tag can find nodes.
-func (n *node) serverTags() []string {
+func (n *node) serverTags() []string { return n.kapsuleTags(n.pool.Tags) }
+
+// kapsuleTags puts the tags that Kapsule gives every server around the pool's own.
+func (n *node) kapsuleTags(poolTags []string) []string {
 	p := n.pool
 	return slices.Concat(
 		[]string{"kapsule=" + p.ClusterID, "pool=" + p.ID, "pool-name=" + p.Name, "runtime=" + containerd, "managed=true"},
-		p.Tags, []string{"node=" + n.ID})
+		poolTags, []string{"node=" + n.ID})
 }
 
 func (k *Kapsule) servers() []core.ManagedServer {

@@ -26,6 +26,7 @@ var tagSeparators = regexp.MustCompile(`[ :=]+`)
 // Tags that a pool gets afterwards set no labels or taints.
 func (k *Kapsule) ConvertTags() {
 	defer k.cloud.Lock()()
+	k.tagsConverted = true
 	for _, p := range k.pools.All() {
 		k.convertTags(p)
 	}
@@ -61,6 +62,23 @@ func (k *Kapsule) convertTags(p *pool) {
 	slices.SortStableFunc(taints, func(a, b Taint) int { return strings.Compare(a.Key, b.Key) })
 	p.Tags, p.Labels, p.Taints = remaining, labels, taints
 	p.UpdatedAt = k.world.Stamp()
+}
+
+// ReadTags returns the labels and taints that Scaleway's cloud controller manager makes of a server's tags.
+func ReadTags(tags []string) (map[string]string, []Taint) {
+	labels := map[string]string{}
+	var taints []Taint
+	for _, tag := range tags {
+		taint, isTaint := taintOf(tag)
+		key, value, isLabel := labelOf(tag)
+		switch {
+		case isTaint:
+			taints = withTaint(taints, taint)
+		case isLabel:
+			labels[key] = value
+		}
+	}
+	return labels, taints
 }
 
 // withTaint adds a taint in place of any with the same key and effect.

@@ -1,0 +1,20 @@
+package kapsule_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
+)
+
+func TestTheKubeconfigIsRefusedUntilThereIsOne(t *testing.T) {
+	f := start(t, core.Modes{})
+	refusal := f.do(http.MethodGet, cluster+"/kubeconfig", "")
+	f.is("status", refusal.Code, http.StatusForbidden)
+	f.is("is permissions_denied", strings.Contains(refusal.Body.String(), "permissions_denied"), true)
+
+	f.Kapsule.SetKubeconfig([]byte("abc"))
+	answer := f.do(http.MethodGet, cluster+"/kubeconfig", "")
+	f.is("answer", answer.Body.String(), `{"name":"kubeconfig","content_type":"application/octet-stream","content":"YWJj"}`)
+}
