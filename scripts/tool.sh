@@ -70,6 +70,16 @@ download_kubernetes() {
   rm -rf "$1/../envtest"
 }
 
+# setup-envtest has no scheduler or controller manager. Kubernetes publishes them for Linux only.
+download_kubernetes_component() {
+  [ "$(go env GOHOSTOS)" = linux ] || fail "Cannot install $component on this system. Put it on PATH."
+  local url
+  url="https://dl.k8s.io/release/v$kubernetes_version/bin/linux/$(go env GOHOSTARCH)/$component"
+  curl --fail --silent --show-error --location --output "$1/$component" "$url"
+  echo "$(curl --fail --silent --show-error --location "$url.sha256")  $1/$component" | sha256sum --check --quiet
+  chmod +x "$1/$component"
+}
+
 build_golangci_lint() {
   GOBIN=$1 go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
 }
@@ -112,7 +122,14 @@ kube-apiserver | etcd)
   if [ "$1" = etcd ]; then use_from_path etcd 3.4 4.0; else use_from_path kube-apiserver 1.30 2.0; fi
   use_pinned "$1" "kubernetes-$kubernetes_version" download_kubernetes "kubernetes-server=$kubernetes_version" "etcd=$etcd_version"
   ;;
+kube-scheduler | kube-controller-manager)
+  component=$1
+  # conda-forge's package of kube-apiserver holds these two as well.
+  PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH:$root/.tools/kubernetes-$kubernetes_version/bin
+  use_from_path "$1" 1.30 2.0
+  use_pinned "$1" "$1-$kubernetes_version" download_kubernetes_component "kubernetes-server=$kubernetes_version"
+  ;;
 *)
-  fail "usage: $0 terraform|terraform-oldest|tofu|golangci-lint|jq|kube-apiserver|etcd"
+  fail "usage: $0 terraform|terraform-oldest|tofu|golangci-lint|jq|kube-apiserver|etcd|kube-scheduler|kube-controller-manager"
   ;;
 esac

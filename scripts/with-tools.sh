@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs a command with the named tools (see tool.sh) first on PATH, shielded
-# from the user's own Terraform settings. "kubernetes" is kube-apiserver and etcd.
+# from the user's own Terraform settings. "kubernetes" is etcd, kube-apiserver,
+# kube-scheduler and kube-controller-manager.
 #
 #   scripts/with-tools.sh terraform kubernetes -- go test ./...
 set -euo pipefail
@@ -15,7 +16,7 @@ for name in ${!TF_CLI_ARGS*}; do unset "$name"; done
 # from may hold an unsuitable version of another tool.
 link() {
   local program
-  program=$("$root/scripts/tool.sh" "$1")
+  program=$("$root/scripts/tool.sh" "$1") || return
   linked="$root/.tools/path/$2/$(basename "$program")"
   mkdir -p "$(dirname "$linked")"
   [ "$linked" -ef "$program" ] || ln -sf "$program" "$linked"
@@ -35,6 +36,9 @@ while [ "${1?usage: $0 TOOL... -- COMMAND...}" != -- ]; do
   kubernetes)
     link etcd kubernetes
     link kube-apiserver kubernetes
+    for component in kube-scheduler kube-controller-manager; do
+      link "$component" kubernetes || echo "Without $component, the tests that schedule pods skip, or fail if CI=true." >&2
+    done
     export KUBEBUILDER_ASSETS="$root/.tools/path/kubernetes"
     ;;
   *)

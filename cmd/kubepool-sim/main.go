@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kubelets"
 )
 
 // maxSpeed keeps simulated dates within four-digit years for a month of running.
@@ -31,14 +32,21 @@ func main() {
 	}
 }
 
-func parse(args []string, stderr io.Writer) (listen string, o sim.Options, err error) {
+// options are what the flags set.
+type options struct {
+	sim.Options
+	listen, kubeconfig string
+}
+
+func parse(args []string, stderr io.Writer) (o options, err error) {
 	flags := flag.NewFlagSet("kubepool-sim", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	flags.StringVar(&listen, "listen", "127.0.0.1:0", "`address` to listen on; port 0 picks a free one")
+	flags.StringVar(&o.listen, "listen", "127.0.0.1:0", "`address` to listen on; port 0 picks a free one")
 	flags.Float64Var(&o.Speed, "speed", 100, "divides every transition time; 1 is real time")
 	flags.DurationVar(&o.Latency, "latency", 0, "added to every API request")
 	flags.DurationVar(&o.Step, "step", 0, "move the clock by this much per request, instead of with wall time")
 	flags.Uint64Var(&o.Seed, "seed", 0, "seed of IDs and random choices")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "join the simulated machines to the test cluster in this `file`")
 	flags.Func("mode", "set a mode, as `name=value`; may be repeated", func(s string) error {
 		name, value, _ := strings.Cut(s, "=")
 		return o.Modes.Set(name, value)
@@ -54,20 +62,27 @@ func parse(args []string, stderr io.Writer) (listen string, o sim.Options, err e
 	default:
 		err = fmt.Errorf("--speed must be above 0 and at most %d", maxSpeed)
 	}
-	return listen, o, err
+	return o, err
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	listen, options, err := parse(args, stderr)
+	o, err := parse(args, stderr)
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", o.listen)
 	if err != nil {
 		return err
 	}
-	cloud := sim.New(options)
+	cloud := sim.New(o.Options)
 	defer cloud.Close()
+	if o.kubeconfig != "" {
+		joined, err := join(ctx, cloud, o.kubeconfig, stderr)
+		if err != nil {
+			return errors.Join(fmt.Errorf("--kubeconfig: %w", err), listener.Close())
+		}
+		defer joined.Stop()
+	}
 	server := &http.Server{Handler: cloud, ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 
@@ -78,4 +93,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 	return nil
+}
+
+func join(ctx context.Context, cloud *sim.Sim, path string, stderr io.Writer) (*kubelets.Kubelets, error) {
+	kubeconfig, err := kubelets.ReadKubeconfig(path)
+	if err != nil {
+		return nil, err
+	}
+	return kubelets.Join(ctx, cloud, kubeconfig, func(err error) { fmt.Fprintln(stderr, "kubepool-sim:", err) })
 }

@@ -46,8 +46,15 @@ func TestBadArguments(t *testing.T) {
 		"--speed 0": "--speed", "--speed NaN": "--speed", "--latency -1s": "--latency",
 		"--mode bounds=x": "refuse, clamp, ignore", "serve": "unexpected argument",
 	} {
-		if _, _, err := parse(strings.Fields(args), io.Discard); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parse(strings.Fields(args), io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: error = %v, want one with %q", args, err, want)
 		}
+	}
+}
+
+func TestAMissingKubeconfigStopsTheStart(t *testing.T) {
+	err := run(t.Context(), []string{"--kubeconfig", t.TempDir() + "/absent"}, io.Discard, io.Discard)
+	if err == nil || !strings.Contains(err.Error(), "--kubeconfig") {
+		t.Errorf("error = %v, want one that names the flag", err)
 	}
 }

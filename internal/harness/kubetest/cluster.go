@@ -75,17 +75,21 @@ func (s *Server) Cluster(t testing.TB) *Cluster {
 	c.Host = front.URL
 	c.CACertificate = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))
 
-	kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: c.Host, CertificateAuthorityData: []byte(c.CACertificate)}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"test": {Token: c.Token}},
-		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test"}},
-		CurrentContext: "test",
-	})
+	kubeconfig, err := writeKubeconfig(c.Host, []byte(c.CACertificate), c.Token)
 	if err != nil {
 		t.Fatalf("writing a kubeconfig: %v", err)
 	}
 	c.Kubeconfig = string(kubeconfig)
 	return c
+}
+
+func writeKubeconfig(host string, certificate []byte, token string) ([]byte, error) {
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: host, CertificateAuthorityData: certificate}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"test": {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test"}},
+		CurrentContext: "test",
+	})
 }
 
 // removeObjects frees the test's Node names for later tests, with no pods bound to them.

@@ -1,5 +1,6 @@
-// Package kubetest gives tests a real kube-apiserver and etcd on loopback. No
-// controller or kubelet runs: the test plays their parts through a Cluster.
+// Package kubetest gives tests a real Kubernetes control plane on loopback, in two sizes.
+// ControlPlanes has the scheduler and the controllers too, and is for tests of what happens to pods.
+// A Server is only kube-apiserver and etcd: the test plays the other parts through a Cluster.
 //
 //	var kube kubetest.Server
 //
@@ -23,6 +24,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -40,6 +42,9 @@ const patience = 2 * time.Minute
 // Server is one control plane, which a package's tests share. The zero value
 // is ready, and starts when a test first asks for a Cluster.
 type Server struct {
+	// full adds RBAC, the scheduler and the controller manager.
+	full bool
+
 	once      sync.Once
 	err       error
 	dir       string
@@ -60,38 +65,49 @@ func (s *Server) Stop() {
 	s.processes, s.dir = nil, ""
 }
 
-func requirePrograms(t testing.TB) (etcd, apiserver string) {
-	t.Helper()
-	etcd, etcdErr := findProgram("etcd")
-	apiserver, apiserverErr := findProgram("kube-apiserver")
-	if err := errors.Join(etcdErr, apiserverErr); err != nil {
-		report := t.Skipf
-		if os.Getenv("CI") == "true" {
-			report = t.Fatalf
-		}
-		report("run `make test`, or put kube-apiserver and etcd in KUBEBUILDER_ASSETS or on PATH: %v", err)
+// programs lists what a light or a full Server runs.
+func programs(full bool) []string {
+	if full {
+		return []string{"etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager"}
 	}
-	return etcd, apiserver
+	return []string{"etcd", "kube-apiserver"}
+}
+
+func requirePrograms(t testing.TB, full bool) {
+	t.Helper()
+	for _, name := range programs(full) {
+		if _, err := findProgram(name); err != nil {
+			report := t.Skipf
+			if os.Getenv("CI") == "true" {
+				report = t.Fatalf
+			}
+			report("run `make test`, or put %s in KUBEBUILDER_ASSETS or on PATH: %v", strings.Join(programs(full), ", "), err)
+		}
+	}
 }
 
 func (s *Server) ensureStarted(t testing.TB) {
 	t.Helper()
-	etcd, apiserver := requirePrograms(t)
-	s.once.Do(func() {
-		// Another process can take a port between our choosing it and the server binding it.
-		for range 3 {
-			if s.err = s.start(etcd, apiserver); s.err == nil {
-				return
-			}
-			s.Stop()
-			if !errors.Is(s.err, errExited) {
-				return
-			}
-		}
-	})
+	requirePrograms(t, s.full)
+	s.once.Do(func() { s.err = s.startWithRetries() })
 	if s.err != nil {
 		t.Fatalf("starting Kubernetes: %v", s.err)
 	}
+}
+
+// startWithRetries allows for another process taking a port between our choosing it and the server binding it.
+func (s *Server) startWithRetries() (err error) {
+	for range 3 {
+		err = s.start()
+		if err == nil {
+			return nil
+		}
+		s.Stop()
+		if !errors.Is(err, errExited) {
+			break
+		}
+	}
+	return err
 }
 
 func findProgram(name string) (string, error) {
@@ -103,7 +119,7 @@ func findProgram(name string) (string, error) {
 	return exec.LookPath(name)
 }
 
-func (s *Server) start(etcd, apiserver string) (err error) {
+func (s *Server) start() (err error) {
 	if s.dir, err = os.MkdirTemp("", "kubetest"); err != nil {
 		return err
 	}
@@ -117,23 +133,25 @@ func (s *Server) start(etcd, apiserver string) (err error) {
 		return err
 	}
 	etcdURL, peerURL := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1]
-	for _, command := range [][]string{{
-		etcd, "--data-dir=etcd-data", "--unsafe-no-fsync",
+	disabledPlugins, authorization := "ServiceAccount,TaintNodesByCondition", "AlwaysAllow"
+	if s.full {
+		// Volumes get no finalizers, so that wiping the cluster need not wait for them.
+		disabledPlugins, authorization = "ServiceAccount,StorageObjectInUseProtection", "RBAC"
+	}
+	err = s.run([]string{
+		"etcd", "--data-dir=etcd-data", "--unsafe-no-fsync",
 		"--listen-client-urls=" + etcdURL, "--advertise-client-urls=" + etcdURL,
 		"--listen-peer-urls=" + peerURL, "--initial-advertise-peer-urls=" + peerURL, "--initial-cluster=default=" + peerURL,
-	}, {
-		apiserver, "--etcd-servers=" + etcdURL,
+	}, []string{
+		"kube-apiserver", "--etcd-servers=" + etcdURL,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + ports[2],
 		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=tokens.csv",
 		"--service-account-issuer=kubetest", "--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
 		"--service-cluster-ip-range=10.0.0.0/24", "--endpoint-reconciler-type=none",
-		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition", "--enable-priority-and-fairness=false",
-	}} {
-		p, err := startProcess(s.dir, command)
-		if err != nil {
-			return err
-		}
-		s.processes = append(s.processes, p)
+		"--disable-admission-plugins=" + disabledPlugins, "--authorization-mode=" + authorization, "--enable-priority-and-fairness=false",
+	})
+	if err != nil {
+		return err
 	}
 
 	s.config = &rest.Config{
@@ -143,7 +161,29 @@ func (s *Server) start(etcd, apiserver string) (err error) {
 	if s.client, err = kubernetes.NewForConfig(s.config); err != nil {
 		return err
 	}
-	return s.awaitReady()
+	err = s.await(func(ctx context.Context) error {
+		return s.client.CoreV1().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+	})
+	if err != nil || !s.full {
+		return err
+	}
+	return s.startControllers()
+}
+
+// run starts commands, each of which begins with the name of a program.
+func (s *Server) run(commands ...[]string) error {
+	for _, command := range commands {
+		path, err := findProgram(command[0])
+		if err != nil {
+			return err
+		}
+		p, err := startProcess(s.dir, append([]string{path}, command[1:]...))
+		if err != nil {
+			return err
+		}
+		s.processes = append(s.processes, p)
+	}
+	return nil
 }
 
 func (s *Server) writeCredentials(token string) (certificate []byte, err error) {
@@ -166,7 +206,8 @@ func (s *Server) writeCredentials(token string) (certificate []byte, err error) 
 	return certificate, nil
 }
 
-func (s *Server) awaitReady() error {
+// await repeats check until it passes, and gives up if a program exits.
+func (s *Server) await(check func(context.Context) error) error {
 	var notReady error
 	err := wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
 		for _, p := range s.processes {
@@ -174,7 +215,7 @@ func (s *Server) awaitReady() error {
 				return false, err
 			}
 		}
-		notReady = s.client.CoreV1().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+		notReady = check(ctx)
 		return notReady == nil, nil
 	})
 	return errors.Join(err, notReady)
