@@ -15,6 +15,8 @@ type Config struct {
 	Machine Machine
 	// Customized changes the machine in a way that members do not show, such as their user data.
 	Customized bool
+	// Broken replaces Customized with a change under which, on a Bed, Nodes are Ready but their pods never are.
+	Broken bool
 	// Size holds the arguments that set the count, such as Fixed or Autoscaled return.
 	Size string
 	// Rollout holds the arguments inside `rollout`, separated by commas.
@@ -44,6 +46,18 @@ func (c Config) On(machine Machine) Config {
 	return c
 }
 
+// Customize returns the same configuration with a harmless change that replaces the members.
+func (c Config) Customize() Config {
+	c.Customized = true
+	return c
+}
+
+// Break returns the same configuration with Broken set.
+func (c Config) Break() Config {
+	c.Broken = true
+	return c
+}
+
 // Sized returns the same configuration with other arguments for the count.
 func (c Config) Sized(size string) Config {
 	c.Size = size
@@ -64,7 +78,9 @@ func (k *Kind) Write(c Config) string {
 	name := cmp.Or(c.Name, DefaultName)
 	machine := fmt.Sprintf("%s = %q", k.typeArgument, k.Type(c.Machine))
 	lines := []string{k.required, fmt.Sprintf("name = %q", name), machine, c.Size, c.Extra}
-	if c.Customized {
+	if c.Broken {
+		lines = append(lines, k.breakage)
+	} else if c.Customized {
 		lines = append(lines, k.customization)
 	}
 	var rollout []string

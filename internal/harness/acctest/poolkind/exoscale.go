@@ -16,7 +16,9 @@ var exoscaleTypes = [3]string{"standard.small", "standard.medium", "standard.lar
 var SKS = &Kind{
 	Name: "sks", Resource: "kubepool_exoscale_sks_nodepool", Noun: "node", Zone: exoscale.Zone, BootFailure: "failed",
 	customization: `kubelet_image_gc = { high_threshold = 70 }`,
-	required:      fmt.Sprintf("cluster_id = %q", exoscale.ClusterID), typeArgument: "instance_type", types: exoscaleTypes,
+	breakage:      `kubelet_image_gc = { high_threshold = ` + brokenThreshold + ` }`,
+	FourCPUs:      Large, TwoCPUs: Medium,
+	required: fmt.Sprintf("cluster_id = %q", exoscale.ClusterID), typeArgument: "instance_type", types: exoscaleTypes,
 	newCloud: func(w *acctest.Workspace, k *Kind) Cloud { return exoscaleCloud{w, k, exoscale.ClusterID} },
 }
 
@@ -24,7 +26,9 @@ var SKS = &Kind{
 var InstancePool = &Kind{
 	Name: "instance_pool", Resource: "kubepool_exoscale_instance_pool", Noun: "instance", Zone: exoscale.Zone, BootFailure: "failed",
 	customization: `user_data = "#cloud-config"`,
-	required:      fmt.Sprintf("template_id = %q", exoscale.UbuntuTemplateID), typeArgument: "instance_type", types: exoscaleTypes,
+	breakage:      `user_data = "` + brokenUserData + `"`,
+	FourCPUs:      Large, TwoCPUs: Medium,
+	required: fmt.Sprintf("template_id = %q", exoscale.UbuntuTemplateID), typeArgument: "instance_type", types: exoscaleTypes,
 	newCloud: func(w *acctest.Workspace, k *Kind) Cloud { return exoscaleCloud{w, k, ""} },
 }
 

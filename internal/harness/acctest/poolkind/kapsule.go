@@ -16,7 +16,9 @@ var scalewayTypes = [3]string{"PRO2-XXS", "PRO2-XS", "PRO2-S"}
 var Kapsule = &Kind{
 	Name: "kapsule", Resource: "kubepool_kapsule_pool", Noun: "node", Zone: "fr-par-1", BootFailure: "no kernel",
 	customization: `user_data = { cloud-init = "#cloud-config" }`,
-	required:      fmt.Sprintf("cluster_id = %q", kapsule.ClusterID), typeArgument: "node_type", types: scalewayTypes,
+	breakage:      `user_data = { cloud-init = "` + brokenUserData + `" }`,
+	FourCPUs:      Medium, TwoCPUs: Small,
+	required: fmt.Sprintf("cluster_id = %q", kapsule.ClusterID), typeArgument: "node_type", types: scalewayTypes,
 	newCloud: func(w *acctest.Workspace, k *Kind) Cloud { return kapsuleCloud{w, k} },
 }
 

@@ -25,14 +25,18 @@ type Kind struct {
 	Zone string
 	// BootFailure is what the provider reports of a member that Fails to boot.
 	BootFailure string
+	// FourCPUs holds four pods of 900m, and TwoCPUs holds two.
+	FourCPUs, TwoCPUs Machine
 
 	// required holds the arguments that the resource needs besides its name and its type.
 	required     string
 	typeArgument string
 	// customization is the argument that Config.Customized adds.
 	customization string
-	types         [3]string
-	newCloud      func(*acctest.Workspace, *Kind) Cloud
+	// breakage is the argument that Config.Broken adds.
+	breakage string
+	types    [3]string
+	newCloud func(*acctest.Workspace, *Kind) Cloud
 }
 
 // Machine is one of three machine types that every kind offers.

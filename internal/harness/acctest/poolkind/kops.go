@@ -13,7 +13,9 @@ import (
 var Kops = &Kind{
 	Name: "kops", Resource: "kubepool_kops_instance_group", Noun: "server", Zone: "fr-par-1", BootFailure: "went back to stopped",
 	customization: `user_data = "#cloud-config"`,
-	required:      "cluster_name = \"prod\"\nimage = \"ubuntu_noble\"", typeArgument: "node_type", types: scalewayTypes,
+	breakage:      `user_data = "` + brokenUserData + `"`,
+	FourCPUs:      Medium, TwoCPUs: Small,
+	required: "cluster_name = \"prod\"\nimage = \"ubuntu_noble\"", typeArgument: "node_type", types: scalewayTypes,
 	newCloud: func(w *acctest.Workspace, k *Kind) Cloud { return kopsCloud{w, k} },
 }
 
