@@ -51,7 +51,8 @@ func TestEditsOfAPoolReachItsNodesAndSpareOtherMarks(t *testing.T) {
 func TestStartupTaintsAreLifted(t *testing.T) {
 	f := start(t, 1)
 	f.configure(`{"startup_taint_time": "1h"}`)
-	f.call(http.StatusOK, http.MethodPut, "/pools/"+f.pool.ID+"/set-startup-taints", `{"startup_taints": [{"key": "a", "effect": "NoSchedule"}]}`)
+	const taints = `{"startup_taints": [{"key": "a", "effect": "NoSchedule"}]}`
+	f.call(http.StatusOK, http.MethodPut, "/pools/"+f.pool.ID+"/set-startup-taints", taints)
 	f.must(f.cloud.Kapsule.Resize("web", 2))
 	f.WaitForNodes(2)
 	machines := f.cloud.Kapsule.Nodes("")
