@@ -54,6 +54,8 @@ func (r *recorder) note(phase string) error {
 	return nil
 }
 
+func (r *recorder) Members(context.Context) ([]scaling.Member, error) { return r.pool.Members, nil }
+
 func (r *recorder) Job() Job                                 { return r.job }
 func (r *recorder) Check(context.Context) (Situation, error) { return r.pool, r.note("check") }
 func (r *recorder) Configure(context.Context) error          { return r.note("configure") }

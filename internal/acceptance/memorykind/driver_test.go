@@ -53,6 +53,11 @@ func (d *driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	return lifecycle.Situation{Observation: seen}, err
 }
 
+func (d *driver) Members(ctx context.Context) ([]scaling.Member, error) {
+	seen, err := d.Observe(ctx)
+	return seen.Members, err
+}
+
 func (d *driver) Announcement(context.Context) (lifecycle.Announcement, error) {
 	if p := d.pools[d.name]; p != nil {
 		return lifecycle.Announcement{Newest: p.marks.Run}, nil

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/util/retry"
@@ -26,7 +27,9 @@ func (c *Cluster) AddNode(name, providerID string, ready bool) {
 	_, err := c.Client.CoreV1().Nodes().Create(c.ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       corev1.NodeSpec{ProviderID: providerID},
-		Status:     corev1.NodeStatus{Conditions: readyConditions(status, time.Now())},
+		Status: corev1.NodeStatus{
+			Conditions: readyConditions(status, time.Now()), Capacity: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")},
+		},
 	}, metav1.CreateOptions{})
 	if c.ok(err) {
 		c.mu.Lock()
@@ -207,7 +210,7 @@ func (c *Cluster) SetBudget(name string, allowed int32) {
 		}
 		budget.Status = policyv1.PodDisruptionBudgetStatus{
 			ObservedGeneration: budget.Generation, DisruptionsAllowed: allowed,
-			DesiredHealthy: 1, CurrentHealthy: 1 + allowed, ExpectedPods: 1 + allowed,
+			DesiredHealthy: 1, CurrentHealthy: 1 + allowed, ExpectedPods: 2 + allowed, // one more is on its way
 		}
 		_, err = budgets.UpdateStatus(c.ctx, budget, metav1.UpdateOptions{})
 		return err

@@ -48,7 +48,7 @@ func TestDrainChoosesPods(t *testing.T) {
 	f.AddPod(f.node+"-other", "elsewhere")
 
 	var log bytes.Buffer
-	must(t, f.client.Drain(tflogtest.RootLogger(t.Context(), &log), f.node, ample))
+	must(t, f.client.Drain(tflogtest.RootLogger(t.Context(), &log), f.node, within(ample)))
 
 	equal(t, []kubetest.Event{
 		{Kind: kubetest.Cordoned, Name: f.node},
@@ -58,6 +58,76 @@ func TestDrainChoosesPods(t *testing.T) {
 	equal(t, []string{"elsewhere"}, f.Pods(f.node+"-other"))
 	if want := `"@level":"info","@message":"Draining Node ` + f.node + ", pods left: 3"; !strings.Contains(log.String(), want) {
 		t.Errorf("the log lacks %s:\n%s", want, &log)
+	}
+}
+
+func TestThePodOfADeletedDaemonSetIsEvicted(t *testing.T) {
+	f := setUp(t)
+	f.AddDaemonSetPod(f.node, "orphan")
+	must(t, f.Client.AppsV1().DaemonSets(f.Namespace).Delete(t.Context(), "orphan", metav1.DeleteOptions{}))
+
+	must(t, f.client.Drain(t.Context(), f.node, within(ample)))
+	equal(t, nil, f.Pods(f.node))
+}
+
+func TestCriticalPodsGoOnceTheOthersHaveGone(t *testing.T) {
+	f := setUp(t)
+	f.HoldEvictedPods()
+	f.AddPod(f.node, "a-dns", func(pod *corev1.Pod) { pod.Spec.PriorityClassName = "system-cluster-critical" })
+	f.AddPod(f.node, "web")
+	f.onRound(4, func() {
+		equal(t, []kubetest.Event{{Kind: kubetest.Evicted, Name: "web"}}, f.Events()[1:])
+		f.FinishPod("web")
+	})
+
+	done := f.startDrain(t.Context())
+	f.WaitFor(kubetest.Evicted, "a-dns")
+	f.FinishPod("a-dns")
+	must(t, <-done)
+	equal(t, nil, f.Pods(f.node))
+}
+
+func TestAProtectedPodIsWaitedForUntilTheLastCall(t *testing.T) {
+	f := setUp(t)
+	f.SetBudget("quorum", 0)
+	f.AddPod(f.node, "db", kubetest.InBudget("quorum"))
+	f.AddPod(f.node, "render", func(pod *corev1.Pod) { pod.Annotations = map[string]string{"karpenter.sh/do-not-disrupt": "true"} })
+	ctx, cancel := context.WithCancel(t.Context())
+	f.onRound(3, cancel)
+	wantError(t, f.client.Drain(ctx, f.node, within(ample)), "render: asks not to be evicted, with the annotation karpenter.sh/do-not-disrupt")
+	equal(t, []string{"db", "render"}, f.Pods(f.node))
+
+	must(t, f.client.Drain(t.Context(), f.node, kubeapi.DrainOptions{Timeout: ample, LastCall: true}))
+	equal(t, []string{"db"}, f.Pods(f.node))
+}
+
+func TestAnUnreadyPodDoesNotWaitForItsBudget(t *testing.T) {
+	for name, mayDelete := range map[string]bool{"it is deleted": true, "without that verb it is left behind": false} {
+		t.Run(name, func(t *testing.T) {
+			f := setUp(t)
+			f.SetBudget("first", 1)
+			f.SetBudget("second", 1)
+			f.AddPod(f.node, "crashing", kubetest.InBudget("first"), kubetest.InBudget("second"), func(pod *corev1.Pod) {
+				pod.Status.Conditions, pod.Spec.TerminationGracePeriodSeconds = nil, new(int64(0))
+			})
+			var wantLeft []string
+			var skipped, wantSkipped []kubeapi.Verb
+			if !mayDelete {
+				wantLeft, wantSkipped = []string{"crashing"}, []kubeapi.Verb{kubeapi.DeletePods}
+				f.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+					if r.Method == http.MethodDelete {
+						http.Error(w, "no right to delete", http.StatusForbidden)
+						return
+					}
+					next.ServeHTTP(w, r)
+				})
+			}
+
+			options := kubeapi.DrainOptions{Timeout: ample, Skipped: func(verb kubeapi.Verb) { skipped = append(skipped, verb) }}
+			must(t, f.client.Drain(t.Context(), f.node, options))
+			equal(t, wantLeft, f.Pods(f.node))
+			equal(t, wantSkipped, skipped)
+		})
 	}
 }
 
@@ -91,7 +161,7 @@ func TestTimeoutNamesPodsAndBudgets(t *testing.T) {
 	// On a busy machine, a short timeout can pass before every pod has been tried.
 	var err error
 	for timeout := 200 * time.Millisecond; timeout < ample; timeout *= 2 {
-		if err = f.client.Drain(t.Context(), f.node, timeout); err == nil || strings.Contains(err.Error(), "slow: still terminating") {
+		if err = f.client.Drain(t.Context(), f.node, within(timeout)); err == nil || strings.Contains(err.Error(), "slow: still terminating") {
 			break
 		}
 	}
@@ -164,7 +234,7 @@ func TestTerminatingPods(t *testing.T) {
 				left = nil
 			}
 
-			must(t, f.client.Drain(t.Context(), f.node, ample))
+			must(t, f.client.Drain(t.Context(), f.node, within(ample)))
 			equal(t, left, f.Pods(f.node))
 			equal(t, []kubetest.Event{{Kind: kubetest.Cordoned, Name: f.node}, {Kind: kubetest.Evicted, Name: "app"}}, f.Events())
 		})
@@ -185,7 +255,7 @@ func TestEvictionSparesANewPodOfTheSameName(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 
-	must(t, f.client.Drain(t.Context(), f.node, ample))
+	must(t, f.client.Drain(t.Context(), f.node, within(ample)))
 	equal(t, []string{"db-0"}, f.Pods(f.node+"-other"))
 }
 
@@ -200,7 +270,7 @@ func TestPodsThatArriveDuringADrain(t *testing.T) {
 		f.AddPod(f.node, "tolerant-2", tolerant)
 	})
 
-	must(t, f.client.Drain(t.Context(), f.node, ample))
+	must(t, f.client.Drain(t.Context(), f.node, within(ample)))
 	equal(t, []string{"tolerant-2"}, f.Pods(f.node))
 }
 
@@ -215,7 +285,7 @@ func TestForbiddenEvictionFailsAtOnce(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 
-	err := f.client.Drain(t.Context(), f.node, ample)
+	err := f.client.Drain(t.Context(), f.node, within(ample))
 	wantError(t, err, "evicting pod "+f.Namespace+"/app", "no right to evict")
 }
 
@@ -223,6 +293,6 @@ func TestNotFoundFromAProxyIsNotADrainedNode(t *testing.T) {
 	f := setUp(t)
 	f.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })
 
-	wantError(t, f.client.Drain(t.Context(), f.node, ample), "draining Node "+f.node)
+	wantError(t, f.client.Drain(t.Context(), f.node, within(ample)), "draining Node "+f.node)
 	wantError(t, f.client.DeleteNode(t.Context(), f.node), "deleting Node "+f.node)
 }

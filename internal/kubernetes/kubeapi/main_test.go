@@ -49,9 +49,13 @@ func connect(t *testing.T, config kubeapi.Config) *kubeapi.Client {
 	return client
 }
 
+func within(timeout time.Duration) kubeapi.DrainOptions {
+	return kubeapi.DrainOptions{Timeout: timeout}
+}
+
 func (f fixture) startDrain(ctx context.Context) <-chan error {
 	done := make(chan error, 1)
-	go func() { done <- f.client.Drain(ctx, f.node, ample) }()
+	go func() { done <- f.client.Drain(ctx, f.node, within(ample)) }()
 	return done
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 )
 
 const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
@@ -20,7 +21,9 @@ const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 func TestNodesReportsReadiness(t *testing.T) {
 	f := setUp(t)
 	since := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
-	want := kubeapi.Node{Name: f.node, ProviderID: "scaleway://instance/fr-par-1/" + f.node, ReadySince: since}
+	want := f.seen(t)
+	equal(t, "scaleway://instance/fr-par-1/"+f.node, want.ProviderID)
+	want.Ready, want.ReadySince = false, since
 	for _, status := range []corev1.ConditionStatus{corev1.ConditionFalse, corev1.ConditionUnknown} {
 		f.SetReady(f.node, status, since)
 		equal(t, want, f.seen(t))
@@ -75,10 +78,42 @@ func TestAnotherRunUndoesOurMarks(t *testing.T) {
 	equal(t, "true", f.Node(f.node).Annotations[scaleDownDisabled])
 
 	later := connect(t, kubeapi.Config{ConfigRaw: f.Kubeconfig})
-	must(t, later.Uncordon(t.Context(), f.node))
+	must(t, later.Reopen(t.Context(), f.node))
 	must(t, later.Unshield(t.Context(), f.node))
 	equal(t, nil, f.Node(f.node).Annotations)
 	equal(t, []kubetest.Event{{Kind: kubetest.Cordoned, Name: f.node}, {Kind: kubetest.Uncordoned, Name: f.node}}, f.Events())
+}
+
+func TestReopenUndoesOnlyOurTaintAndOurLabel(t *testing.T) {
+	for name, labels := range map[string]map[string]string{"a worker": nil, "a control plane": {corev1.LabelNodeExcludeBalancers: ""}} {
+		t.Run(name, func(t *testing.T) {
+			f := setUp(t)
+			own := []corev1.Taint{{Key: "dedicated", Value: "db", Effect: corev1.TaintEffectNoSchedule}}
+			f.EditNode(f.node, func(node *corev1.Node) { node.Labels, node.Spec.Taints = labels, own })
+
+			must(t, f.client.MarkOutdated(t.Context(), f.node))
+			must(t, f.client.Withdraw(t.Context(), f.node))
+			_, excluded := f.seen(t).Labels[corev1.LabelNodeExcludeBalancers]
+			equal(t, []bool{true, true, true}, []bool{excluded, f.seen(t).Outdated(), f.seen(t).Cordoned})
+
+			must(t, f.client.Reopen(t.Context(), f.node))
+			node := f.Node(f.node)
+			equal(t, corev1.NodeSpec{ProviderID: node.Spec.ProviderID, Taints: own}, node.Spec)
+			equal(t, labels, node.Labels)
+			equal(t, nil, node.Annotations)
+		})
+	}
+}
+
+func TestWhatTheGateWaitsForIsAStoredFormat(t *testing.T) {
+	f := setUp(t)
+	expected := []workloads.Expectation{{Workload: workloads.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"}, Ready: 16}}
+	must(t, f.client.ExpectPods(t.Context(), f.node, expected))
+	equal(t, map[string]string{"kubepool-expected": `[{"kind":"Deployment","namespace":"shop","name":"web","ready":16}]`}, f.Node(f.node).Annotations)
+	equal(t, expected, f.seen(t).Expected)
+
+	must(t, f.client.ExpectPods(t.Context(), f.node, nil))
+	equal(t, nil, f.Node(f.node).Annotations)
 }
 
 func TestAnOperatorsCordonStays(t *testing.T) {
@@ -94,7 +129,7 @@ func TestAnOperatorsCordonStays(t *testing.T) {
 
 	must(t, f.client.Cordon(t.Context(), f.node))
 	equal(t, false, f.seen(t).CordonedByUs)
-	must(t, f.client.Uncordon(t.Context(), f.node))
+	must(t, f.client.Reopen(t.Context(), f.node))
 	equal(t, true, f.seen(t).Cordoned)
 }
 
@@ -120,9 +155,9 @@ func TestADeletedNodeNeedsNothing(t *testing.T) {
 
 	must(t, f.client.DeleteNode(ctx, f.node))
 	must(t, f.client.Cordon(ctx, f.node))
-	must(t, f.client.Uncordon(ctx, f.node))
+	must(t, f.client.Reopen(ctx, f.node))
 	must(t, f.client.Shield(ctx, f.node))
 	must(t, f.client.Unshield(ctx, f.node))
-	must(t, f.client.Drain(ctx, f.node, ample))
+	must(t, f.client.Drain(ctx, f.node, within(ample)))
 	equal(t, []kubetest.Event{{Kind: kubetest.NodeDeleted, Name: f.node}}, f.Events())
 }

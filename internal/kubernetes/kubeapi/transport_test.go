@@ -93,7 +93,7 @@ func TestEveryRequestSurvivesATransientFault(t *testing.T) {
 				next.ServeHTTP(w, r)
 			})
 
-			must(t, f.client.Drain(t.Context(), f.node, ample))
+			must(t, f.client.Drain(t.Context(), f.node, within(ample)))
 			equal(t, true, f.seen(t).CordonedByUs)
 			must(t, f.client.DeleteNode(t.Context(), f.node))
 			equal(t, []kubetest.Event{
@@ -125,7 +125,7 @@ func TestGivingUpOnAHangingServerNamesTheLastFailure(t *testing.T) {
 	})
 
 	var logged bytes.Buffer
-	err := connect(t, config).Drain(tflogtest.RootLogger(ctx, &logged), "node", ample)
+	err := connect(t, config).Drain(tflogtest.RootLogger(ctx, &logged), "node", within(ample))
 	wantError(t, err, "502 Bad Gateway")
 	equal(t, true, errors.Is(err, context.Canceled))
 	wantNoSecret(t, err.Error()+logged.String())

@@ -66,11 +66,19 @@ func setUp(t *testing.T) fixture {
 	return f
 }
 
+func (f fixture) setPatience(patience time.Duration) {
+	cluster := f.pool.cluster
+	cluster.patience = patience
+	if cluster.client != nil {
+		cluster.client = cluster.client.WithPatience(patience)
+	}
+}
+
 func (f fixture) setDown(down bool) {
-	f.pool.cluster.patience = maxPatience
+	f.setPatience(maxPatience)
 	f.Intercept(nil)
 	if down {
-		f.pool.cluster.patience = 50 * time.Millisecond
+		f.setPatience(50 * time.Millisecond)
 		f.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		})
@@ -102,11 +110,11 @@ func TestAnOutageDuringARolloutIsToleratedUntilTheReadyTimeout(t *testing.T) {
 	if got := f.observe(t, f.next)[0]; got.State != scaling.Pending || !strings.Contains(got.Detail, "cannot be reached") {
 		t.Errorf("during the outage: %+v", got)
 	}
-	if err := f.pool.Remove(t.Context(), []scaling.Member{f.next}); !errors.Is(err, ErrUnreachable) || f.cloud.removed != 1 {
+	if err := f.pool.Remove(t.Context(), []scaling.Member{f.next}); !errors.Is(err, kubeapi.ErrUnreachable) || f.cloud.removed != 1 {
 		t.Errorf("a removal during the outage returned %v, and %d members have been removed", err, f.cloud.removed)
 	}
 	f.pool.cluster.silentSince = time.Now().Add(-time.Hour)
-	if _, err := f.pool.Observe(t.Context()); !errors.Is(err, ErrUnreachable) {
+	if _, err := f.pool.Observe(t.Context()); !errors.Is(err, kubeapi.ErrUnreachable) {
 		t.Errorf("a long outage returned %v", err)
 	}
 

@@ -1,11 +1,10 @@
-package kapsule
+package scaleway
 
 import (
 	"errors"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
 func FuzzTagsGiveOnlyWhatKubernetesAccepts(f *testing.F) {
@@ -16,7 +15,7 @@ func FuzzTagsGiveOnlyWhatKubernetesAccepts(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, tag string) {
-		labels, taints := scaleway.FromTags([]string{tag})
+		labels, taints := FromTags([]string{tag})
 		var err error
 		for key, value := range labels {
 			err = errors.Join(err, kubemeta.CheckKey(key), kubemeta.CheckValue(value))
@@ -53,7 +52,7 @@ func TestTagGrammar(t *testing.T) {
 		"taint=foo=bar:Sometimes":           "",
 	} {
 		got := ""
-		labels, taints := scaleway.FromTags([]string{tag})
+		labels, taints := FromTags([]string{tag})
 		for key, value := range labels {
 			got += key + "=" + value
 		}
