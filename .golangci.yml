@@ -53,10 +53,10 @@ linters:
     #   provider
     #   resources, datasources, functions, actions
     #   tfglue
-    #   the systems: kapsule, kops, exoscale, drain and all that is not named here
+    #   the systems: kapsule, kops, exoscale, kubeapi and all that is not named here
     #   the engine: lifecycle, rollout
     #   cloudapi
-    #   the rules: scaling, ownership, kubemeta, problem, pick
+    #   the rules: scaling, ownership, kubemeta, workloads, problem, pick
     depguard:
       rules:
         no-sdkv2:
@@ -141,7 +141,7 @@ linters:
         rules:
           list-mode: lax
           files:
-            - "**/internal/{scaling,ownership,kubernetes/kubemeta,problem,pick}/**"
+            - "**/internal/{scaling,ownership,kubernetes/kubemeta,kubernetes/workloads,problem,pick}/**"
             - "!$test"
           allow:
             - github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta

@@ -64,7 +64,7 @@ type Job struct {
 	Kubernetes *kubenodes.Cluster
 }
 
-func (j Job) cloudDrains() bool { return j.Kubernetes == nil || j.Kubernetes.CloudDrains }
+func (j Job) cloudDrains() bool { return j.Kubernetes != nil && j.Kubernetes.CloudDrains }
 
 // Situation is a pool as an operation finds it.
 type Situation struct {
@@ -244,7 +244,7 @@ func drainAll[Live any](ctx context.Context, driver Driver[Live], run *run) erro
 	if situation.Unmanaged || len(situation.Members) == 0 {
 		return nil
 	}
-	if !job.cloudDrains() {
+	if job.Kubernetes != nil && !job.cloudDrains() {
 		available, err := job.Kubernetes.Available(ctx)
 		if err != nil {
 			return err
