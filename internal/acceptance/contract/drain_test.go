@@ -39,7 +39,7 @@ func TestARolloutAndADestroyDrainEveryMember(t *testing.T) {
 		p.expectDestroyLeavesNothing()
 		acctest.Equal(t, "pods evicted by the rollout and the destroy", k.evictions(), 10)
 		k.expectTidy()
-	}, drainsThroughKubernetes)
+	})
 }
 
 func TestAResumedRolloutStopsAtTheWrongCluster(t *testing.T) {
@@ -63,7 +63,7 @@ func TestAResumedRolloutStopsAtTheWrongCluster(t *testing.T) {
 		acctest.Equal(t, "members", p.members(), healthy)
 		acctest.Equal(t, "changes to the other cluster", stranger.Events(), nil)
 		result.ExpectError("wrong Kubernetes cluster")
-	}, drainsThroughKubernetes)
+	}, cannotDrainWithoutKubernetes)
 }
 
 func TestDrainOnDestroyFailsWithoutKubernetes(t *testing.T) {
@@ -71,5 +71,5 @@ func TestDrainOnDestroyFailsWithoutKubernetes(t *testing.T) {
 		p.configure(config{UsesKubernetes: true, Extra: "drain_on_destroy = true"}).Apply()
 		p.TryDestroy().ExpectError("drain_on_destroy needs Kubernetes")
 		p.expectSettled(1, small)
-	}, drainsThroughKubernetes)
+	}, cannotDrainWithoutKubernetes)
 }

@@ -10,7 +10,7 @@ import (
 type trait int
 
 const (
-	drainsThroughKubernetes trait = iota
+	cannotDrainWithoutKubernetes trait = iota
 	keepsOutdatedMembers
 	listsMembers
 	autoscalesFromZero
@@ -27,8 +27,8 @@ var exceptions = []struct {
 	why   string
 }{
 	{
-		drainsThroughKubernetes, []*poolkind.Kind{poolkind.Kapsule},
-		"Kapsule drains its nodes and reports their readiness by itself, so the provider never contacts Kubernetes.",
+		cannotDrainWithoutKubernetes, []*poolkind.Kind{poolkind.Kapsule},
+		"Kapsule drains by itself where there is no access, or where the provider's access leads to another cluster.",
 	},
 	{
 		keepsOutdatedMembers, []*poolkind.Kind{poolkind.Kapsule},

@@ -9,6 +9,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
 // Machine is a running simulated machine.
@@ -30,7 +31,7 @@ type Kubelets struct {
 	onJoin   func(Machine)
 }
 
-// RunKubelets registers a Node for each running Scaleway server and Exoscale instance,
+// RunKubelets registers a Node for each running Scaleway server, Kapsule node and Exoscale instance,
 // whenever the code under test lists Nodes. A machine joins once; when it stops or
 // goes, its Node stays and is no longer Ready.
 //
@@ -97,6 +98,11 @@ func (k *Kubelets) running() []Machine {
 	for _, s := range k.cloud.Instance.Servers() {
 		if s.State == instance.Running {
 			machines = append(machines, Machine{ID: s.ID, Name: s.Name, Type: s.Type, ProviderID: s.ProviderID(), Node: k.NodeOf(s.ID)})
+		}
+	}
+	for _, n := range k.cloud.Kapsule.Nodes("") {
+		if n.Status == kapsule.StatusReady {
+			machines = append(machines, Machine{ID: n.ID, Name: n.Name, Type: n.NodeType, ProviderID: n.ProviderID, Node: k.NodeOf(n.ID)})
 		}
 	}
 	for _, i := range k.cloud.Exoscale.Instances("") {

@@ -1,0 +1,66 @@
+package contract_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/sweep"
+)
+
+// drainedPools makes the workspaces of a sweep. In each, removing a member while its pod runs fails the test.
+type drainedPools struct {
+	kind     *poolkind.Kind
+	clusters sync.Map
+}
+
+func (d *drainedPools) newWorkspace(t *testing.T) *acctest.Workspace {
+	p := newPool(t, d.kind)
+	d.clusters.Store(p.Workspace, p.joinCluster())
+	return p.Workspace
+}
+
+func (d *drainedPools) cluster(w *acctest.Workspace) cluster {
+	stored, _ := d.clusters.Load(w)
+	return stored.(cluster)
+}
+
+// describe includes whatever a run may have left on the Nodes.
+func (d *drainedPools) describe(w *acctest.Workspace) string {
+	c := d.cluster(w)
+	lines := c.pool.cloud.Marks()
+	for _, machine := range c.Sync() {
+		node := c.Node(machine.Node)
+		lines = append(lines, fmt.Sprint(machine.Type, node.Spec.Unschedulable, node.Spec.Taints, node.Labels, node.Annotations))
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "\n")
+}
+
+func (d *drainedPools) limits(floor, ceiling int) func(*acctest.Workspace) error {
+	return func(w *acctest.Workspace) error {
+		p := d.cluster(w).pool
+		if ready, all := len(p.ready()), len(p.members()); ready < floor || all > ceiling {
+			return fmt.Errorf("%d ready of %d members, outside %d to %d", ready, all, floor, ceiling)
+		}
+		return nil
+	}
+}
+
+func TestSweepRolloutsWithRealDrains(t *testing.T) {
+	var scenarios []sweep.Scenario
+	for _, kind := range poolkind.All {
+		pools := &drainedPools{kind: kind}
+		c := config{Size: autoscaled(2, 4), UsesKubernetes: true}
+		scenarios = append(scenarios, sweep.Scenario{
+			Name: kind.Name, New: pools.newWorkspace, Before: kind.Write(c), After: kind.Write(c.On(medium)),
+			Drift:      func(w *acctest.Workspace) { pools.cluster(w).Sync() },
+			Revertible: true, Describe: pools.describe, Limits: pools.limits(2, 3), Sample: 2,
+		})
+	}
+	sweep.Run(t, scenarios...)
+}
