@@ -45,6 +45,8 @@ type cluster struct {
 	changes int
 	// upgradesUnderWay tells an upgrade from a change of settings, since both show as updating.
 	upgradesUnderWay int
+	// acl is nil until SetAllowedRanges replaces the default rule.
+	acl []aclRule
 }
 
 type createClusterRequest struct {

@@ -15,6 +15,9 @@ func (k *Kapsule) routeControls() {
 		versionBody struct {
 			Version string `json:"version"`
 		}
+		rangesBody struct {
+			Ranges []string `json:"ranges"`
+		}
 		busyBody struct {
 			For core.Duration `json:"for"`
 		}
@@ -30,6 +33,7 @@ func (k *Kapsule) routeControls() {
 	core.Action(k.cloud, "DELETE /_sim/kapsule/clusters/{id}", func(id string, _ core.NoBody) error { return k.DeleteCluster(id) })
 	core.Action(k.cloud, "POST /_sim/kapsule/clusters/{id}/version", func(id string, b versionBody) error { return k.SetClusterVersion(id, b.Version) })
 	core.Action(k.cloud, "POST /_sim/kapsule/clusters/{id}/status", func(id string, b statusBody) error { return k.SetClusterStatus(id, b.Status) })
+	core.Action(k.cloud, "PUT /_sim/kapsule/clusters/{id}/acls", func(id string, b rangesBody) error { return k.SetAllowedRanges(id, b.Ranges...) })
 	core.Action(k.cloud, "DELETE /_sim/kapsule/pools/{id}", func(id string, _ core.NoBody) error { return k.DeletePool(id) })
 	core.SizeAction(k.cloud, "POST /_sim/kapsule/pools/{id}/autoscale", k.Autoscale)
 	core.SizeAction(k.cloud, "POST /_sim/kapsule/pools/{id}/resize", k.Resize)

@@ -124,6 +124,7 @@ func (k *Kapsule) route() {
 		"DELETE /clusters/{id}":                 k.onCluster(k.deleteCluster),
 		"POST /clusters/{id}/upgrade":           k.onCluster(k.upgradeCluster),
 		"GET /clusters/{id}/kubeconfig":         k.onCluster(k.getKubeconfig),
+		"GET /clusters/{id}/acls":               k.onCluster(listACLRules),
 		"GET /clusters/{id}/available-types":    k.onCluster(availableTypes),
 		"GET /clusters/{id}/available-versions": k.onCluster(k.availableVersions),
 

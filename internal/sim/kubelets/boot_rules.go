@@ -23,6 +23,9 @@ type BootRule struct {
 	DaemonSets bool `json:"daemon_sets"`
 	// Reason is why the containers are waiting. It defaults to CrashLoopBackOff.
 	Reason string `json:"reason"`
+	// Taint is the key of a NoSchedule taint that the Nodes have, as kubelet's --register-with-taints
+	// would give them. A rule that has one leaves the pods alone.
+	Taint string `json:"taint"`
 }
 
 // AddBootRule applies to the pods that already run, too.
@@ -45,11 +48,22 @@ func (k *Kubelets) failureOf(kubelet *kubelet, pod *corev1.Pod) string {
 		return crashLoop
 	}
 	for _, rule := range k.rules {
-		if rule.matches(kubelet) && (rule.DaemonSets || !staysOnNode(pod)) {
+		if rule.Taint == "" && rule.matches(kubelet) && (rule.DaemonSets || !staysOnNode(pod)) {
 			return cmp.Or(rule.Reason, crashLoop)
 		}
 	}
 	return ""
+}
+
+// bootTaints returns the taints that the rules give to the machine's Node.
+func (k *Kubelets) bootTaints(kubelet *kubelet) []corev1.Taint {
+	var taints []corev1.Taint
+	for _, rule := range k.rules {
+		if rule.Taint != "" && rule.matches(kubelet) {
+			taints = append(taints, corev1.Taint{Key: rule.Taint, Effect: corev1.TaintEffectNoSchedule})
+		}
+	}
+	return taints
 }
 
 // matches accepts Kapsule's spelling of a type too, which is pro2_xs for PRO2-XS.

@@ -17,7 +17,7 @@ type marks struct {
 }
 
 func (k *Kubelets) wantedMarks(kubelet *kubelet) marks {
-	wanted := marks{labels: map[string]string{}, taints: slices.Clone(kubelet.taints)}
+	wanted := marks{labels: map[string]string{}, taints: slices.Concat(kubelet.taints, k.bootTaints(kubelet))}
 	if kubelet.keepsOldLabels {
 		maps.Copy(wanted.labels, kubelet.applied.labels)
 	}
