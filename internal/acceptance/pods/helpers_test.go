@@ -3,6 +3,9 @@ package pods_test
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
@@ -45,5 +48,41 @@ func waitForCrashes(b *poolkind.Bed, workload *kubetest.Workload, count int) {
 			return fmt.Errorf("%d pods of %s crash, want %d", crashing, workload.Name, count)
 		}
 		return nil
+	})
+}
+
+// onKapsule returns a bed for a scenario that does not depend on the kind of pool.
+func onKapsule(t *testing.T) *poolkind.Bed {
+	t.Parallel()
+	return poolkind.Kapsule.NewBed(t, &planes)
+}
+
+// run starts a Deployment, waits for its pods, and marks the cluster.
+func run(b *poolkind.Bed, name string, replicas int, cpu string, options ...kubetest.DeploymentOption) *kubetest.Workload {
+	workload := b.Cluster.AddDeployment(name, replicas, cpu, options...)
+	workload.WaitForReady(replicas)
+	b.Cluster.Mark()
+	return workload
+}
+
+// shortWait is for an apply that is meant to run out of time. It still lets a new member join on a busy machine.
+const shortWait = `ready_timeout = "6s"`
+
+// with returns the same configuration with other extra arguments.
+func with(c poolkind.Config, extra string) poolkind.Config {
+	c.Extra = extra
+	return c
+}
+
+func isEviction(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/eviction") }
+
+// atFirstEviction runs act once the provider's first eviction has taken effect, and before the provider goes on.
+func atFirstEviction(b *poolkind.Bed, act func()) {
+	var once sync.Once
+	b.Cluster.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		next.ServeHTTP(w, r)
+		if isEviction(r) {
+			once.Do(act)
+		}
 	})
 }
