@@ -169,3 +169,33 @@ func TestWithoutCheckPodsARolloutWarnsAndGoesOn(t *testing.T) {
 	acctest.Equal(t, "ready pods", shop.Ready(), 0)
 	expectReplaced(t, b, old, 2)
 }
+
+func TestTurningCheckPodsOffGetsPastAFailedGate(t *testing.T) {
+	b := onKapsule(t)
+	c := b.CreatePool(poolkind.Fixed(1)).Break()
+	old := b.Pool.Members()
+	run(b, "shop", 2, "900m")
+	b.Configure(c.Rolling(shortWait)).TryApply().ExpectError("CrashLoopBackOff", "rollout.check_pods = false")
+
+	b.Configure(c.Rolling("check_pods = false")).Apply()
+
+	expectReplaced(t, b, old, 1)
+	b.ExpectEmptyPlan()
+}
+
+func TestARolloutThatFailedItsGateGoesOnWithAFixedMachine(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, b *poolkind.Bed) {
+		c := b.CreatePool(poolkind.Fixed(2))
+		shop := run(b, "shop", 8, "900m")
+		shop.AddBudget(1)
+		b.Configure(c.Break().Rolling(shortWait)).TryApply().ExpectError("CrashLoopBackOff")
+		old := b.Pool.Members()
+
+		b.Configure(c.Customize().Rolling(`ready_timeout = "20s", drain_timeout = "20s"`)).Apply()
+
+		acctest.Equal(t, "ready pods when the apply ends", shop.Ready(), 8)
+		expectNeverUnder(t, shop, 7)
+		expectReplaced(t, b, old, 2)
+		b.ExpectEmptyPlan()
+	})
+}

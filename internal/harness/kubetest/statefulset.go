@@ -19,8 +19,20 @@ var (
 func (c *FullCluster) AddStatefulSet(name string, replicas int, cpu, zone string, options ...func(*appsv1.StatefulSetSpec)) *Workload {
 	c.t.Helper()
 	for i := range replicas {
-		c.addZonalVolume(fmt.Sprintf("data-%s-%d", name, i), zone)
+		c.addVolume(fmt.Sprintf("data-%s-%d", name, i), corev1.LabelTopologyZone, zone)
 	}
+	return c.addStatefulSet(name, replicas, cpu, options...)
+}
+
+// AddStatefulSetOnNode creates a StatefulSet of one pod, whose volume only that Node can attach, like a local disk.
+func (c *FullCluster) AddStatefulSetOnNode(name, cpu, node string) *Workload {
+	c.t.Helper()
+	c.addVolume("data-"+name+"-0", corev1.LabelHostname, node)
+	return c.addStatefulSet(name, 1, cpu)
+}
+
+func (c *FullCluster) addStatefulSet(name string, replicas int, cpu string, options ...func(*appsv1.StatefulSetSpec)) *Workload {
+	c.t.Helper()
 	set := &appsv1.StatefulSet{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: appsv1.StatefulSetSpec{
@@ -41,10 +53,10 @@ func (c *FullCluster) AddStatefulSet(name string, replicas int, cpu, zone string
 	return &Workload{Name: name, cluster: c, resource: "statefulsets"}
 }
 
-// addZonalVolume creates a volume that is reserved for the claim of the same name.
-func (c *FullCluster) addZonalVolume(name, zone string) {
+// addVolume creates a volume for the Nodes that have a label. It is reserved for the claim of the same name.
+func (c *FullCluster) addVolume(name, label, value string) {
 	c.t.Helper()
-	inZone := corev1.NodeSelectorRequirement{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}}
+	labelled := corev1.NodeSelectorRequirement{Key: label, Operator: corev1.NodeSelectorOpIn, Values: []string{value}}
 	_, err := c.Client.CoreV1().PersistentVolumes().Create(c.ctx, &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: corev1.PersistentVolumeSpec{
@@ -53,7 +65,7 @@ func (c *FullCluster) addZonalVolume(name, zone string) {
 				CSI: &corev1.CSIPersistentVolumeSource{Driver: "csi.kubepool.invalid", VolumeHandle: name},
 			},
 			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
-				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{inZone}}},
+				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{labelled}}},
 			}},
 		},
 	}, metav1.CreateOptions{})
