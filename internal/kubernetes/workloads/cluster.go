@@ -5,7 +5,6 @@ package workloads
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -23,32 +22,6 @@ type Cluster struct {
 	Volumes map[Claim]Volume
 	// Surging holds the one-replica Deployments that start a new pod before they stop the old one.
 	Surging map[Workload]bool
-}
-
-// Claim names a PersistentVolumeClaim.
-type Claim struct{ Namespace, Name string }
-
-// Volume is a PersistentVolume.
-type Volume struct {
-	Name string
-	// Affinity is nil for a volume that can be used anywhere.
-	Affinity *corev1.NodeSelector
-	// Shared is set if pods on several Nodes can use it at once.
-	Shared bool
-}
-
-// VolumeOf also returns the claim that the volume is bound to, which is empty if there is none.
-func VolumeOf(volume *corev1.PersistentVolume) (Claim, Volume) {
-	var claim Claim
-	if ref := volume.Spec.ClaimRef; ref != nil && volume.Status.Phase != corev1.VolumeReleased {
-		claim = Claim{Namespace: ref.Namespace, Name: ref.Name}
-	}
-	modes := volume.Spec.AccessModes
-	lean := Volume{Name: volume.Name, Shared: slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany)}
-	if volume.Spec.NodeAffinity != nil {
-		lean.Affinity = volume.Spec.NodeAffinity.Required
-	}
-	return claim, lean
 }
 
 // Budget is a PodDisruptionBudget.

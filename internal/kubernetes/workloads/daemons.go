@@ -23,6 +23,14 @@ func DaemonOf(set *appsv1.DaemonSet) Daemon {
 	}
 }
 
+// runsOn reports whether the DaemonSet wants a pod on the Node.
+func (d Daemon) runsOn(node Node) bool {
+	if d.Template.Node != "" && d.Template.Node != node.Name {
+		return false
+	}
+	return new(Cluster).barredBy(d.Template, newHost(node, nil).node) == noRule
+}
+
 // AwaitedDaemon says which DaemonSet pod a new Node still waits for. It is empty if there is none.
 // pods are those of the Node. daemons may be missing, and then only the pods that exist are waited for.
 func AwaitedDaemon(node Node, pods []*Pod, daemons []Daemon, excused map[Workload]bool) string {
@@ -31,10 +39,9 @@ func AwaitedDaemon(node Node, pods []*Pod, daemons []Daemon, excused map[Workloa
 			return fmt.Sprintf("the pod of %s on Node %s is not ready (%s)", pod.Workload, node.Name, pod.Trouble)
 		}
 	}
-	target := newHost(node, nil).node
 	for _, daemon := range daemons {
 		runs := slices.ContainsFunc(pods, func(pod *Pod) bool { return pod.Workload == daemon.Workload && pod.Ready })
-		if !runs && !excused[daemon.Workload] && new(Cluster).barredBy(daemon.Template, target) == Passes {
+		if !runs && !excused[daemon.Workload] && daemon.runsOn(node) {
 			return fmt.Sprintf("%s has no pod on Node %s", daemon.Workload, node.Name)
 		}
 	}
@@ -51,9 +58,8 @@ func (c *Cluster) BrokenDaemons(old Names, daemons []Daemon) map[Workload]bool {
 		}
 	}
 	for _, node := range c.Nodes {
-		target := newHost(node, nil).node
 		for _, daemon := range daemons {
-			if old[node.Name] && !works[daemon.Workload] && c.barredBy(daemon.Template, target) == Passes {
+			if old[node.Name] && !works[daemon.Workload] && daemon.runsOn(node) {
 				broken[daemon.Workload] = true
 			}
 		}

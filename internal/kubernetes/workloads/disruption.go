@@ -20,14 +20,18 @@ func (c *Cluster) BlockedForEver(nodes Names) []Obstacle {
 			blocked = append(blocked, Obstacle{Pod: pod, Reason: fmt.Sprintf(
 				"is covered by the disruption budgets %s and %s, and Kubernetes evicts no pod that has two. Remove one of them",
 				budgets[0].Name, budgets[1].Name)})
-		// An operator may move its pod when it sees the cordon, and a Job ends by itself.
-		case len(budgets) == 1 && pod.Workload.HasReplicas() && budgets[0].Expected > 0 && budgets[0].Desired >= budgets[0].Expected:
+		case len(budgets) == 1 && staysPut(pod) && budgets[0].Expected > 0 && budgets[0].Desired >= budgets[0].Expected:
 			blocked = append(blocked, Obstacle{Pod: pod, Reason: fmt.Sprintf(
 				"is covered by the disruption budget %s, which needs %d of %d pods to stay ready. Let it allow one disruption, or add a replica",
 				budgets[0].Name, budgets[0].Desired, budgets[0].Expected)})
 		}
 	}
 	return blocked
+}
+
+// staysPut reports a pod that only an eviction moves. An operator may move its pod when it sees the cordon, and a Job ends by itself.
+func staysPut(pod *Pod) bool {
+	return pod.Workload.HasReplicas() || pod.Bare() && !pod.RunsToCompletion
 }
 
 // Protected returns the pods of the Nodes that ask not to be evicted. One that is not ready has no such say.

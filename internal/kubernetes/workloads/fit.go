@@ -2,10 +2,7 @@ package workloads
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +16,8 @@ import (
 type host struct {
 	node *corev1.Node
 	free Resources
+	// guests are the pods that have been given room here, and do not run here yet.
+	guests []*Pod
 }
 
 func newHost(node Node, pods []*Pod) *host {
@@ -30,6 +29,10 @@ func newHost(node Node, pods []*Pod) *host {
 		h.free = h.free.less(pod.Requests)
 	}
 	return h
+}
+
+func (h *host) clone() *host {
+	return &host{node: h.node, free: h.free, guests: slices.Clip(h.guests)}
 }
 
 // hosts returns the chosen Nodes that take new pods. A terminating pod takes no room, since it will soon have gone.
@@ -49,30 +52,28 @@ func (c *Cluster) hosts(chosen func(Node) bool) []*host {
 	return hosts
 }
 
-// Rule is one of the scheduler's rules that we check.
-type Rule int
+// rule is one of the scheduler's rules, other than room, that we check.
+type rule int
 
-// The rules. Passes means that none is in the way.
 const (
-	Passes Rule = iota
-	TaintRule
-	SelectorRule
-	VolumeRule
-	RoomRule
+	noRule rule = iota
+	taintRule
+	selectorRule
+	volumeRule
 )
 
 // barredBy returns the first rule, other than room, that keeps a pod off a Node.
-func (c *Cluster) barredBy(pod *Pod, node *corev1.Node) Rule {
+func (c *Cluster) barredBy(pod *Pod, node *corev1.Node) rule {
 	if _, found := untolerated(pod, node.Spec.Taints, keepsPodsOut); found {
-		return TaintRule
+		return taintRule
 	}
 	if matches, _ := pod.Affinity.Match(node); !matches {
-		return SelectorRule
+		return selectorRule
 	}
 	if c.unreachableClaim(pod, node) != nil {
-		return VolumeRule
+		return volumeRule
 	}
-	return Passes
+	return noRule
 }
 
 func keepsPodsOut(taint *corev1.Taint) bool {
@@ -89,17 +90,15 @@ func untolerated(pod *Pod, taints []corev1.Taint, counts func(*corev1.Taint) boo
 
 func (c *Cluster) unreachableClaim(pod *Pod, node *corev1.Node) *Claim {
 	for _, claim := range pod.Claims {
-		if affinity := c.Volumes[claim].Affinity; affinity != nil {
-			if matches, _ := scheduling.MatchNodeSelectorTerms(node, affinity); !matches {
-				return &claim
-			}
+		if !c.Volumes[claim].reaches(node) {
+			return &claim
 		}
 	}
 	return nil
 }
 
 func (c *Cluster) fits(pod *Pod, h *host) bool {
-	return h.free.lacks(&pod.Requests) == "" && c.barredBy(pod, h.node) == Passes
+	return h.free.lacks(&pod.Requests) == "" && c.barredBy(pod, h.node) == noRule
 }
 
 // place puts a pod on the first host that takes it, and reports whether one did.
@@ -107,15 +106,11 @@ func (c *Cluster) place(pod *Pod, hosts []*host) bool {
 	for _, h := range hosts {
 		if c.fits(pod, h) {
 			h.free = h.free.less(pod.Requests)
+			h.guests = append(h.guests, pod)
 			return true
 		}
 	}
 	return false
-}
-
-// Fits reports whether the scheduler could put a pod on a Node now, by the rules that we check.
-func (c *Cluster) Fits(pod *Pod, node string) bool {
-	return c.place(pod, c.hosts(func(n Node) bool { return n.Name == node }))
 }
 
 // largestFirst is the order in which first-fit packs well.
@@ -167,59 +162,19 @@ func (r *Room) Take(pods []*Pod) (left []*Pod) {
 // TakeNodes puts the pods of the Nodes into the room if all that serve fit, and otherwise changes nothing.
 func (r *Room) TakeNodes(nodes Names) bool {
 	trial := &Room{cluster: r.cluster}
+	pods := r.cluster.moving(nodes)
 	for _, h := range r.hosts {
-		if !nodes[h.node.Name] {
-			trial.hosts = append(trial.hosts, new(*h))
+		if nodes[h.node.Name] {
+			// The pods that were counting on this Node need room again.
+			pods = append(pods, h.guests...)
+		} else {
+			trial.hosts = append(trial.hosts, h.clone())
 		}
 	}
-	pods := r.cluster.moving(nodes)
 	if len(trial.Take(pick.Where(pods, (*Pod).Serves))) > 0 {
 		return false
 	}
 	trial.Take(pick.Where(pods, func(pod *Pod) bool { return !pod.Serves() }))
 	r.hosts = trial.hosts
 	return true
-}
-
-// Obstacle says why a pod cannot run on the configured machine, and what to do about it.
-type Obstacle struct {
-	Pod    *Pod
-	Rule   Rule
-	Reason string
-}
-
-func (c *Cluster) obstacle(pod *Pod, next *host, before *Node) Obstacle {
-	found := Obstacle{Pod: pod, Rule: c.barredBy(pod, next.node)}
-	switch found.Rule {
-	case TaintRule:
-		taint, _ := untolerated(pod, next.node.Spec.Taints, keepsPodsOut)
-		found.Reason = fmt.Sprintf("does not tolerate the taint %s. Add a toleration, or remove the taint", taint.ToString())
-	case SelectorRule:
-		found.Reason = "has a node selector or required node affinity that " + whichLabels(pod, next.node, before) + ". Change it first"
-	case VolumeRule:
-		claim := c.unreachableClaim(pod, next.node)
-		found.Reason = fmt.Sprintf("has the volume %s (claim %s), which is tied to another zone or to one Node. Move its data first",
-			c.Volumes[*claim].Name, claim.Name)
-	case Passes, RoomRule:
-		found.Rule = RoomRule
-		found.Reason = fmt.Sprintf("requests more %s than an empty Node has beside its DaemonSets. Choose a larger type, or lower the request",
-			next.free.lacks(&pod.Requests))
-	}
-	return found
-}
-
-// whichLabels finds the label of its present Node that a pod would miss.
-func whichLabels(pod *Pod, next *corev1.Node, before *Node) string {
-	var needed []string
-	for _, key := range slices.Sorted(maps.Keys(pick.Value(before).Labels)) {
-		restored := next.DeepCopy()
-		restored.Labels[key] = before.Labels[key]
-		if matches, _ := pod.Affinity.Match(restored); matches {
-			needed = append(needed, key+"="+before.Labels[key])
-		}
-	}
-	if len(needed) == 0 {
-		return "the labels will not match"
-	}
-	return "needs the label " + strings.Join(needed, " or ") + ", which will be gone"
 }

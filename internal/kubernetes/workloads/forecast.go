@@ -32,72 +32,92 @@ func (c *Cluster) Forecast(rollout Rollout) Forecast {
 	if next == nil {
 		return Forecast{}
 	}
-	bySize := largestFirst(c.moving(rollout.Old))
-	// Largest first mostly packs best, but can need more Nodes than the pods are on now. Taking them Node by Node cannot.
-	byNode := slices.SortedStableFunc(slices.Values(bySize), func(a, b *Pod) int { return cmp.Compare(a.Node, b.Node) })
-	forecast, other := c.pack(bySize, rollout, next), c.pack(byNode, rollout, next)
-	forecast.Needed, forecast.Wanted = min(forecast.Needed, other.Needed), min(forecast.Wanted, other.Wanted)
+	// Other pools come first, so that this one grows only by what they cannot hold.
+	room := &Room{cluster: c, hosts: slices.Concat(
+		c.hosts(func(n Node) bool { return !rollout.Old[n.Name] && !rollout.New[n.Name] && !n.Outdated() }),
+		c.hosts(func(n Node) bool { return rollout.New[n.Name] }))}
+	moving := c.moving(rollout.Old)
+	fitsNext := func(pod *Pod) bool { return c.fits(pod, next) }
+
+	// A pod that the new machine cannot run has the first claim on the other pools.
+	var forecast Forecast
+	for _, pod := range room.Take(pick.Where(moving, func(pod *Pod) bool { return pod.Ready && !fitsNext(pod) })) {
+		forecast.Stranded = append(forecast.Stranded, c.obstacle(pod, next, c.Node(pod.Node)))
+	}
+	others := pick.Where(slices.Concat(moving, c.waiting()), fitsNext)
+	forecast.Needed = len(rollout.New) + room.fewestToAdd(next, pick.Where(others, (*Pod).Serves))
+	forecast.Wanted = max(forecast.Needed, len(rollout.New)+room.fewestToAdd(next, others))
 	return forecast
 }
 
-func (c *Cluster) pack(pods []*Pod, rollout Rollout, next *host) Forecast {
-	// Other pools come first, so that this one grows only by what they cannot hold.
-	hosts := slices.Concat(
-		c.hosts(func(n Node) bool { return !rollout.Old[n.Name] && !rollout.New[n.Name] && !n.Outdated() }),
-		c.hosts(func(n Node) bool { return rollout.New[n.Name] }))
-	count := len(rollout.New)
-	placeOrGrow := func(pod *Pod) bool {
-		if c.place(pod, hosts) {
-			return true
+// fewestToAdd returns how many copies of next the room needs to hold the pods, each of which must fit on one.
+func (r *Room) fewestToAdd(next *host, pods []*Pod) int {
+	bySize := largestFirst(pods)
+	// Largest first mostly packs best, but can need more Nodes than the pods are on now. Taking them Node by Node cannot.
+	byNode := slices.SortedStableFunc(slices.Values(bySize), func(a, b *Pod) int { return cmp.Compare(a.Node, b.Node) })
+	return min(r.toAdd(next, bySize), r.toAdd(next, byNode))
+}
+
+// toAdd packs the pods in the order given, and leaves the room as it was.
+func (r *Room) toAdd(next *host, pods []*Pod) (added int) {
+	var hosts []*host
+	for _, h := range r.hosts {
+		hosts = append(hosts, h.clone())
+	}
+	for _, pod := range pods {
+		if r.cluster.place(pod, hosts) {
+			continue
 		}
-		if !c.fits(pod, next) {
-			return false
-		}
-		count++
-		if count <= scaling.MaxMembers {
+		added++
+		if added <= scaling.MaxMembers {
 			hosts = append(hosts, &host{node: next.node, free: next.free.less(pod.Requests)})
 		}
-		return true
 	}
-
-	// A pod that the new machine cannot run has the first claim on the other pools.
-	pods = slices.Concat(
-		pick.Where(pods, func(pod *Pod) bool { return !c.fits(pod, next) }),
-		pick.Where(pods, func(pod *Pod) bool { return c.fits(pod, next) }))
-
-	var forecast Forecast
-	for _, pod := range pick.Where(pods, (*Pod).Serves) {
-		if !placeOrGrow(pod) {
-			forecast.Stranded = append(forecast.Stranded, c.obstacle(pod, next, c.Node(pod.Node)))
-		}
-	}
-	forecast.Needed = count
-	for _, pod := range slices.Concat(pick.Where(pods, func(pod *Pod) bool { return !pod.Serves() }), c.waiting()) {
-		if !placeOrGrow(pod) && pod.Ready {
-			forecast.Stranded = append(forecast.Stranded, c.obstacle(pod, next, c.Node(pod.Node)))
-		}
-	}
-	forecast.Wanted = count
-	return forecast
+	return added
 }
 
 // nextNode returns an empty Node of the configured machine: a copy of a real one if there is one, else a prediction.
 func (c *Cluster) nextNode(rollout Rollout) *host {
-	model, change := c.typical(rollout.New), Change{}
-	if model == nil {
-		model, change = c.typical(rollout.Old), rollout.Change
+	if model := c.typical(rollout.New); model != nil {
+		return c.withDaemons(Change{}.successorOf(*model), model.Name)
 	}
-	if model == nil {
-		return nil
+	if model := c.typical(rollout.Old); model != nil {
+		return c.withDaemons(rollout.Change.successorOf(c.withoutLateTaints(*model, rollout.Old)), model.Name)
 	}
-	node := change.successorOf(*model)
-	return newHost(node, pick.Where(c.Pods, func(pod *Pod) bool {
-		if pod.Node != model.Name || !pod.BelongsToNode() {
-			return false
+	return nil
+}
+
+// withoutLateTaints drops the taints that some pod of the pool does not tolerate.
+// They were added after that pod was scheduled, so a new Node has them only if the configuration says so.
+func (c *Cluster) withoutLateTaints(node Node, pool Names) Node {
+	pods := c.Evictable(pool)
+	node.Taints = pick.Where(node.Taints, func(taint corev1.Taint) bool {
+		return !slices.ContainsFunc(pods, func(pod *Pod) bool {
+			_, barred := untolerated(pod, []corev1.Taint{taint}, keepsPodsOut)
+			return barred
+		})
+	})
+	return node
+}
+
+// withDaemons gives a new Node the static pods of the model, and the pods of those of its DaemonSets that accept the new one.
+func (c *Cluster) withDaemons(node Node, model string) *host {
+	// A DaemonSet ties each of its pods to the name of one Node.
+	renamed := newHost(node, nil).node
+	renamed.Name = model
+	var pods []*Pod
+	counted := map[Workload]bool{}
+	for _, pod := range c.Pods {
+		if pod.Node != model || !pod.BelongsToNode() {
+			continue
 		}
-		_, barred := untolerated(pod, node.Taints, keepsPodsOut)
-		return pod.Mirror || !barred
-	}))
+		// A DaemonSet can have two pods on a Node while it is being updated.
+		if pod.Mirror || !counted[pod.Workload] && c.barredBy(pod, renamed) == noRule {
+			pods = append(pods, pod)
+			counted[pod.Workload] = true
+		}
+	}
+	return newHost(node, pods)
 }
 
 // typical returns the Node that best stands for its pool: one that is ready, and has the fewest taints of its own.
@@ -109,40 +129,4 @@ func (c *Cluster) typical(names Names) (best *Node) {
 		}
 	}
 	return best
-}
-
-// Relabelling is what new labels and taints do to the pods of Nodes that stay.
-type Relabelling struct {
-	// Evicted are the pods that a NoExecute taint throws out, with no regard for disruption budgets.
-	Evicted []*Pod
-	// Stranded are the pods that could not be scheduled again, here or anywhere else.
-	Stranded []Obstacle
-}
-
-// Relabel forecasts a change that reaches the Nodes of a pool in place.
-func (c *Cluster) Relabel(pool Names, change Change) Relabelling {
-	before, after := map[string]*host{}, map[string]*host{}
-	for _, node := range c.Nodes {
-		if pool[node.Name] {
-			before[node.Name], after[node.Name] = newHost(Change{}.appliedTo(node), nil), newHost(change.appliedTo(node), nil)
-		}
-	}
-	elsewhere := c.Room(func(node Node) bool { return !pool[node.Name] })
-	evicts := func(taint *corev1.Taint) bool { return taint.Effect == corev1.TaintEffectNoExecute }
-
-	var result Relabelling
-	for _, pod := range c.Pods {
-		if !pool[pod.Node] || after[pod.Node] == nil || pod.Terminating() || pod.Mirror {
-			continue
-		}
-		node := after[pod.Node]
-		if _, thrownOut := untolerated(pod, node.node.Spec.Taints, evicts); thrownOut {
-			result.Evicted = append(result.Evicted, pod)
-		}
-		newlyBarred := c.barredBy(pod, before[pod.Node].node) == Passes && c.barredBy(pod, node.node) != Passes
-		if newlyBarred && !pod.BelongsToNode() && !pod.Bare() && !c.place(pod, elsewhere.hosts) {
-			result.Stranded = append(result.Stranded, c.obstacle(pod, node, c.Node(pod.Node)))
-		}
-	}
-	return result
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
 // The health gate: after an eviction, a rollout waits until each workload is back at the ready count that it had before.
@@ -70,7 +71,7 @@ func (s Shortfall) NeedsOnlyNodes() bool {
 
 // Describe gives the reason of one pod. It prefers one that is not among the earlier UIDs, which were unready for their own reasons.
 func (s Shortfall) Describe(earlier map[string]bool) string {
-	text := fmt.Sprintf("%s has %d ready pods and had %d", s.Workload, s.Have, s.Ready)
+	text := fmt.Sprintf("%s has %s and had %d", s.Workload, problem.Count(s.Have, "ready pod"), s.Ready)
 	if len(s.Unready) == 0 {
 		return text + ": its controller has made no replacement, and its events may say why"
 	}

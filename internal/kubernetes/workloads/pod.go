@@ -83,7 +83,10 @@ func (p *Pod) Terminating() bool { return !p.DeleteBy.IsZero() }
 func (p *Pod) Bare() bool { return p.Workload.Kind == "" }
 
 // BelongsToNode reports a DaemonSet's pod or a static one, which stays until its Node goes.
-func (p *Pod) BelongsToNode() bool { return p.Mirror || p.Workload.Kind == DaemonSet }
+// The DaemonSets of other API groups count too, as they do for cluster-autoscaler.
+func (p *Pod) BelongsToNode() bool {
+	return p.Mirror || p.Workload.Kind == DaemonSet || strings.HasPrefix(p.Workload.Kind, DaemonSet+".")
+}
 
 // Serves reports a ready pod whose replacement a rollout waits for.
 func (p *Pod) Serves() bool {
@@ -95,7 +98,8 @@ func PodOf(pod *corev1.Pod) *Pod {
 	lean := &Pod{
 		Namespace: pod.Namespace, Name: pod.Name, UID: string(pod.UID), Node: pod.Spec.NodeName,
 		Labels: pod.Labels, Workload: workloadOf(pod),
-		Requests: ResourcesOf(resource.PodRequests(pod, resource.PodResourcesOptions{})),
+		// A pod that is being resized holds the larger of its old and new requests.
+		Requests: ResourcesOf(resource.PodRequests(pod, resource.PodResourcesOptions{UseStatusResources: true})),
 		Affinity: nodeaffinity.GetRequiredNodeAffinity(pod), Tolerations: pod.Spec.Tolerations,
 		Claims: claimsOf(pod), HasOtherRules: hasOtherRules(&pod.Spec),
 		Mirror:           metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey),
@@ -150,7 +154,7 @@ func hasOtherRules(spec *corev1.PodSpec) bool {
 	spreads := slices.ContainsFunc(spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
 		return c.WhenUnsatisfiable == corev1.DoNotSchedule
 	})
-	usesHostPort := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool {
+	usesHostPort := slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool {
 		return slices.ContainsFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.HostPort != 0 })
 	})
 	ownScheduler := cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName) != corev1.DefaultSchedulerName

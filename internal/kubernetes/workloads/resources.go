@@ -68,10 +68,12 @@ func (r *Resources) lacks(requests *Resources) corev1.ResourceName {
 	case requests.Pods > r.Pods:
 		return corev1.ResourcePods
 	}
+	// The first name in the alphabet is chosen, so that a message does not change from run to run.
+	var first corev1.ResourceName
 	for name, amount := range requests.Other {
-		if amount > r.Other[name] {
-			return name
+		if amount > r.Other[name] && (first == "" || name < first) {
+			first = name
 		}
 	}
-	return ""
+	return first
 }
