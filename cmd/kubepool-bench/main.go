@@ -41,6 +41,7 @@ var rows = []row{
 	{name: "plan-servers", run: planServers},
 	{name: "scale-pools", run: scalePools},
 	{name: "scale-group", run: scaleGroup},
+	{name: "check-pods", run: checkPods},
 	{name: "servers", run: createAndDestroyServers, waits: true},
 	{name: "wait-pools", run: waitForPools, waits: true},
 	{name: "rollout", run: rollPool, waits: true},

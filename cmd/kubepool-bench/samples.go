@@ -13,6 +13,9 @@ type sample struct {
 	wall      time.Duration
 	peakBytes int
 	calls     core.Calls
+	output    string
+	// kubernetesRequests is 0 unless the row has a Kubernetes cluster.
+	kubernetesRequests int
 	// timeline is empty unless the run was watched.
 	timeline timeline
 }

@@ -19,7 +19,7 @@ import (
 
 const latency = 50 * time.Millisecond
 
-//go:embed configs/*.tf
+//go:embed configs
 var configs embed.FS
 
 // workspace is one Terraform folder. It has a simulator to itself, so that no
@@ -130,9 +130,9 @@ func (w *workspace) terraform(ctx context.Context, command string, args ...strin
 	}
 	peak := watchMemory(cmd.Process.Pid, w.provider.binary)
 	err := cmd.Wait()
-	got := sample{wall: time.Since(began), peakBytes: peak(), calls: w.cloud.Log()}
+	got := sample{wall: time.Since(began), peakBytes: peak(), calls: w.cloud.Log(), output: output.String()}
 	if err != nil {
-		text := output.String()
+		text := got.output
 		return got, fmt.Errorf("terraform %s with %s: %w\n%s", command, w.provider.name, err, text[max(len(text)-4000, 0):])
 	}
 	return got, nil

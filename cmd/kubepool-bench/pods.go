@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
+)
+
+const (
+	checksLimitSeconds = 3
+	checksLimitMiB     = 120
+)
+
+// poolsWithPods is a scenario of pools whose plans can replace members, with or without the checks of pods.
+type poolsWithPods struct{ pools }
+
+func (poolsWithPods) files(*provider) []string { return []string{"kubepool-pods.tf"} }
+
+func (s poolsWithPods) prepare(cloud *sim.Sim, p *provider) (scenario, error) {
+	prepared, err := s.pools.prepare(cloud, p)
+	if err != nil {
+		return nil, err
+	}
+	return poolsWithPods{prepared.(pools)}, nil
+}
+
+// replacement is a plan that changes the type of so many pools, with its runs under cloud_only and with the checks.
+type replacement struct {
+	pools              int
+	unchecked, checked samples
+}
+
+func checkPods(ctx context.Context, b *bench, s *section) error {
+	w, err := b.open(ctx, b.ours, poolsWithPods{pools{clusters: 1, Pools: 3, Nodes: 50}})
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	if err := w.setUp(ctx); err != nil {
+		return err
+	}
+	cluster, err := startCluster()
+	if err != nil {
+		return err
+	}
+	defer cluster.stop()
+	if err := populate(ctx, cluster.client, w.cloud.Kapsule.Workers()); err != nil {
+		return err
+	}
+	w.cloud.Kapsule.SetKubeconfig(cluster.kubeconfig)
+
+	one, all := &replacement{pools: 1}, &replacement{pools: 3}
+	for range b.runs {
+		for _, r := range []*replacement{one, all} {
+			if err := r.measure(ctx, w, cluster); err != nil {
+				return err
+			}
+		}
+	}
+	one.report(s, b.ours)
+	all.report(s, b.ours)
+	s.note("checks of 1 of 3 pools: requests to Kubernetes", one.checked.worst(kubernetesRequests))
+	s.atMost("checks of 3 of 3 pools: requests to Kubernetes", all.checked.worst(kubernetesRequests), one.checked.worst(kubernetesRequests))
+	return nil
+}
+
+// measure plans once in each way. The checks count only if they have found the single replica that each pool runs.
+func (r *replacement) measure(ctx context.Context, w *workspace, cluster *cluster) error {
+	plan := func(into *samples, cloudOnly bool, wantWarnings int) error {
+		cluster.requests.Store(0)
+		got, err := w.terraform(ctx, "plan", fmt.Sprint("-var=replaced_pools=", r.pools), fmt.Sprint("-var=cloud_only=", cloudOnly))
+		if err != nil {
+			return err
+		}
+		if warnings := strings.Count(got.output, "will be briefly down"); warnings != wantWarnings {
+			return fmt.Errorf("the plan has %d warnings of single replicas, want %d:\n%s", warnings, wantWarnings, got.output)
+		}
+		got.kubernetesRequests = int(cluster.requests.Load())
+		*into = append(*into, got)
+		return nil
+	}
+	if err := plan(&r.unchecked, true, 0); err != nil {
+		return err
+	}
+	return plan(&r.checked, false, r.pools)
+}
+
+func (r *replacement) report(s *section, p *provider) {
+	which := fmt.Sprintf("%d of 3 pools", r.pools)
+	work := fmt.Sprintf("plan replacing %s, 150 nodes and %d pods", which, podCount)
+	s.measured(work+", `cloud_only`", p, r.unchecked)
+	s.measured(work, p, r.checked)
+	s.atMost("checks of "+which+": seconds added", r.checked.median(seconds)-r.unchecked.median(seconds), checksLimitSeconds)
+	s.atMost("checks of "+which+": highest peak, MiB", r.checked.worst(mebibytes), checksLimitMiB)
+}
+
+func kubernetesRequests(s sample) float64 { return float64(s.kubernetesRequests) }

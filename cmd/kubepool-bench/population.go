@@ -1,0 +1,147 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
+)
+
+const (
+	podCount       = 5000
+	daemonSetCount = 3
+	// Each application has a disruption budget, and every tenth is a StatefulSet whose pods have a volume each.
+	applicationCount = 200
+	namespace        = metav1.NamespaceDefault
+)
+
+// populate writes what the kubelets and the controllers of a busy cluster would have.
+func populate(ctx context.Context, client kubernetes.Interface, workers []kapsule.Worker) error {
+	var template corev1.Pod
+	content, err := configs.ReadFile("configs/pod.yaml")
+	if err := errors.Join(err, yaml.UnmarshalStrict(content, &template)); err != nil {
+		return err
+	}
+	writes, ctx := errgroup.WithContext(ctx)
+	writes.SetLimit(8)
+	for _, worker := range workers {
+		writes.Go(func() error { return addNode(ctx, client, worker) })
+	}
+	for i := range applicationCount {
+		writes.Go(func() error { return addBudget(ctx, client, fmt.Sprint("application-", i)) })
+	}
+	for i := range podCount {
+		writes.Go(func() error { return addPod(ctx, client, nthPod(&template, i, workers), workers[i%len(workers)]) })
+	}
+	return writes.Wait()
+}
+
+// nthPod deals pods out to the Nodes in rounds: first those of the DaemonSets, then a single replica each, then the applications.
+func nthPod(template *corev1.Pod, n int, workers []kapsule.Worker) *corev1.Pod {
+	pod := template.DeepCopy()
+	hash := "-" + pod.Labels["pod-template-hash"]
+	application := fmt.Sprint("application-", n%applicationCount)
+	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: application + hash, UID: "owner", Controller: new(true)}
+	switch round := n / len(workers); {
+	case round < daemonSetCount:
+		application = fmt.Sprint("agent-", round)
+		owner.Kind, owner.Name = "DaemonSet", application
+	case round == daemonSetCount:
+		application = fmt.Sprint("single-", n)
+		owner.Name = application + hash
+	case n%10 == 0:
+		owner.Kind, owner.Name = "StatefulSet", application
+		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: fmt.Sprint("data-", n)}
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}})
+	}
+	pod.Name = fmt.Sprint(owner.Name, "-", n)
+	pod.Labels["app"] = application
+	pod.OwnerReferences = []metav1.OwnerReference{owner}
+	return pod
+}
+
+func addNode(ctx context.Context, client kubernetes.Interface, worker kapsule.Worker) error {
+	resources := corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewQuantity(int64(worker.Hardware.CPUs), resource.DecimalSI),
+		corev1.ResourceMemory: *resource.NewQuantity(int64(worker.Hardware.RAM), resource.BinarySI),
+		corev1.ResourcePods:   *resource.NewQuantity(int64(worker.MaxPods), resource.DecimalSI),
+	}
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: worker.Name, Labels: worker.Labels},
+		Spec:       corev1.NodeSpec{ProviderID: worker.ProviderID},
+		Status: corev1.NodeStatus{
+			Capacity: resources, Allocatable: resources,
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		},
+	}
+	// A kubelet lists up to 50 images, which are most of a Node's size.
+	for i := range 50 {
+		image := fmt.Sprint("registry.example.com/shop/image-", i)
+		node.Status.Images = append(node.Status.Images, corev1.ContainerImage{Names: []string{fmt.Sprintf("%s@sha256:%064d", image, i), image}})
+	}
+	_, err := client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
+	return err
+}
+
+func addBudget(ctx context.Context, client kubernetes.Interface, application string) error {
+	_, err := client.PolicyV1().PodDisruptionBudgets(namespace).Create(ctx, &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Name: application},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MaxUnavailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": application}},
+		},
+	}, metav1.CreateOptions{})
+	return err
+}
+
+func addPod(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, worker kapsule.Worker) error {
+	for _, volume := range pod.Spec.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			if err := addVolume(ctx, client, claim.ClaimName, worker.Labels[corev1.LabelTopologyZone]); err != nil {
+				return err
+			}
+		}
+	}
+	pod.Spec.NodeName = worker.Name
+	pods := client.CoreV1().Pods(namespace)
+	created, err := pods.Create(ctx, pod, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	pod.Status.QOSClass = created.Status.QOSClass
+	created.Status = pod.Status
+	_, err = pods.UpdateStatus(ctx, created, metav1.UpdateOptions{})
+	return err
+}
+
+func addVolume(ctx context.Context, client kubernetes.Interface, claim, zone string) error {
+	inZone := corev1.NodeSelectorRequirement{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}}
+	volumes := client.CoreV1().PersistentVolumes()
+	created, err := volumes.Create(ctx, &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: claim},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("10Gi")},
+			AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			ClaimRef:               &corev1.ObjectReference{Namespace: namespace, Name: claim},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "csi.scaleway.com", VolumeHandle: claim}},
+			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
+				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{inZone}}},
+			}},
+		},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	created.Status.Phase = corev1.VolumeBound
+	_, err = volumes.UpdateStatus(ctx, created, metav1.UpdateOptions{})
+	return err
+}
