@@ -25,7 +25,7 @@ export CGO_ENABLED := 0
 RACE = $(if $(CI)$(shell command -v "$$(go env CC)"),-race,$(warning No C compiler: testing without the race detector))
 
 .PHONY: build install dist lint generate check-docs test test-unit test-acceptance test-compat record-compat
-.PHONY: test-install sweep testacc testacc-clean bench demo demo-kops
+.PHONY: test-install sweep testacc testacc-clean bench demo demo-kops demo-pods
 
 build:
 	$(BUILD_PROVIDER) -o bin/terraform-provider-kubepool .
@@ -97,7 +97,11 @@ sweep:
 
 bench: build
 	go build -o bin/kubepool-bench ./cmd/kubepool-bench
-	@$(WITH) terraform -- bin/kubepool-bench $(if $(PEER),-peer "$(PEER)") $(BENCHARGS)
+	@$(WITH) terraform kubernetes -- bin/kubepool-bench $(if $(PEER),-peer "$(PEER)") $(BENCHARGS)
 
 demo demo-kops: build
 	@$(WITH) terraform -- scripts/$@.sh
+
+demo-pods: build
+	go build -o bin/with-cluster ./internal/harness/with-cluster
+	@$(WITH) terraform kubernetes -- scripts/$@.sh

@@ -6,14 +6,14 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 step_number=0
 
-# start_simulator SPEED sets scratch, SIM and the provider's environment. All is undone on exit.
+# start_simulator SPEED [FLAG...] sets scratch, SIM and the provider's environment. All is undone on exit.
 start_simulator() {
   scratch=$(mktemp -d)
   trap stop_demo EXIT
   trap 'exit 130' INT TERM
 
   mkfifo "$scratch/address"
-  "$root/bin/kubepool-sim" --listen 127.0.0.1:0 --speed "$1" >"$scratch/address" &
+  "$root/bin/kubepool-sim" --listen 127.0.0.1:0 --speed "$1" "${@:2}" >"$scratch/address" &
   exec 3<"$scratch/address"
   read -r _ _ SIM <&3
 
@@ -24,9 +24,9 @@ start_simulator() {
     KUBEPOOL_POLL_INTERVAL=50ms TF_IN_AUTOMATION=1 TF_INPUT=0
 }
 
-# start_demo EXAMPLE [SPEED] starts the simulator and leaves the shell in the copy.
+# start_demo EXAMPLE [SPEED [FLAG...]] starts the simulator and leaves the shell in the copy.
 start_demo() {
-  start_simulator "${2:-100}"
+  start_simulator "${2:-100}" "${@:3}"
   local mirror
   mirror=$scratch/mirror/registry.terraform.io/kubepool/kubepool/0.1.0/$(go env GOOS)_$(go env GOARCH)
   mkdir -p "$mirror" "$scratch/work"

@@ -1,6 +1,10 @@
 package kubetest
 
-import "path/filepath"
+import (
+	"path/filepath"
+
+	"k8s.io/client-go/rest"
+)
 
 // Standalone is a whole control plane for a program that is not a test.
 type Standalone struct {
@@ -21,4 +25,13 @@ func StartStandalone() (Standalone, error) {
 		Host: s.config.Host, Token: s.config.BearerToken, Stop: s.Stop,
 		KubeconfigPath: filepath.Join(s.dir, "kubeconfig"), CertificatePath: filepath.Join(s.dir, "tls.crt"),
 	}, nil
+}
+
+// StartAPIServer starts only kube-apiserver and etcd, so that the objects stay as the program writes them.
+func StartAPIServer() (config *rest.Config, stop func(), err error) {
+	s := &Server{}
+	if err := s.startWithRetries(); err != nil {
+		return nil, nil, err
+	}
+	return s.config, s.Stop, nil
 }
