@@ -55,7 +55,7 @@ func TestSweepRolloutsWithRealDrains(t *testing.T) {
 	var scenarios []sweep.Scenario
 	for _, kind := range poolkind.All {
 		pools := &drainedPools{kind: kind}
-		c := config{Size: autoscaled(2, 4), UsesKubernetes: true}
+		c := config{Size: autoscaled(2, 4), UsesKubernetes: true, Extra: "drain_on_destroy = true"}
 		scenarios = append(scenarios, sweep.Scenario{
 			Name: kind.Name, New: pools.newWorkspace, Before: kind.Write(c), After: kind.Write(c.On(medium)),
 			Drift:      func(w *acctest.Workspace) { pools.cluster(w).Sync() },
