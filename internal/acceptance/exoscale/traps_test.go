@@ -172,7 +172,8 @@ func TestANodePoolWhoseMembersCannotBeSeenIsNotShrunk(t *testing.T) {
 	w.web("size = 1").TryApply().ExpectError("instance pool behind", "cannot be found")
 	w.TryDestroy().ExpectError("cannot be found", "drain_on_destroy = false")
 	w.web("size = 2").Apply()
-	w.ExpectNoWrites()
+	// A plan that removes members asks for a kubeconfig, which is a POST that changes nothing.
+	equal(t, "writes", w.Log().Writes(), w.Log().Matching("POST", "*/sks-cluster-kubeconfig/*"))
 	w.destroyAll()
 }
 

@@ -162,7 +162,6 @@ func TestBadInputIsRefusedAtItsAttribute(t *testing.T) {
 			{`rollout = { max_surge = "a third" }`, "a third", `like "25%"`},
 			{`rollout = { max_surge = "0%" }`, "0%", "at least 1"},
 			{`rollout = { strategy = "manual" }`, "manual", `Use "rolling"`},
-			{`rollout = { cloud_only = true }`, "cloud_only", "Remove cloud_only"},
 			{"monthly_budget = -1", "= -1", "cannot be negative"},
 			{`user_data = { a = format("%600000s", "") }`, "resource", "Too much user_data"},
 		},

@@ -108,8 +108,8 @@ func TestGoingBackDoesNotWaitForPodsThatAreDown(t *testing.T) {
 	expectEvictions(t, b, 4)
 	shop.WaitForReady(12)
 
-	// A drain that waited for these pods would outlast the test, with the default drain_timeout of 15 minutes.
-	b.Configure(good).Apply()
+	// These pods never become ready, so a drain or a gate that waited for them would fail the apply.
+	b.Configure(good.Rolling(`ready_timeout = "20s", drain_timeout = "20s"`)).Apply()
 
 	shop.WaitForReady(16)
 	expectNeverUnder(t, shop, 12)

@@ -84,7 +84,6 @@ func TestAnAPIServerThatFailsDuringADrainLeavesTheMemberEvenUnderForce(t *testin
 
 			result := b.Configure(c.Rolling(shortWait + `, drain_timeout = "2s", on_blocked_drain = "force"`)).TryApply()
 
-			t.Log(result, time.Since(*failedAt.Load()))
 			result.ExpectError(outage.message, b.Kapsule.Nodes("")[0].Name)
 			expectSoon(t, *failedAt.Load())
 			acctest.Equal(t, "forced drains", result.Count("warning", "was forced"), 0)

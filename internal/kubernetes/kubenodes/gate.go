@@ -210,6 +210,20 @@ func (p *Pool) podsOf(ctx context.Context, expected []workloads.Expectation) ([]
 	return pods, nil
 }
 
+// eraseRecordIfMet follows a failure of something other than the gate, such as a
+// blocked drain. If pods are missing, or cannot be read, the record stays for the next apply.
+func (p *Pool) eraseRecordIfMet(ctx context.Context) error {
+	g := &p.gate
+	if !g.open || len(g.failed) > 0 {
+		return nil
+	}
+	if short, err := p.shortfalls(ctx, g.awaited); err == nil && len(short) == 0 {
+		g.awaited = nil
+		return p.awaitPods(ctx, false)
+	}
+	return nil
+}
+
 // recordFailedGate leaves a record for the next apply, and steers pods away from the new Nodes on which they failed.
 func (p *Pool) recordFailedGate(ctx context.Context) error {
 	if len(p.gate.failed) == 0 {

@@ -127,10 +127,11 @@ func (p *Pool) Observe(ctx context.Context) (rollout.Observation, error) {
 		return seen, nil
 	}
 	p.upkeep.rolling = nodes
+	p.gate.inherit(nodes.of(p.successors()...))
 	if p.goal.Policy.IgnorePods {
+		p.gate.awaited = nil // so the gate passes at once, and erases an earlier apply's record
 		return seen, nil
 	}
-	p.gate.inherit(nodes.of(p.successors()...))
 	seen.Untried = p.wantsTrial()
 	return seen, p.holdBackArrivals(ctx, seen.Members, nodes)
 }
@@ -325,5 +326,8 @@ func (p *Pool) Abandon(ctx context.Context, needsRepair bool) error {
 	}
 	err := p.release(ctx, false)
 	p.cluster.released = err == nil && p.cluster.Reached()
+	if p.cluster.released {
+		err = p.eraseRecordIfMet(ctx)
+	}
 	return errors.Join(err, p.recordFailedGate(ctx), p.Pool.Abandon(ctx, needsRepair))
 }

@@ -137,7 +137,8 @@ func poolSchema(ctx context.Context) schema.Schema {
 			"kubernetes": kube.ResourceAttribute(),
 			"max_termination_grace_period": schema.StringAttribute{
 				Optional: true, Validators: check.Optional(check.Duration(time.Second)),
-				MarkdownDescription: pools.Live + "How long Kapsule drains a node before forcing it out, up to `1h`. It is the same setting as `rollout.drain_timeout`. Defaults to `15m`.",
+				MarkdownDescription: pools.Live + "How long a node's drain may take, up to `1h`. It is the same setting as `rollout.drain_timeout`. " +
+					"When Kapsule drains a node by itself, it then forces the node out; when the provider does, `rollout.on_blocked_drain` decides. Defaults to `15m`.",
 			},
 
 			"id":         pools.Computed("`region/uuid` of the current pool. A rollout changes it."),

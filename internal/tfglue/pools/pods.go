@@ -28,7 +28,12 @@ func (r *Resource[P, Live, S]) previewPods(ctx context.Context, p *Planner, clou
 	if !known || p.replaces || len(p.errors()) > 0 || plan.Replaced+plan.Removed == 0 && !mayRelabel {
 		return
 	}
-	change.Warn = func(warning problem.Problem) { p.Report(warning) }
+	change.Warn = func(warning problem.Problem) {
+		// A driver warns that members cannot be drained, which is nothing to a plan that moves none.
+		if plan.Replaced+plan.Removed > 0 {
+			p.Report(warning)
+		}
+	}
 	driver, err := cloud.Driver(ctx, change)
 	if err != nil || driver.Job().Kubernetes == nil {
 		return // the apply reports the error
