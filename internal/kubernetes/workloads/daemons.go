@@ -17,10 +17,28 @@ type Daemon struct {
 
 // DaemonOf keeps what the rules need of a DaemonSet.
 func DaemonOf(set *appsv1.DaemonSet) Daemon {
-	return Daemon{
-		Workload: Workload{Kind: DaemonSet, Namespace: set.Namespace, Name: set.Name},
-		Template: PodOf(&corev1.Pod{Spec: set.Spec.Template.Spec}),
+	spec := set.Spec.Template.Spec
+	spec.Tolerations = slices.Concat(spec.Tolerations, addedTolerations(spec.HostNetwork))
+	return Daemon{Workload: Workload{Kind: DaemonSet, Namespace: set.Namespace, Name: set.Name}, Template: PodOf(&corev1.Pod{Spec: spec})}
+}
+
+// addedTolerations are those that the DaemonSet controller gives to every pod.
+func addedTolerations(hostNetwork bool) []corev1.Toleration {
+	tolerations := []corev1.Toleration{
+		{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoExecute},
+		{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute},
+		{Key: corev1.TaintNodeDiskPressure, Effect: corev1.TaintEffectNoSchedule},
+		{Key: corev1.TaintNodeMemoryPressure, Effect: corev1.TaintEffectNoSchedule},
+		{Key: corev1.TaintNodePIDPressure, Effect: corev1.TaintEffectNoSchedule},
+		{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule},
 	}
+	if hostNetwork {
+		tolerations = append(tolerations, corev1.Toleration{Key: corev1.TaintNodeNetworkUnavailable, Effect: corev1.TaintEffectNoSchedule})
+	}
+	for i := range tolerations {
+		tolerations[i].Operator = corev1.TolerationOpExists
+	}
+	return tolerations
 }
 
 // runsOn reports whether the DaemonSet wants a pod on the Node.

@@ -122,9 +122,12 @@ func (c *Cluster) withDaemons(node Node, model string) *host {
 
 // typical returns the Node that best stands for its pool: one that is ready, and has the fewest taints of its own.
 func (c *Cluster) typical(names Names) (best *Node) {
+	lasting := func(node *Node) int {
+		return pick.Count(node.Taints, func(taint corev1.Taint) bool { return !isPassing(taint.Key) })
+	}
 	for i := range c.Nodes {
 		node := &c.Nodes[i]
-		if names[node.Name] && (best == nil || node.Ready && (!best.Ready || len(node.Taints) < len(best.Taints))) {
+		if names[node.Name] && (best == nil || node.Ready && (!best.Ready || lasting(node) < lasting(best))) {
 			best = node
 		}
 	}

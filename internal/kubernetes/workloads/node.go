@@ -101,6 +101,9 @@ func (c Change) appliedTo(node Node) Node {
 		return !isPassing(taint.Key) && !slices.ContainsFunc(replaced, leanTaint(taint).SameSlot)
 	})
 	for _, taint := range c.After.Taints {
+		if isStartupTaint(taint.Key) && slices.Contains(c.Before.Taints, taint) {
+			continue // the Node has shed it
+		}
 		node.Taints = append(node.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
 	}
 	return node
@@ -111,6 +114,8 @@ func (c Change) successorOf(model Node) Node {
 	node := c.appliedTo(model)
 	node.Name, node.Ready, node.Cordoned = "a-new-node", true, false
 	node.Labels[corev1.LabelHostname] = node.Name
+	// A pool can declare a startup taint among its others. An agent lifts it before the Node counts as ready.
+	node.Taints = pick.Where(node.Taints, func(taint corev1.Taint) bool { return !isStartupTaint(taint.Key) })
 	if c.MaxPods > 0 {
 		node.Allocatable.Pods = c.MaxPods
 	}

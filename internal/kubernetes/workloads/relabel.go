@@ -1,6 +1,8 @@
 package workloads
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -17,12 +19,15 @@ type Relabelling struct {
 // Relabel forecasts a change that reaches the Nodes of a pool in place.
 func (c *Cluster) Relabel(pool Names, change Change) Relabelling {
 	before, after := map[string]*host{}, map[string]*host{}
-	for _, node := range c.Nodes {
+	changed := *c
+	changed.Nodes = slices.Clone(c.Nodes)
+	for i, node := range c.Nodes {
 		if pool[node.Name] {
-			before[node.Name], after[node.Name] = newHost(Change{}.appliedTo(node), nil), newHost(change.appliedTo(node), nil)
+			changed.Nodes[i] = change.appliedTo(node)
+			before[node.Name], after[node.Name] = newHost(Change{}.appliedTo(node), nil), newHost(changed.Nodes[i], nil)
 		}
 	}
-	elsewhere := c.Room(func(node Node) bool { return !pool[node.Name] })
+	elsewhere := changed.Room(func(Node) bool { return true })
 
 	var result Relabelling
 	for _, pod := range c.Pods {
@@ -30,7 +35,7 @@ func (c *Cluster) Relabel(pool Names, change Change) Relabelling {
 			continue
 		}
 		node := after[pod.Node]
-		if isThrownOut(pod, node.node) {
+		if isThrownOut(pod, before[pod.Node].node, node.node) {
 			result.Evicted = append(result.Evicted, pod)
 		}
 		newlyBarred := c.barredBy(pod, before[pod.Node].node) == noRule && c.barredBy(pod, node.node) != noRule
@@ -41,9 +46,12 @@ func (c *Cluster) Relabel(pool Names, change Change) Relabelling {
 	return result
 }
 
-// isThrownOut reports a pod that a NoExecute taint evicts. A toleration with a time limit only delays that.
-func isThrownOut(pod *Pod, node *corev1.Node) bool {
+// isThrownOut reports a pod that a new NoExecute taint evicts. A toleration with a time limit only delays that.
+func isThrownOut(pod *Pod, before, after *corev1.Node) bool {
 	lasting := &Pod{Tolerations: pick.Where(pod.Tolerations, func(t corev1.Toleration) bool { return t.TolerationSeconds == nil })}
-	_, found := untolerated(lasting, node.Spec.Taints, func(taint *corev1.Taint) bool { return taint.Effect == corev1.TaintEffectNoExecute })
+	_, found := untolerated(lasting, after.Spec.Taints, func(taint *corev1.Taint) bool {
+		same := func(old corev1.Taint) bool { return leanTaint(old) == leanTaint(*taint) }
+		return taint.Effect == corev1.TaintEffectNoExecute && !slices.ContainsFunc(before.Spec.Taints, same)
+	})
 	return found
 }

@@ -47,8 +47,10 @@ func zoneOf(labels map[string]string) string {
 
 // reaches reports whether a pod on the Node can use the volume.
 func (v Volume) reaches(node *corev1.Node) bool {
-	// As in the scheduler, a Node with no zone is taken to be in the right one.
-	if zone := zoneOf(node.Labels); zone != "" && len(v.Zones) > 0 && !slices.Contains(v.Zones, zone) {
+	// As in the scheduler, a Node with neither a zone nor a region is taken to be in the right zone.
+	zone := zoneOf(node.Labels)
+	located := cmp.Or(zone, node.Labels[corev1.LabelTopologyRegion], node.Labels[corev1.LabelFailureDomainBetaRegion]) != ""
+	if located && len(v.Zones) > 0 && !slices.Contains(v.Zones, zone) {
 		return false
 	}
 	if v.Affinity == nil {
