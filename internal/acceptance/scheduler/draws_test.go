@@ -46,8 +46,11 @@ func (d draws) node() *corev1.Node {
 		Spec:       corev1.NodeSpec{Unschedulable: d.oneIn(12)},
 		Status:     readyWith(resources),
 	}
-	if !d.oneIn(8) {
+	if !d.oneIn(3) {
 		node.Labels[corev1.LabelTopologyZone] = d.oneOf(zones...)
+	}
+	if d.oneIn(2) {
+		node.Labels[corev1.LabelTopologyRegion] = "region"
 	}
 	if !d.oneIn(3) {
 		node.Labels["tier"] = d.oneOf("1", "2", "3")
@@ -79,7 +82,7 @@ func (d draws) podSpec(runtimeClass string) corev1.PodSpec {
 	if d.oneIn(4) {
 		spec.Affinity = d.affinity()
 	}
-	if d.oneIn(4) {
+	if d.oneIn(3) {
 		spec.Volumes = []corev1.Volume{volumeOf(d.oneOf("affinity-", "label-") + d.oneOf(zones...))}
 	}
 	return spec

@@ -28,10 +28,18 @@ var (
 )
 
 const (
-	nodeCount = 12
+	nodeCount = 60
 	// Each round offers one pod to each Node. The pods that are scheduled stay, so the Nodes fill up.
-	rounds = 10
+	rounds = 6
 )
+
+const bothRefuse = "both refuse: "
+
+// rules are the scheduler's words for each rule that we claim to check.
+var rules = []string{
+	"unschedulable", "untolerated taint", "node affinity/selector", "PersistentVolume's node affinity", "volume zone", "Too many pods",
+	"Insufficient " + dongles, "Insufficient " + gpus, "Insufficient ephemeral-storage", "Insufficient memory", "Insufficient cpu",
+}
 
 func TestMain(m *testing.M) {
 	defer planes.Stop()
@@ -57,6 +65,11 @@ func TestTheFitCheckAgreesWithTheScheduler(t *testing.T) {
 	for _, outcome := range slices.Sorted(maps.Keys(tally)) {
 		t.Logf("%4d  %s", tally[outcome], outcome)
 	}
+	for _, rule := range rules {
+		if tally[bothRefuse+rule] == 0 {
+			t.Errorf("no pod was refused with the words %q, so that rule was not compared", rule)
+		}
+	}
 }
 
 // compare waits for the scheduler's verdict on the pod offered to each Node, and holds ours against it.
@@ -77,7 +90,7 @@ func compare(t *testing.T, cluster *kubetest.FullCluster, offers map[string]*cor
 		case fits:
 			tally["both accept"]++
 		case refused:
-			tally["both refuse: "+ruleIn(refusal)]++
+			tally[bothRefuse+ruleIn(refusal)]++
 		case target.Cordoned || !target.Ready:
 			tally["only we refuse: we never count on a Node that is cordoned or not ready, even for a pod that tolerates it"]++
 		default:
@@ -117,10 +130,7 @@ func awaitVerdicts(cluster *kubetest.FullCluster, offers map[string]*corev1.Pod)
 
 // ruleIn finds the rule in a refusal, so that the tally shows which rules the sample has reached.
 func ruleIn(refusal string) string {
-	for _, words := range []string{
-		"unschedulable", "untolerated taint", "node affinity/selector", "PersistentVolume's node affinity", "volume zone", "Too many pods",
-		"Insufficient " + dongles, "Insufficient " + gpus, "Insufficient ephemeral-storage", "Insufficient memory", "Insufficient cpu",
-	} {
+	for _, words := range rules {
 		if strings.Contains(refusal, words) {
 			return words
 		}
