@@ -11,6 +11,7 @@ if [ "${1:-}" != --beside-cluster ]; then
 fi
 
 curl_cluster=(curl --noproxy '*' -fsS --cacert "$CLUSTER_CA_FILE" -H "Authorization: Bearer $CLUSTER_TOKEN")
+charted=''
 
 # watch_pods records every change to a pod, so that no dip is too short to be seen.
 watch_pods() {
@@ -57,21 +58,30 @@ draw() {
 
 # chart FLOOR COMMAND... draws the ready pods while the command runs, and fails if they were ever fewer than FLOOR.
 chart() {
-  local floor=$1 fewest=16 running=true command
+  local floor=$1 fewest=16 running=true
   began=$SECONDS drawn=''
-  "${@:2}" &
-  command=$!
+  # A process group of its own lets stop_command reach terraform and the provider.
+  set -m
+  TMPDIR=$scratch "${@:2}" </dev/null &
+  charted=$!
+  set +m
   while "$running"; do
-    kill -0 "$command" 2>/dev/null || running=false
+    kill -0 "$charted" 2>/dev/null || running=false
     sleep 0.2
     count_pods
     draw "$lowest"
     draw "$ready"
     [ "$lowest" -ge "$fewest" ] || fewest=$lowest
   done
-  wait "$command"
+  wait "$charted"
+  charted=''
   [ "$fewest" -ge "$floor" ] || fail "only $fewest pods were ready at one point, and $floor were promised"
   echo "   At least $fewest of the 16 pods were ready throughout."
+}
+
+# stop_command ends the command of a chart that was cut short. Its cloud is about to go, so there is nothing to stop gracefully.
+stop_command() {
+  [ -z "$charted" ] || kill -KILL -- "-$charted" 2>/dev/null || true
 }
 
 expect_no_killed_pods() {
@@ -81,6 +91,7 @@ expect_no_killed_pods() {
 }
 
 start_demo demo-pods 100 --kubeconfig "$KUBECONFIG"
+trap 'stop_command; stop_demo' EXIT
 sim kubernetes/settings -X PATCH -d '{"pod_start_time": "500ms"}' >/dev/null
 
 step "Create a pool of 4 nodes, and fill it with the 16 pods of a Deployment. It has no disruption budget."
@@ -100,7 +111,7 @@ show '^Apply complete'
 
 step "Change to a type whose nodes are Ready, but on which the pods crash. The rollout stops itself after one pod."
 sim kubernetes/boot-rules -d '{"node_type": "GP1-XS"}' >/dev/null
-chart 15 tf_refused apply -auto-approve -var node_type=GP1-XS -var ready_timeout=10s
+chart 15 tf_refused apply -auto-approve -var node_type=GP1-XS -var ready_timeout=15s
 show '^Error: Pods did not come back'
 sed -n '/^They were not ready/,$s/^./   &/p' "$scratch/output"
 grep -q CrashLoopBackOff "$scratch/output" || fail "the error does not give the pod's reason"
