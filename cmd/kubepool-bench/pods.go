@@ -93,6 +93,7 @@ func (r *replacement) report(s *section, p *provider) {
 	s.measured(work+", `cloud_only`", p, r.unchecked)
 	s.measured(work, p, r.checked)
 	s.atMost("checks of "+which+": seconds added", r.checked.median(seconds)-r.unchecked.median(seconds), checksLimitSeconds)
+	s.note("checks of "+which+": CPU seconds added", r.checked.median(cpuSeconds)-r.unchecked.median(cpuSeconds))
 	s.atMost("checks of "+which+": highest peak, MiB", r.checked.worst(mebibytes), checksLimitMiB)
 }
 

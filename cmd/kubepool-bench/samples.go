@@ -10,7 +10,9 @@ import (
 
 // sample is one run of Terraform.
 type sample struct {
-	wall      time.Duration
+	wall time.Duration
+	// cpu is that of Terraform and of the providers that it started.
+	cpu       time.Duration
 	peakBytes int
 	calls     core.Calls
 	output    string
@@ -42,10 +44,11 @@ func median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-func seconds(s sample) float64   { return s.wall.Seconds() }
-func requests(s sample) float64  { return float64(len(s.calls)) }
-func writes(s sample) float64    { return float64(len(s.calls.Writes())) }
-func mebibytes(s sample) float64 { return float64(s.peakBytes) / (1 << 20) }
+func seconds(s sample) float64    { return s.wall.Seconds() }
+func cpuSeconds(s sample) float64 { return s.cpu.Seconds() }
+func requests(s sample) float64   { return float64(len(s.calls)) }
+func writes(s sample) float64     { return float64(len(s.calls.Writes())) }
+func mebibytes(s sample) float64  { return float64(s.peakBytes) / (1 << 20) }
 
 func arrivals(calls core.Calls) []time.Time {
 	var times []time.Time

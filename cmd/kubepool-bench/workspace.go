@@ -135,6 +135,7 @@ func (w *workspace) terraform(ctx context.Context, command string, args ...strin
 		text := got.output
 		return got, fmt.Errorf("terraform %s with %s: %w\n%s", command, w.provider.name, err, text[max(len(text)-4000, 0):])
 	}
+	got.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	return got, nil
 }
 

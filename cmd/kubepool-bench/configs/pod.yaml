@@ -12,6 +12,7 @@ metadata:
     prometheus.io/port: "9090"
     prometheus.io/scrape: "true"
 spec:
+  serviceAccountName: default
   nodeSelector: { kubernetes.io/os: linux }
   affinity:
     nodeAffinity:
