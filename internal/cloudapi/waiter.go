@@ -67,7 +67,7 @@ func (w Waiter) Until(ctx context.Context, check func(context.Context) (pending 
 			return nil
 		case err == nil:
 			if pending != lastPending {
-				tflog.Info(ctx, "Waiting for "+pending)
+				tflog.Debug(ctx, "Waiting for "+pending)
 			}
 			lastPending, failures = pending, 0
 		case ctx.Err() != nil && lastPending != "" && errors.Is(err, ctx.Err()) && !isWaitError(err):

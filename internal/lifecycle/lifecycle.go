@@ -41,7 +41,7 @@ type Driver[Live any] interface {
 	Check(ctx context.Context) (Situation, error)
 	// Configure writes the settings that change in place.
 	Configure(ctx context.Context) error
-	// Settle runs once the members are right. It deletes what is empty, and clears the marks of unfinished work.
+	// Settle runs once the members are right, or the rollout is on hold. It deletes what is empty, and clears the marks of finished work.
 	Settle(ctx context.Context) error
 	// Destroy deletes the pool with no drain, and waits until nothing of it is left.
 	Destroy(ctx context.Context) error
@@ -53,6 +53,8 @@ type Driver[Live any] interface {
 type Job struct {
 	// What names the pool in messages, like `pool "web"`.
 	What   string
+	// Target is the configured machine type.
+	Target string
 	Goal   scaling.Goal
 	Waiter cloudapi.Waiter
 	// Name is the configured name, with the scope in which that is unique. TakesName is set in a create or a rename.
@@ -86,6 +88,8 @@ type Situation struct {
 // Shared is what the pools of one run have in common.
 type Shared struct {
 	Queue  *rollout.Queue
+	// TimeLimit is nil unless max_rollout_time is set.
+	TimeLimit *rollout.TimeLimit
 	Claims ownership.Claims
 	// destroying has a key for the Job.Name of each pool that is being destroyed.
 	destroying sync.Map
@@ -115,6 +119,9 @@ func Apply[Live any](ctx context.Context, shared *Shared, driver Driver[Live], o
 		}
 	}
 	run := &run{pool: driver, job: job}
+	if operation == Update && !job.Goal.Policy.Undoes {
+		run.timeLimit = shared.TimeLimit
+	}
 	err := apply(ctx, driver, run, operation, memory)
 	return conclude(ctx, driver, run.end(ctx, err, err == nil))
 }
@@ -124,6 +131,11 @@ func apply[Live any](ctx context.Context, driver Driver[Live], run *run, operati
 		work, err := prepare(ctx, driver, run, operation)
 		if err != nil {
 			return err
+		}
+		if work.staysOnHold() {
+			if err := driver.Hold(ctx); err != nil {
+				return err
+			}
 		}
 		if err := driver.Configure(ctx); err != nil {
 			return err
@@ -153,6 +165,9 @@ type work struct {
 	pool rollout.Pool
 }
 
+// ErrNoWayBack stops a rollback that would not lead to the machine that the rollout began with.
+var ErrNoWayBack = errors.New("the machine that the rollout began with is not known, or cannot be made again")
+
 // prepare makes every check, and then announces the run if it is to move the members of an existing pool.
 func prepare[Live any](ctx context.Context, driver Driver[Live], run *run, operation Operation) (work, error) {
 	situation, err := driver.Check(ctx)
@@ -160,6 +175,12 @@ func prepare[Live any](ctx context.Context, driver Driver[Live], run *run, opera
 		return work{}, err
 	}
 	w := work{Situation: situation, goal: goalFor(run.job.Goal, situation, operation)}
+	if w.goal.Policy.Undoes && !w.Progress.WouldUndo(w.Members) {
+		return w, ErrNoWayBack
+	}
+	if w.staysOnHold() {
+		return w, nil
+	}
 	// Missing access, the wrong cluster and pods that could not move show here, before anything has changed.
 	err = w.addKubernetes(ctx, driver, run)
 	if err != nil || run.id != "" || operation == Create || w.atRest() {
@@ -203,14 +224,21 @@ func (w *work) addKubernetes(ctx context.Context, pool rollout.Pool, run *run) e
 func (w *work) atRest() bool {
 	step := scaling.Next(scaling.Observed{Members: w.Members, Progress: w.Progress}, w.goal)
 	unfinished := w.Creating || w.NeedsRepair || w.Interrupted || w.Cordoned
-	return w.Unmanaged || step.Action == scaling.Done && !unfinished && !w.Changing
+	idle := step.Action == scaling.Done || step.Action == scaling.Hold && scaling.StillRests(w.Members, w.Progress, w.goal)
+	return w.Unmanaged || idle && !unfinished && !w.Changing
 }
+
+// staysOnHold reports a paused or soaking rollout during which only settings change. That needs no Kubernetes.
+func (w *work) staysOnHold() bool { return w.Progress.Rests() && w.atRest() }
 
 func (w *work) moveMembers(ctx context.Context, run *run, memory *rollout.Memory) error {
 	if w.atRest() {
 		return nil
 	}
-	return rollout.Run(ctx, w.pool, rollout.Work{What: run.job.What, Goal: w.goal, Waiter: run.job.Waiter, Memory: memory, Confirm: run.confirm})
+	return rollout.Run(ctx, w.pool, rollout.Work{
+		What: run.job.What, Target: run.job.Target, Goal: w.goal, Waiter: run.job.Waiter,
+		Rested: w.Progress.Rests(), TimeLimit: run.timeLimit, Memory: memory, Confirm: run.confirm,
+	})
 }
 
 // Destroy deletes a pool, after draining and removing its members if drain is set.

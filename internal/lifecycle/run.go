@@ -55,6 +55,8 @@ type run struct {
 	id   ownership.Run
 	// tookOver is set if another run was announced, which may be alive or may have been killed.
 	tookOver bool
+	// timeLimit is nil unless max_rollout_time applies.
+	timeLimit *rollout.TimeLimit
 }
 
 // begin announces the run, and returns once any older one has had time to notice.

@@ -24,6 +24,9 @@ const (
 	startKey    = Prefix + "start"
 	surgeKey    = Prefix + "surge"
 	stopKey     = Prefix + "stop"
+	statusKey = Prefix + "status"
+	courseKey = Prefix + "course"
+	targetKey = Prefix + "target"
 	repairKey   = Prefix + "repair"
 	networkKey  = Prefix + "network"
 	inputsKey   = Prefix + "inputs"
@@ -31,7 +34,6 @@ const (
 	RunKey = Prefix + "run"
 )
 
-const stopFormat = "%d-%d"
 
 // Marks is what we record on an object: "key=value" tags on Scaleway, labels on
 // Exoscale. Every value is a valid Kubernetes label value, since both clouds
@@ -81,13 +83,7 @@ func (m Marks) Labels() map[string]string {
 		labels[creatingKey] = "true"
 	}
 	if m.Progress != nil {
-		labels[startKey] = strconv.Itoa(m.Progress.Start)
-	}
-	if m.Progress != nil && m.Progress.Surge != nil {
-		labels[surgeKey] = strconv.Itoa(*m.Progress.Surge)
-	}
-	if m.Progress != nil && m.Progress.Stop.Newest > 0 {
-		labels[stopKey] = fmt.Sprintf(stopFormat, m.Progress.Stop.Newest, m.Progress.Stop.Expected)
+		writeProgress(labels, m.Progress)
 	}
 	if m.Repair {
 		labels[repairKey] = "true"
@@ -116,18 +112,10 @@ func (m Marks) Tags() []string {
 
 // FromLabels reads the marks among an object's labels.
 func FromLabels(labels map[string]string) Marks {
-	m := Marks{
+	return Marks{
 		Owner: labels[ownerKey], Creating: labels[creatingKey] == "true", Repair: labels[repairKey] == "true",
-		Inputs: labels[inputsKey], Network: labels[networkKey], Run: Run(labels[RunKey]),
+		Inputs: labels[inputsKey], Network: labels[networkKey], Run: Run(labels[RunKey]), Progress: readProgress(labels),
 	}
-	if start := Number(labels[startKey]); start != nil {
-		m.Progress = &scaling.Progress{Start: *start, Surge: Number(labels[surgeKey])}
-		var stop scaling.Stop
-		if _, err := fmt.Sscanf(labels[stopKey], stopFormat, &stop.Newest, &stop.Expected); err == nil {
-			m.Progress.Stop = stop
-		}
-	}
-	return m
 }
 
 // Number reads a count from a mark's value. It returns nil for anything else.

@@ -26,13 +26,15 @@ type history struct {
 	policy  scaling.Policy
 	memory  *Memory
 	members map[string]memberHistory
+	// served is set once the configured machine is known to work, which makes min_ready_time needless.
+	served bool
 	// orders holds the time at which each member was ordered that has not shown up yet.
 	orders []time.Time
 }
 
 type memberHistory struct {
 	Timing
-	inherited, removed bool
+	inherited, removed, wasReady bool
 	// proven is set on a member that was there before the rollout, or has been ready for min_ready_time.
 	proven bool
 }
@@ -47,7 +49,7 @@ func (h *history) annotate(seen Observation, now time.Time) []scaling.Member {
 		if !known {
 			past = h.meet(*m, seen, now)
 		}
-		mustLast := seen.Progress != nil && !m.Outdated
+		mustLast := seen.Progress != nil && !m.Outdated && !h.served
 		current[m.ID] = h.judge(m, past, mustLast, now)
 	}
 	h.members = current
@@ -69,7 +71,7 @@ func (h *history) meet(m scaling.Member, seen Observation, now time.Time) member
 		if past.ReadySince.IsZero() && m.ReadySince.After(past.Ordered) && m.ReadySince.Before(now) {
 			past.ReadySince = m.ReadySince // it became ready between the applies
 		}
-	case seen.Progress == nil || !m.CreatedAt.After(h.memory.Newest) || scaling.PredatesOutdated(m, seen.Members):
+	case !seen.Progress.Unfinished() || !m.CreatedAt.After(h.memory.Newest) || scaling.PredatesOutdated(m, seen.Members):
 		past.proven = true
 	case m.ReadySince.Before(now):
 		// An apply was killed, so only the cloud can say since when the member is ready.
@@ -80,7 +82,8 @@ func (h *history) meet(m scaling.Member, seen Observation, now time.Time) member
 
 // judge applies ready_timeout to a member, and min_ready_time if mustLast is set. It returns the member's new history.
 func (h *history) judge(m *scaling.Member, past memberHistory, mustLast bool, now time.Time) memberHistory {
-	m.Inherited, m.Removed = past.inherited, past.removed
+	past.wasReady = past.wasReady || m.State == scaling.Ready
+	m.Inherited, m.Removed, m.Down = past.inherited, past.removed, past.inherited && !past.wasReady
 	if m.State != scaling.Ready {
 		if past.proven && !past.ReadySince.IsZero() {
 			past.Ordered = now // it has ready_timeout to recover

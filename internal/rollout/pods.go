@@ -16,6 +16,10 @@ type PodKeeper interface {
 	Admit(ctx context.Context, batch Batch) (Admission, error)
 	// Replace is Remove for members that get successors: it waits until their pods are ready elsewhere.
 	Replace(ctx context.Context, members []scaling.Member) error
+	// SetAside drains members as Replace does, and keeps them. With closesAll, all the old members are cordoned first.
+	SetAside(ctx context.Context, members []scaling.Member, closesAll bool) error
+	// DuringDrains has a function called from time to time while pods are moving.
+	DuringDrains(func(context.Context))
 }
 
 // Batch is the members that the limits allow to go.
@@ -25,6 +29,8 @@ type Batch struct {
 	// Replaces is set if the members get successors. The pool is then to end with Count members.
 	Replaces bool
 	Count    int
+	// Partial is set if the rollout will pause before all the members have been replaced.
+	Partial bool
 	// Settling is set while members are still coming or going.
 	Settling bool
 }
@@ -54,19 +60,28 @@ func (l *loop) replaces(step scaling.Step) bool {
 	return !step.Shrinks && l.finalCount(step) > 0 && slices.ContainsFunc(step.Members, l.Goal.Replaces)
 }
 
+// noteNeeded takes in the count at which the pods of a batch would have room, or 0.
+func (l *loop) noteNeeded(needed int, step scaling.Step) {
+	if step.Partial {
+		l.extra += max(needed-max(l.needed, l.finalCount(step)), 0)
+	}
+	l.needed = max(l.needed, needed)
+}
+
 func (l *loop) admit(ctx context.Context, step scaling.Step) (Admission, error) {
 	if l.keeper == nil {
 		return Admission{Members: step.Members}, nil
 	}
 	others := pick.Where(l.members, func(m scaling.Member) bool {
 		chosen := slices.ContainsFunc(step.Members, func(other scaling.Member) bool { return other.ID == m.ID })
-		return !chosen && m.State == scaling.Ready && (step.Shrinks || l.Goal.Replaces(m))
+		sameFate := l.Goal.Replaces(m) == slices.ContainsFunc(step.Members, l.Goal.Replaces)
+		return !chosen && m.State == scaling.Ready && !m.Drained && sameFate && (step.Shrinks || l.Goal.Replaces(m))
 	})
 	settling := slices.ContainsFunc(l.members, func(m scaling.Member) bool {
 		return m.State == scaling.Leaving || m.State == scaling.Pending && !m.Overdue && !l.Goal.Replaces(m)
 	})
 	return l.keeper.Admit(ctx, Batch{
 		Chosen: step.Members, Others: scaling.Victims(others, len(others)),
-		Replaces: l.replaces(step), Count: l.finalCount(step), Settling: settling,
+		Replaces: l.replaces(step), Count: l.finalCount(step), Partial: step.Partial, Settling: settling,
 	})
 }

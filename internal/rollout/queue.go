@@ -25,6 +25,18 @@ type line struct {
 	turns *semaphore.Weighted
 	// failed names the first pool whose rollout failed.
 	failed atomic.Pointer[string]
+	// rolling has a key for each pool that has a turn.
+	rolling sync.Map
+}
+
+// ahead names the pools that have a turn.
+func (l *line) ahead() string {
+	var pools []string
+	for what := range l.rolling.Range {
+		pools = append(pools, *what.(*string))
+	}
+	slices.Sort(pools)
+	return cmp.Or(strings.Join(pools, " and "), "another pool")
 }
 
 // NewQueue lets width rollouts run in each cluster.
@@ -36,7 +48,7 @@ func (q *Queue) Enter(ctx context.Context, cluster, what string) (leave func(out
 	entry, _ := q.clusters.LoadOrStore(cluster, &line{turns: semaphore.NewWeighted(q.width)})
 	line := entry.(*line)
 	if !line.turns.TryAcquire(1) {
-		tflog.Info(ctx, "Waiting for another rollout in cluster "+cluster+" (max_concurrent_rollouts)")
+		tflog.Info(ctx, fmt.Sprintf("%s: waiting for the rollout of %s (max_concurrent_rollouts)", what, line.ahead()))
 		if err := line.turns.Acquire(ctx, 1); err != nil {
 			return nil, fmt.Errorf("interrupted while waiting for another rollout in cluster %s: %w", cluster, err)
 		}
@@ -45,7 +57,9 @@ func (q *Queue) Enter(ctx context.Context, cluster, what string) (leave func(out
 		line.turns.Release(1)
 		return nil, fmt.Errorf("%s was not changed, because an earlier rollout of this apply failed: that of %s. Fix that, then apply again", what, *failed)
 	}
+	line.rolling.Store(&what, true)
 	return func(outcome error) {
+		line.rolling.Delete(&what)
 		if outcome != nil && !errors.Is(outcome, ErrRefused) {
 			line.failed.CompareAndSwap(nil, &what)
 		}

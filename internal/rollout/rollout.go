@@ -27,12 +27,17 @@ type Pool interface {
 	// Record notes a rollout's progress. Observe must return it from now on. A new start or a higher
 	// surge must be in the cloud by the time that the next member has been added or removed.
 	Record(ctx context.Context, progress scaling.Progress) error
+	// Publish writes the recorded progress to the cloud now.
+	Publish(ctx context.Context) error
 	// Add orders n members of the configured machine. It need not wait for them.
 	Add(ctx context.Context, n int) error
 	// Remove deletes members. It may return while they are still Leaving.
 	Remove(ctx context.Context, members []scaling.Member) error
 	// Finish follows a rollout or a resize. It erases the progress, and whatever else was set up for the work.
 	Finish(ctx context.Context) error
+	// Hold follows a rollout that ends the apply unfinished and in good order. It publishes the progress, and leaves the pool
+	// able to serve and to autoscale. It is also called with no Observe before it, when a resting pool only changes its settings.
+	Hold(ctx context.Context) error
 	// Abandon follows any failure, and leaves the pool able to serve and to autoscale. With needsRepair,
 	// a resize has left members that are not ready, which the next plan must show.
 	Abandon(ctx context.Context, needsRepair bool) error
@@ -72,6 +77,12 @@ type Observation struct {
 type Work struct {
 	// What names the pool in logs and errors, like `pool "web"`.
 	What   string
+	// Target is the configured machine type.
+	Target string
+	// Rested is set if the rollout was paused or soaking when the apply began.
+	Rested bool
+	// TimeLimit may be nil.
+	TimeLimit *TimeLimit
 	Goal   scaling.Goal
 	Waiter cloudapi.Waiter
 	// Memory is read and kept up to date. It may be nil.
@@ -89,12 +100,21 @@ func Run(ctx context.Context, pool Pool, work Work) error {
 		work.Confirm = func(context.Context) error { return nil }
 	}
 	l := &loop{Work: work, pool: pool, history: history{policy: work.Goal.Policy, memory: work.Memory}}
+	l.lastHeartbeat, l.batchBegan = time.Now(), time.Now()
 	l.keeper, _ = pool.(PodKeeper)
+	if l.keeper != nil {
+		l.keeper.DuringDrains(l.heartbeat)
+	}
 	err := work.Waiter.Until(ctx, l.advance)
 	if err == nil {
 		return nil
 	}
-	if l.progress != nil && work.Goal.Policy.MaxSurge.Value > 0 && cloudapi.IsQuota(err) {
+	switch {
+	case l.progress == nil || !cloudapi.IsQuota(err):
+	case work.Goal.Policy.Strategy == scaling.BlueGreen:
+		err = fmt.Errorf("%w\n\nA blue-green rollout runs all the old and new members at once. Raise that quota, "+
+			`or set rollout.strategy = "rolling"`, err)
+	case work.Goal.Policy.MaxSurge.Value > 0:
 		err = fmt.Errorf("%w\n\nA rollout adds members before it removes any. Raise that quota, "+
 			"or set rollout.max_surge = 0 and rollout.max_unavailable = 1 to remove one first", err)
 	}
@@ -102,6 +122,9 @@ func Run(ctx context.Context, pool Pool, work Work) error {
 	defer cancel()
 	if ownership.IsOvertaken(err) || ownership.IsOvertaken(work.Confirm(cleanup)) {
 		return err // the cordons and the bounds are the other run's now
+	}
+	if !l.recorded && work.Rested {
+		return err // the rollout has not been taken up, so it rests as it did
 	}
 	if abandonErr := errors.Join(l.recordStop(cleanup, err), pool.Abandon(cleanup, l.needsRepair())); abandonErr != nil {
 		return fmt.Errorf("%w\n\nPutting %s back in order failed too: %w", err, work.What, abandonErr)
@@ -121,14 +144,21 @@ type loop struct {
 	progress *scaling.Progress
 	// ordered is the count that this run has asked the pool to grow to.
 	ordered int
-	// needed is the count that the pods have been found to need.
-	needed int
+	// needed is the count that the pods have been found to need. extra is how much of that was added for a canary's pods.
+	needed, extra int
 	// finished is set by Finish, until the next change.
 	finished bool
+	// recorded is set once this run has recorded progress of its own.
+	recorded bool
+	// outOfTime is set once the time limit allows no further batch.
+	outOfTime                 bool
+	batchBegan, lastHeartbeat time.Time
+	lastSaid                  string
 }
 
 // advance takes steps until there is something to wait for, which it returns, or the run is over.
 func (l *loop) advance(ctx context.Context) (pending string, err error) {
+	l.heartbeat(ctx)
 	for {
 		seen, err := Look(ctx, l.pool)
 		if err != nil || seen.Unsettled != "" {
@@ -139,7 +169,7 @@ func (l *loop) advance(ctx context.Context) (pending string, err error) {
 			return "", nil
 		}
 		pending, err := l.take(ctx, step, seen)
-		if pending != "" || err != nil {
+		if pending != "" || err != nil || step.Action == scaling.Hold {
 			// Only a failed look may be tried again, and never a failed step.
 			return pending, cloudapi.Permanent(err)
 		}
@@ -148,25 +178,37 @@ func (l *loop) advance(ctx context.Context) (pending string, err error) {
 
 func (l *loop) decide(seen Observation) scaling.Step {
 	first := l.history.members == nil
+	l.history.served = l.history.served || scaling.HasServed(seen.Members, seen.Progress, l.Goal)
 	l.members, l.progress = l.history.annotate(seen, time.Now()), seen.Progress
+	l.outOfTime = l.outOfTime || !l.TimeLimit.AllowsBatch()
 	if first && l.Goal.Patience == scaling.ForAll {
 		l.ordered = l.Goal.SizeNow().Target(scaling.Live(l.members))
 	}
-	observed := scaling.Observed{Members: l.members, Progress: l.progress, Ordered: l.ordered, Untried: seen.Untried, Needed: l.needed}
-	return scaling.Next(observed, l.Goal)
+	step := scaling.Next(scaling.Observed{
+		Members: l.members, Progress: l.progress, Ordered: l.ordered, Untried: seen.Untried,
+		Needed: l.needed, Extra: l.extra, OutOfTime: l.outOfTime,
+	}, l.Goal)
+	if step.Action == scaling.Hold && step.Progress.In(scaling.Deferred) {
+		step.Progress = new(step.Progress.StoppedWith(l.members))
+	}
+	if step.Progress != nil {
+		step.Progress = l.stamp(*step.Progress)
+	}
+	return step
 }
 
 // take carries out a step. It returns what to wait for before the next look, if anything.
 func (l *loop) take(ctx context.Context, step scaling.Step, seen Observation) (pending string, err error) {
-	if step.Action == scaling.Remove {
+	evicts := step.Action == scaling.Remove || step.Action == scaling.Drain
+	if evicts {
 		admission, err := l.admit(ctx, step)
 		if err != nil || len(admission.Members) == 0 {
-			l.needed = max(l.needed, admission.Needed)
+			l.noteNeeded(admission.Needed, step)
 			return admission.Pending, err
 		}
 		step.Members = admission.Members
 	}
-	if step.Action == scaling.Add || step.Action == scaling.Remove {
+	if step.Action == scaling.Add || evicts {
 		pending, err := l.guard.holdBack(l.What, step, seen.Members)
 		if pending != "" || err != nil {
 			return pending, err
@@ -179,8 +221,7 @@ func (l *loop) take(ctx context.Context, step scaling.Step, seen Observation) (p
 		}
 	}
 	if records {
-		l.progress = step.Progress
-		if err := l.pool.Record(ctx, *step.Progress); err != nil {
+		if err := l.record(ctx, step.Progress); err != nil {
 			return "", err
 		}
 	}
@@ -189,12 +230,18 @@ func (l *loop) take(ctx context.Context, step scaling.Step, seen Observation) (p
 		return "", l.add(ctx, step.Count)
 	case scaling.TryPod:
 		return "", l.keeper.TryPod(ctx)
+	case scaling.Drain:
+		return "", l.drain(ctx, step)
+	case scaling.Hold:
+		return "", l.hold(ctx)
 	case scaling.Remove:
 		return "", l.remove(ctx, step)
 	case scaling.AwaitReady:
-		return fmt.Sprintf("%s to be ready (%s)", names(step.Members), l.summary()), seen.Trouble
+		l.say(ctx, "waiting for new members to be ready")
+		return fmt.Sprintf("%s to be ready (%s: %s)", names(step.Members), l.What, l.summary()), seen.Trouble
 	case scaling.AwaitGone:
-		return fmt.Sprintf("%s to drain and go (%s)", names(step.Members), l.summary()), nil
+		l.say(ctx, "waiting for removed members to go")
+		return fmt.Sprintf("%s to drain and go (%s: %s)", names(step.Members), l.What, l.summary()), nil
 	case scaling.Broken:
 		return "", l.brokenError(step.Members)
 	case scaling.NoRoom:
@@ -206,7 +253,7 @@ func (l *loop) take(ctx context.Context, step scaling.Step, seen Observation) (p
 }
 
 func (l *loop) add(ctx context.Context, n int) error {
-	tflog.Info(ctx, fmt.Sprintf("%s, adding %d", l.summary(), n))
+	l.say(ctx, fmt.Sprintf("adding %d", n))
 	l.finished, l.ordered = false, scaling.Live(l.members)+n
 	l.guard.noteGrowth(l.ordered, l.Goal.Creating)
 	l.history.noteOrdered(n, pick.Count(l.members, func(m scaling.Member) bool { return m.Unlisted }), time.Now())
@@ -225,7 +272,10 @@ func (l *loop) remove(ctx context.Context, step scaling.Step) error {
 				"or stop cluster-autoscaler from growing this one", l.What)
 		}
 	}
-	tflog.Info(ctx, fmt.Sprintf("%s, draining %s", l.summary(), names(step.Members)))
+	l.say(ctx, "draining "+names(step.Members))
+	if l.replaces(step) {
+		defer l.endBatch()
+	}
 	l.finished = false
 	l.history.noteRemoved(step.Members)
 	if l.keeper != nil && l.replaces(step) {
@@ -234,35 +284,44 @@ func (l *loop) remove(ctx context.Context, step scaling.Step) error {
 	return l.pool.Remove(ctx, step.Members)
 }
 
+// drain empties a batch of a blue-green rollout. No member comes or goes, so only Publish shows how far that has got.
+func (l *loop) drain(ctx context.Context, step scaling.Step) error {
+	if l.keeper == nil {
+		return fmt.Errorf("a blue-green rollout of %s needs Kubernetes", l.What)
+	}
+	l.say(ctx, "draining and keeping "+names(step.Members))
+	defer l.endBatch()
+	if err := l.pool.Publish(ctx); err != nil {
+		return err
+	}
+	return l.keeper.SetAside(ctx, step.Members, step.ClosesAll)
+}
+
+func (l *loop) endBatch() {
+	l.TimeLimit.noteBatch(time.Since(l.batchBegan))
+	l.batchBegan = time.Now()
+}
+
+func (l *loop) hold(ctx context.Context) error {
+	why := string(l.progress.Status.Phase)
+	if l.progress.In(scaling.Deferred) {
+		why = "no time for another batch"
+	}
+	l.say(ctx, why)
+	return l.pool.Hold(ctx)
+}
+
 // finish is followed by one more look, since the autoscaler may have moved before the pool had its final bounds.
 func (l *loop) finish(ctx context.Context) error {
-	tflog.Info(ctx, l.summary())
+	l.say(ctx, "done")
 	l.finished, l.Goal.Creating = true, false
-	l.ordered, l.needed = 0, 0
+	l.ordered, l.needed, l.extra = 0, 0, 0
 	if l.Goal.Patience == scaling.ForAll {
 		l.Goal.Patience = scaling.ForChanges
 	}
 	return l.pool.Finish(ctx)
 }
 
-// recordStop notes which members can be the surge, so that what the autoscaler adds later is not taken for it.
-// Members that the cloud has refused to add will never come. After any other failure, they still may.
-func (l *loop) recordStop(ctx context.Context, failure error) error {
-	if l.progress == nil {
-		return nil
-	}
-	progress := new(*l.progress)
-	_, podsFailed := errors.AsType[PodsFailed](failure)
-	progress.Accepted = progress.Accepted && !podsFailed
-	seen, err := l.pool.Observe(ctx)
-	if err != nil || seen.Unsettled != "" {
-		return nil // a surge that is too high is the safe mistake
-	}
-	if _, answered := errors.AsType[*cloudapi.Error](failure); answered && !cloudapi.IsTransient(failure) {
-		progress = progress.AtMost(scaling.Live(seen.Members))
-	}
-	return l.pool.Record(ctx, progress.StoppedWith(seen.Members))
-}
 
 // needsRepair reports whether a plain resize is stopping with members that are not ready.
 func (l *loop) needsRepair() bool {
@@ -272,15 +331,6 @@ func (l *loop) needsRepair() bool {
 	return l.progress == nil && !l.Goal.Creating && l.ordered > 0 && slices.ContainsFunc(l.members, unready)
 }
 
-func (l *loop) summary() string {
-	if l.progress == nil {
-		ready := pick.Count(l.members, func(m scaling.Member) bool { return m.State == scaling.Ready })
-		return fmt.Sprintf("%s: %d of %d ready", l.What, ready, len(l.members))
-	}
-	total := l.Goal.SizeNow().Target(l.progress.Start)
-	old := pick.Count(l.members, func(m scaling.Member) bool { return m.Outdated })
-	return fmt.Sprintf("%s: %d of %d replaced", l.What, max(total-old, 0), total)
-}
 
 func (l *loop) brokenError(members []scaling.Member) error {
 	first := members[0]

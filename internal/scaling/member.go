@@ -27,14 +27,18 @@ type Member struct {
 	ID, Name string
 	// MachineID is the UUID in the provider ID of its Node, where that is not ID.
 	MachineID string
+	// Machine is a digest that is the same for the members that are made alike. It is empty where that is not known.
+	Machine string
 	State     State
 	// Detail is the cloud's own word on a member that is not ready.
 	Detail string
 	// OverQuota is set when that word is that a quota keeps the member from starting.
 	OverQuota bool
-	// Outdated members differ from the configured machine.
+	// Outdated members differ from the configured machine, or are too old.
 	Outdated bool
 	Cordoned bool
+	// Drained members have been emptied by a blue-green rollout, which keeps them as the way back.
+	Drained bool
 	// Unlisted members are counted in the pool's size but have no identity yet.
 	Unlisted  bool
 	CreatedAt time.Time
@@ -45,6 +49,8 @@ type Member struct {
 
 	// Inherited members were there before this apply.
 	Inherited bool
+	// Down members have not been ready since this apply began.
+	Down bool
 	// Overdue members have been pending for longer than the policy allows.
 	Overdue bool
 	// Removed members were told to leave by this apply.
@@ -52,7 +58,7 @@ type Member struct {
 }
 
 // Victims gives the n members that should go first: failed, not ready,
-// cordoned, outdated, then the newest.
+// drained, cordoned, outdated, then the newest.
 func Victims(members []Member, n int) []Member {
 	first := func(a, b bool) int {
 		switch {
@@ -68,6 +74,7 @@ func Victims(members []Member, n int) []Member {
 			first(a.State == Failed, b.State == Failed),
 			first(a.Unlisted, b.Unlisted),
 			first(a.State != Ready, b.State != Ready),
+			first(a.Drained, b.Drained),
 			first(a.Cordoned, b.Cordoned),
 			first(a.Outdated, b.Outdated),
 			b.CreatedAt.Compare(a.CreatedAt),

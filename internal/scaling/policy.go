@@ -15,6 +15,7 @@ type Strategy string
 // The strategies.
 const (
 	Rolling  Strategy = "rolling"
+	BlueGreen Strategy = "blue_green"
 	Recreate Strategy = "recreate"
 	Manual   Strategy = "manual"
 )
@@ -26,6 +27,15 @@ type OnBlockedDrain string
 const (
 	StopDrain  OnBlockedDrain = "stop"
 	ForceDrain OnBlockedDrain = "force"
+)
+
+// OnFailure says what follows a rollout that has failed.
+type OnFailure string
+
+// Unset, it is StopRollout.
+const (
+	StopRollout OnFailure = "stop"
+	RollBack    OnFailure = "rollback"
 )
 
 // Limit is a count, or a percentage of a pool.
@@ -44,6 +54,13 @@ func ParseLimit(text string) (Limit, error) {
 	return Limit{Value: int(value), Percent: percent}, nil
 }
 
+func (l Limit) roundedUp(count int) int {
+	if l.Percent {
+		return (l.Value*count + 99) / 100
+	}
+	return l.Value
+}
+
 // Policy is the `rollout` argument with its defaults filled in.
 type Policy struct {
 	Strategy                 Strategy
@@ -57,24 +74,62 @@ type Policy struct {
 	// IgnorePods makes the checks of pods only warn, and turns the health gate off.
 	IgnorePods         bool
 	MoveSingleReplicas bool
+	// PauseAt is nil for a rollout that does not pause.
+	PauseAt   *Limit
+	SoakTime  time.Duration
+	OnFailure OnFailure
+	Upgrade   bool
+	// MaxMemberAge is 0 if members may grow as old as they like.
+	MaxMemberAge time.Duration
+
+	Background
+}
+
+// Background is what a plan hands to its apply, so that a saved plan does what it said however much later that is.
+type Background struct {
+	// RefreshedAt is when the refresh ran. It decides which members are too old, and whether a soak is over.
+	RefreshedAt time.Time `json:"refreshed_at"`
+	// CreatedUntil is zero unless the plan replaces the members that were created up to that time.
+	CreatedUntil time.Time `json:"created_until"`
+	// Served is set if an earlier apply has ended with all members on the configured machine.
+	Served bool `json:"served"`
+	// Undoes is set while a failed apply is being rolled back.
+	Undoes bool `json:"-"`
+}
+
+// Rotates reports a rollout that replaces members because of their age. It never changes the machine too.
+func (b Background) Rotates() bool { return !b.CreatedUntil.IsZero() }
+
+// TooOld reports whether the plan replaces a member that was created at that time.
+func (b Background) TooOld(createdAt time.Time) bool {
+	return b.Rotates() && !createdAt.IsZero() && !createdAt.After(b.CreatedUntil)
 }
 
 // DefaultPolicy is the policy of a pool with no `rollout`.
 func DefaultPolicy() Policy {
-	return Policy{Strategy: Rolling, MaxSurge: Limit{Value: 25, Percent: true}, ReadyTimeout: 20 * time.Minute, DrainTimeout: 15 * time.Minute}
+	return Policy{
+		Strategy: Rolling, MaxSurge: Limit{Value: 25, Percent: true},
+		ReadyTimeout: 20 * time.Minute, DrainTimeout: 15 * time.Minute, SoakTime: time.Hour,
+	}
 }
 
 // Limits resolves the policy for a pool of count members: surge rounds up, unavailable down.
 func (p Policy) Limits(count int) (surge, unavailable int) {
 	count = max(count, 1)
-	surge, unavailable = p.MaxSurge.Value, p.MaxUnavailable.Value
-	if p.MaxSurge.Percent {
-		surge = (surge*count + 99) / 100
-	}
+	surge, unavailable = p.MaxSurge.roundedUp(count), p.MaxUnavailable.Value
 	if p.MaxUnavailable.Percent {
 		unavailable = unavailable * count / 100
 	}
 	return surge, unavailable
+}
+
+// MostExtra is how many members a rollout may run above a count.
+func (p Policy) MostExtra(count int) int {
+	if p.Strategy == BlueGreen && !p.Rotates() {
+		return count
+	}
+	surge, _ := p.Limits(count)
+	return surge
 }
 
 // CheckRoom finds a policy that leaves no room to replace members of a pool of count.

@@ -6,15 +6,19 @@ import "github.com/kubepool/terraform-provider-kubepool/internal/pick"
 type Progress struct {
 	// Start is the count that the rollout began with, plus what the autoscaler has added since, or what the pods need.
 	// If the configuration asks for another count, Start follows the members as they get there.
-	Start int
+	Start int `json:"start"`
 	// Surge is how many members the provider itself has added above Start. It is raised before members are
 	// ordered and lowered after they have gone, so a crash can only leave it too high. Release 0.1 left it nil.
-	Surge *int
+	Surge *int `json:"surge"`
 	// Stop is zero unless the last apply has stopped in good order.
-	Stop Stop
+	Stop Stop `json:"-"`
+	// From and To are the Member.Machine that the rollout began with, and that of its new members. Either is empty until it is known.
+	From string `json:"from"`
+	To   string `json:"to"`
+	Status Status `json:"status"`
 	// Accepted is set while a member of the configured machine has been ready for min_ready_time,
-	// and no pod has failed on it. It is not stored.
-	Accepted bool
+	// no pod has failed on it, and pause_at does not hold it. It is not stored.
+	Accepted bool `json:"-"`
 }
 
 // Stop says which members a rollout had when it stopped. No others can be its surge.
@@ -50,18 +54,25 @@ func (p *Progress) Equal(other *Progress) bool {
 	if p == nil || other == nil {
 		return p == other
 	}
-	return p.Start == other.Start && p.Stop == other.Stop && p.Accepted == other.Accepted && p.surgeOr(-1) == other.surgeOr(-1)
+	ours, theirs := *p, *other
+	ours.Surge, theirs.Surge = nil, nil
+	return ours == theirs && p.surgeOr(-1) == other.surgeOr(-1)
 }
 
-// Merge combines the records that several objects of one pool carry. The higher figures are the safe ones.
+// Merge combines the records that several objects of one pool carry. The record of a later phase was made from
+// the earlier ones, and replaces them. Within a phase, the higher figures are the safe ones.
 func (p *Progress) Merge(other *Progress) *Progress {
 	switch {
-	case p == nil:
+	case p == nil || other != nil && other.Status.Since > p.Status.Since:
 		return other
-	case other == nil:
+	case other == nil || p.Status.Since > other.Status.Since:
 		return p
 	}
-	merged := &Progress{Start: max(p.Start, other.Start)}
+	latest := p
+	if other.Status.Seen > p.Status.Seen {
+		latest = other
+	}
+	merged := &Progress{Start: max(p.Start, other.Start), From: latest.From, To: latest.To, Status: latest.Status}
 	if p.Stop == other.Stop {
 		merged.Stop = p.Stop // otherwise a later apply has been at work
 	}

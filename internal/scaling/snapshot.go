@@ -1,6 +1,9 @@
 package scaling
 
-import "encoding/json"
+import (
+"encoding/json"
+"time"
+)
 
 // Snapshot is what a refresh saw of a pool of any kind, and all that a plan may know of its members.
 // It is kept in private state, so its JSON is a stored format. Machine is what a kind's members are made of.
@@ -16,6 +19,8 @@ type Counts struct {
 	Count   int `json:"count"`
 	// Surge is that of Progress.
 	Surge *int `json:"surge,omitempty"`
+	// Progress is nil unless a rollout is unfinished, and in a snapshot that release 0.1 stored.
+	Progress *Progress `json:"progress,omitempty"`
 	// Unfinished says what the next apply has to finish.
 	Unfinished []string `json:"-"`
 }
@@ -23,13 +28,16 @@ type Counts struct {
 // Totals returns the counts of a struct that embeds them.
 func (c Counts) Totals() Counts { return c }
 
-// CountsOf returns the counts of a pool with so many members. progress is nil unless a rollout is unfinished.
-func CountsOf(members int, progress *Progress, unfinished []string) Counts {
-	counts := Counts{Members: members, Count: members, Unfinished: unfinished}
-	if progress != nil {
-		counts.Count, counts.Surge = progress.Start, progress.Surge
+// Sum fills in the counts of a pool with so many members, once all groups have been added. progress is nil unless a rollout is unfinished.
+func (s *Snapshot[Machine]) Sum(members int, progress *Progress, unfinished []string) {
+	s.Counts = Counts{Members: members, Count: members, Unfinished: unfinished}
+	if progress == nil {
+		return
 	}
-	return counts
+	all := s.members(func(Machine) bool { return false })
+	all = append(all, make([]Member, max(members-len(all), 0))...)
+	progress = progress.followingTheAutoscaler(all)
+	s.Count, s.Surge, s.Progress = progress.Start, progress.Surge, progress
 }
 
 // Group is the members that share a machine.
@@ -37,6 +45,10 @@ type Group[Machine any] struct {
 	Machine Machine `json:"machine"`
 	Members int     `json:"members"`
 	Running int     `json:"running"`
+	// Digest is the members' Member.Machine.
+	Digest string `json:"machine_digest,omitempty"`
+	// Created says when each member was created. It is empty where that has not been read.
+	Created []time.Time `json:"created,omitempty"`
 }
 
 // UnmarshalJSON also reads the groups of release 0.1, in which Kapsule's said "nodes" and Exoscale's held the machine's fields directly.
@@ -44,53 +56,53 @@ func (g *Group[Machine]) UnmarshalJSON(raw []byte) error {
 	stored := struct {
 		Machine                 json.RawMessage
 		Members, Nodes, Running int
+		Digest string `json:"machine_digest"`
+		Created []time.Time
 	}{Machine: append(json.RawMessage{}, raw...)}
 	if err := json.Unmarshal(raw, &stored); err != nil {
 		return err
 	}
 	g.Members, g.Running = stored.Members+stored.Nodes, stored.Running+stored.Nodes
+	g.Digest, g.Created = stored.Digest, stored.Created
 	return json.Unmarshal(stored.Machine, &g.Machine)
 }
 
 // Uniform stands in for a snapshot that was lost: count running members of one machine.
 func Uniform[Machine any](machine Machine, count int) Snapshot[Machine] {
-	return Snapshot[Machine]{Counts: CountsOf(count, nil, nil), Groups: []Group[Machine]{{Machine: machine, Members: count, Running: count}}}
+	return Snapshot[Machine]{Counts: Counts{Members: count, Count: count}, Groups: []Group[Machine]{{Machine: machine, Members: count, Running: count}}}
 }
 
-// Add counts one member into the group of its machine.
-func (s *Snapshot[Machine]) Add(machine Machine, running bool, same func(a, b Machine) bool) {
-	i := 0
-	for i < len(s.Groups) && !same(s.Groups[i].Machine, machine) {
-		i++
+// Add counts one member into the group of its Member.Machine.
+func (s *Snapshot[Machine]) Add(machine Machine, member Member) {
+	i := slices.IndexFunc(s.Groups, func(group Group[Machine]) bool { return group.Digest == member.Machine })
+	if i < 0 {
+		i = len(s.Groups)
+		s.Groups = append(s.Groups, Group[Machine]{Machine: machine, Digest: member.Machine})
 	}
-	if i == len(s.Groups) {
-		s.Groups = append(s.Groups, Group[Machine]{Machine: machine})
-	}
-	s.Groups[i].Members++
-	if running {
-		s.Groups[i].Running++
+	group := &s.Groups[i]
+	group.Members++
+	group.Created = append(group.Created, member.CreatedAt)
+	if member.State == Ready {
+		group.Running++
 	}
 }
 
-// Comparison is how a pool's members stand against a configured machine.
-type Comparison struct {
-	// Count is the count that an apply will work from.
-	Count int
-	// Outdated members differ from the machine. Running is how many of those run.
-	Outdated, Running int
-}
-
-// Compare asks isOutdated about the machine of each group, in order.
-func (s Snapshot[Machine]) Compare(policy Policy, isOutdated func(Machine) bool) Comparison {
-	comparison, members := Comparison{Count: s.Count}, 0
+// members returns as much of each member as the groups tell. It asks isOutdated about the machine of each group, in order.
+func (s Snapshot[Machine]) members(isOutdated func(Machine) bool) []Member {
+	var members []Member
 	for _, group := range s.Groups {
-		members += group.Members
-		if isOutdated(group.Machine) {
-			comparison.Outdated += group.Members
-			comparison.Running += group.Running
+		outdated := isOutdated(group.Machine)
+		for i := range group.Members {
+			member := Member{Machine: group.Digest, Outdated: outdated}
+			if i < group.Running {
+				member.State = Ready
+			}
+			if i < len(group.Created) {
+				member.CreatedAt = group.Created[i]
+			}
+			members = append(members, member)
 		}
 	}
-	_, growth := (&Progress{Start: s.Count, Surge: s.Surge}).account(policy, members, members)
-	comparison.Count += growth
-	return comparison
+	return members
 }
+

@@ -54,6 +54,10 @@ type Observed struct {
 	Untried bool
 	// Needed is how many members of the configured machine the pods are known to need.
 	Needed int
+	// Extra is how many new members beyond pause_at the pods of the replaced ones need.
+	Extra int
+	// OutOfTime is set once no further batch may start.
+	OutOfTime bool
 }
 
 // Action is the kind of a Step.
@@ -62,7 +66,7 @@ type Action int
 const (
 	// Done means that nothing is left to do.
 	Done Action = iota
-	// Record stores the step's Progress, which has a new starting count.
+	// Record stores the step's Progress, which has a new starting count or a new phase.
 	Record
 	// Add makes Count members of the configured machine.
 	Add
@@ -70,12 +74,16 @@ const (
 	TryPod
 	// Remove drains and deletes Members.
 	Remove
+	// Drain empties Members, and keeps them.
+	Drain
 	// AwaitReady waits for Members to become ready.
 	AwaitReady
 	// AwaitGone waits for Members to disappear.
 	AwaitGone
 	// Finish ends the rollout and erases its progress.
 	Finish
+	// Hold ends the apply in good order with the rollout unfinished. The phase in the step's Progress says why.
+	Hold
 	// Broken stops because the new Members failed.
 	Broken
 	// NoRoom stops because the limits allow no move in a pool of Count.
@@ -89,8 +97,15 @@ type Step struct {
 	Members []Member
 	// Shrinks is set on a Remove whose members get no successors.
 	Shrinks bool
+	// Partial is set while pause_at holds some of the members back.
+	Partial bool
+	// ClosesAll is set on a Drain that first cordons all the old members.
+	ClosesAll bool
 	// Progress is what a rollout must have recorded before the step is taken.
 	Progress *Progress
+
+	// phase is the one that the step enters. Empty means Running.
+	phase Phase
 }
 
 // Next decides the next step from the pool alone. It keeps no memory, so
@@ -102,7 +117,9 @@ func Next(observed Observed, goal Goal) Step {
 	case observed.Progress != nil:
 		return pool.resume(observed, goal)
 	case len(pool.old) > 0:
-		return Step{Action: Record, Progress: &Progress{Start: pool.startingCount(goal), Surge: new(0)}}
+		start := pool.startingCount(goal)
+		status := Status{Phase: Running, Total: goal.Size.Target(start)}
+		return Step{Action: Record, Progress: &Progress{Start: start, Surge: new(0), From: origin(pool.all()), Status: status}}
 	}
 	return pool.resize(observed.Ordered, goal)
 }
@@ -131,6 +148,9 @@ func sortMembers(observed Observed, goal Goal) sorted {
 }
 
 func (p sorted) live() int { return len(p.keep) + len(p.old) }
+
+// all leaves out the members that are leaving.
+func (p sorted) all() []Member { return slices.Concat(p.keep, p.old) }
 
 // startingCount leaves out the broken members of an autoscaled pool that is only being repaired.
 // They get successors if the floor needs them, and otherwise the count is the autoscaler's to raise.
@@ -171,106 +191,3 @@ func (p sorted) resize(ordered int, goal Goal) Step {
 	return Step{Action: Done}
 }
 
-// resume takes the next step of a rollout, and keeps its progress up to date.
-func (p sorted) resume(observed Observed, goal Goal) Step {
-	works := func(m Member) bool { return m.State != Failed && !m.Unlisted }
-	recorded := observed.Progress.withoutLostSurge(slices.Concat(p.keep, p.old))
-	surge, growth := recorded.account(goal.Policy, p.live(), pick.Count(p.keep, works)+pick.Count(p.old, works))
-	anyReady := len(inState(p.keep, Ready)) > 0
-	progress := &Progress{Start: recorded.Start, Surge: &surge, Accepted: anyReady && !observed.Untried}
-
-	// What is not our own surge was asked for by something else, and is kept.
-	// Once the old members have gone, finish keeps the autoscaler's growth without waiting for it.
-	grew := goal.Size.Target(progress.Start+growth) > goal.Size.Target(progress.Start)
-	if grew && (len(p.old) > 0 || !goal.Size.Autoscaling) {
-		progress.Start += growth
-		return Step{Action: Record, Progress: progress}
-	}
-	if anyReady && observed.Untried {
-		return Step{Action: TryPod, Progress: progress}
-	}
-	if needed := goal.Size.Target(observed.Needed); goal.Size.Autoscaling && needed > goal.Size.Target(progress.Start) {
-		surge = max(surge-(needed-progress.Start), 0) // the surge members are part of what is needed
-		progress.Start = needed
-		return Step{Action: Record, Progress: progress}
-	}
-	serving := len(inState(p.keep, Ready)) + pick.Count(p.old, works)
-	progress.Start = movedToward(goal.Size.Target(recorded.Start), recorded.Start, p.live(), serving)
-	surge = max(surge-max(progress.Start-recorded.Start, 0), 0)
-	step := p.roll(progress.Start, surge, goal)
-	if step.Action == Add {
-		progress.Surge = new(max(surge, min(surge+step.Count, p.live()+step.Count-progress.Start)))
-	}
-	step.Progress = progress
-	return step
-}
-
-// roll decides within the limits. added is the number of surge members that the pool has now.
-func (p sorted) roll(start, added int, goal Goal) Step {
-	count := goal.Size.Target(start)
-	surge, unavailable := goal.Policy.Limits(min(count, start))
-	ceiling := max(count, start) + surge
-
-	ready := len(inState(p.keep, Ready))
-	if broken := p.broken(); len(broken) > 0 && ready < count {
-		return Step{Action: Broken, Members: broken}
-	}
-	if dead := inState(p.old, Failed); len(dead) > 0 {
-		return Step{Action: Remove, Members: dead}
-	}
-	room := min(count-len(p.keep), ceiling-p.live()-len(p.leaving))
-	if len(p.old) == 0 {
-		return p.finish(count, room, added, goal.Size)
-	}
-	if surge+unavailable == 0 && count > 0 {
-		return Step{Action: NoRoom, Count: min(count, start)}
-	}
-
-	// Until one new member has proved itself, members move one at a time.
-	proven := ready > 0 || count == 0
-	pending := inState(p.keep, Pending)
-	switch {
-	case room > 0 && proven:
-		return Step{Action: Add, Count: room}
-	case room > 0 && len(p.keep) == 0:
-		return Step{Action: Add, Count: 1}
-	case len(pending) > 0 && ready < count:
-		return Step{Action: AwaitReady, Members: pending}
-	case !proven && len(p.leaving) > 0:
-		return Step{Action: AwaitGone, Members: p.leaving}
-	}
-
-	// Old members that are not ready count as if they were, so that a brief
-	// outage of all of them is no licence to remove them all. They go first.
-	spare := len(p.old) + ready - max(count-unavailable, 0)
-	if !proven {
-		spare = min(spare, 1)
-	}
-	if spare <= 0 {
-		return Step{Action: AwaitGone, Members: p.leaving}
-	}
-	return Step{Action: Remove, Members: Victims(p.old, spare)}
-}
-
-// finish brings a pool with no old members left to its count.
-func (p sorted) finish(count, room, added int, size Size) Step {
-	most := count
-	if size.Autoscaling {
-		// Under the manual strategy outdated members stay, but not the surge that was added to replace them.
-		surplus := min(added, pick.Count(p.keep, func(m Member) bool { return m.Outdated }))
-		most = max(count, size.Target(len(p.keep)-surplus))
-	}
-	switch {
-	case len(p.keep) > most:
-		return Step{Action: Remove, Members: Victims(p.keep, len(p.keep)-most), Shrinks: true}
-	case room > 0:
-		return Step{Action: Add, Count: room}
-	case len(p.keep) < count:
-		return Step{Action: AwaitGone, Members: p.leaving}
-	case len(inState(p.keep, Ready)) < count:
-		return Step{Action: AwaitReady, Members: inState(p.keep, Pending)}
-	case len(p.departing()) > 0:
-		return Step{Action: AwaitGone, Members: p.departing()}
-	}
-	return Step{Action: Finish}
-}

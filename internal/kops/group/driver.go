@@ -84,7 +84,7 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 	if spec.Size.Autoscaling {
 		r.floor = spec.Size.Floor()
 	}
-	r.report = func(ctx context.Context, message string) { tflog.Info(ctx, message) }
+	r.report = func(ctx context.Context, message string) { tflog.Debug(ctx, message) }
 	r.announcement, r.claim = newAnnouncement(), s.newClaim(ref.Cluster.Scope)
 	r.gate = gate{plane: s.plane(ref.Cluster), group: ref.Name}
 	r.kubernetes = kubenodes.NewCluster(providerid.Scaleway, ref.what(), spec.Policy, spec.Connect)

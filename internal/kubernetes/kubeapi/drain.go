@@ -55,7 +55,7 @@ func (c *Client) Drain(ctx context.Context, node string, options DrainOptions) e
 	}
 	switch {
 	case err == nil:
-		tflog.Info(ctx, "Drained Node "+node)
+		tflog.Debug(ctx, "Drained Node "+node)
 		return nil
 	case limited.Err() == nil:
 		return fmt.Errorf("draining Node %s: %w", node, err)
@@ -99,7 +99,7 @@ func (d *drainer) evictAll(ctx context.Context) error {
 		}
 		progress := fmt.Sprintf("Draining Node %s, pods left: %d%s", d.node, len(d.left), describe(d.blocking()))
 		if progress != logged || time.Since(loggedAt) >= progressInterval {
-			tflog.Info(ctx, progress)
+			tflog.Debug(ctx, progress)
 			logged, loggedAt = progress, time.Now()
 		}
 		if err := cloudapi.Sleep(ctx, d.pollInterval); err != nil {

@@ -21,6 +21,8 @@ const (
 	cordonMark = "kubepool-cordoned"
 	// exclusionMark goes with the label that takes a Node out of load balancers.
 	exclusionMark = "kubepool-excluded"
+	// drainedMark is on a Node that a blue-green rollout has emptied, and keeps.
+	drainedMark = "kubepool-drained"
 	// expectedMark holds the workloads that the health gate is waiting for, as JSON.
 	expectedMark = "kubepool-expected"
 	// shieldMark holds the value of scaleDownDisabled to put back, or nothing.
@@ -71,12 +73,23 @@ func (c *Client) MarkOutdated(ctx context.Context, name string) error {
 
 func isOurTaint(taint corev1.Taint) bool { return taint.Key == workloads.OutdatedTaint }
 
-// Reopen undoes Cordon, Withdraw and MarkOutdated.
+// MarkDrained records that the pods of a cordoned Node are ready elsewhere.
+func (c *Client) MarkDrained(ctx context.Context, name string) error {
+	_, err := c.edit(ctx, "annotating", name, func(_ *corev1.Node, patch *nodePatch) {
+		patch.Metadata.Annotations[drainedMark] = new("true")
+	})
+	return err
+}
+
+// Reopen undoes Cordon, Withdraw, MarkOutdated and MarkDrained.
 func (c *Client) Reopen(ctx context.Context, name string) error {
 	_, err := c.edit(ctx, "uncordoning", name, func(node *corev1.Node, patch *nodePatch) {
 		if metav1.HasAnnotation(node.ObjectMeta, cordonMark) {
 			patch.Spec.Unschedulable = new(false)
 			patch.Metadata.Annotations[cordonMark] = nil
+		}
+		if metav1.HasAnnotation(node.ObjectMeta, drainedMark) {
+			patch.Metadata.Annotations[drainedMark] = nil
 		}
 		if metav1.HasAnnotation(node.ObjectMeta, exclusionMark) {
 			patch.Metadata.Labels = map[string]*string{corev1.LabelNodeExcludeBalancers: nil}

@@ -22,10 +22,12 @@ type Node struct {
 	// These say that Reopen, Unshield and ExpectPods have something to undo.
 	CordonedByUs, ShieldedByUs bool
 	Expected                   []workloads.Expectation
+	// Drained is set by MarkDrained, for as long as the Node stays cordoned.
+	Drained bool
 }
 
 // Closed reports a Node that bears our cordon or our taint.
-func (n Node) Closed() bool { return n.CordonedByUs || n.Outdated() }
+func (n Node) Closed() bool { return n.CordonedByUs || n.Drained || n.Outdated() }
 
 // Nodes lists every Node of the cluster.
 func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
@@ -62,6 +64,7 @@ func summarize(node *corev1.Node) Node {
 		ProviderID:   node.Spec.ProviderID,
 		ReadySince:   readyCondition(node).LastTransitionTime.Time,
 		CordonedByUs: metav1.HasAnnotation(node.ObjectMeta, cordonMark) || metav1.HasAnnotation(node.ObjectMeta, exclusionMark),
+		Drained: node.Spec.Unschedulable && metav1.HasAnnotation(node.ObjectMeta, drainedMark),
 		ShieldedByUs: isShielded(node) && metav1.HasAnnotation(node.ObjectMeta, shieldMark),
 	}
 	if json.Unmarshal([]byte(node.Annotations[expectedMark]), &summary.Expected) != nil {

@@ -42,7 +42,7 @@ func (p *Pool) Admit(ctx context.Context, batch rollout.Batch) (rollout.Admissio
 	if !guarded {
 		return rollout.Admission{Members: slices.Concat(unready, free[:min(wanted, len(free))])}, nil
 	}
-	admission, err := p.admitWithRoom(newJudge(v, p.cluster.what, p.goal, batch.Count), free, wanted, batch.Settling)
+	admission, err := p.admitWithRoom(newJudge(v, p.cluster.what, p.goal, batch.Count), free, wanted, batch)
 	if len(unready) > 0 && len(admission.Members) == 0 {
 		return rollout.Admission{Members: unready}, nil
 	}
@@ -70,17 +70,17 @@ func (v *view) inDrainOrder(members []scaling.Member) (free, protected []scaling
 }
 
 // admitWithRoom admits up to wanted of the candidates, or else says what has to happen first.
-func (p *Pool) admitWithRoom(j judge, candidates []scaling.Member, wanted int, settling bool) (rollout.Admission, error) {
+func (p *Pool) admitWithRoom(j judge, candidates []scaling.Member, wanted int, batch rollout.Batch) (rollout.Admission, error) {
 	if err := p.stopFor(j.obstacles()...); err != nil {
 		return rollout.Admission{}, err
 	}
-	if j.growsTo() > j.count {
+	if j.growsTo() > j.count && !batch.Partial {
 		return rollout.Admission{Needed: j.growsTo()}, nil
 	}
 	if members := j.thoseThatFit(candidates, wanted, j.roomBeside(j.Old)); len(members) > 0 {
 		return rollout.Admission{Members: members}, nil
 	}
-	if settling {
+	if batch.Settling {
 		return rollout.Admission{Pending: "room for the pods of the next member"}, nil
 	}
 	// Pods that move to another old member have to move twice. That is accepted only where no member may be added instead.

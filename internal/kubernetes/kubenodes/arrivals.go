@@ -28,10 +28,9 @@ func (a *arrivals) meet(seen rollout.Observation) {
 		return
 	}
 	a.settled = map[string]bool{}
+	a.goingBack = scaling.GoesBack(seen.Members, seen.Progress)
 	for _, m := range seen.Members {
-		served := !m.Outdated && isRunning(m) && scaling.PredatesOutdated(m, seen.Members)
-		a.settled[key(m)] = served || seen.Progress == nil && isRunning(m)
-		a.goingBack = a.goingBack || served
+		a.settled[key(m)] = isRunning(m) && (!seen.Progress.Unfinished() || a.goingBack && !m.Outdated)
 	}
 }
 

@@ -33,6 +33,8 @@ type Pool struct {
 	inheritsCordons bool
 	// unchecked is set once a repair has found Kubernetes down and goes on without it.
 	unchecked bool
+	// rests is set if the rollout is paused or soaking, and the apply only resizes or repairs the pool.
+	rests bool
 
 	// machines are the members as the cloud last showed them, and progress is the rollout's.
 	machines []scaling.Member
@@ -66,6 +68,12 @@ func Wrap(pool rollout.Pool, cluster *Cluster, goal scaling.Goal, inheritsCordon
 // It also fails if a rollout would leave pods with nowhere to run. It writes nothing.
 func (p *Pool) Check(ctx context.Context, seen rollout.Observation) error {
 	need := needOf(seen, p.goal)
+	p.rests = scaling.StillRests(seen.Members, seen.Progress, p.goal)
+	if need == toReplace {
+		if err := p.checkBlueGreen(ctx, seen); err != nil {
+			return err
+		}
+	}
 	if seen.Counted && need < toShrink {
 		return nil
 	}
@@ -90,7 +98,7 @@ func (p *Pool) Check(ctx context.Context, seen rollout.Observation) error {
 			return err
 		}
 	}
-	if need != toReplace {
+	if need != toReplace || p.rests {
 		return nil
 	}
 	return p.checkPods(ctx, finalCount(seen, p.goal))
@@ -247,6 +255,7 @@ func annotate(members []scaling.Member, nodes byMachine, whyNoNode string) []sca
 		m := &members[i]
 		own := nodes[key(*m)]
 		m.Cordoned = slices.ContainsFunc(own, func(node kubeapi.Node) bool { return node.Cordoned })
+		m.Drained = m.Outdated && slices.ContainsFunc(own, isDrained)
 		ready := slices.IndexFunc(own, isReady)
 		switch {
 		case !isRunning(*m):

@@ -28,7 +28,7 @@ type trial struct {
 func (t *trial) over() bool { return t.pods >= maxTrialPods || t.pods > 0 && t.proven }
 
 func (p *Pool) wantsTrial() bool {
-	return !p.trial.offered && !p.arrivals.goingBack && needOf(p.asInCloud(), p.goal) == toReplace
+	return !p.trial.offered && !p.rests && !p.arrivals.goingBack && needOf(p.asInCloud(), p.goal) == toReplace
 }
 
 // TryPod implements rollout.PodKeeper.

@@ -14,6 +14,8 @@ import (
 type watch struct {
 	confirm func(context.Context) error
 	every   time.Duration
+	// also may be nil.
+	also func(context.Context)
 }
 
 // WatchDrains has confirm called during each drain and after it. An ownership.Overtaken stops the drain, and any error the removal.
@@ -21,6 +23,9 @@ func (p *Pool) WatchDrains(confirm func(context.Context) error, waiter cloudapi.
 	const polls, shortest = 2, 20 * time.Millisecond
 	p.watch = watch{confirm: confirm, every: max(polls*cmp.Or(waiter.Interval, time.Second), shortest)}
 }
+
+// DuringDrains implements rollout.PodKeeper.
+func (p *Pool) DuringDrains(call func(context.Context)) { p.watch.also = call }
 
 func (p *Pool) unlessOvertaken(ctx context.Context, drain func(context.Context) error) error {
 	if p.watch.confirm == nil {
@@ -36,6 +41,8 @@ func (p *Pool) unlessOvertaken(ctx context.Context, drain func(context.Context) 
 	for cloudapi.Sleep(draining, p.watch.every) == nil {
 		if ownership.IsOvertaken(p.watch.confirm(ctx)) {
 			stop()
+		} else if p.watch.also != nil {
+			p.watch.also(ctx)
 		}
 	}
 	drainErr := <-drained

@@ -62,9 +62,14 @@ func (p *Pool) release(ctx context.Context, always bool) error {
 	}
 	clear(p.shielded)
 	own := nodes.of(staying...)
-	err = errors.Join(
-		cluster.onNodes(ctx, cluster.client.Reopen, pick.Where(own, kubeapi.Node.Closed)),
-		cluster.onNodes(ctx, cluster.client.Unshield, pick.Where(own, func(node kubeapi.Node) bool { return node.ShieldedByUs })))
+	err = cluster.reopen(ctx, own, own)
 	p.deleteNodesOfGone(ctx)
 	return err
+}
+
+// reopen lifts our cordons and taints from some Nodes, and our shields from others.
+func (c *Cluster) reopen(ctx context.Context, closed, shielded []kubeapi.Node) error {
+	return errors.Join(
+		c.onNodes(ctx, c.client.Reopen, pick.Where(closed, kubeapi.Node.Closed)),
+		c.onNodes(ctx, c.client.Unshield, pick.Where(shielded, func(node kubeapi.Node) bool { return node.ShieldedByUs })))
 }

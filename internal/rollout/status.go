@@ -1,0 +1,101 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+)
+
+// A rollout tells how it stands in two ways: in its marks, which anyone can read, and in the log.
+
+// stamp returns a step's progress with the times and the target filled in.
+func (l *loop) stamp(progress scaling.Progress) *scaling.Progress {
+	now, before := time.Now().UnixMilli(), pick.Value(l.progress).Status
+	status := &progress.Status
+	status.Since, status.Seen, status.Target = before.Since, before.Seen, l.Target
+	// Each apply starts its own running phase. The times only rise, whatever the clock of the last apply said.
+	if status.Phase != before.Phase || status.Phase == scaling.Running && !l.recorded {
+		status.Since = max(now, before.Since+1)
+	}
+	if *status != before || progress.To != pick.Value(l.progress).To {
+		status.Seen = max(now, before.Seen+1)
+	}
+	return &progress
+}
+
+// record notes a step's progress. A rollout that is taken up again says so at once, and a new one with its first write.
+func (l *loop) record(ctx context.Context, progress *scaling.Progress) error {
+	resumes := l.progress != nil && !l.recorded
+	l.progress, l.recorded = progress, true
+	if err := l.pool.Record(ctx, *progress); err != nil {
+		return err
+	}
+	if resumes {
+		return l.pool.Publish(ctx)
+	}
+	return nil
+}
+
+// heartbeat shows that the apply is alive during a long wait. Without it the rollout only looks killed, so it never fails.
+func (l *loop) heartbeat(ctx context.Context) {
+	if !l.recorded || !l.progress.In(scaling.Running) || time.Since(l.lastHeartbeat) < scaling.Heartbeat {
+		return
+	}
+	l.lastHeartbeat = time.Now()
+	ctx, cancel := context.WithTimeout(ctx, scaling.Heartbeat/4)
+	defer cancel()
+	progress := *l.progress
+	progress.Status.Seen = max(time.Now().UnixMilli(), progress.Status.Seen+1)
+	err := l.Confirm(ctx)
+	if err == nil {
+		err = errors.Join(l.record(ctx, &progress), l.pool.Publish(ctx))
+	}
+	if err != nil {
+		tflog.Debug(ctx, "Could not renew the status of "+l.What+": "+err.Error())
+	}
+}
+
+// recordStop notes which members can be the surge, so that what the autoscaler adds later is not taken for it.
+// Members that the cloud has refused to add will never come. After any other failure, they still may.
+func (l *loop) recordStop(ctx context.Context, failure error) error {
+	if l.progress == nil {
+		return nil
+	}
+	progress := new(*l.progress)
+	_, podsFailed := errors.AsType[PodsFailed](failure)
+	progress.Accepted = progress.Accepted && !podsFailed
+	progress.Status.Phase = scaling.Stopped
+	progress = l.stamp(*progress)
+	seen, err := l.pool.Observe(ctx)
+	if err != nil || seen.Unsettled != "" {
+		return l.pool.Record(ctx, *progress) // a surge that is too high is the safe mistake
+	}
+	if _, answered := errors.AsType[*cloudapi.Error](failure); answered && !cloudapi.IsTransient(failure) {
+		progress = progress.AtMost(scaling.Live(seen.Members))
+	}
+	return l.pool.Record(ctx, progress.StoppedWith(seen.Members))
+}
+
+// say logs a step in one line, unless that has just been said.
+func (l *loop) say(ctx context.Context, doing string) {
+	line := fmt.Sprintf("%s: %s, %s", l.What, l.summary(), doing)
+	if line != l.lastSaid {
+		l.lastSaid = line
+		tflog.Info(ctx, line)
+	}
+}
+
+func (l *loop) summary() string {
+	if l.progress == nil {
+		ready := pick.Count(l.members, func(m scaling.Member) bool { return m.State == scaling.Ready })
+		return fmt.Sprintf("%d of %d ready", ready, len(l.members))
+	}
+	return fmt.Sprintf("%d of %d replaced", l.progress.Status.Replaced, l.progress.Status.Total)
+}

@@ -1,0 +1,109 @@
+package scaling
+
+import (
+	"time"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+)
+
+// Comparison is how a pool's members stand against a configured machine.
+type Comparison struct {
+	// Count is the count that an apply will work from.
+	Count int
+	// Outdated members differ from the machine, or else are too old. Running is how many of those run.
+	Outdated, Running int
+	// CreatedUntil is set if it is their age that makes them outdated. See Background.
+	CreatedUntil time.Time
+
+	// members and progress are the snapshot's.
+	members  []Member
+	progress *Progress
+}
+
+// Compare asks isOutdated about the machine of each group, in order.
+func (s Snapshot[Machine]) Compare(policy Policy, isOutdated func(Machine) bool) Comparison {
+	c := Comparison{Count: s.Count, members: s.members(isOutdated), progress: s.Progress}
+	_, growth := (&Progress{Start: s.Count, Surge: s.Surge}).account(policy, len(c.members), len(c.members))
+	c.Count += growth
+	if pick.Count(c.members, isOutdatedMember) == 0 && policy.MaxMemberAge > 0 {
+		c.markTooOld(policy.RefreshedAt.Add(-policy.MaxMemberAge))
+	}
+	outdated := pick.Where(c.members, isOutdatedMember)
+	c.Outdated, c.Running = len(outdated), len(inState(outdated, Ready))
+	return c
+}
+
+func isOutdatedMember(m Member) bool { return m.Outdated }
+
+// markTooOld takes CreatedUntil from a member, so that no successor can fall under it even if our clock is ahead of the cloud's.
+func (c *Comparison) markTooOld(limit time.Time) {
+	for i, m := range c.members {
+		if m.CreatedAt.IsZero() || m.CreatedAt.After(limit) {
+			continue
+		}
+		c.members[i].Outdated = true
+		if m.CreatedAt.After(c.CreatedUntil) {
+			c.CreatedUntil = m.CreatedAt
+		}
+	}
+}
+
+// Outlook is what one apply will do about the outdated members.
+type Outlook struct {
+	// Rests is set if the rollout is paused or soaking, and stays so.
+	Rests bool
+	// EndsSoak is set if all that is left to do is to remove the old members.
+	EndsSoak bool
+	// Back is set if the rollout returns to the machine that it began with.
+	Back bool
+	// Pauses is set if the apply ends with a pause, and KeepsOld if it keeps the old members that it drains.
+	Pauses, KeepsOld bool
+	// Count is the count that the apply will work from.
+	Count int
+	// Replace is how many members hand their pods over, in so many Batches.
+	Replace, Batches int
+	// Extra is the most members that will run above the count, and MoreMachines is how many of those do not exist yet.
+	Extra, MoreMachines int
+}
+
+// Outlook works from the refreshed state alone, so it cannot know of members that the pods will turn out to need.
+func (c Comparison) Outlook(size Size, policy Policy) Outlook {
+	policy.CreatedUntil = c.CreatedUntil
+	goal := Goal{Size: size, Policy: policy}
+	progress := c.progress
+	if progress == nil {
+		progress = &Progress{Start: c.Count, From: origin(c.members)}
+	}
+	course := courseOf(c.members, progress, goal)
+	current := len(c.members) - c.Outdated
+	o := Outlook{Rests: StillRests(c.members, progress, goal), Back: course.back, Count: c.Count}
+	if o.Back && progress.In(Soaking) {
+		o.Count = progress.beforeGoingBack(course, current, goal).Start
+	}
+	o.EndsSoak = course.soaking && !o.Rests
+	if o.Rests || o.EndsSoak || c.Outdated == 0 {
+		return o
+	}
+
+	count := size.Target(o.Count)
+	o.Pauses, o.KeepsOld, o.Replace = course.pauses, course.keepsOld, c.Outdated
+	if progress.Rests() && !o.Back {
+		o.Replace = max(o.Replace-progress.surgeOr(0), 0) // those are drained already
+	}
+	successors := max(count-current, 0)
+	if o.Pauses {
+		stay := min(o.Replace, count-course.pauseAt)
+		o.Replace, successors = o.Replace-stay, max(count-stay-current, 0)
+	}
+	surge, unavailable := policy.Limits(min(count, o.Count))
+	perBatch := max(surge+unavailable, 1)
+	o.Batches = (o.Replace + perBatch - 1) / perBatch
+	if surge == 0 && current == 0 && o.Replace > 1 && !course.served {
+		o.Batches = 1 + (o.Replace-1+perBatch-1)/perBatch // the first member goes alone
+	}
+	o.Extra, o.MoreMachines = min(surge, successors), min(surge, successors)
+	if o.KeepsOld {
+		o.Extra, o.MoreMachines = min(len(c.members)+successors-count, max(count, o.Count)), successors
+	}
+	return o
+}

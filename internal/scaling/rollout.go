@@ -1,0 +1,244 @@
+package scaling
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+)
+
+// rollout is all that decides the next step of an unfinished rollout.
+type rollout struct {
+	sorted
+	course
+	goal Goal
+	// start is that of Progress, count is the count to end with, and added is the surge that the pool has now.
+	start, count, added int
+	// extra and outOfTime are those of Observed.
+	extra     int
+	outOfTime bool
+	// wasPaused is set for the first step after a pause.
+	wasPaused bool
+}
+
+// resume takes the next step of a rollout, and keeps its progress up to date.
+func (p sorted) resume(observed Observed, goal Goal) Step {
+	recorded := observed.Progress.followingTheAutoscaler(observed.Members).withoutLostSurge(p.all())
+	if p.mayRestOn(observed, recorded, goal) {
+		return Step{Action: Hold, Progress: recorded}
+	}
+	r := rollout{
+		sorted: p, course: courseOf(observed.Members, recorded, goal), goal: goal,
+		extra: observed.Extra, outOfTime: observed.OutOfTime, wasPaused: recorded.In(Paused),
+	}
+	progress := &Progress{
+		From: cmp.Or(recorded.From, origin(p.all())), To: destination(p.keep, recorded.To), Status: recorded.Status,
+		Accepted: r.ready() > 0 && !observed.Untried && !r.pauses,
+	}
+	step := r.decide(observed, recorded.beforeGoingBack(r.course, len(p.keep), goal), progress)
+	r.report(step, progress)
+	step.Progress, step.Partial = progress, r.pauses
+	return step
+}
+
+// mayRestOn reports a paused or soaking rollout that needs no step at all.
+func (p sorted) mayRestOn(observed Observed, progress *Progress, goal Goal) bool {
+	busy := observed.Ordered > 0 || slices.ContainsFunc(observed.Members, func(m Member) bool { return m.Removed || m.State == Failed })
+	return !busy && StillRests(observed.Members, observed.Progress, goal) && goal.Size.Target(progress.Start) == progress.Start
+}
+
+// beforeGoingBack gives an autoscaled pool that leaves a soak the count of the members that were kept, so that
+// no machine has to be made. If the pods have come to need more, the check before each drain says so.
+func (p *Progress) beforeGoingBack(c course, kept int, goal Goal) *Progress {
+	if !c.back || !p.In(Soaking) {
+		return p
+	}
+	back := *p
+	if goal.Size.Autoscaling && !goal.Policy.IgnorePods && !goal.Policy.CloudOnly {
+		back.Start = kept
+	}
+	back.Surge = new(max(kept+len(c.changed)-back.Start, 0))
+	return &back
+}
+
+// decide returns the step, and fills in the start and the surge of its progress.
+func (r *rollout) decide(observed Observed, recorded, progress *Progress) Step {
+	size := r.goal.Size
+	if r.soaking {
+		r.start, r.count = recorded.Start, size.Target(recorded.Start)
+		progress.Start, progress.Surge = r.count, new(len(r.changed))
+		step := r.repairOr(func() Step { return r.soak(r.goal.Policy.soakIsOver(recorded)) })
+		step.phase = Soaking
+		return step
+	}
+	works := func(m Member) bool { return m.State != Failed && !m.Unlisted }
+	surge, growth := recorded.account(r.goal.Policy, r.live(), pick.Count(r.all(), works))
+	progress.Start, progress.Surge = recorded.Start, &surge
+
+	// What is not our own surge was asked for by something else, and is kept.
+	// Once the old members have gone, finish keeps the autoscaler's growth without waiting for it.
+	grew := size.Target(progress.Start+growth) > size.Target(progress.Start)
+	if grew && (len(r.old) > 0 || !size.Autoscaling) {
+		progress.Start += growth
+		return Step{Action: Record}
+	}
+	if r.ready() > 0 && observed.Untried {
+		return Step{Action: TryPod}
+	}
+	if needed := size.Target(observed.Needed); size.Autoscaling && needed > size.Target(progress.Start) {
+		surge = max(surge-(needed-progress.Start), 0) // the surge members are part of what is needed
+		progress.Start = needed
+		return Step{Action: Record}
+	}
+
+	serving := r.ready() + pick.Count(r.old, func(m Member) bool { return works(m) && !m.Drained })
+	progress.Start = movedToward(size.Target(recorded.Start), recorded.Start, r.live(), serving)
+	surge = max(surge-max(progress.Start-recorded.Start, 0), 0)
+	r.start, r.count, r.added = progress.Start, size.Target(progress.Start), surge
+	step := r.repairOr(r.replace)
+	switch {
+	case step.Action == Add:
+		surge = max(surge, min(surge+step.Count, r.live()+step.Count-progress.Start))
+	case step.phase == Paused || step.phase == Soaking:
+		surge = pick.Count(r.old, isDrained)
+		progress.Start = r.live() - surge
+	}
+	return step
+}
+
+// report brings the status up to date. The loop adds the times.
+func (r rollout) report(step Step, progress *Progress) {
+	status := &progress.Status
+	status.Phase = cmp.Or(step.phase, Running)
+	status.Total = r.goal.Size.Target(progress.Start)
+	left := pick.Count(r.old, func(m Member) bool { return !m.Drained && !r.soaking })
+	status.Replaced = max(min(status.Total-left, r.ready()), 0)
+}
+
+func hold(phase Phase) Step { return Step{Action: Hold, phase: phase} }
+
+func (r rollout) ready() int { return len(inState(r.keep, Ready)) }
+
+// proven is false while members have to move one at a time, because no new one has shown that it works.
+func (r rollout) proven() bool { return r.ready() > 0 || r.count == 0 || r.served }
+
+func (r rollout) limits() (surge, unavailable int) { return r.goal.Policy.Limits(min(r.count, r.start)) }
+
+// repairOr stops for new members that have failed, and removes old ones that serve nothing. Otherwise it asks next.
+func (r rollout) repairOr(next func() Step) Step {
+	if broken := r.broken(); len(broken) > 0 && r.ready() < r.count {
+		return Step{Action: Broken, Members: broken}
+	}
+	// A machine that is known to work takes over at once from the members that are down.
+	dead := pick.Where(r.old, func(m Member) bool { return m.State == Failed || r.served && m.Down && !m.Unlisted })
+	if len(dead) > 0 {
+		return Step{Action: Remove, Members: dead}
+	}
+	return next()
+}
+
+func (r rollout) replace() Step {
+	switch {
+	case len(r.old) == 0:
+		return r.finish()
+	case r.keepsOld:
+		return r.blueGreen()
+	}
+	return r.roll()
+}
+
+// staying returns how many of the old members pause_at holds back.
+func (r rollout) staying(old []Member) int {
+	if !r.pauses {
+		return 0
+	}
+	return max(min(pick.Count(old, r.goal.Replaces), r.count-r.pauseAt-r.extra), 0)
+}
+
+// room returns how many members may be added now, on the way to so many new ones.
+func (r rollout) room(wanted int) int {
+	surge, _ := r.limits()
+	return min(wanted-len(r.keep), max(r.count, r.start)+surge-r.live()-len(r.leaving))
+}
+
+// roll replaces members within max_surge and max_unavailable.
+func (r rollout) roll() Step {
+	surge, unavailable := r.limits()
+	if surge+unavailable == 0 && r.count > 0 {
+		return Step{Action: NoRoom, Count: min(r.count, r.start)}
+	}
+	stay, why := r.staying(r.old), Paused
+	if r.outOfTime {
+		// Only the batch that has begun is finished.
+		if later := min(pick.Count(r.old, r.goal.Replaces), r.start-len(r.keep)); later > stay {
+			r.count, stay, why = r.start, later, Deferred
+		}
+	}
+	wanted := r.count - stay
+	room := r.room(wanted)
+	if stay == len(r.old) {
+		if step, busy := r.settle(wanted, wanted, room); busy {
+			return step
+		}
+		return hold(why)
+	}
+
+	pending := inState(r.keep, Pending)
+	switch {
+	case room > 0 && r.proven():
+		return Step{Action: Add, Count: room}
+	case room > 0 && len(r.keep) == 0:
+		return Step{Action: Add, Count: 1}
+	case len(pending) > 0 && r.ready() < r.count:
+		return Step{Action: AwaitReady, Members: pending}
+	case !r.proven() && len(r.leaving) > 0:
+		return Step{Action: AwaitGone, Members: r.leaving}
+	}
+
+	// Old members that are not ready count as if they were, so that a brief
+	// outage of all of them is no licence to remove them all. They go first.
+	spare := min(len(r.old)+r.ready()-max(r.count-unavailable, 0), len(r.old)-stay)
+	switch {
+	case spare <= 0:
+		return Step{Action: AwaitGone, Members: r.leaving}
+	case r.wasPaused && r.pauses && r.start > r.count && len(r.keep) >= wanted:
+		return Step{Action: Remove, Members: Victims(r.old, spare), Shrinks: true}
+	case !r.proven():
+		spare = 1
+	case r.added > surge:
+		// The successors that a blue-green rollout has left are all there, but the pods must not all move at once.
+		spare = min(spare, r.batch())
+	}
+	return Step{Action: Remove, Members: Victims(r.old, spare)}
+}
+
+// finish brings a pool with no old members left to its count.
+func (r rollout) finish() Step {
+	most := r.count
+	if r.goal.Size.Autoscaling {
+		// Under the manual strategy outdated members stay, but not the surge that was added to replace them.
+		surplus := min(r.added, pick.Count(r.keep, func(m Member) bool { return m.Outdated }))
+		most = max(r.count, r.goal.Size.Target(len(r.keep)-surplus))
+	}
+	if step, busy := r.settle(r.count, most, r.room(r.count)); busy {
+		return step
+	}
+	return Step{Action: Finish}
+}
+
+// settle returns a step until at least least of the members that are kept are ready, and there are no more than most.
+func (r rollout) settle(least, most, room int) (step Step, busy bool) {
+	switch {
+	case len(r.keep) > most:
+		return Step{Action: Remove, Members: Victims(r.keep, len(r.keep)-most), Shrinks: true}, true
+	case room > 0:
+		return Step{Action: Add, Count: room}, true
+	case len(r.keep) < least:
+		return Step{Action: AwaitGone, Members: r.leaving}, true
+	case r.ready() < least:
+		return Step{Action: AwaitReady, Members: inState(r.keep, Pending)}, true
+	case len(r.departing()) > 0:
+		return Step{Action: AwaitGone, Members: r.departing()}, true
+	}
+	return Step{}, false
+}
