@@ -39,6 +39,17 @@ func (d *Driver) Abandon(ctx context.Context, needsRepair bool) error {
 	return errors.Join(err, d.makeRoomForAutoscaler(ctx, failed))
 }
 
+// Hold implements rollout.Pool.
+func (d *Driver) Hold(ctx context.Context) error {
+	d.marks = pendingWork{progress: d.marks.progress}
+	if d.marks.progress.In(scaling.Paused) {
+		if err := d.fallBackToServingMachine(ctx); err != nil {
+			return err
+		}
+	}
+	return d.writeDefinition(ctx, nil)
+}
+
 // fallBackToServingMachine has the autoscaler grow the pool with a machine that has been seen to work.
 func (d *Driver) fallBackToServingMachine(ctx context.Context) error {
 	found := d.found

@@ -45,8 +45,8 @@ type Client struct {
 	quotas        *cloudapi.Shared[string, []Quota]
 	templates     *cloudapi.Shared[located, *v3.Template]
 	unlistedTypes *cloudapi.Shared[located, Type]
-	// defaultGroups is by cluster. A cluster gets its default security group at creation, so no write invalidates it.
-	defaultGroups *cloudapi.Shared[located, string]
+	// clusterFacts is by cluster. None of our writes changes them.
+	clusterFacts *cloudapi.Shared[located, clusterFacts]
 }
 
 // located is an object's ID and zone.
@@ -67,7 +67,7 @@ func New(settings Settings, options cloudapi.Options) (*Client, error) {
 	c.quotas = cloudapi.NewShared(c.listQuotas)
 	c.templates = cloudapi.NewShared(c.getTemplate)
 	c.unlistedTypes = cloudapi.NewShared(c.getType)
-	c.defaultGroups = cloudapi.NewShared(c.getDefaultGroup)
+	c.clusterFacts = cloudapi.NewShared(c.getClusterFacts)
 	return c, nil
 }
 

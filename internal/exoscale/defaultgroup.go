@@ -9,16 +9,26 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 )
 
-// getDefaultGroup returns an SKS cluster's default security group, or "" if it has none.
-// It never guesses "", because an update would then take the group off the nodes.
-func (c *Client) getDefaultGroup(ctx context.Context, cluster located) (string, error) {
+// clusterFacts is what a node pool needs to know of its SKS cluster.
+type clusterFacts struct {
+	// defaultGroup is the default security group, or "" if there is none.
+	defaultGroup string
+	version      string
+}
+
+func (d clusterDocument) facts() clusterFacts {
+	return clusterFacts{strings.ToLower(d.DefaultGroup), d.Version}
+}
+
+// getClusterFacts never guesses that there is no default security group, because an update would then take it off the nodes.
+func (c *Client) getClusterFacts(ctx context.Context, cluster located) (clusterFacts, error) {
 	listed, err := c.clusters.Get(ctx, cluster.zone)
 	if err != nil {
-		return "", err
+		return clusterFacts{}, err
 	}
 	for _, d := range listed {
 		if d.ID == cluster.id {
-			return strings.ToLower(d.DefaultGroup), nil
+			return d.facts(), nil
 		}
 	}
 	// The list may lag behind a new cluster.
@@ -27,13 +37,13 @@ func (c *Client) getDefaultGroup(ctx context.Context, cluster located) (string, 
 	err = c.send(ctx, cluster.zone, http.MethodGet, "/sks-cluster/"+cluster.id, nil, &d)
 	switch {
 	case cloudapi.IsMissing(err):
-		return "", cloudapi.Wrap(operation, cloudapi.BadAnswer("the cluster has a node pool but is not listed yet; try again"))
+		return clusterFacts{}, cloudapi.Wrap(operation, cloudapi.BadAnswer("the cluster has a node pool but is not listed yet; try again"))
 	case err != nil:
-		return "", cloudapi.Wrap(operation, err)
+		return clusterFacts{}, cloudapi.Wrap(operation, err)
 	case d.ID != cluster.id:
-		return "", cloudapi.WrongObject(operation)
+		return clusterFacts{}, cloudapi.WrongObject(operation)
 	}
-	return strings.ToLower(d.DefaultGroup), nil
+	return d.facts(), nil
 }
 
 // groupsToAttach adds the cluster's default security group to the configured ones, if the pool has it.

@@ -91,6 +91,7 @@ func (d *poolDocument) deleting() bool { return d.State == "destroying" || d.Sta
 type clusterDocument struct {
 	ID           string         `json:"id"`
 	Name         string         `json:"name"`
+	Version      string         `json:"version"`
 	Nodepools    []poolDocument `json:"nodepools"`
 	DefaultGroup string         `json:"default-security-group-id"`
 }

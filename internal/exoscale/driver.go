@@ -31,6 +31,7 @@ type Driver struct {
 	typeID               string
 	sentCreate, fellBack bool
 	marks                pendingWork
+	versions             versionRecord
 	// run is this operation's, and announced is set while the pool should bear it.
 	run       ownership.Run
 	announced bool
@@ -71,7 +72,7 @@ func (c *Client) Driver(ref Ref, spec Spec, order Order) *Driver {
 // Job implements lifecycle.Driver.
 func (d *Driver) Job() lifecycle.Job {
 	job := lifecycle.Job{
-		What: d.what, Waiter: d.client.options.Waiter, Kubernetes: d.kubernetes,
+		What: d.what, Target: d.spec.Machine.Type, Waiter: d.client.options.Waiter, Kubernetes: d.kubernetes,
 		Goal: scaling.Goal{Size: d.spec.Size, Policy: d.spec.Policy, HealsItself: true, GivesWay: true},
 	}
 	job.Name, job.TakesName = d.ref.Scope()+"/"+d.spec.Name, d.Operation == lifecycle.Create || d.Renames
@@ -102,6 +103,9 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	if err := d.checkChange(ctx, pool); err != nil {
 		return lifecycle.Situation{}, err
 	}
+	if err := d.findVersions(ctx, pool); err != nil {
+		return lifecycle.Situation{}, err
+	}
 	// A pool cannot be created empty, and the member that it starts with has nothing to drain, unless it has been left running.
 	if d.ref.ID == "" {
 		d.kubernetes.DoWithout()
@@ -121,7 +125,9 @@ func (d *Driver) checkChange(ctx context.Context, pool *Pool) error {
 		d.keepAsItIs(pool)
 		return d.checkVisible(pool, true, "apply drain_on_destroy = false and destroy it with no drain")
 	}
-	replaces := pool.Snapshot().Compare(d.spec).Outdated > 0 && d.spec.Policy.Strategy != scaling.Manual
+	// The plan alone decides which members are replaced for their age or their version.
+	machineOnly := Spec{Machine: d.spec.Machine}
+	replaces := pool.Snapshot().Compare(machineOnly).Outdated > 0 && d.spec.Policy.Strategy != scaling.Manual && !pool.Marks.Progress.Rests()
 	if d.Operation == lifecycle.Update && (pool.Deleting() || replaces && !d.MayRoll) {
 		return fmt.Errorf("%s was changed after this plan was made, so nothing was done; plan again", d.what)
 	}
@@ -143,7 +149,7 @@ func (d *Driver) checkChange(ctx context.Context, pool *Pool) error {
 // keepAsItIs is for an operation that only removes members.
 func (d *Driver) keepAsItIs(pool *Pool) {
 	d.spec.Properties, d.spec.Machine = pool.Properties, pool.Machine
-	d.spec.MinAvailable = nil
+	d.spec.MinAvailable, d.versions = nil, versionFrom(pool.document.Labels)
 }
 
 // checkVisible refuses to move members that cannot be seen, since they would go undrained.

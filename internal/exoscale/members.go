@@ -46,7 +46,8 @@ func (d *Driver) members(pool *Pool) (members []scaling.Member, live int) {
 	from, to := transition(pool.Machine, d.spec.Machine)
 	staying := pool.staying()
 	for _, i := range pool.Members {
-		m := scaling.Member{ID: i.ID, Name: i.Name, State: i.state(), CreatedAt: i.CreatedAt, Outdated: pool.buildOf(i).differs(from, to)}
+		m, build := pool.memberOf(i, d.versions)
+		m.Outdated = build.differs(from, to) || build.OlderVersion || d.spec.Policy.TooOld(i.CreatedAt)
 		if m.State != scaling.Ready {
 			m.Detail = fmt.Sprintf("this %s instance in %s is in the state %s", i.Type, pool.Zone, i.State)
 		}
@@ -104,6 +105,9 @@ func (d *Driver) Record(ctx context.Context, progress scaling.Progress) error {
 	}
 	return d.writeDefinition(ctx, nil)
 }
+
+// Publish implements rollout.Pool.
+func (d *Driver) Publish(ctx context.Context) error { return d.writeDefinition(ctx, nil) }
 
 // Add implements rollout.Pool. A size is absolute, so if the autoscaler has moved it, the loop decides again.
 func (d *Driver) Add(ctx context.Context, n int) error {

@@ -3,6 +3,7 @@ package exoscale
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
@@ -24,7 +25,8 @@ type Pool struct {
 	InstancePoolID, Version string
 	CreatedAt               time.Time
 	// DefaultGroup is the default security group of a node pool's cluster, if it has one.
-	DefaultGroup string
+	DefaultGroup   string
+	ClusterVersion string
 
 	document poolDocument
 	record   record
@@ -61,6 +63,9 @@ func (i Instance) state() scaling.State {
 // Deleting reports a pool that is on its way out.
 func (p *Pool) Deleting() bool { return p.document.deleting() }
 
+// Paused reports a rollout that is paused. The pool's machine may then be the old one, so that the autoscaler adds no new members.
+func (p *Pool) Paused() bool { return p.Marks.Progress.In(scaling.Paused) }
+
 // UserData is the pool's, decoded where that is possible.
 func (p *Pool) UserData() string { return readableUserData(p.document.UserData) }
 
@@ -92,7 +97,7 @@ func (p *Pool) Unfinished() []string {
 	if p.Marks.Creating {
 		work = append(work, "finish creating the pool")
 	}
-	if p.Marks.Progress != nil || p.record.changing {
+	if p.Marks.Progress.Unfinished() || p.record.changing {
 		work = append(work, "finish the rollout")
 	}
 	if p.record.draining && p.Marks.Progress == nil {
@@ -116,6 +121,8 @@ type Snapshot struct {
 	// Machine is what the pool's next members would be made of.
 	Machine  Machine
 	Deleting bool
+	// HasVersions is set if the pool's label says which members are older than the cluster.
+	HasVersions bool `json:",omitempty"`
 	// Builds holds the groups in a snapshot that release 0.1 stored. Prefix and DefaultGroup are empty there.
 	Builds               []scaling.Group[Build] `json:",omitempty"`
 	Prefix, DefaultGroup string                 `json:",omitempty"`
@@ -125,6 +132,8 @@ type Snapshot struct {
 type Build struct {
 	// Digest is empty for the pool's own machine, and Type and Template when they are not to be compared.
 	Digest, Type, Template string
+	// OlderVersion is set if they have an earlier minor version than the cluster.
+	OlderVersion bool `json:",omitempty"`
 }
 
 func (p *Pool) buildOf(i Instance) Build {
@@ -133,6 +142,18 @@ func (p *Pool) buildOf(i Instance) Build {
 		build.Template = i.Template
 	}
 	return build
+}
+
+// memberOf returns a member as the rollout rules see it, less what depends on the configuration.
+func (p *Pool) memberOf(i Instance, versions versionRecord) (scaling.Member, Build) {
+	build := p.buildOf(i)
+	build.OlderVersion = versions.isOlder(i, p.ClusterVersion)
+	member := scaling.Member{ID: i.ID, Name: i.Name, State: i.state(), CreatedAt: i.CreatedAt}
+	member.Machine = ownership.Digest(map[string]string{
+		"hidden": withMaxPods(cmp.Or(build.Digest, p.Machine.digest()), p.Machine),
+		"type":   build.Type, "template": build.Template, "older": strconv.FormatBool(build.OlderVersion),
+	})
+	return member, build
 }
 
 // differs takes the results of transition.
@@ -152,12 +173,15 @@ func (p *Pool) isMadeOf(machine Machine) bool {
 // Snapshot sums the pool up.
 func (p *Pool) Snapshot() Snapshot {
 	snapshot := Snapshot{Machine: p.Machine, Deleting: p.Deleting(), Prefix: p.Prefix, DefaultGroup: p.DefaultGroup}
-	snapshot.Counts = scaling.CountsOf(p.Size, p.Marks.Progress, p.Unfinished())
+	versions := versionFrom(p.document.Labels)
+	snapshot.HasVersions = versions.minor != ""
 	// Members beyond the size are on their way out.
 	staying := p.staying()
-	for _, member := range staying[:min(len(staying), p.Size)] {
-		snapshot.Add(p.buildOf(member), member.state() == scaling.Ready, func(a, b Build) bool { return a == b })
+	for _, instance := range staying[:min(len(staying), p.Size)] {
+		member, build := p.memberOf(instance, versions)
+		snapshot.Add(build, member)
 	}
+	snapshot.Sum(p.Size, p.Marks.Progress, p.Unfinished())
 	return snapshot
 }
 
@@ -173,5 +197,7 @@ func (s Snapshot) Rollout() *scaling.Progress {
 func (s Snapshot) Compare(spec Spec) scaling.Comparison {
 	from, to := transition(s.Machine, spec.Machine)
 	s.Groups = slices.Concat(s.Groups, s.Builds)
-	return s.Snapshot.Compare(spec.Policy, func(build Build) bool { return build.differs(from, to) })
+	return s.Snapshot.Compare(spec.Policy, func(build Build) bool {
+		return build.differs(from, to) || build.OlderVersion && spec.Policy.Upgrade
+	})
 }

@@ -159,10 +159,11 @@ func (c *Client) read(ctx context.Context, ref Ref, how cloudapi.Freshness) (*Po
 		return nil, err
 	}
 	if ref.IsNodepool() && !pool.Deleting() {
-		pool.DefaultGroup, err = c.defaultGroups.Get(ctx, located{ref.Zone, ref.ClusterID})
+		cluster, err := c.clusterFacts.Get(ctx, located{ref.Zone, ref.ClusterID})
 		if err != nil {
 			return nil, err
 		}
+		pool.DefaultGroup, pool.ClusterVersion = cluster.defaultGroup, cluster.version
 	}
 	holder := document
 	if ref.IsNodepool() {

@@ -199,10 +199,11 @@ func migKey(instanceType string) string {
 }
 
 // NodesFlag is the value of cluster-autoscaler's --nodes for a pool of count members, or "" for an empty one.
-func NodesFlag(name string, size scaling.Size, count int) string {
+// The autoscaler also counts the members that a blue-green rollout keeps, so both bounds are higher by that many.
+func NodesFlag(name string, size scaling.Size, count, kept int) string {
 	low, high := size.Range(count)
 	if low == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d:%d:%s", low, high, name)
+	return fmt.Sprintf("%d:%d:%s", low+kept, high+kept, name)
 }

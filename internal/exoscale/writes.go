@@ -119,6 +119,7 @@ func (d *Driver) wanted(pool *Pool, floor int) definition {
 			Owner: owner, Inputs: triggers, Creating: d.marks.creating, Repair: d.marks.needsRepair, Progress: d.marks.progress, Run: pool.Marks.Run,
 		}.Labels()
 		maps.Copy(want.Labels, record.labels())
+		maps.Copy(want.Labels, d.versions.labels())
 		maps.Copy(want.Labels, d.spec.Labels)
 	}
 	// An imported pool is stamped along with its first change, never for the stamp's own sake.

@@ -40,7 +40,9 @@ func (d *Driver) bestOutdated() (best *Pool) {
 	return best
 }
 
-func (d *Driver) accepted() bool { return d.progress != nil && d.progress.Accepted }
+func (d *Driver) accepted() bool {
+	return d.progress != nil && d.progress.Accepted || d.progress.In(scaling.Soaking)
+}
 
 // boundsOf returns sharedBounds for one of the resource's pools. Failed nodes count for nothing.
 func (d *Driver) boundsOf(id string, size int) (low, high int) {
@@ -51,7 +53,7 @@ func (d *Driver) boundsOf(id string, size int) (low, high int) {
 		}
 	}
 	if d.progress != nil {
-		surge, _ = d.spec.Policy.Limits(min(d.progress.Start, d.spec.Size.Target(d.progress.Start)))
+		surge = d.spec.Policy.MostExtra(min(d.progress.Start, d.spec.Size.Target(d.progress.Start)))
 	}
 	return sharedBounds(d.spec.Size, size, others, surge)
 }
@@ -60,6 +62,9 @@ func (d *Driver) boundsOf(id string, size int) (low, high int) {
 func (d *Driver) targetScale(size int) Scale {
 	scale := Scale{Autoscaling: d.spec.Size.Autoscaling, Size: size}
 	scale.Min, scale.Max = d.spec.Size.Bounds(size)
+	if others := d.outdated().Size(); d.progress == nil && others > 0 {
+		return scaleBeside(d.spec.Size, size, others)
+	}
 	if d.progress == nil {
 		return scale
 	}
@@ -76,6 +81,7 @@ func (d *Driver) targetScale(size int) Scale {
 func (d *Driver) targetShape(target *Pool, size int) shape {
 	want := shape{Settings: d.spec.Settings, Scale: d.targetScale(size), marks: target.Marks}
 	want.marks.Creating, want.marks.Progress, want.marks.Repair = d.creating, d.progress, d.needsRepair
+	want.marks.Kept = false
 	if d.spec.Inputs != noInputs {
 		want.marks.Inputs = d.spec.Inputs
 	}

@@ -46,7 +46,9 @@ func (r Ref) owns(p *k8s.Pool) bool {
 	case marks.Owner == "":
 		return succeeds(p, r.Name)
 	}
-	return namedByUs(p, r.Name, r.newName)
+	// During a pause, and with the manual strategy, the state has the new name while the old pool is still there.
+	renamed := (marks.Progress != nil || marks.Kept) && p.Name == p.Labels[nameLabel]
+	return renamed || namedByUs(p, r.Name, r.newName)
 }
 
 // Lookalikes warns of the pools that seem to be the resource's, and are not. It uses the list that has just been read.

@@ -17,6 +17,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -57,9 +58,11 @@ type Driver struct {
 // Order is what the plan has asked of a Driver.
 type Order struct {
 	Operation lifecycle.Operation
-	// MayRoll is set if the plan allowed for a new pool, and Upgrades if it changes the version.
-	MayRoll, Upgrades bool
-	Access            Access
+	// MayRoll is set if the plan allowed for a new pool. Queues is set if it replaces or upgrades nodes.
+	MayRoll, Queues bool
+	// Applied holds the settings of the last apply. It is nil unless that left several pools, and the machine has not changed since.
+	Applied *Settings
+	Access  Access
 	// Catalog is nil if types are not to be looked up.
 	Catalog *catalog.Catalog
 	// Warn adds a warning to the result of a delete.
@@ -83,7 +86,10 @@ func (d *Driver) vanished() error {
 
 // Job implements lifecycle.Driver.
 func (d *Driver) Job() lifecycle.Job {
-	job := lifecycle.Job{What: d.what(), Waiter: d.waiter, Goal: scaling.Goal{Size: d.spec.Size, Policy: d.spec.Policy, HealsItself: true}}
+	job := lifecycle.Job{
+		What: d.what(), Target: scaleway.InstanceType(d.spec.NodeType), Waiter: d.waiter,
+		Goal: scaling.Goal{Size: d.spec.Size, Policy: d.spec.Policy, HealsItself: true},
+	}
 	if !d.spec.External() {
 		job.Kubernetes = d.kubernetes
 	}
@@ -91,7 +97,7 @@ func (d *Driver) Job() lifecycle.Job {
 		job.Goal.Patience = scaling.ForNothing
 	}
 	job.Name, job.TakesName = d.ref.Cluster.String()+"/"+d.spec.Name, d.spec.Name != d.ref.Name
-	if d.MayRoll || d.Upgrades {
+	if d.Queues {
 		job.Queue = d.ref.Cluster.String()
 	}
 	return job
@@ -124,6 +130,9 @@ func (d *Driver) outdated() Owned {
 
 // Check implements lifecycle.Driver. It counts the members from the pools' sizes, so that a change of settings lists no nodes.
 func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
+	if err := d.findMinor(ctx); err != nil {
+		return lifecycle.Situation{}, err
+	}
 	err := d.findTarget(ctx)
 	if err == nil && d.Operation != lifecycle.Delete {
 		err = d.checkChange(ctx)
@@ -135,7 +144,8 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	for _, pool := range d.owned() {
 		if !pool.deleting() {
 			situation.Interrupted = situation.Interrupted || pool.Marks.Run != ""
-			member := scaling.Member{State: scaling.Ready, Outdated: pool.ID != d.targetID}
+			member := pool.member()
+			member.State, member.Outdated = scaling.Ready, pool.ID != d.targetID
 			situation.Members = append(situation.Members, slices.Repeat([]scaling.Member{member}, pool.Size)...)
 		}
 		if pool.ID != d.targetID && pool.Size == 0 {
@@ -144,12 +154,15 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 		}
 	}
 	situation.Cordoned = situation.Interrupted
+	if err == nil && d.spec.Policy.Rotates() {
+		situation.Observation, err = d.Observe(ctx) // only the nodes themselves tell their age
+	}
 	return situation, err
 }
 
 func (d *Driver) checkChange(ctx context.Context) error {
 	if d.Operation == lifecycle.Update {
-		if !d.MayRoll && (d.targetID != d.ref.PoolID || len(d.owned()) > 1) {
+		if !d.MayRoll && (d.targetID != d.ref.PoolID || len(d.owned()) > 1 && d.owned().needsRollout()) {
 			return fmt.Errorf("%s was deleted or replaced after this plan was made, so nothing was changed; plan again", d.what())
 		}
 		if err := d.checkRename(ctx); err != nil {
@@ -195,6 +208,14 @@ func (d *Driver) Settle(ctx context.Context) error {
 	if err := d.upgrade(ctx); err != nil {
 		return err
 	}
+	if d.progress != nil {
+		return nil // the rollout is on hold
+	}
+	if d.keepsOutdated() && d.outdated().Size() > 0 {
+		if err := d.keepOutdated(ctx); err != nil {
+			return err
+		}
+	}
 	if err := d.deleteOutdated(ctx); err != nil {
 		return err
 	}
@@ -207,6 +228,8 @@ func (d *Driver) Settle(ctx context.Context) error {
 	d.creating = false
 	return d.shapeTarget(ctx)
 }
+
+func (d *Driver) keepsOutdated() bool { return d.spec.Policy.Strategy == scaling.Manual }
 
 // Destroy implements lifecycle.Driver.
 func (d *Driver) Destroy(ctx context.Context) error {
@@ -225,7 +248,7 @@ func (d *Driver) Conclude(ctx context.Context, failure error) (*Owned, error) {
 		return nil, failure
 	}
 	if target := d.pool(d.targetID); failure == nil && target != nil {
-		return &Owned{target}, nil
+		return new(append(Owned{target}, d.outdated()...)), nil
 	}
 	_, _ = d.look(ctx) // failing that, the last reads are the best that we have
 	return d.owned().orNil(), cmp.Or(failure, d.vanished())
@@ -285,7 +308,7 @@ func (d *Driver) deleteOutdated(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if now != nil && now.Size > 0 {
+		if now != nil && now.Size > 0 && !d.keepsOutdated() {
 			return fmt.Errorf("%s grew again after it was drained; apply again to drain and delete it", now)
 		}
 	}

@@ -95,14 +95,16 @@ func (d *Driver) upgrading() bool {
 // membersOf also reports whether more nodes are listed than the pool's size allows.
 func (d *Driver) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling.Member, surplus bool) {
 	where := fmt.Sprintf("type %s in %s", scaleway.InstanceType(pool.NodeType), pool.Zone)
-	outdated := pool.ID != d.targetID
+	outdated, machine := pool.ID != d.targetID, pool.member().Machine
 	unlisted := pool.Size
 	for _, node := range nodes {
 		if node.PoolID != pool.ID || node.Status == k8s.NodeStatusDeleted {
 			continue
 		}
+		createdAt := pick.Value(node.CreatedAt)
 		member := scaling.Member{
-			ID: node.ID, Name: node.Name, MachineID: machineOf(node.ProviderID), State: stateOf(node.Status), Outdated: outdated, CreatedAt: pick.Value(node.CreatedAt),
+			ID: node.ID, Name: node.Name, MachineID: machineOf(node.ProviderID), Machine: machine, State: stateOf(node.Status),
+			Outdated: outdated || d.spec.Policy.TooOld(createdAt), CreatedAt: createdAt,
 			Detail:     strings.TrimSuffix(fmt.Sprintf("%s, state %s: %s", where, node.Status, cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)), ": "),
 			ReadySince: pick.Value(node.UpdatedAt), OverQuota: pool.overQuota(cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)),
 		}
@@ -110,7 +112,7 @@ func (d *Driver) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling.Mem
 		if deleted || pool.deleting() {
 			member.State = scaling.Leaving
 		}
-		if deleted && outdated && time.Since(deletedAt) >= cmp.Or(pool.GracePeriod, DefaultGracePeriod) {
+		if deleted && member.Outdated && time.Since(deletedAt) >= cmp.Or(pool.GracePeriod, DefaultGracePeriod) {
 			d.forced = node.Name
 		}
 		if member.State != scaling.Leaving {
@@ -120,7 +122,10 @@ func (d *Driver) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling.Mem
 	}
 	// A new node can be missing from the list for over a minute, and for ever when none can be made.
 	for i := 0; i < unlisted && !pool.deleting(); i++ {
-		member := scaling.Member{ID: fmt.Sprintf("%s/%d", pool.ID, i), Name: fmt.Sprintf("unlisted node %d", i+1), Outdated: outdated, Unlisted: true, Detail: where}
+		member := scaling.Member{
+			ID: fmt.Sprintf("%s/%d", pool.ID, i), Name: fmt.Sprintf("unlisted node %d", i+1),
+			Machine: machine, Outdated: outdated, Unlisted: true, Detail: where,
+		}
 		if trouble := pool.trouble(); trouble != "" {
 			member.State, member.Detail, member.OverQuota = scaling.Failed, trouble, pool.overQuota(pool.ErrorMessage)
 		}
@@ -157,6 +162,27 @@ func (d *Driver) Record(_ context.Context, progress scaling.Progress) error {
 	return nil
 }
 
+// Publish implements rollout.Pool. It also retires the old pools once the new machine has been accepted.
+func (d *Driver) Publish(ctx context.Context) error {
+	for _, pool := range pick.Where(d.owned(), (*Pool).takesTags) {
+		err := d.adjust(ctx, pool.ID, func(p *Pool) shape {
+			want := p.shape()
+			want.marks.Progress = d.progress
+			return want
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if !d.accepted() || !d.progress.In(scaling.Running) || d.targetID == "" {
+		return nil
+	}
+	if err := d.shapeOutdated(ctx); err != nil {
+		return err
+	}
+	return d.shapeTarget(ctx)
+}
+
 // Add grows the target pool, making it first if need be.
 func (d *Driver) Add(ctx context.Context, n int) error {
 	if d.targetID == "" {
@@ -168,7 +194,7 @@ func (d *Driver) Add(ctx context.Context, n int) error {
 		}
 		return d.shapeOutdated(ctx)
 	}
-	decidedOn := d.pool(d.targetID)
+	decidedOn := pick.First(d.observed, func(p *Pool) bool { return p.ID == d.targetID })
 	if d.accepted() {
 		if err := d.shapeOutdated(ctx); err != nil {
 			return err
@@ -205,7 +231,7 @@ func (d *Driver) BeforeDrain(ctx context.Context, members []scaling.Member) ([]s
 		err := d.adjust(ctx, pool.ID, func(p *Pool) shape {
 			want := d.shapeForRemoval(p)
 			if want.Autoscaling && d.progress == nil {
-				_, want.Max = d.spec.Size.Bounds(p.Size)
+				want.Max = d.targetScale(p.Size).Max
 			}
 			return want
 		})

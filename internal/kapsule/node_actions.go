@@ -35,7 +35,7 @@ func (s *Service) subject(ctx context.Context, action NodeAction) (*k8s.Node, *P
 		return nil, nil, err
 	}
 	pool := poolFrom(action.Cluster, raw)
-	if pool.Marks.Progress != nil || pool.retired {
+	if pool.Marks.Progress.Unfinished() || pool.retired {
 		return nil, nil, fmt.Errorf("%s is in an unfinished rollout; apply to finish it first", pool)
 	}
 	if pool.Marks.Run != "" {

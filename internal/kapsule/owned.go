@@ -10,6 +10,7 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -27,8 +28,8 @@ type Ref struct {
 	UpdatedAt time.Time
 }
 
-// Owned is every pool of one resource: one, or more while a rollout is
-// unfinished. The first stands for the resource.
+// Owned is every pool of one resource: one, or more while a rollout is unfinished
+// or the manual strategy keeps outdated ones. The first stands for the resource.
 type Owned []*Pool
 
 func (r Ref) collect(pools []*k8s.Pool) Owned {
@@ -46,6 +47,8 @@ func (r Ref) collect(pools []*k8s.Pool) Owned {
 	rank := func(p *Pool) int {
 		switch {
 		case p.deleting():
+			return 3
+		case p.Marks.Kept:
 			return 2
 		case p.ID == r.PoolID:
 			return 0
@@ -84,9 +87,38 @@ func (o Owned) progress() (progress *scaling.Progress) {
 	return progress
 }
 
+// ProgressOf returns the progress of the rollout that one of a cluster's pools is part of, or nil.
+func ProgressOf(pool *k8s.Pool, all []*k8s.Pool) *scaling.Progress {
+	if marksOf(pool).Owner == "" || isCopy(pool) {
+		return nil
+	}
+	return refOf(Cluster{}, pool, all).collect(all).progress()
+}
+
 // Rolling reports an unfinished rollout, during which sizes and bounds are not the configured ones.
 func (o Owned) Rolling() bool {
-	return len(o) > 1 || o.progress() != nil || len(o) == 1 && o[0].retired
+	current := pick.Where(o, func(p *Pool) bool { return !p.Marks.Kept })
+	return len(current) != 1 || o.progress() != nil || current[0].retired
+}
+
+// needsRollout reports a rollout that is neither finished nor told to wait.
+func (o Owned) needsRollout() bool { return o.Rolling() && !o.progress().Rests() }
+
+// Scale returns the scale of a resource that is not rolling. The nodes of kept pools count towards
+// the bounds, so the first pool's are lower by that many. known stands in for what that hides.
+func (o Owned) Scale(known scaling.Size) Scale {
+	scale, kept := o[0].Scale, o[1:].Size()
+	if kept == 0 {
+		return scale
+	}
+	total := Scale{Autoscaling: scale.Autoscaling, Size: scale.Size + kept, Min: scale.Min + kept, Max: scale.Max + kept}
+	if scale.Min == 0 {
+		total.Min = min(known.Floor(), kept)
+	}
+	if scale.Max == 0 {
+		total.Autoscaling = known.Autoscaling // it has no room to autoscale in
+	}
+	return total
 }
 
 // Unfinished lists the work that the next apply has to finish.
@@ -98,8 +130,10 @@ func (o Owned) Unfinished() []string {
 			work = append(work, fmt.Sprintf("pool %q is being deleted", p.PoolName))
 		case p.Marks.Creating:
 			work = append(work, fmt.Sprintf("the creation of pool %q did not finish", p.PoolName))
-		case o.Rolling():
+		case o.needsRollout():
 			work = append(work, fmt.Sprintf("a rollout is under way: pool %q has %s", p.PoolName, problem.Count(p.Size, "node")))
+		case p.Marks.Kept && p.Size == 0:
+			work = append(work, fmt.Sprintf("delete pool %q, whose outdated nodes have all gone", p.PoolName))
 		case p.Marks.Repair:
 			work = append(work, fmt.Sprintf("replace the nodes of pool %q that did not become ready", p.PoolName))
 		case p.Marks.Run != "":
@@ -119,12 +153,14 @@ type Snapshot struct {
 // Snapshot leaves out pools that are being deleted.
 func (o Owned) Snapshot() Snapshot {
 	snapshot := Snapshot{Zone: o[0].Zone, Version: o[0].Version}
-	snapshot.Counts = scaling.CountsOf(o.Size(), o.progress(), o.Unfinished())
 	for _, p := range o {
 		if !p.deleting() {
-			snapshot.Groups = append(snapshot.Groups, scaling.Group[Machine]{Machine: p.Machine, Members: p.Size, Running: p.Size})
+			snapshot.Groups = append(snapshot.Groups, scaling.Group[Machine]{
+				Machine: p.Machine, Members: p.Size, Running: p.Size, Digest: p.member().Machine, Created: p.nodesCreated,
+			})
 		}
 	}
+	snapshot.Sum(o.Size(), o.progress(), o.Unfinished())
 	return snapshot
 }
 
@@ -171,6 +207,19 @@ func (s *Service) Read(ctx context.Context, ref Ref) (*Owned, error) {
 		return nil, ownership.TakenOver{What: theirs.String(), Owner: theirs.Marks.Owner}
 	}
 	return owned.orNil(), nil
+}
+
+// ReadAges adds to the pools when their nodes were created, from the run's shared list.
+func (s *Service) ReadAges(ctx context.Context, owned Owned) error {
+	nodes, err := s.nodes.Get(ctx, owned[0].Cluster)
+	for _, pool := range owned {
+		for _, node := range nodes {
+			if node.PoolID == pool.ID && stateOf(node.Status) != scaling.Leaving {
+				pool.nodesCreated = append(pool.nodesCreated, pick.Value(node.CreatedAt))
+			}
+		}
+	}
+	return err
 }
 
 // AwaitLate gives a lagging list time to show a successor that an apply made just before it died.

@@ -46,6 +46,8 @@ type Machine struct {
 	PrivateNetworkID string `json:"private_network_id"`
 	// Inputs is the digest of user data and triggers; empty on a pool that we have not stamped.
 	Inputs string `json:"inputs"`
+	// Minor is the minor version of Kubernetes. A wanted machine has one only with rollout.upgrade, and accepts any later one too.
+	Minor string `json:"minor,omitempty"`
 }
 
 // Satisfies reports whether nodes of this machine may stay when want is configured.
@@ -58,7 +60,8 @@ func (m Machine) Satisfies(want Machine) bool {
 		m.RootVolumeType == cmp.Or(want.RootVolumeType, m.RootVolumeType) &&
 		m.RootVolumeGB == cmp.Or(want.RootVolumeGB, m.RootVolumeGB) &&
 		m.PrivateNetworkID == cmp.Or(want.PrivateNetworkID, m.PrivateNetworkID) &&
-		cmp.Or(m.Inputs, want.Inputs) == want.Inputs
+		cmp.Or(m.Inputs, want.Inputs) == want.Inputs &&
+		!kubemeta.OlderMinor(m.Minor, want.Minor)
 }
 
 // External reports a Kosmos pool, whose nodes we can neither make nor replace.
@@ -118,6 +121,8 @@ type Pool struct {
 	labelled, retired bool
 	// marksInTags and marksInLabels say where the marks are kept. See marksOf.
 	marksInTags, marksInLabels bool
+	// nodesCreated is nil unless ReadAges has been called.
+	nodesCreated []time.Time
 }
 
 // marksOf reads our marks from a pool's tags, or from its labels if Scaleway's conversion has moved them there.
@@ -149,7 +154,7 @@ func poolFrom(cluster Cluster, p *k8s.Pool) *Pool {
 			Name: cmp.Or(p.Labels[nameLabel], p.Name), NodeType: p.NodeType, ContainerRuntime: p.ContainerRuntime.String(),
 			PlacementGroupID: pick.Value(p.PlacementGroupID), PublicIPDisabled: p.PublicIPDisabled,
 			RootVolumeType: p.RootVolumeType.String(), RootVolumeGB: int64(pick.Value(p.RootVolumeSize) / scw.GB),
-			PrivateNetworkID: cmp.Or(pick.Value(p.PrivateNetworkID), marks.Network), Inputs: marks.Inputs,
+			PrivateNetworkID: cmp.Or(pick.Value(p.PrivateNetworkID), marks.Network), Inputs: marks.Inputs, Minor: kubemeta.Minor(p.Version),
 		},
 		Settings: Settings{
 			Autohealing: p.Autohealing, Tags: ownership.UserTags(p.Tags), Labels: userLabels(p.Labels), KubeletArgs: p.KubeletArgs,
@@ -172,6 +177,11 @@ func poolFrom(cluster Cluster, p *k8s.Pool) *Pool {
 
 func (p *Pool) String() string {
 	return fmt.Sprintf("pool %q (%s/%s)", p.PoolName, p.Cluster.Region, p.ID)
+}
+
+// member is what any node of the pool is to the rollout rules. Nodes are alike if they are in the same pool.
+func (p *Pool) member() scaling.Member {
+	return scaling.Member{Machine: ownership.Digest(map[string]string{"pool": p.ID})}
 }
 
 func (p *Pool) deleting() bool { return p.Status == k8s.PoolStatusDeleting }

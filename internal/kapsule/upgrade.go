@@ -6,11 +6,24 @@ import (
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
+
+// findMinor is for the apply that turns rollout.upgrade on, whose refresh has not read the cluster's version.
+func (d *Driver) findMinor(ctx context.Context) error {
+	if !d.spec.Policy.Upgrade || d.spec.Minor != "" || !d.MayRoll || d.spec.Policy.Undoes {
+		return nil
+	}
+	cluster, err := d.awaitCluster(ctx, d.ref.Cluster, k8s.ClusterStatusUpdating)
+	if err == nil {
+		d.spec.Minor = kubemeta.Minor(cluster.Version)
+	}
+	return err
+}
 
 // checkVersion refuses, before any write, a version that the pool cannot come to.
 func (d *Driver) checkVersion(ctx context.Context) error {

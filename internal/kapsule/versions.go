@@ -37,15 +37,6 @@ func SameMinorVersion(a, b string) bool {
 	return errFirst == nil && errSecond == nil && first.Major() == second.Major() && first.Minor() == second.Minor()
 }
 
-// MinorVersion returns 1.35 for 1.35.3. It returns a text that is no version unchanged.
-func MinorVersion(text string) string {
-	parsed, err := version.ParseGeneric(text)
-	if err != nil {
-		return text
-	}
-	return fmt.Sprintf("%d.%d", parsed.Major(), parsed.Minor())
-}
-
 func (s *Service) listVersions(ctx context.Context, region scw.Region) ([]*k8s.Version, error) {
 	operation := "list the Kubernetes versions of " + string(region)
 	got, err := scaleway.Call(ctx, operation, s.api.ListVersions, &k8s.ListVersionsRequest{Region: region})

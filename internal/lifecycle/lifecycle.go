@@ -52,7 +52,7 @@ type Driver[Live any] interface {
 // Job describes a driver's work.
 type Job struct {
 	// What names the pool in messages, like `pool "web"`.
-	What   string
+	What string
 	// Target is the configured machine type.
 	Target string
 	Goal   scaling.Goal
@@ -87,10 +87,10 @@ type Situation struct {
 
 // Shared is what the pools of one run have in common.
 type Shared struct {
-	Queue  *rollout.Queue
+	Queue *rollout.Queue
 	// TimeLimit is nil unless max_rollout_time is set.
 	TimeLimit *rollout.TimeLimit
-	Claims ownership.Claims
+	Claims    ownership.Claims
 	// destroying has a key for the Job.Name of each pool that is being destroyed.
 	destroying sync.Map
 }
@@ -196,6 +196,9 @@ func prepare[Live any](ctx context.Context, driver Driver[Live], run *run, opera
 // goalFor adds to the configured goal what the pool's situation asks for.
 func goalFor(goal scaling.Goal, situation Situation, operation Operation) scaling.Goal {
 	goal.Creating = operation == Create || situation.Absent
+	if goal.Creating {
+		goal.Policy = goal.Policy.Direct()
+	}
 	// Members that failed in a killed resize must not be left to the cloud either.
 	needsRepair := situation.NeedsRepair || situation.Interrupted && goal.HealsItself && situation.Progress == nil
 	goal.HealsItself = goal.HealsItself && !needsRepair

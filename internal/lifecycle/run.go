@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 )
 
 // Runs in other processes may work on the same pool, and the clouds have no conditional writes. So a run that

@@ -24,16 +24,16 @@ const (
 	startKey    = Prefix + "start"
 	surgeKey    = Prefix + "surge"
 	stopKey     = Prefix + "stop"
-	statusKey = Prefix + "status"
-	courseKey = Prefix + "course"
-	targetKey = Prefix + "target"
+	statusKey   = Prefix + "status"
+	courseKey   = Prefix + "course"
+	targetKey   = Prefix + "target"
 	repairKey   = Prefix + "repair"
+	keptKey     = Prefix + "kept"
 	networkKey  = Prefix + "network"
 	inputsKey   = Prefix + "inputs"
 	// RunKey is the key of Marks.Run.
 	RunKey = Prefix + "run"
 )
-
 
 // Marks is what we record on an object: "key=value" tags on Scaleway, labels on
 // Exoscale. Every value is a valid Kubernetes label value, since both clouds
@@ -47,6 +47,8 @@ type Marks struct {
 	Progress *scaling.Progress
 	// Repair is set when a resize has left members that are not ready.
 	Repair bool
+	// Kept is set on a Kapsule pool whose outdated nodes the manual strategy leaves alone.
+	Kept bool
 	// Inputs is the Digest of the machine's inputs that the API does not give back.
 	Inputs string
 	// Network is the private network that was asked for, where the API may not give it back.
@@ -88,6 +90,9 @@ func (m Marks) Labels() map[string]string {
 	if m.Repair {
 		labels[repairKey] = "true"
 	}
+	if m.Kept {
+		labels[keptKey] = "true"
+	}
 	if m.Run != "" {
 		labels[RunKey] = string(m.Run)
 	}
@@ -113,7 +118,7 @@ func (m Marks) Tags() []string {
 // FromLabels reads the marks among an object's labels.
 func FromLabels(labels map[string]string) Marks {
 	return Marks{
-		Owner: labels[ownerKey], Creating: labels[creatingKey] == "true", Repair: labels[repairKey] == "true",
+		Owner: labels[ownerKey], Creating: labels[creatingKey] == "true", Repair: labels[repairKey] == "true", Kept: labels[keptKey] == "true",
 		Inputs: labels[inputsKey], Network: labels[networkKey], Run: Run(labels[RunKey]), Progress: readProgress(labels),
 	}
 }

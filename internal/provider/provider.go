@@ -51,6 +51,7 @@ type model struct {
 	Kubernetes            types.Object `tfsdk:"kubernetes"`
 	MaxRequestsPerSecond  types.Int64  `tfsdk:"max_requests_per_second"`
 	MaxConcurrentRollouts types.Int64  `tfsdk:"max_concurrent_rollouts"`
+	MaxRolloutTime        types.String `tfsdk:"max_rollout_time"`
 	PollInterval          types.String `tfsdk:"poll_interval"`
 	SkipCatalogChecks     types.Bool   `tfsdk:"skip_catalog_checks"`
 }
@@ -74,6 +75,11 @@ func (p *kubepool) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 			"max_concurrent_rollouts": schema.Int64Attribute{
 				Optional: true, Validators: positive,
 				MarkdownDescription: fmt.Sprintf("How many pools of one cluster may roll at once. Time in the queue is not charged to a timeout. Defaults to %d.", defaultConcurrentRollouts),
+			},
+			"max_rollout_time": schema.StringAttribute{
+				Optional: true, Validators: check.Optional(check.Duration(time.Millisecond)),
+				MarkdownDescription: "How long all the rollouts of one apply may take, like `50m`. No batch starts that is unlikely to end in time. " +
+					"The apply then succeeds with a warning, and the next plan shows the rest. Unset by default.",
 			},
 			"poll_interval": schema.StringAttribute{
 				Optional: true, Validators: check.Optional(checkPollInterval),
@@ -106,9 +112,12 @@ func (p *kubepool) Configure(ctx context.Context, req provider.ConfigureRequest,
 		ConnectScaleway: sync.OnceValues(func() (*clients.Scaleway, error) { return p.scaleway(ctx, config, options) }),
 		ConnectExoscale: sync.OnceValues(func() (*exoscale.Client, error) { return p.exoscale(ctx, config, options) }),
 
-		Kubernetes:        kube.Parse(ctx, config.Kubernetes),
-		Options:           options,
-		Lifecycle:         &lifecycle.Shared{Queue: rollout.NewQueue(int(cmp.Or(config.MaxConcurrentRollouts.ValueInt64(), defaultConcurrentRollouts)))},
+		Kubernetes: kube.Parse(ctx, config.Kubernetes),
+		Options:    options,
+		Lifecycle: &lifecycle.Shared{
+			Queue:     rollout.NewQueue(int(cmp.Or(config.MaxConcurrentRollouts.ValueInt64(), defaultConcurrentRollouts))),
+			TimeLimit: rollout.NewTimeLimit(values.Duration(config.MaxRolloutTime, 0)),
+		},
 		SkipCatalogChecks: config.SkipCatalogChecks.ValueBool(),
 	}
 	resp.ResourceData, resp.DataSourceData, resp.ActionData, resp.ListResourceData = configured, configured, configured, configured

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -76,15 +74,15 @@ type Observation struct {
 // Work is one run of the loop.
 type Work struct {
 	// What names the pool in logs and errors, like `pool "web"`.
-	What   string
+	What string
 	// Target is the configured machine type.
 	Target string
 	// Rested is set if the rollout was paused or soaking when the apply began.
 	Rested bool
 	// TimeLimit may be nil.
 	TimeLimit *TimeLimit
-	Goal   scaling.Goal
-	Waiter cloudapi.Waiter
+	Goal      scaling.Goal
+	Waiter    cloudapi.Waiter
 	// Memory is read and kept up to date. It may be nil.
 	Memory *Memory
 	// Confirm is called before each write, and returns an ownership.Overtaken if another run has the pool now. It may be nil.
@@ -322,7 +320,6 @@ func (l *loop) finish(ctx context.Context) error {
 	return l.pool.Finish(ctx)
 }
 
-
 // needsRepair reports whether a plain resize is stopping with members that are not ready.
 func (l *loop) needsRepair() bool {
 	unready := func(m scaling.Member) bool {
@@ -330,7 +327,6 @@ func (l *loop) needsRepair() bool {
 	}
 	return l.progress == nil && !l.Goal.Creating && l.ordered > 0 && slices.ContainsFunc(l.members, unready)
 }
-
 
 func (l *loop) brokenError(members []scaling.Member) error {
 	first := members[0]

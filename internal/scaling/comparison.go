@@ -87,8 +87,8 @@ func (c Comparison) Outlook(size Size, policy Policy) Outlook {
 
 	count := size.Target(o.Count)
 	o.Pauses, o.KeepsOld, o.Replace = course.pauses, course.keepsOld, c.Outdated
-	if progress.Rests() && !o.Back {
-		o.Replace = max(o.Replace-progress.surgeOr(0), 0) // those are drained already
+	if !o.Back {
+		o.Replace = max(o.Replace-progress.Kept(), 0) // those are drained already
 	}
 	successors := max(count-current, 0)
 	if o.Pauses {

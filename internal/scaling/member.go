@@ -29,7 +29,7 @@ type Member struct {
 	MachineID string
 	// Machine is a digest that is the same for the members that are made alike. It is empty where that is not known.
 	Machine string
-	State     State
+	State   State
 	// Detail is the cloud's own word on a member that is not ready.
 	Detail string
 	// OverQuota is set when that word is that a quota keeps the member from starting.

@@ -14,10 +14,10 @@ type Strategy string
 
 // The strategies.
 const (
-	Rolling  Strategy = "rolling"
+	Rolling   Strategy = "rolling"
 	BlueGreen Strategy = "blue_green"
-	Recreate Strategy = "recreate"
-	Manual   Strategy = "manual"
+	Recreate  Strategy = "recreate"
+	Manual    Strategy = "manual"
 )
 
 // OnBlockedDrain says what happens to a member whose drain runs out of time.
@@ -111,6 +111,15 @@ func DefaultPolicy() Policy {
 		Strategy: Rolling, MaxSurge: Limit{Value: 25, Percent: true},
 		ReadyTimeout: 20 * time.Minute, DrainTimeout: 15 * time.Minute, SoakTime: time.Hour,
 	}
+}
+
+// Direct returns the policy for work that is never paused or soaked: finishing a create, and rolling back.
+func (p Policy) Direct() Policy {
+	p.PauseAt = nil
+	if p.Strategy == BlueGreen {
+		p.Strategy = Rolling
+	}
+	return p
 }
 
 // Limits resolves the policy for a pool of count members: surge rounds up, unavailable down.

@@ -13,8 +13,8 @@ type Progress struct {
 	// Stop is zero unless the last apply has stopped in good order.
 	Stop Stop `json:"-"`
 	// From and To are the Member.Machine that the rollout began with, and that of its new members. Either is empty until it is known.
-	From string `json:"from"`
-	To   string `json:"to"`
+	From   string `json:"from"`
+	To     string `json:"to"`
 	Status Status `json:"status"`
 	// Accepted is set while a member of the configured machine has been ready for min_ready_time,
 	// no pod has failed on it, and pause_at does not hold it. It is not stored.

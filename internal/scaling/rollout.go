@@ -122,7 +122,9 @@ func (r rollout) ready() int { return len(inState(r.keep, Ready)) }
 // proven is false while members have to move one at a time, because no new one has shown that it works.
 func (r rollout) proven() bool { return r.ready() > 0 || r.count == 0 || r.served }
 
-func (r rollout) limits() (surge, unavailable int) { return r.goal.Policy.Limits(min(r.count, r.start)) }
+func (r rollout) limits() (surge, unavailable int) {
+	return r.goal.Policy.Limits(min(r.count, r.start))
+}
 
 // repairOr stops for new members that have failed, and removes old ones that serve nothing. Otherwise it asks next.
 func (r rollout) repairOr(next func() Step) Step {

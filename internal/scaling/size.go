@@ -86,17 +86,22 @@ func (s Size) Bounds(count int) (low, high int) {
 	return low, high
 }
 
+// Cause names the argument that moves the count of a pool with live members.
+func (s Size) Cause(live int) string {
+	switch {
+	case !s.Autoscaling:
+		return "size"
+	case s.Target(live) > live:
+		return "min_size"
+	}
+	return "max_size"
+}
+
 // Explain says what a plan does to the count of a pool with live members.
 // before is the size rule in state.
 func (s Size) Explain(before Size, live int, noun string) []problem.Problem {
 	var notes []problem.Problem
-	target, attribute := s.Target(live), "size"
-	if s.Autoscaling {
-		attribute = "max_size"
-		if target > live {
-			attribute = "min_size"
-		}
-	}
+	target, attribute := s.Target(live), s.Cause(live)
 	switch {
 	case target < live:
 		notes = append(notes, problem.Warnf(attribute, problem.Count(live-target, noun)+" will be removed",

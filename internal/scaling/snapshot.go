@@ -1,8 +1,11 @@
 package scaling
 
 import (
-"encoding/json"
-"time"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 )
 
 // Snapshot is what a refresh saw of a pool of any kind, and all that a plan may know of its members.
@@ -56,8 +59,8 @@ func (g *Group[Machine]) UnmarshalJSON(raw []byte) error {
 	stored := struct {
 		Machine                 json.RawMessage
 		Members, Nodes, Running int
-		Digest string `json:"machine_digest"`
-		Created []time.Time
+		Digest                  string `json:"machine_digest"`
+		Created                 []time.Time
 	}{Machine: append(json.RawMessage{}, raw...)}
 	if err := json.Unmarshal(raw, &stored); err != nil {
 		return err
@@ -87,6 +90,11 @@ func (s *Snapshot[Machine]) Add(machine Machine, member Member) {
 	}
 }
 
+// MembersOf counts the members whose machine matches.
+func (s Snapshot[Machine]) MembersOf(matches func(Machine) bool) int {
+	return pick.Count(s.members(matches), isOutdatedMember)
+}
+
 // members returns as much of each member as the groups tell. It asks isOutdated about the machine of each group, in order.
 func (s Snapshot[Machine]) members(isOutdated func(Machine) bool) []Member {
 	var members []Member
@@ -105,4 +113,3 @@ func (s Snapshot[Machine]) members(isOutdated func(Machine) bool) []Member {
 	}
 	return members
 }
-

@@ -50,6 +50,14 @@ func (p *Progress) Rests() bool {
 // Unfinished reports a rollout that the next apply has to take up.
 func (p *Progress) Unfinished() bool { return p != nil && !p.Rests() }
 
+// Kept returns how many drained members a paused or soaking rollout keeps. They are no part of the pool's count.
+func (p *Progress) Kept() int {
+	if !p.Rests() {
+		return 0
+	}
+	return p.surgeOr(0)
+}
+
 // In reports whether there is a rollout in the phase.
 func (p *Progress) In(phase Phase) bool { return p != nil && p.Status.Phase == phase }
 

@@ -190,4 +190,3 @@ func (p sorted) resize(ordered int, goal Goal) Step {
 	}
 	return Step{Action: Done}
 }
-

@@ -17,6 +17,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/exoglue"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
@@ -46,6 +47,7 @@ type pool struct {
 	Labels         map[string]string `tfsdk:"labels"`
 	Taints         map[string]string `tfsdk:"taints"`
 	Instances      types.List        `tfsdk:"instances"`
+	RolloutStatus  types.Object      `tfsdk:"rollout_status"`
 }
 
 func sourceSchema() schema.Schema {
@@ -68,6 +70,7 @@ func sourceSchema() schema.Schema {
 				"version":          computed.String("A node pool's Kubernetes version."),
 				"labels":           computed.StringMap("Its labels, without the provider's own."),
 				"taints":           computed.StringMap("A node pool's taints, as `value:Effect` by key."),
+				"rollout_status":   status.ForDataSource(),
 				"instances":        exoglue.DataSourceMembers(),
 			}),
 		},
@@ -91,6 +94,7 @@ func read(ctx context.Context, client *exoscale.Client, m *model) diag.Diagnosti
 			ID: p.ID, Name: p.Name, ClusterID: values.String(p.ClusterID), InstancePoolID: values.String(p.InstancePoolID), ImportID: p.String(),
 			InstanceType: values.String(p.Machine.Type), DiskSize: values.Positive(p.Machine.DiskGiB), Size: int64(p.Size),
 			State: values.String(p.State), Version: values.String(p.Version), Labels: p.Labels, Taints: p.Taints, Instances: exoglue.Members(p),
+			RolloutStatus: status.Value(p.Marks.Progress),
 		}
 		if p.IsNodepool() {
 			m.Pools[i].Manager = types.StringValue("sks-nodepool")

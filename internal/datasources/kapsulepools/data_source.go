@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 	"github.com/shopspring/decimal"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
@@ -19,6 +20,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
@@ -35,22 +37,23 @@ type model struct {
 }
 
 type pool struct {
-	ID           string       `tfsdk:"id"`
-	Name         string       `tfsdk:"name"`
-	NodeType     string       `tfsdk:"node_type"`
-	Zone         types.String `tfsdk:"zone"`
-	Status       types.String `tfsdk:"status"`
-	ErrorMessage types.String `tfsdk:"error_message"`
-	Version      types.String `tfsdk:"version"`
-	Autoscaling  bool         `tfsdk:"autoscaling"`
-	Autohealing  bool         `tfsdk:"autohealing"`
-	Size         int64        `tfsdk:"size"`
-	MinSize      int64        `tfsdk:"min_size"`
-	MaxSize      int64        `tfsdk:"max_size"`
-	Tags         types.List   `tfsdk:"tags"`
-	CreatedAt    types.String `tfsdk:"created_at"`
-	UpdatedAt    types.String `tfsdk:"updated_at"`
-	Specs        nodeSpecs    `tfsdk:"specs"`
+	ID            string       `tfsdk:"id"`
+	Name          string       `tfsdk:"name"`
+	NodeType      string       `tfsdk:"node_type"`
+	Zone          types.String `tfsdk:"zone"`
+	Status        types.String `tfsdk:"status"`
+	ErrorMessage  types.String `tfsdk:"error_message"`
+	Version       types.String `tfsdk:"version"`
+	Autoscaling   bool         `tfsdk:"autoscaling"`
+	Autohealing   bool         `tfsdk:"autohealing"`
+	Size          int64        `tfsdk:"size"`
+	MinSize       int64        `tfsdk:"min_size"`
+	MaxSize       int64        `tfsdk:"max_size"`
+	Tags          types.List   `tfsdk:"tags"`
+	CreatedAt     types.String `tfsdk:"created_at"`
+	UpdatedAt     types.String `tfsdk:"updated_at"`
+	Specs         nodeSpecs    `tfsdk:"specs"`
+	RolloutStatus types.Object `tfsdk:"rollout_status"`
 }
 
 type nodeSpecs struct {
@@ -87,10 +90,16 @@ func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Di
 	if err != nil {
 		return diags.Error("Cannot list the pools", err)
 	}
+	all := make([]*k8s.Pool, len(listed))
+	for i, p := range listed {
+		all[i] = p.Pool
+	}
 	config.Pools = []pool{}
 	for _, p := range listed {
 		if p.Autoscaling || !config.AutoscalingOnly.ValueBool() {
-			config.Pools = append(config.Pools, newPool(cluster, p))
+			out := newPool(cluster, p)
+			out.RolloutStatus = status.Value(kapsule.ProgressOf(p.Pool, all))
+			config.Pools = append(config.Pools, out)
 		}
 	}
 	return diags.Problems(warnings...)

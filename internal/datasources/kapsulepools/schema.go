@@ -6,6 +6,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
 )
 
 func sourceSchema() schema.Schema {
@@ -22,22 +23,23 @@ func sourceSchema() schema.Schema {
 			"region":           schema.StringAttribute{Optional: true, Validators: check.Optional(scaleway.CheckRegion), MarkdownDescription: "The region of a bare ID. Defaults to the provider's."},
 			"autoscaling_only": schema.BoolAttribute{Optional: true, MarkdownDescription: "List only the pools that autoscale. Defaults to false."},
 			"pools": computed.Objects("The pools, by name.", computed.Attributes{
-				"id":            computed.String("`region/uuid` of the pool."),
-				"name":          computed.String("Its name at Scaleway. After a rollout it has a suffix; the label `kubepool-name` does not."),
-				"node_type":     computed.String("Its type, spelled like `PRO2-XXS`, or `external`."),
-				"zone":          computed.String("The zone of its nodes."),
-				"status":        computed.String("Kapsule's status, such as `ready`, `scaling` or `warning`."),
-				"error_message": computed.String("Kapsule's last error for the pool."),
-				"version":       computed.String("Its Kubernetes version."),
-				"autoscaling":   computed.Bool("Whether the autoscaler resizes it."),
-				"autohealing":   computed.Bool("Whether Kapsule replaces its unhealthy nodes."),
-				"size":          computed.Int("The number of nodes that it aims for now."),
-				"min_size":      computed.Int("The autoscaler's floor."),
-				"max_size":      computed.Int("The autoscaler's ceiling."),
-				"tags":          computed.Strings("Its tags, sorted, without the provider's own."),
-				"created_at":    computed.String("When it was created."),
-				"updated_at":    computed.String("When it last changed."),
-				"specs":         computed.Object("What one of its nodes is like.", specsAttributes()),
+				"id":             computed.String("`region/uuid` of the pool."),
+				"name":           computed.String("Its name at Scaleway. After a rollout it has a suffix; the label `kubepool-name` does not."),
+				"node_type":      computed.String("Its type, spelled like `PRO2-XXS`, or `external`."),
+				"zone":           computed.String("The zone of its nodes."),
+				"status":         computed.String("Kapsule's status, such as `ready`, `scaling` or `warning`."),
+				"error_message":  computed.String("Kapsule's last error for the pool."),
+				"version":        computed.String("Its Kubernetes version."),
+				"autoscaling":    computed.Bool("Whether the autoscaler resizes it."),
+				"autohealing":    computed.Bool("Whether Kapsule replaces its unhealthy nodes."),
+				"size":           computed.Int("The number of nodes that it aims for now."),
+				"min_size":       computed.Int("The autoscaler's floor."),
+				"max_size":       computed.Int("The autoscaler's ceiling."),
+				"tags":           computed.Strings("Its tags, sorted, without the provider's own."),
+				"created_at":     computed.String("When it was created."),
+				"updated_at":     computed.String("When it last changed."),
+				"rollout_status": status.ForDataSource(),
+				"specs":          computed.Object("What one of its nodes is like.", specsAttributes()),
 			}),
 		},
 	}

@@ -9,7 +9,9 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/sources"
@@ -47,7 +49,7 @@ func (m *model) read(ctx context.Context, service *kops.Service, cluster kops.Cl
 	m.Refresh(cluster)
 	m.Volumes, m.Orphans = convert(found.Volumes, volumeOf), convert(found.Orphans, orphanOf)
 
-	byGroup := map[string][]server{}
+	byGroup, progress := map[string][]server{}, map[string]*scaling.Progress{}
 	for _, s := range found.Servers {
 		privateIP, err := service.PrivateAddress(ctx, scaleway.RegionOf(cluster.Zone), s)
 		if err != nil {
@@ -55,8 +57,9 @@ func (m *model) read(ctx context.Context, service *kops.Service, cluster kops.Cl
 		}
 		name := kops.ParseTags(s.Tags).Group
 		byGroup[name] = append(byGroup[name], serverOf(s, privateIP))
+		progress[name] = progress[name].Merge(ownership.FromTags(s.Tags).Progress)
 	}
-	m.setServers(byGroup)
+	m.setServers(byGroup, progress)
 
 	m.Balancers, m.APIAddresses = []balancer{}, []string{}
 	for _, b := range found.Balancers {

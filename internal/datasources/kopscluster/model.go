@@ -13,7 +13,9 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kopsglue"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
@@ -29,9 +31,10 @@ type model struct {
 }
 
 type group struct {
-	Name    string       `tfsdk:"name"`
-	Role    types.String `tfsdk:"role"`
-	Servers []server     `tfsdk:"servers"`
+	Name          string       `tfsdk:"name"`
+	Role          types.String `tfsdk:"role"`
+	Servers       []server     `tfsdk:"servers"`
+	RolloutStatus types.Object `tfsdk:"rollout_status"`
 }
 
 type object struct {
@@ -105,11 +108,11 @@ func serverOf(s *instance.Server, privateIP string) server {
 	}
 }
 
-func (m *model) setServers(byGroup map[string][]server) {
+func (m *model) setServers(byGroup map[string][]server, progress map[string]*scaling.Progress) {
 	m.Ungrouped = append([]server{}, byGroup[""]...)
 	delete(byGroup, "")
 	m.Groups = convert(slices.Sorted(maps.Keys(byGroup)), func(name string) group {
-		g := group{Name: name, Servers: byGroup[name]}
+		g := group{Name: name, Servers: byGroup[name], RolloutStatus: status.Value(progress[name])}
 		if role := g.Servers[0].Role; !slices.ContainsFunc(g.Servers, func(s server) bool { return s.Role != role }) {
 			g.Role = types.StringValue(role)
 		}

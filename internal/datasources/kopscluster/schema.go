@@ -7,6 +7,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
 )
 
 func sourceSchema() schema.Schema {
@@ -33,6 +34,7 @@ func sourceSchema() schema.Schema {
 
 			"instance_groups": computed.Objects("The groups that have servers.", computed.Attributes{
 				"name": name, "role": computed.String("The role of its servers; null if they disagree."), "servers": computed.Objects("Its servers.", server),
+				"rollout_status": status.ForDataSource(),
 			}),
 			"ungrouped_servers": computed.Objects("Servers with the cluster's tag and no group's.", server),
 			"volumes": computed.Objects("Volumes with the cluster's tag. kops does not tag root volumes.", computed.Attributes{

@@ -66,7 +66,7 @@ func (r *Driver) deleteOne(ctx context.Context, id string) error {
 		// Another action of this run must count the gap that this one leaves.
 		r.gate.plane.set(r.ref.Name, expectAServer, true)
 	}
-	err = lifecycle.RemoveOnce(ctx, r, r.Job(), standings(members, r.spec.Template), standings(victims, r.spec.Template))
+	err = lifecycle.RemoveOnce(ctx, r, r.Job(), r.spec.standings(members), r.spec.standings(victims))
 	if errors.Is(err, ErrOutage) {
 		return problem.Errorf("allow_outage", ErrOutage.Summary,
 			"The %s is the cluster's only control-plane server. To delete it anyway, set allow_outage = true.", describe(victim.Server))

@@ -19,6 +19,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -94,7 +95,10 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 
 // Job implements lifecycle.Driver.
 func (r *Driver) Job() lifecycle.Job {
-	job := lifecycle.Job{What: r.ref.what(), Waiter: r.kops.Waiter, Kubernetes: r.kubernetes, Goal: scaling.Goal{Size: r.spec.Size, Policy: r.spec.Policy}}
+	job := lifecycle.Job{
+		What: r.ref.what(), Target: scaleway.InstanceType(r.spec.NodeType), Waiter: r.kops.Waiter, Kubernetes: r.kubernetes,
+		Goal: scaling.Goal{Size: r.spec.Size, Policy: r.spec.Policy},
+	}
 	job.Name, job.TakesName = r.ref.Cluster.ProjectID+"/"+r.ref.ID(), r.Operation == lifecycle.Create
 	if r.Queues {
 		job.Queue = ClusterKey(r.ref.Cluster)
@@ -110,7 +114,7 @@ func (r *Driver) sizeRule() scaling.Size {
 }
 
 func (r *Driver) replaces(m *Member) bool {
-	return r.spec.Policy.Strategy != scaling.Manual && !m.Machine.Satisfies(r.spec.Template)
+	return r.spec.Policy.Strategy != scaling.Manual && r.spec.outdates(m)
 }
 
 // Adopt implements lifecycle.Driver.
@@ -134,12 +138,15 @@ func (r *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 		return lifecycle.Situation{}, err
 	}
 	r.found, r.progress = g, g.progress()
+	if err := r.recoverUserData(ctx, g); err != nil {
+		return lifecycle.Situation{}, err
+	}
 	// A group whose only member never joined must still be able to go on or back, so its cluster vouches for it.
 	if r.isControlPlane() && !r.destroying || r.progress != nil {
 		r.kubernetes.Peers = r.clusterServers
 	}
 	situation := lifecycle.Situation{
-		Observation: rollout.Observation{Members: standings(g.Members, r.spec.Template), Progress: r.progress},
+		Observation: rollout.Observation{Members: r.spec.standings(g.Members), Progress: r.progress},
 		Creating:    r.creating,
 		Interrupted: g.interrupted(),
 		Cordoned:    slices.ContainsFunc(g.Members, (*Member).leaving),

@@ -76,8 +76,8 @@ func (m *Member) addresses() []string {
 }
 
 // standing is how the rollout rules see the member, by the cloud alone.
-func (m *Member) standing(want Template) scaling.Member {
-	standing := scaling.Member{ID: m.ID, Name: m.Name, Outdated: !m.Machine.Satisfies(want), Cordoned: m.marks.leaving, CreatedAt: createdAt(m.Server)}
+func (m *Member) standing() scaling.Member {
+	standing := scaling.Member{ID: m.ID, Name: m.Name, Machine: m.Machine.digest(), Cordoned: m.marks.leaving, CreatedAt: createdAt(m.Server)}
 	switch m.State {
 	case instance.ServerStateRunning:
 		standing.State = scaling.Ready
@@ -91,10 +91,15 @@ func (m *Member) standing(want Template) scaling.Member {
 	return standing
 }
 
-func standings(members []*Member, want Template) []scaling.Member {
+func (s *Spec) outdates(m *Member) bool {
+	return !m.Machine.Satisfies(s.Template) || s.Policy.TooOld(createdAt(m.Server))
+}
+
+func (s *Spec) standings(members []*Member) []scaling.Member {
 	all := make([]scaling.Member, len(members))
 	for i, m := range members {
-		all[i] = m.standing(want)
+		all[i] = m.standing()
+		all[i].Outdated = s.outdates(m)
 	}
 	return all
 }
@@ -145,7 +150,7 @@ func (g *Group) Unfinished(tags []string) []string {
 		}
 	}
 	count := func(match func(*Member) bool) int { return pick.Count(g.Members, match) }
-	if g.progress() != nil {
+	if g.progress().Unfinished() {
 		work = append(work, "a rollout is under way")
 	}
 	note(count(func(m *Member) bool { return m.marks.Creating }), "server", " of a creation that did not finish")

@@ -16,7 +16,7 @@ func (r *Driver) Members(ctx context.Context) ([]scaling.Member, error) {
 	if err != nil {
 		return nil, err
 	}
-	return standings(g.Members, r.spec.Template), nil
+	return r.spec.standings(g.Members), nil
 }
 
 // nodeChange implements kubenodes.Cluster.Change. What user data does to a Node shows only once a new one has joined.

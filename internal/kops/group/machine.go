@@ -1,6 +1,8 @@
 package group
 
 import (
+	"cmp"
+	"encoding/json"
 	"slices"
 	"strconv"
 
@@ -89,6 +91,13 @@ type Machine struct {
 	PlacementGroupID string   `json:"placement_group_id"`
 	UserData         string   `json:"user_data"`
 	Triggers         string   `json:"triggers"`
+}
+
+// digest leaves out the image's label, which is known for some members only.
+func (m Machine) digest() string {
+	m.ImageLabel, m.Triggers = "", cmp.Or(m.Triggers, ownership.Digest())
+	text, _ := json.Marshal(m) // a Machine holds nothing that cannot be encoded
+	return ownership.Digest(map[string]string{"machine": string(text)})
 }
 
 // PublicIP gives the machine's kind of address.

@@ -19,7 +19,7 @@ func (r *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 	if err != nil {
 		return rollout.Observation{}, err
 	}
-	seen := standings(members, r.spec.Template)
+	seen := r.spec.standings(members)
 	if r.progress != nil && r.spec.Policy.CloudOnly && r.spec.Balancer.ID != "" {
 		health, err := r.kops.BackendHealth(ctx, r.spec.Balancer)
 		if err != nil {
@@ -39,6 +39,18 @@ func (r *Driver) Record(_ context.Context, progress scaling.Progress) error {
 	r.progress = &progress
 	return nil
 }
+
+// Publish implements rollout.Pool. It writes to the oldest member, and to those that record an earlier phase.
+func (r *Driver) Publish(ctx context.Context) error {
+	members := pick.Where(r.last, func(m *Member) bool { return !r.gone[m.ID] && m.State != instance.ServerStateLocked })
+	behind := pick.Where(members, func(m *Member) bool {
+		return m == members[0] || m.marks.Progress != nil && m.marks.Progress.Status.Since != r.progress.Status.Since
+	})
+	return r.writeProgress(ctx, behind)
+}
+
+// Hold implements rollout.Pool. Settle then gives the progress to every member.
+func (r *Driver) Hold(ctx context.Context) error { return r.Publish(ctx) }
 
 // BeforeDrain implements kubenodes.DrainPreparer.
 func (r *Driver) BeforeDrain(ctx context.Context, batch []scaling.Member) ([]scaling.Member, error) {
@@ -63,7 +75,7 @@ func (r *Driver) BeforeDrain(ctx context.Context, batch []scaling.Member) ([]sca
 		}
 	}
 	r.report(ctx, "Draining "+nameAll(victims))
-	return standings(victims, r.spec.Template), unprepared
+	return r.spec.standings(victims), unprepared
 }
 
 // drainsFirst is for members that Kubernetes itself may be reached through, which leave the balancer only after their drain.
@@ -78,8 +90,11 @@ func (r *Driver) keepProgress(ctx context.Context, staying []*Member) error {
 	}
 	staying = pick.Where(staying, func(m *Member) bool { return m.State != instance.ServerStateLocked })
 	// New members are made with the mark. The oldest gets it too, in case they are all lost.
-	if len(staying) > 0 && (staying[0].marks.Progress == nil || staying[0].marks.Progress.Start != r.progress.Start) {
-		if err := r.remarkServer(ctx, staying[0], func(m *marks) { m.Progress = r.progress }); err != nil {
+	isBehind := func(p *scaling.Progress) bool {
+		return p == nil || p.Start != r.progress.Start || p.Status.Since != r.progress.Status.Since
+	}
+	if len(staying) > 0 && isBehind(staying[0].marks.Progress) {
+		if err := r.writeProgress(ctx, staying[:1]); err != nil {
 			return err
 		}
 	}
@@ -132,7 +147,11 @@ func (r *Driver) correctProgress(ctx context.Context, members []*Member) error {
 		return nil
 	}
 	carriers := pick.Where(members, func(m *Member) bool { return m.marks.Progress != nil && m.State != instance.ServerStateLocked })
-	return forEach(carriers, func(m *Member) error {
+	return r.writeProgress(ctx, carriers)
+}
+
+func (r *Driver) writeProgress(ctx context.Context, members []*Member) error {
+	return forEach(members, func(m *Member) error {
 		return r.remarkServer(ctx, m, func(m *marks) { m.Progress = r.progress })
 	})
 }

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ func (r *Driver) repair(ctx context.Context, g *Group) error {
 	built := pick.Where(g.Members, func(m *Member) bool { return !m.halfBuilt() })
 	var surplus map[string]scaling.Member
 	if r.progress == nil {
-		victims := scaling.Victims(standings(built, r.spec.Template), len(built)-r.sizeRule().Target(len(built)))
+		victims := scaling.Victims(r.spec.standings(built), len(built)-r.sizeRule().Target(len(built)))
 		surplus = index(victims, func(m scaling.Member) string { return m.ID })
 	}
 	var unwanted []*Member
@@ -108,6 +109,11 @@ func (r *Driver) sweep(ctx context.Context) ([]*Member, error) {
 // inputMarks records what a member was made from, which for another tool's was judged from its live attributes.
 func (r *Driver) inputMarks(m *Member) marks {
 	inputs := marks{Marks: ownership.Marks{Inputs: m.Machine.Triggers}, userData: m.Machine.UserData}
+	if r.replaces(m) {
+		// A rollout that is on hold knows its old members by these marks, so they must say the same afterwards.
+		inputs.Inputs = cmp.Or(inputs.Inputs, ownership.Digest())
+		return inputs
+	}
 	if inputs.Inputs == "" {
 		inputs.Inputs = ownership.Digest(r.spec.Triggers)
 	}

@@ -1,7 +1,6 @@
 package group
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 
@@ -14,8 +13,10 @@ import (
 type Snapshot struct {
 	scaling.Snapshot[Machine]
 	// Rolling is set while a rollout is unfinished.
-	Rolling        bool     `json:"rolling,omitempty"`
-	ProjectID      string   `json:"project_id"`
+	Rolling   bool   `json:"rolling,omitempty"`
+	ProjectID string `json:"project_id"`
+	// Organization is empty if the group has no members.
+	Organization   string   `json:"organization_id,omitempty"`
 	SecurityGroups []string `json:"security_groups"`
 	// UserData is for Ref.UserData.
 	UserData map[string]string `json:"user_data"`
@@ -26,13 +27,13 @@ type Snapshot struct {
 // Snapshot puts half-built members in no group, since they are built anew whatever they are made of. tags are those of Unfinished.
 func (g *Group) Snapshot(tags []string) Snapshot {
 	snapshot := Snapshot{Rolling: g.progress() != nil, ProjectID: g.Ref.Cluster.ProjectID, UserData: map[string]string{}, HalfBuilt: []string{}}
-	snapshot.Counts = scaling.CountsOf(len(g.Members), g.progress(), g.Unfinished(tags))
 	for _, m := range g.Members {
 		if m.halfBuilt() {
 			snapshot.HalfBuilt = append(snapshot.HalfBuilt, m.ID)
 			continue
 		}
-		snapshot.Add(m.Machine, m.running(), func(a, b Machine) bool { return reflect.DeepEqual(a, b) })
+		snapshot.Add(m.Machine, m.standing())
+		snapshot.Organization = m.Organization
 		if !slices.Contains(snapshot.SecurityGroups, m.SecurityGroupID()) {
 			snapshot.SecurityGroups = append(snapshot.SecurityGroups, m.SecurityGroupID())
 		}
@@ -40,6 +41,7 @@ func (g *Group) Snapshot(tags []string) Snapshot {
 			snapshot.UserData[m.ID] = m.Machine.UserData
 		}
 	}
+	snapshot.Sum(len(g.Members), g.progress(), g.Unfinished(tags))
 	return snapshot
 }
 

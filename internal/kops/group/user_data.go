@@ -8,6 +8,7 @@ import (
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
@@ -15,8 +16,30 @@ import (
 const userDataName = "cloud-init"
 
 // readUserData serves a member that another tool made. Only the digest is kept.
-// A 404 is checked against the server's list of keys, because a wrong "none" would replace the server.
 func (t *tracker) readUserData(ctx context.Context, server *instance.Server) error {
+	content, err := t.userDataOf(ctx, server)
+	if err == nil {
+		t.locked(func() { t.userData[server.ID] = Digest(content) })
+	}
+	return err
+}
+
+// recoverUserData serves a rollback. The state does not hold write-only user data, but the old servers do.
+func (r *Driver) recoverUserData(ctx context.Context, g *Group) (err error) {
+	want := &r.spec.UserData
+	if !r.spec.Policy.Undoes || want.Version == nil {
+		return nil
+	}
+	holder := pick.First(g.Members, func(m *Member) bool { return m.Machine.UserData == want.mark() && !m.halfBuilt() })
+	if holder == nil {
+		return lifecycle.ErrNoWayBack
+	}
+	want.Content, err = r.userDataOf(ctx, holder.Server)
+	return err
+}
+
+// userDataOf checks a 404 against the server's list of keys, because a wrong "none" would replace the server.
+func (t *tracker) userDataOf(ctx context.Context, server *instance.Server) (string, error) {
 	name := "the user data of " + describe(server)
 	content, err := cloudapi.Object[string]{
 		Name: name,
@@ -35,8 +58,5 @@ func (t *tracker) readUserData(ctx context.Context, server *instance.Server) err
 			return slices.Contains(pick.Value(keys).UserData, userDataName), t.ignoreIfServerGone(ctx, server.ID, err)
 		},
 	}.Find(ctx, t.kops.Waiter)
-	if err == nil {
-		t.locked(func() { t.userData[server.ID] = Digest(pick.Value(content)) })
-	}
-	return err
+	return pick.Value(content), err
 }

@@ -17,6 +17,8 @@ import (
 type Node struct {
 	workloads.Node
 	ProviderID string
+	// Version is the kubelet's, like "v1.35.4".
+	Version string
 	// ReadySince is when Ready last changed.
 	ReadySince time.Time
 	// These say that Reopen, Unshield and ExpectPods have something to undo.
@@ -62,9 +64,10 @@ func summarize(node *corev1.Node) Node {
 			Ready: readyCondition(node).Status == corev1.ConditionTrue, Cordoned: node.Spec.Unschedulable,
 		},
 		ProviderID:   node.Spec.ProviderID,
+		Version:      node.Status.NodeInfo.KubeletVersion,
 		ReadySince:   readyCondition(node).LastTransitionTime.Time,
 		CordonedByUs: metav1.HasAnnotation(node.ObjectMeta, cordonMark) || metav1.HasAnnotation(node.ObjectMeta, exclusionMark),
-		Drained: node.Spec.Unschedulable && metav1.HasAnnotation(node.ObjectMeta, drainedMark),
+		Drained:      node.Spec.Unschedulable && metav1.HasAnnotation(node.ObjectMeta, drainedMark),
 		ShieldedByUs: isShielded(node) && metav1.HasAnnotation(node.ObjectMeta, shieldMark),
 	}
 	if json.Unmarshal([]byte(node.Annotations[expectedMark]), &summary.Expected) != nil {

@@ -170,6 +170,16 @@ func (c *Cluster) Ready(ctx context.Context) (map[string]bool, error) {
 	return ready, nil
 }
 
+// Versions is like Ready, and returns the version of each machine's kubelet.
+func (c *Cluster) Versions(ctx context.Context) (map[string]string, error) {
+	nodes, err := c.nodesIfAvailable(ctx)
+	versions := map[string]string{}
+	for id, own := range nodes {
+		versions[id] = own[0].Version
+	}
+	return versions, err
+}
+
 // byMachine holds Nodes by the UUID in their provider ID. A renamed machine has several.
 type byMachine map[string][]kubeapi.Node
 

@@ -63,7 +63,10 @@ func (p *Pool) Record(ctx context.Context, progress scaling.Progress) error {
 			return err
 		}
 	}
-	p.progress = &progress
+	// A heartbeat keeps the phase, and comes while a drain is reading the progress.
+	if !p.progress.In(progress.Status.Phase) {
+		p.progress = &progress
+	}
 	return p.Pool.Record(ctx, progress)
 }
 

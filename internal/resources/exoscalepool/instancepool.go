@@ -100,14 +100,20 @@ func (m *instancePool) machineKnown(ctx context.Context) bool {
 }
 
 func (m *instancePool) Refresh(pool *exoscale.Pool) {
+	if m.showsMachineOf(pool) {
+		m.refreshMachine(pool)
+	}
+	m.common.Refresh(pool)
+	m.ElasticIPs, m.MinAvailable = keepIDs(m.ElasticIPs, pool.ElasticIPs), types.Int64Value(int64(*pool.MinAvailable))
+}
+
+func (m *instancePool) refreshMachine(pool *exoscale.Pool) {
 	if m.Imported() && m.UserData.IsNull() && pool.UserData() != "" {
 		m.ImportedUserData = types.StringValue(pool.Machine.UserData)
 	}
 	if !m.UserData.IsNull() || m.ImportedUserData.ValueString() != pool.Machine.UserData {
 		m.UserData = values.KeepString(m.UserData, pool.UserData(), exoscale.SameUserData)
 	}
-	m.common.Refresh(pool)
-	m.ElasticIPs, m.MinAvailable = keepIDs(m.ElasticIPs, pool.ElasticIPs), types.Int64Value(int64(*pool.MinAvailable))
 	m.TemplateID = values.KeepString(m.TemplateID, pool.Machine.Template, strings.EqualFold)
 	m.KeyPair, m.Networks = values.KeepString(m.KeyPair, pool.Machine.SSHKey, values.Exact), keepIDs(m.Networks, pool.Machine.Networks)
 }

@@ -105,9 +105,12 @@ func (m *common) price() *scaling.Price {
 	return &scaling.Price{Currency: cmp.Or(m.Currency.ValueString(), defaultCurrency), Hourly: *hourly}
 }
 
-func (m *common) nodesFlag(count int) types.String {
-	return values.String(exoscale.NodesFlag(m.Name.ValueString(), m.SizeRule(), count))
+func (m *common) nodesFlag(count, kept int) types.String {
+	return values.String(exoscale.NodesFlag(m.Name.ValueString(), m.SizeRule(), count, kept))
 }
+
+// showsMachineOf is false during a pause, when the pool makes members of the old machine and the state names the new one.
+func (m *common) showsMachineOf(pool *exoscale.Pool) bool { return !pool.Paused() || m.Imported() }
 
 func (m *common) Refresh(pool *exoscale.Pool) {
 	m.ID, m.Zone, m.Name = types.StringValue(pool.ID), types.StringValue(pool.Zone), types.StringValue(pool.Name)
@@ -118,16 +121,18 @@ func (m *common) Refresh(pool *exoscale.Pool) {
 	m.Labels = values.KeepMap(m.Labels, pool.Labels)
 	m.SecurityGroups = keepIDs(m.SecurityGroups, pool.GroupsToReport(ids(m.SecurityGroups)))
 
-	m.InstanceType = values.KeepString(m.InstanceType, pool.Machine.Type, exoscale.SameType)
-	m.DiskSize, m.IPv6 = types.Int64Value(pool.Machine.DiskGiB), types.BoolValue(pool.Machine.IPv6)
-	m.AntiAffinity = keepIDs(m.AntiAffinity, pool.Machine.AntiAffinity)
-	m.DeployTarget = values.KeepString(m.DeployTarget, pool.Machine.DeployTarget, strings.EqualFold)
-
-	count := pool.Snapshot().Count
-	if !m.Autoscaling.ValueBool() && !m.Size.IsNull() {
-		m.Size = types.Int64Value(int64(count)) // the flag follows an outside resize
+	if m.showsMachineOf(pool) {
+		m.InstanceType = values.KeepString(m.InstanceType, pool.Machine.Type, exoscale.SameType)
+		m.DiskSize, m.IPv6 = types.Int64Value(pool.Machine.DiskGiB), types.BoolValue(pool.Machine.IPv6)
+		m.AntiAffinity = keepIDs(m.AntiAffinity, pool.Machine.AntiAffinity)
+		m.DeployTarget = values.KeepString(m.DeployTarget, pool.Machine.DeployTarget, strings.EqualFold)
 	}
-	m.State, m.Instances, m.NodesFlag = values.String(pool.State), exoglue.Members(pool), m.nodesFlag(count)
+
+	counts := pool.Snapshot().Counts
+	if !m.Autoscaling.ValueBool() && !m.Size.IsNull() {
+		m.Size = types.Int64Value(int64(counts.Count)) // the flag follows an outside resize
+	}
+	m.State, m.Instances, m.NodesFlag = values.String(pool.State), exoglue.Members(pool), m.nodesFlag(counts.Count, counts.Progress.Kept())
 }
 
 func (m *common) Applied(pool *exoscale.Pool) {
@@ -136,7 +141,8 @@ func (m *common) Applied(pool *exoscale.Pool) {
 	values.Fill(&m.DiskSize, types.Int64Value(pool.Machine.DiskGiB))
 	values.Fill(&m.State, values.String(pool.State))
 	values.Fill(&m.Instances, exoglue.Members(pool))
-	values.Fill(&m.NodesFlag, m.nodesFlag(pool.Snapshot().Count))
+	counts := pool.Snapshot().Counts
+	values.Fill(&m.NodesFlag, m.nodesFlag(counts.Count, counts.Progress.Kept()))
 }
 
 func (m *common) Validate(ctx context.Context) []problem.Problem {

@@ -29,7 +29,8 @@ const (
 
 func nodepools() *poolResource {
 	return newResource(kind{
-		TypeName: exoscale.NodepoolType, Member: "node", Schema: nodepoolSchema, NewModel: func() model { return &nodepool{} },
+		TypeName: exoscale.NodepoolType, Member: "node", Upgrades: true,
+		Schema: nodepoolSchema, NewModel: func() model { return &nodepool{} },
 		Identity:        []pools.Field{{Name: "cluster_id", Required: true, Description: "The SKS cluster's UUID."}},
 		ListDescription: "The SKS node pools of a zone or of one cluster, for `terraform query`.",
 		Filters:         []pools.Field{{Name: "cluster_id", Rule: exoscale.CheckID, Description: "List only this cluster's node pools."}},
@@ -108,7 +109,7 @@ func nodepoolSchema(ctx context.Context) schema.Schema {
 			"template_id":      pools.Computed("The template of new nodes, which SKS picks."),
 			"version": pools.Computed("The pool's Kubernetes version. New nodes get the newest patch of the cluster's minor version, " +
 				"which may be ahead of the control plane. " +
-				"To replace the nodes after an upgrade, put the cluster's version in `rollout.triggers`."),
+				"To replace the nodes after an upgrade, set `rollout.upgrade`."),
 			"created_at": pools.Computed("When the pool was created."),
 		}),
 	}
@@ -152,14 +153,16 @@ func (m *nodepool) machineKnown(ctx context.Context) bool {
 }
 
 func (m *nodepool) Refresh(pool *exoscale.Pool) {
-	m.refreshImageGC(pool.Machine.ImageGC)
-	m.common.Refresh(pool)
-	// A pool that sets no limit runs with the default, so a configured default is not drift.
-	if pool.Machine.MaxPods != 0 || m.MaxPods.ValueInt64() != exoscale.DefaultMaxPods {
-		m.MaxPods = values.Positive(pool.Machine.MaxPods)
+	if m.showsMachineOf(pool) {
+		m.refreshImageGC(pool.Machine.ImageGC)
+		// A pool that sets no limit runs with the default, so a configured default is not drift.
+		if pool.Machine.MaxPods != 0 || m.MaxPods.ValueInt64() != exoscale.DefaultMaxPods {
+			m.MaxPods = values.Positive(pool.Machine.MaxPods)
+		}
+		m.Networks, m.MIGProfile = keepIDs(m.Networks, pool.Machine.Networks), values.KeepString(m.MIGProfile, pool.Machine.MIGProfile, values.Exact)
 	}
+	m.common.Refresh(pool)
 	m.StorageLVM, m.Taints = types.BoolValue(pool.StorageLVM), values.KeepMap(m.Taints, pool.Taints)
-	m.Networks, m.MIGProfile = keepIDs(m.Networks, pool.Machine.Networks), values.KeepString(m.MIGProfile, pool.Machine.MIGProfile, values.Exact)
 	m.InstancePoolID, m.CreatedAt = values.String(pool.InstancePoolID), values.Time(pool.CreatedAt)
 	m.TemplateID, m.Version = values.String(pool.Machine.Template), values.String(pool.Version)
 }

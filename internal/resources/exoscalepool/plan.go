@@ -42,7 +42,7 @@ func (p *planning) Locate(ctx context.Context) {
 		if config.Zone.IsNull() && p.client != nil {
 			plan.Zone = types.StringValue(p.client.Zone)
 		}
-		p.planFlag(ctx, p.Count())
+		p.planFlag(ctx)
 		return
 	}
 	state := p.state.shared()
@@ -65,16 +65,25 @@ func (p *planning) Compare(ctx context.Context) pools.Machines {
 	if p.snapshot.Machine.Triggers == "" && len(p.spec.Policy.Triggers) > 0 {
 		machines.Unrecorded = "triggers"
 	}
-	p.planFlag(ctx, machines.Count)
+	if p.spec.Policy.Upgrade {
+		machines.OlderVersion = p.snapshot.MembersOf(func(build exoscale.Build) bool { return build.OlderVersion }) > 0
+		machines.Unread = !p.snapshot.HasVersions && machines.Outdated == 0 && machines.Count > 0
+	}
 	return machines
 }
 
-func (p *planning) planFlag(ctx context.Context, count int) {
+func (p *planning) planFlag(ctx context.Context) {
 	plan := p.plan.shared()
 	plan.NodesFlag = types.StringUnknown()
-	if plan.SizeKnown(ctx) && !plan.Name.IsUnknown() {
-		plan.NodesFlag = plan.nodesFlag(count)
+	mayKeepMembers := p.Rolls() && (p.spec.Policy.Strategy == scaling.BlueGreen || !plan.RolloutKnown(ctx, "strategy"))
+	if !plan.SizeKnown(ctx) || plan.Name.IsUnknown() || mayKeepMembers {
+		return
 	}
+	kept := 0
+	if p.Outlook().Rests {
+		kept = p.snapshot.Progress.Kept()
+	}
+	plan.NodesFlag = plan.nodesFlag(p.Count(), kept)
 }
 
 func (p *planning) Price(ctx context.Context) (lookup clients.PriceLookup, changed bool) {
@@ -100,6 +109,7 @@ func (p *planning) Check(ctx context.Context) {
 		p.checkCatalog(ctx, zone)
 	}
 	if p.state != nil {
+		p.planFlag(ctx)
 		p.warnOfExistingPool(ctx)
 	}
 }
@@ -138,8 +148,9 @@ func (p *planning) checkCatalog(ctx context.Context, zone string) {
 
 	ceiling, attribute := p.Ceiling(ctx)
 	p.Checked(p.client.CheckQuota(ctx, zone, max(ceiling-p.snapshot.Count, p.Growth()), attribute, "lower "+cmp.Or(attribute, "the size")))
-	surge, _ := p.spec.Policy.Limits(p.Count())
-	p.Checked(p.client.CheckQuota(ctx, zone, min(surge, p.Rolled().Outdated), "", "set rollout.max_surge = 0 and rollout.max_unavailable = 1"))
+	if p.Rolls() {
+		p.Checked(p.client.CheckQuota(ctx, zone, p.Outlook().MoreMachines, "", p.WithFewerMachines()))
+	}
 }
 
 func (p *planning) warnOfExistingPool(ctx context.Context) {

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
@@ -56,6 +57,8 @@ type model struct {
 
 	// earlierEffects is no attribute. It carries the record in private state over to the next snapshot.
 	earlierEffects kapsule.TagEffects
+	// clusterVersion is no attribute either. A refresh sets it for the snapshot.
+	clusterVersion string
 }
 
 var (
@@ -95,7 +98,8 @@ func (m *model) place(defaults scaleway.Defaults) (kapsule.Cluster, scw.Zone) {
 }
 
 func (m *model) machineKnown(ctx context.Context) bool {
-	return m.TriggersKnown(ctx) && values.Known(ctx, m.Name, m.NodeType, m.ContainerRuntime, m.RootVolumeType, m.RootVolumeGB,
+	mayUpgrade := m.Version.IsUnknown() && m.Policy(scaling.Policy{}).Upgrade
+	return !mayUpgrade && m.TriggersKnown(ctx) && values.Known(ctx, m.Name, m.NodeType, m.ContainerRuntime, m.RootVolumeType, m.RootVolumeGB,
 		m.PlacementGroupID, m.PrivateNetworkID, m.PublicIPDisabled, m.UserData)
 }
 
@@ -103,6 +107,9 @@ func (m *model) machineKnown(ctx context.Context) bool {
 func (m *model) spec(zone scw.Zone) kapsule.Spec {
 	policy, userData := m.Policy(scaling.DefaultPolicy()), values.StringMap(m.UserData)
 	policy.DrainTimeout = m.gracePeriod()
+	if catalog.IsExternal(m.NodeType.ValueString()) {
+		policy.Upgrade, policy.MaxMemberAge = false, 0 // its nodes are not ours to replace
+	}
 	return kapsule.Spec{
 		Zone: zone, UserData: userData, Version: m.Version.ValueString(), Size: m.SizeRule(), Policy: policy,
 		Wait: m.WaitForPoolReady.IsNull() || m.WaitForPoolReady.ValueBool(),
@@ -206,11 +213,12 @@ func (m *model) Refresh(owned *kapsule.Owned) {
 
 	// During a rollout the pools share the bounds, so those of one pool are not the resource's.
 	if !owned.Rolling() || m.Imported() {
-		m.Autoscaling = types.BoolValue(pool.Autoscaling)
-		if pool.Autoscaling {
-			m.MaxSize = types.Int64Value(int64(pool.Max))
-			if m.SizeRule().Floor() != pool.Min || m.Imported() {
-				m.MinSize = types.Int64Value(int64(pool.Min))
+		scale := owned.Scale(m.SizeRule())
+		m.Autoscaling = types.BoolValue(scale.Autoscaling)
+		if scale.Autoscaling {
+			m.MaxSize = types.Int64Value(int64(scale.Max))
+			if m.SizeRule().Floor() != scale.Min || m.Imported() {
+				m.MinSize = types.Int64Value(int64(scale.Min))
 			}
 		}
 	}

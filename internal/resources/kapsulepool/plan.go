@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
@@ -86,8 +88,8 @@ func (p *planning) keepNewerVersion() {
 	if !kapsule.OlderVersion(configured, running) {
 		return
 	}
-	advice := fmt.Sprintf("%q", kapsule.MinorVersion(running))
-	if configured != kapsule.MinorVersion(configured) {
+	advice := fmt.Sprintf("%q", kubemeta.Minor(running))
+	if configured != kubemeta.Minor(configured) {
 		advice = fmt.Sprintf("%q, or to %s to allow patch upgrades", running, advice)
 	}
 	p.plan.Version, p.config.Version = p.state.Version, types.StringValue("")
@@ -124,13 +126,20 @@ func (p *planning) replaceIfMoved() {
 }
 
 func (p *planning) Compare(ctx context.Context) pools.Machines {
-	spec := p.config.spec(p.zone)
+	spec := p.snapshot.wanted(p.config)
 	comparison, newPool := p.snapshot.Compare(spec)
 	machines := pools.Machines{Comparison: comparison, Policy: spec.Policy, Unknown: !p.config.machineKnown(ctx)}
 	p.newPool = newPool && !machines.Unknown
 	// Putting back a tag's label or taint is the only unfinished work that is sure to keep the pool.
 	otherWork := len(p.state.UnfinishedWork.Elements()) > len(p.snapshot.TagEffects.Lost)
-	p.mayChangeID = machines.Unknown || newPool || otherWork
+	returnsToOtherPool := len(p.snapshot.Groups) > 1 && !p.snapshot.Groups[0].Machine.Satisfies(spec.Machine)
+	p.mayChangeID = machines.Unknown || newPool || otherWork || returnsToOtherPool
+	machines.OlderVersion = slices.ContainsFunc(p.snapshot.Groups, func(pool scaling.Group[kapsule.Machine]) bool {
+		return kubemeta.OlderMinor(pool.Machine.Minor, spec.Minor)
+	})
+	if comparison.Outdated == 0 && comparison.Count > 0 && !newPool {
+		p.allowForUnread(&machines, spec)
+	}
 	if (machines.Unknown || newPool) && (spec.External() || catalog.IsExternal(p.state.NodeType.ValueString())) {
 		p.Replace("node_type", false)
 		p.Report(problem.Warnf("node_type", "The pool will be destroyed and created again",
@@ -141,6 +150,19 @@ func (p *planning) Compare(ctx context.Context) pools.Machines {
 		machines.Unrecorded = "user_data and triggers"
 	}
 	return machines
+}
+
+// allowForUnread is for a plan that turns on a setting whose facts the refresh has not read.
+func (p *planning) allowForUnread(machines *pools.Machines, spec kapsule.Spec) {
+	policy, before := spec.Policy, p.state.spec(p.zone).Policy
+	createdAt, _ := time.Parse(time.RFC3339Nano, p.state.CreatedAt.ValueString())
+	limit := policy.RefreshedAt.Add(-policy.MaxMemberAge)
+	switch {
+	case policy.Upgrade && !before.Upgrade && spec.Minor == "":
+		machines.Unread, p.mayChangeID = true, true
+	case policy.MaxMemberAge > 0 && before.MaxMemberAge == 0 && createdAt.Before(limit):
+		machines.Unread, machines.CreatedUntil = true, limit
+	}
 }
 
 func (p *planning) Check(ctx context.Context) {
@@ -169,6 +191,7 @@ func (p *planning) Check(ctx context.Context) {
 	}
 	if p.cluster.ID != "" && p.cluster.Region != "" {
 		p.checkAgainstCluster(ctx)
+		p.checkQuota(ctx)
 	}
 }
 
@@ -187,9 +210,9 @@ func (p *planning) recreates() bool {
 func (p *planning) explainReplacements() {
 	name, version, nodes := p.config.Name.ValueString(), p.config.Version, problem.Count(p.Count(), "node")
 	upgrades := version.ValueString() != "" && !kapsule.SameVersion(version.ValueString(), p.snapshot.Version)
-	replacesEmptyPool := !p.Rolls() && p.newPool && len(p.snapshot.Groups) > 0
+	replacesEmptyPool := !p.Rolls() && p.newPool && len(p.snapshot.Groups) > 0 && p.snapshot.Members == 0
 	switch {
-	case p.Rolls():
+	case p.Rolls() || p.newPool && !replacesEmptyPool:
 	case replacesEmptyPool:
 		p.Revise(false)
 		p.Report(problem.Warnf("", "The empty pool will be replaced", "Any nodes that it gains before the apply are rolled too."))
@@ -198,14 +221,37 @@ func (p *planning) explainReplacements() {
 			"A patch upgrade keeps the machines. Kapsule upgrades the pool's %s by upgrade_policy.", nodes))
 	case upgrades || version.IsUnknown():
 		p.Revise(version.IsUnknown())
-		p.Report(problem.Warnf("version", "A Kubernetes upgrade replaces the nodes",
-			"When version changes, Kapsule itself replaces the pool's %s. It follows upgrade_policy, and rollout does not apply.", nodes))
+		p.explainOwnUpgrade()
 	}
-	if p.Rolls() && p.newPool || replacesEmptyPool {
+	if p.newPool && len(p.snapshot.Groups) > 0 {
 		p.Report(problem.Warnf("", "The pool's ID and name will change",
 			"Kapsule cannot change a pool's machine, so the rollout builds a successor. Node selectors and expander priorities that use "+
 				"the pool's name or ID will stop matching. Select on the label kubepool-name=%s, which every successor carries.", name))
 	}
+}
+
+// explainOwnUpgrade is for a new minor version without rollout.upgrade.
+func (p *planning) explainOwnUpgrade() {
+	policy := p.config.upgradePolicy()
+	down := min(int(policy.MaxUnavailable), p.Count())
+	p.ReplacedByCloud("version", int(policy.MaxUnavailable+policy.MaxSurge))
+	p.Report(problem.Warnf("version", fmt.Sprintf("A Kubernetes upgrade replaces the nodes of pool %q", p.config.Name.ValueString()),
+		"Kapsule itself replaces the pool's %s. By upgrade_policy it takes %d down at once, with %d spare, and it checks no pods. "+
+			"Set rollout.upgrade = true to add capacity first, and to check the pods.", problem.Count(p.Count(), "node"), down, policy.MaxSurge))
+}
+
+// checkQuota is for a rollout that adds nodes before it removes any.
+func (p *planning) checkQuota(ctx context.Context) {
+	if !p.Rolls() || p.Outlook().MoreMachines == 0 || p.SkipCatalogChecks {
+		return
+	}
+	cluster, err := p.account.Kapsule.Cluster(ctx, p.cluster)
+	if err != nil {
+		return // this is only advice
+	}
+	nodeType := p.config.NodeType.ValueString()
+	needed := p.PeakOfType(p.snapshot.MembersOf(func(m kapsule.Machine) bool { return scaleway.SameType(m.NodeType, nodeType) }))
+	p.Report(p.account.WarnOfServerQuota(ctx, cluster.OrganizationID, nodeType, needed, p.WithFewerMachines())...)
 }
 
 func (p *planning) checkAgainstCluster(ctx context.Context) {
@@ -214,7 +260,7 @@ func (p *planning) checkAgainstCluster(ctx context.Context) {
 	if needsVersion {
 		wanted.Version = p.config.Version.ValueString()
 	}
-	if p.newPool {
+	if p.newPool && !p.config.spec(p.zone).Policy.Upgrade {
 		wanted.RollsFrom = p.snapshot.Version
 	}
 	if !p.SkipCatalogChecks {

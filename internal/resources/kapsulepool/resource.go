@@ -33,7 +33,7 @@ func NewList() list.ListResource { return newResource() }
 
 func newResource() *pools.Resource[*model, kapsule.Owned, snapshot] {
 	r := pools.NewResource(pools.Kind[*model, kapsule.Owned, snapshot]{
-		TypeName: typeName, CloudName: "Scaleway", Noun: "pool", Member: "node",
+		TypeName: typeName, CloudName: "Scaleway", Noun: "pool", Member: "node", Upgrades: true,
 		Schema: poolSchema, NewModel: func() *model { return &model{} }, Connect: connect,
 		// The identity leaves out the pool's ID, which a rollout changes. A rollout can change the name too.
 		MutableIdentity: true,
@@ -79,6 +79,9 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 		return reading, err
 	}
 	pool := (*reading.Live)[0]
+	if err := c.readForRollout(ctx, m, *reading.Live); err != nil {
+		return reading, err
+	}
 	m.earlierEffects = state.Snapshot.TagEffects.Expecting(pool, m.spec(pool.Zone).Settings)
 	price, warnings := c.RefreshScalewayPrice(ctx, pool.Zone, pool.NodeType, m.Price())
 	reading.Price, reading.Warnings = price, append(reading.Warnings, warnings...)
@@ -86,6 +89,22 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 		reading.Warnings = append(reading.Warnings, c.account.Kapsule.WarnOfVersion(ctx, pool.Cluster.Region, pool.Name, pool.Version)...)
 	}
 	return reading, nil
+}
+
+// readForRollout reads what only some settings of `rollout` need. Each is one request for the whole cluster.
+func (c cloud) readForRollout(ctx context.Context, m *model, owned kapsule.Owned) error {
+	policy := m.spec(owned[0].Zone).Policy
+	if policy.Upgrade {
+		cluster, err := c.account.Kapsule.Cluster(ctx, owned[0].Cluster)
+		if err != nil {
+			return err
+		}
+		m.clusterVersion = cluster.Version
+	}
+	if policy.MaxMemberAge > 0 {
+		return c.account.Kapsule.ReadAges(ctx, owned)
+	}
+	return nil
 }
 
 func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[kapsule.Owned], error) {
@@ -100,10 +119,15 @@ func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[kapsule.
 		return c.account.Kapsule.Driver(kapsule.Ref{Cluster: cluster, Owner: ch.Plan.OwnerID.ValueString()}, ch.Config.spec(zone), order), nil
 	}
 	plan, state := ch.Plan, ch.Prior.Model
-	order.MayRoll = plan.ID.IsUnknown()
-	order.Upgrades = !plan.Version.IsUnknown() && !kapsule.SameVersion(plan.Version.ValueString(), state.Version.ValueString())
-	state.earlierEffects = ch.Prior.Snapshot.TagEffects // for the state that a failed update saves
-	spec := ch.Config.spec(ch.Prior.Snapshot.Zone)
+	seen := ch.Prior.Snapshot
+	spec := seen.wanted(ch.Config)
+	order.MayRoll = plan.ID.IsUnknown() || spec.Policy.Undoes
+	upgrades := !plan.Version.IsUnknown() && !kapsule.SameVersion(plan.Version.ValueString(), state.Version.ValueString())
+	order.Queues = upgrades || plan.RevisedFrom(&state.Model) || order.MayRoll && !seen.Progress.Rests()
+	if len(seen.Groups) > 1 && seen.Groups[0].Machine.Satisfies(spec.Machine) {
+		order.Applied = new(state.spec(seen.Zone).Settings)
+	}
+	state.earlierEffects = seen.TagEffects // for the state that a failed update saves
 	spec.Settings = state.earlierEffects.Restore(spec.Settings)
 	return c.account.Kapsule.Driver(state.ref(), spec, order), nil
 }

@@ -34,11 +34,6 @@ func (m *model) Validate(ctx context.Context) []problem.Problem {
 
 func (m *model) checkRollout() []problem.Problem {
 	var problems []problem.Problem
-	policy := m.Policy(scaling.DefaultPolicy())
-	if policy.Strategy == scaling.Manual {
-		problems = append(problems, problem.Errorf("rollout.strategy", "Kapsule has no manual strategy",
-			`All nodes of a Kapsule pool share one machine, so none can stay outdated. Use "rolling" or "recreate".`))
-	}
 	grace, drain := values.Duration(m.GracePeriod, 0), values.Duration(m.RolloutText("drain_timeout"), 0)
 	for attribute, d := range map[string]time.Duration{"max_termination_grace_period": grace, "rollout.drain_timeout": drain} {
 		if d > kapsule.MaxGracePeriod || d%time.Second != 0 {

@@ -86,6 +86,11 @@ func (p *planning) checkUpdate(ctx context.Context) {
 		missing.Warning = !rollsRunning
 		p.Report(missing)
 	}
+	if p.Rolls() && p.Outlook().MoreMachines > 0 && p.account != nil && !p.SkipCatalogChecks {
+		nodeType := config.NodeType.ValueString()
+		needed := p.PeakOfType(p.snapshot.MembersOf(func(m group.Machine) bool { return scaleway.SameType(m.NodeType, nodeType) }))
+		p.Report(p.account.WarnOfServerQuota(ctx, p.snapshot.Organization, nodeType, needed, p.WithFewerMachines())...)
+	}
 	mayAllowOutage := config.allowsOutage() || config.Rollout.IsUnknown() || config.RolloutText("max_unavailable").IsUnknown()
 	removesRunning := rollsRunning || p.Growth() < 0 && p.snapshot.AnyRunning()
 	if config.role() == kops.RoleControlPlane && removesRunning && !mayAllowOutage && p.account != nil {

@@ -36,7 +36,7 @@ func newResource() *pools.Resource[*model, group.Group, group.Snapshot] {
 		{Name: "project_id", Rule: scaleway.CheckProjectID, Description: "The cluster's project. Defaults to the provider's."},
 	}
 	return pools.NewResource(pools.Kind[*model, group.Group, group.Snapshot]{
-		TypeName: group.TypeName, CloudName: "Scaleway", Noun: "instance group", Member: "server",
+		TypeName: group.TypeName, CloudName: "Scaleway", Noun: "instance group", Member: "server", FollowMachine: []string{"image_id"},
 		Schema: groupSchema, NewModel: func() *model { return &model{} }, Connect: connect,
 		Identity: append([]pools.Field{{Name: "name", Required: true, Description: "The group's name."}}, place...),
 		ListDescription: "The instance groups of a kops cluster that have servers, under either tag scheme, for `terraform query`. " +
@@ -90,12 +90,12 @@ func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[group.Gr
 	state, ref := ch.Prior.Model, c.ref(*ch.Prior)
 	spec := c.spec(ctx, ch, ref.Cluster)
 	spec.KeptSecurityGroupID = scaleway.UUID(state.SecurityGroupID.ValueString())
-	order.MayRoll = plan.RevisedFrom(&state.Model)
+	order.MayRoll = plan.RevisedFrom(&state.Model) || ch.Prior.Snapshot.Progress.Rests() && ch.Operation == lifecycle.Update
 	order.WithVolumes = ch.Operation == lifecycle.Delete && state.DeleteAttachedVolumes.ValueBool()
 	// Others in the queue may be waiting for a group that is under repair, so it does not queue.
 	// Control-plane groups still take turns at their own gate.
 	underRepair := !ch.Prior.Snapshot.AnyRunning() || spec.Role == kops.RoleControlPlane && state.HasUnfinishedWork()
-	order.Queues = order.MayRoll && !underRepair
+	order.Queues = plan.RevisedFrom(&state.Model) && !underRepair
 	return c.account.Groups.Driver(ref, spec, order), nil
 }
 

@@ -23,6 +23,10 @@ func (m *model) Validate(ctx context.Context) []problem.Problem {
 	if m.role() == kops.RoleControlPlane {
 		problems = append(problems, m.checkControlPlane()...)
 	}
+	if m.role() == kops.RoleBastion && m.policy().Strategy == scaling.BlueGreen {
+		problems = append(problems, problem.Errorf("rollout.strategy", "A bastion cannot be rolled out blue-green",
+			`It is no Kubernetes Node, so it has no pods to move. Use "rolling".`))
+	}
 	if m.DeleteAttachedVolumes.ValueBool() && m.policy().Strategy == scaling.Recreate {
 		problems = append(problems, problem.Errorf("delete_attached_volumes", "A change of machine would delete data",
 			`With strategy = "recreate", a new image or type destroys the group, and so every volume attached to it. Turn off one of the two.`))
@@ -69,6 +73,10 @@ func (m *model) checkControlPlane() []problem.Problem {
 	if policy.MaxSurge.Value > 0 {
 		problems = append(problems, problem.Errorf("rollout.max_surge", "The control plane cannot surge",
 			"A new server needs the old one's etcd volumes, so the two cannot overlap. Remove max_surge."))
+	}
+	if policy.Strategy == scaling.BlueGreen {
+		problems = append(problems, problem.Errorf("rollout.strategy", "The control plane cannot be rolled out blue-green",
+			`A new server needs the old one's etcd volumes, so the two cannot run side by side. Use "rolling".`))
 	}
 	if policy.Strategy == scaling.Recreate {
 		problems = append(problems, problem.Errorf("rollout.strategy", "The control plane cannot be recreated",

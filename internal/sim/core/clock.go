@@ -20,7 +20,7 @@ type clock struct {
 }
 
 func newClock(o Options) clock {
-	k := clock{now: time.Now().UTC().Truncate(time.Second), wall: time.Now(), speed: o.Speed, step: o.Step, frozen: o.Frozen}
+	k := clock{now: time.Now().Add(-o.Behind).UTC().Truncate(time.Second), wall: time.Now(), speed: o.Speed, step: o.Step, frozen: o.Frozen}
 	if k.speed <= 0 {
 		k.speed = 1
 	}

@@ -28,6 +28,8 @@ type Options struct {
 	Step time.Duration
 	// Frozen detaches the clock from wall time, so that only Advance (and Step) moves it.
 	Frozen bool
+	// Behind starts the clock that long before wall time, so that what is made first is old.
+	Behind time.Duration
 	// Latency is wall time added to each API request. Speed does not divide it.
 	Latency time.Duration
 	// Seed fixes IDs and every random choice.

@@ -2,6 +2,7 @@ package pools
 
 import (
 	"context"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 
@@ -19,6 +20,10 @@ type Kind[P Pool[Live, S], Live any, S Snapshot] struct {
 	TypeName, CloudName, Noun, Member string
 	// NeedsMember is set if the autoscaler cannot grow an empty pool of this kind.
 	NeedsMember bool
+	// Upgrades is set if the kind knows its cluster's Kubernetes version.
+	Upgrades bool
+	// FollowMachine names the computed attributes that a rollback has to restore along with the machine's arguments.
+	FollowMachine []string
 
 	Schema   func(context.Context) schema.Schema
 	NewModel func() P
@@ -66,6 +71,8 @@ type Stored[P any, S Snapshot] struct {
 	Snapshot S
 	// Crashed is set if the provider died during the last update, which loses private state.
 	Crashed bool
+	// RefreshedAt is when the snapshot was taken. It is zero if that is not known.
+	RefreshedAt time.Time
 }
 
 // Change is what a plan or an apply works from. Prior is nil for a create. For a delete, Config and Plan are the prior model.
@@ -133,6 +140,10 @@ type Machines struct {
 	Policy scaling.Policy
 	// Unknown is set if an argument of the machine is not known yet.
 	Unknown bool
+	// Unread is set if only the apply can find out which members are too old, or older than the cluster.
+	Unread bool
+	// OlderVersion is set if members are outdated because they are older than the cluster.
+	OlderVersion bool
 	// Unrecorded names newly configured arguments that the members of an adopted pool cannot be compared with, or is empty.
 	Unrecorded string
 }

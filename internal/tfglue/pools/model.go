@@ -2,6 +2,7 @@ package pools
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
@@ -12,6 +13,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
@@ -31,6 +33,11 @@ type Model struct {
 	Revision       types.Int64  `tfsdk:"revision"`
 	UnfinishedWork types.List   `tfsdk:"unfinished_work"`
 	Cost           types.Object `tfsdk:"cost"`
+	RolloutStatus  types.Object `tfsdk:"rollout_status"`
+	Change         types.Object `tfsdk:"change"`
+
+	// background is no attribute. It is set on a configuration, and becomes part of its Policy.
+	background scaling.Background
 }
 
 // Key names a pool by its configuration.
@@ -78,6 +85,17 @@ func (m *Model) Policy(defaults scaling.Policy) scaling.Policy {
 	policy.OnBlockedDrain = scaling.OnBlockedDrain(m.RolloutText("on_blocked_drain").ValueString())
 	policy.IgnorePods = values.Field[types.Bool](m.Rollout, "check_pods").Equal(types.BoolValue(false))
 	policy.MoveSingleReplicas = values.Field[types.Bool](m.Rollout, "move_single_replicas").ValueBool()
+	if limit, err := scaling.ParseLimit(m.RolloutText("pause_at").ValueString()); err == nil {
+		policy.PauseAt = &limit
+	}
+	policy.SoakTime = values.Duration(m.RolloutText("soak_time"), policy.SoakTime)
+	policy.OnFailure = scaling.OnFailure(m.RolloutText("on_failure").ValueString())
+	policy.Upgrade = values.Field[types.Bool](m.Rollout, "upgrade").ValueBool()
+	policy.MaxMemberAge = values.Duration(m.RolloutText("max_member_age"), 0)
+	policy.Background = m.background
+	if policy.Undoes {
+		return policy.Direct()
+	}
 	return policy
 }
 
@@ -86,10 +104,18 @@ func (m *Model) RolloutText(name string) types.String {
 	return values.Field[types.String](m.Rollout, name)
 }
 
-// TriggersKnown reports whether Policy's triggers are final.
+// RolloutKnown reports whether the named attributes of `rollout` are final.
+func (m *Model) RolloutKnown(ctx context.Context, names ...string) bool {
+	isUnknown := func(name string) bool {
+		value, set := m.Rollout.Attributes()[name]
+		return set && !values.Known(ctx, value)
+	}
+	return !m.Rollout.IsUnknown() && !slices.ContainsFunc(names, isUnknown)
+}
+
+// TriggersKnown reports whether the settings of `rollout` that make members outdated are final.
 func (m *Model) TriggersKnown(ctx context.Context) bool {
-	triggers := values.Field[types.Map](m.Rollout, "triggers")
-	return !m.Rollout.IsUnknown() && (triggers.IsNull() || values.Known(ctx, triggers))
+	return m.RolloutKnown(ctx, "triggers", "upgrade", "max_member_age")
 }
 
 // CheckArguments finds the faults between the shared arguments of a configuration.
@@ -101,6 +127,7 @@ func (m *Model) CheckArguments(ctx context.Context, defaults scaling.Policy) []p
 	if policy := m.Policy(defaults); policy.Strategy == scaling.Rolling && values.Known(ctx, m.RolloutText("max_surge"), m.RolloutText("max_unavailable")) {
 		problems = append(problems, policy.CheckRoom(scaling.MaxMembers)...)
 	}
+	problems = append(problems, m.checkControls(ctx)...)
 	if budget := values.Decimal(m.MonthlyBudget); budget != nil && budget.IsNegative() {
 		problems = append(problems, problem.Errorf("monthly_budget", "Invalid monthly_budget", "A budget cannot be negative. Give the most that the nodes may cost in a month."))
 	}
@@ -119,6 +146,7 @@ func (m *Model) refresh(counts scaling.Counts, price *scaling.Price) {
 	m.DrainOnDestroy = types.BoolValue(m.DrainOnDestroy.ValueBool())
 	m.CurrentSize = types.Int64Value(int64(counts.Members))
 	m.UnfinishedWork = values.List(counts.Unfinished)
+	m.RolloutStatus = status.Value(counts.Progress)
 	m.Cost = costValue(scaling.CostOf(price, m.SizeRule(), counts.Count))
 }
 
@@ -127,6 +155,8 @@ func (m *Model) applied(counts scaling.Counts, revision int64) {
 	values.Fill(&m.Revision, types.Int64Value(revision))
 	values.Fill(&m.CurrentSize, types.Int64Value(int64(counts.Members)))
 	values.Fill(&m.Cost, costValue(nil))
+	values.Fill(&m.RolloutStatus, status.Value(counts.Progress))
+	values.Fill(&m.Change, types.ObjectNull(changeTypes))
 }
 
 // Deadline starts an operation's timeout and its lane: Deadline(ctx, plan.Timeouts.Create, CreateTimeout).

@@ -116,5 +116,5 @@ func (p *Planner) publish(ctx context.Context) {
 // takeBlockers returns the plan's blockers as errors. It keeps all that a plan has passed on out of the state.
 func takeBlockers(ctx context.Context, private Private) diag.Diagnostics {
 	blockers, _ := load[[]problem.Problem](ctx, private, blockersKey)
-	return append(forget(ctx, private, blockersKey, replacesKey, successorKey), diags.Problems(blockers...)...)
+	return append(forget(ctx, private, blockersKey, replacesKey, successorKey, backgroundKey), diags.Problems(blockers...)...)
 }

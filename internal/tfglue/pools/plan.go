@@ -2,12 +2,15 @@ package pools
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
@@ -47,6 +50,7 @@ func (r *Resource[P, Live, S]) ModifyPlan(ctx context.Context, req resource.Modi
 	defer cancel()
 
 	p := &Planner{resp: resp, plan: change.Plan.Base(), member: r.kind.Member, needsMember: r.kind.NeedsMember, connected: connected}
+	p.what = fmt.Sprintf("%s %q", r.kind.Noun, change.Config.Key().Name)
 	p.plan.UnfinishedWork = values.List(nil)
 	if req.State.Raw.IsNull() {
 		r.planCreate(ctx, p, cloud, change)
@@ -82,6 +86,7 @@ func (r *Resource[P, Live, S]) planCreate(ctx context.Context, p *Planner, cloud
 	steps := cloud.Plan(p, change)
 	steps.Locate(ctx)
 	p.planCost(ctx, steps)
+	p.planChange(ctx)
 	p.resp.Diagnostics.Append(p.resp.Plan.Set(ctx, change.Plan)...)
 	p.resp.Diagnostics.Append(save(ctx, p.resp.Private, successorKey, p.successor)...)
 	if p.origin != replacement {
@@ -107,13 +112,20 @@ func (r *Resource[P, Live, S]) planUpdate(
 		return
 	}
 	plan.CurrentSize, plan.OwnerID, plan.Revision, plan.Cost = state.CurrentSize, state.OwnerID, state.Revision, state.Cost
-	p.state, p.count = state, change.Prior.Snapshot.Totals().Count
+	plan.RolloutStatus, plan.Change = state.RolloutStatus, state.Change
+	counts := change.Prior.Snapshot.Totals()
+	p.state, p.count, p.progress = state, counts.Count, counts.Progress
+	p.history, _ = load[history](ctx, req.Private, historyKey)
+	background := &change.Config.Base().background
+	background.RefreshedAt = change.Prior.RefreshedAt
+	background.Served = slices.Contains(p.history.Served, configuredMachine(req.Config))
 	p.applied, _ = load[lastApplied](ctx, req.Private, appliedKey)
 
 	steps := cloud.Plan(p, change)
 	steps.Locate(ctx)
 	if !p.replaces {
 		p.planRollout(ctx, steps.Compare(ctx))
+		background.CreatedUntil = p.machines.CreatedUntil
 	}
 	if p.replaces {
 		// Terraform drops the warnings of the second plan, which also cannot see the old pool's cost. So the new pool is checked here.
@@ -127,16 +139,30 @@ func (r *Resource[P, Live, S]) planUpdate(
 	p.planCost(ctx, steps)
 
 	problems.Append(p.resp.Plan.Set(ctx, change.Plan)...)
-	if !p.replaces && (p.growth != 0 || !p.resp.Plan.Raw.Equal(req.State.Raw)) {
-		plan.CurrentSize = types.Int64Unknown() // the autoscaler may move it before the apply
+	names := machineNames(req.State)
+	p.newMachine = argumentsOf(p.resp.Plan.Raw, names...).changedFrom(argumentsOf(req.State.Raw, names...))
+	p.explainRollout(ctx)
+	endsHold := p.progress.Rests() && !p.outlook.Rests
+	if !p.replaces && (p.growth != 0 || endsHold || !p.resp.Plan.Raw.Equal(req.State.Raw)) {
+		p.markUnknown(ctx)
 		steps.MarkUnknown()
 		problems.Append(p.resp.Plan.Set(ctx, change.Plan)...)
+		problems.Append(save(ctx, p.resp.Private, backgroundKey, background)...)
 	}
 	p.edited = p.applied.edited(p.resp.Plan, req.State)
 	p.checkBudget(ctx)
 	r.previewPods(ctx, p, cloud, change, req.State)
 	p.publish(ctx)
 	problems.Append(save(ctx, p.resp.Private, replacesKey, p.replaces)...)
+}
+
+// markUnknown plans the computed attributes of Model that an update may change.
+func (p *Planner) markUnknown(ctx context.Context) {
+	p.plan.CurrentSize = types.Int64Unknown() // the autoscaler may move it before the apply
+	if p.rolls || p.progress != nil || p.state.RolloutStatus.IsNull() {
+		p.plan.RolloutStatus = types.ObjectUnknown(status.Types())
+	}
+	p.planChange(ctx)
 }
 
 func (r *Resource[P, Live, S]) planDestroy(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {

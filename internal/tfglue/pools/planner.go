@@ -3,6 +3,7 @@ package pools
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -19,9 +20,10 @@ import (
 
 // Planner plans the attributes of Model, and collects what a plan has to say.
 type Planner struct {
-	resp        *resource.ModifyPlanResponse
-	member      string
-	needsMember bool
+	resp *resource.ModifyPlanResponse
+	// what names the pool, like `pool "web"`, and member is like "node".
+	what, member string
+	needsMember  bool
 	// connected is false while the provider's settings are unknown.
 	connected bool
 	origin    origin
@@ -38,6 +40,14 @@ type Planner struct {
 	held            *int
 	machines        Machines
 	rolls, replaces bool
+	// progress is nil unless a rollout is unfinished, and outlook is what the apply will do about outdated members.
+	progress *scaling.Progress
+	outlook  scaling.Outlook
+	history  history
+	// newMachine holds the arguments of the machine that differ from the state's.
+	newMachine arguments
+	// byCloud is what the cloud replaces by itself.
+	byCloud moves
 	// repriced is set if the price was looked up and not taken from state.
 	repriced bool
 	// successor is what a create has planned. After a destroy, it is what was planned before.
@@ -75,10 +85,26 @@ func (p *Planner) Rolls() bool { return p.rolls }
 
 // Rolled returns the members that are sure to be replaced.
 func (p *Planner) Rolled() scaling.Comparison {
-	if !p.rolls {
+	if !p.rolls || p.outlook.Replace == 0 {
 		return scaling.Comparison{}
 	}
 	return p.machines.Comparison
+}
+
+// Outlook returns what the apply will do about the outdated members.
+func (p *Planner) Outlook() scaling.Outlook { return p.outlook }
+
+// PeakOfType returns the most members of the configured type that the rollout runs at once, given how many have it now.
+func (p *Planner) PeakOfType(now int) int {
+	return max(now+p.outlook.MoreMachines, min(p.count+p.growth, now+p.outlook.Replace))
+}
+
+// WithFewerMachines completes "or ..." for a rollout that a quota cannot hold.
+func (p *Planner) WithFewerMachines() string {
+	if p.outlook.KeepsOld {
+		return `set rollout.strategy = "rolling"`
+	}
+	return "set rollout.max_surge = 0 and rollout.max_unavailable = 1"
 }
 
 // Replaces reports whether Terraform will destroy the pool and create it again.
@@ -123,13 +149,25 @@ func (p *Planner) Revise(unknown bool) {
 
 // planRollout plans what the strategy does about outdated members.
 func (p *Planner) planRollout(ctx context.Context, machines Machines) {
+	// Whether a rollout stays on hold decides the revision, so that has to wait for these too.
+	mayStayOnHold := p.progress.Rests() && machines.Outdated > 0
+	machines.Unknown = machines.Unknown || mayStayOnHold && !(p.plan.RolloutKnown(ctx, "pause_at", "soak_time") && p.plan.SizeKnown(ctx))
 	if machines.Unknown {
 		machines.Comparison = scaling.Comparison{Count: machines.Count}
+	} else {
+		p.outlook = machines.Outlook(p.size(), machines.Policy)
+		machines.Count = p.outlook.Count
 	}
 	p.machines, p.count = machines, machines.Count
 	outdated, all := problem.Count(machines.Outdated, p.member), problem.Count(p.count, p.member)
 	switch {
-	case p.replaces:
+	case p.replaces || p.outlook.Rests:
+	case machines.Unread && !machines.Unknown && machines.Policy.Strategy != scaling.Manual:
+		p.rolls = true
+		p.Revise(true)
+		p.Report(problem.Warnf("rollout", fmt.Sprintf("Up to %s of %s may be replaced", all, p.what),
+			"This plan turns on upgrade or max_member_age, and its refresh has not read the versions or ages of the %ss. "+
+				"The apply reads them, and replaces the ones that are too old. Later plans give the exact number.", p.member))
 	case machines.Outdated == 0 && !machines.Unknown:
 		if machines.Unrecorded != "" {
 			p.Report(problem.Warnf("", "The "+p.member+"s are taken to be up to date",
@@ -156,12 +194,8 @@ func (p *Planner) planRollout(ctx context.Context, machines Machines) {
 	default:
 		p.rolls = true
 		p.Revise(false)
-		count := min(p.count, p.size().Target(p.count))
-		surge, unavailable := machines.Policy.Limits(count)
-		p.Report(problem.Warnf("", outdated+" will be replaced", "The rollout starts from the live count, now %d. "+
-			"It runs up to %d extra at a time, and lets up to %d be unavailable.", p.count, surge, unavailable))
 		if values.Known(ctx, p.plan.RolloutText("max_surge"), p.plan.RolloutText("max_unavailable")) {
-			p.Report(machines.Policy.CheckRoom(count)...)
+			p.Report(machines.Policy.CheckRoom(min(p.count, p.size().Target(p.count)))...)
 		}
 	}
 }
@@ -192,7 +226,7 @@ func (p *Planner) planResize(ctx context.Context) {
 // warnOfRefill is for an autoscaled pool that has shrunk since its rollout stopped.
 func (p *Planner) warnOfRefill(count int) {
 	members := int(p.state.CurrentSize.ValueInt64())
-	if p.plan.Autoscaling.ValueBool() && members < count {
+	if p.plan.Autoscaling.ValueBool() && members < count && !p.progress.Rests() {
 		p.Report(problem.Warnf("", problem.Count(count-members, p.member)+" will be added",
 			"The unfinished rollout began with %d, and the pool has %d now. The apply makes up the difference, "+
 				"and the autoscaler can remove what is not needed afterwards.", p.count, members))

@@ -17,6 +17,12 @@ const (
 	appliedKey = "applied"
 	// memoryKey holds the rollout.Memory of a failed update.
 	memoryKey = "timings"
+	// refreshedKey holds the time of the snapshot.
+	refreshedKey = "refreshed_at"
+	// historyKey holds a history.
+	historyKey = "machines"
+	// putOffKey holds the storedArguments of a state whose update max_rollout_time has put off. The next refresh brings them back.
+	putOffKey = "put_off"
 )
 
 // These keys pass from a plan to the next call for the same resource.
@@ -27,6 +33,8 @@ const (
 	successorKey = "successor"
 	// blockersKey holds the errors that a plan has shown as warnings.
 	blockersKey = "blockers"
+	// backgroundKey holds a scaling.Background.
+	backgroundKey = "background"
 )
 
 // Private is a resource's private state.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -13,7 +15,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
-	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
@@ -46,7 +47,7 @@ func (r *Resource[P, Live, S]) Schema(ctx context.Context, _ resource.SchemaRequ
 func (r *Resource[P, Live, S]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	config := r.get(ctx, req.Config, &resp.Diagnostics)
 	if !resp.Diagnostics.HasError() {
-		resp.Diagnostics.Append(diags.Problems(config.Validate(ctx)...)...)
+		resp.Diagnostics.Append(diags.Problems(slices.Concat(config.Validate(ctx), r.checkUpgrade(config.Base()))...)...)
 	}
 }
 
@@ -73,6 +74,7 @@ func (r *Resource[P, Live, S]) Create(ctx context.Context, req resource.CreateRe
 		problems.Append(diags.IncompleteCreate(driver.Job().What, err)...)
 	} else {
 		problems.Append(warnIfRefilled(driver.Job(), snapshot.Totals())...)
+		problems.Append(save(ctx, resp.Private, historyKey, afterSuccess(history{}, req.Config, driver.Job(), snapshot.Totals()))...)
 	}
 	problems.Append(r.save(ctx, plan, snapshot, &resp.State, resp.Identity, resp.Private)...)
 }
@@ -80,6 +82,7 @@ func (r *Resource[P, Live, S]) Create(ctx context.Context, req resource.CreateRe
 // Read implements resource.Resource.
 func (r *Resource[P, Live, S]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	problems := &resp.Diagnostics
+	req.State = beforePutOff(ctx, req.State, req.Private)
 	stored := r.load(ctx, req.State, req.Private, problems)
 	state := stored.Model
 	problems.Append(SetIdentity(ctx, resp.Identity, state.Identity(stored.Snapshot))...)
@@ -112,42 +115,7 @@ func (r *Resource[P, Live, S]) Read(ctx context.Context, req resource.ReadReques
 		applied.noteDrift(req.State, resp.State)
 	}
 	problems.Append(save(ctx, resp.Private, appliedKey, applied)...)
-}
-
-// Update implements resource.Resource.
-func (r *Resource[P, Live, S]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	problems, summary := &resp.Diagnostics, "The update of the "+r.kind.Noun+" did not finish"
-	config, plan, prior := r.get(ctx, req.Config, problems), r.get(ctx, req.Plan, problems), r.load(ctx, req.State, req.Private, problems)
-	problems.Append(SetIdentity(ctx, resp.Identity, prior.Model.Identity(prior.Snapshot))...)
-	problems.Append(takeBlockers(ctx, resp.Private)...)
-	driver := r.driver(ctx, Change[P, S]{Operation: lifecycle.Update, Config: config, Plan: plan, Prior: prior}, summary, problems)
-	if problems.HasError() {
-		return
-	}
-	leave, err := r.Lifecycle.TakeTurn(ctx, driver.Job())
-	if err != nil {
-		problems.Append(diags.Error("The rollout did not start", err)...)
-		return
-	}
-	timed, cancel := Deadline(ctx, plan.Base().Timeouts.Update, UpdateTimeout)
-	defer cancel()
-
-	memory, _ := load[rollout.Memory](ctx, req.Private, memoryKey)
-	live, err := lifecycle.Apply(timed, r.Lifecycle, driver, lifecycle.Update, &memory)
-	leave(err)
-	problems.Append(r.afterMoves(driver)...)
-	if err == nil {
-		snapshot := r.applied(plan, live, prior.Model.Base().Revision.ValueInt64())
-		problems.Append(warnIfRefilled(driver.Job(), snapshot.Totals())...)
-		problems.Append(r.save(ctx, plan, snapshot, &resp.State, resp.Identity, resp.Private)...)
-		problems.Append(forget(ctx, resp.Private, memoryKey, appliedKey)...)
-		return
-	}
-	problems.Append(diags.Error(summary, err)...)
-	problems.Append(save(ctx, resp.Private, memoryKey, memory)...)
-	if state := prior.Model; live != nil {
-		problems.Append(r.save(ctx, state, r.refresh(state, live, state.Base().Price()), &resp.State, resp.Identity, resp.Private)...)
-	}
+	problems.Append(forget(ctx, resp.Private, putOffKey)...)
 }
 
 // Delete implements resource.Resource.
@@ -193,7 +161,8 @@ func (r *Resource[P, Live, S]) load(ctx context.Context, state tfsdk.State, priv
 	if !kept {
 		snapshot = model.AssumedSnapshot()
 	}
-	return &Stored[P, S]{Model: model, Snapshot: snapshot, Crashed: !kept && !model.Base().Imported()}
+	refreshedAt, _ := load[time.Time](ctx, private, refreshedKey)
+	return &Stored[P, S]{Model: model, Snapshot: snapshot, Crashed: !kept && !model.Base().Imported(), RefreshedAt: refreshedAt}
 }
 
 func (*Resource[P, Live, S]) save(
@@ -202,6 +171,7 @@ func (*Resource[P, Live, S]) save(
 	problems := state.Set(ctx, model)
 	problems.Append(SetIdentity(ctx, identity, model.Identity(snapshot))...)
 	problems.Append(SaveSnapshot(ctx, private, snapshot)...)
+	problems.Append(save(ctx, private, refreshedKey, time.Now().UTC())...)
 	return problems
 }
 

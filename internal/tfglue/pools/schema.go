@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
 )
 
 // The default timeouts. An update has to outlast a rollout.
@@ -89,6 +90,8 @@ func Attributes(ctx context.Context, own map[string]schema.Attribute) map[string
 			Computed: true, ElementType: types.StringType,
 			MarkdownDescription: "What a failed or interrupted apply left undone. The next apply finishes it.",
 		},
+		"rollout_status": statusAttribute(),
+		"change":         changeAttribute(),
 		"cost": schema.SingleNestedAttribute{
 			Computed:            true,
 			MarkdownDescription: "List price of the nodes alone, at 730 hours a month. Null when there is no price.",
@@ -116,8 +119,20 @@ func rolloutAttribute() schema.Attribute {
 		Optional:            true,
 		MarkdownDescription: Live + "How members are replaced when an argument of the class *Rollout* changes.",
 		Attributes: map[string]schema.Attribute{
-			"strategy": text("`rolling` (the default); `recreate`, which destroys the resource and creates it again; or `manual`, which only reports outdated members (not on Kapsule).",
-				check.OneOf(string(scaling.Rolling), string(scaling.Recreate), string(scaling.Manual))),
+			"strategy": text("`rolling` (the default); `blue_green`, which keeps the old members for `soak_time` after their pods have moved; "+
+				"`recreate`, which destroys the resource and creates it again; or `manual`, which only reports outdated members.",
+				check.OneOf(string(scaling.Rolling), string(scaling.BlueGreen), string(scaling.Recreate), string(scaling.Manual))),
+			"pause_at": text("Replace this many members, and then end the apply successfully: a count, or a percentage rounded up. "+
+				"Raise or remove it to go on, or restore the old machine to go back.", limit),
+			"soak_time": text("How long `blue_green` keeps the drained old members. The first apply after that removes them. Defaults to `1h`.",
+				check.Duration(0)),
+			"on_failure": text("What follows a failed rollout: `stop` (the default) leaves it for the next apply, "+
+				"and `rollback` returns to the old machine. The apply fails either way.", check.OneOf(string(scaling.StopRollout), string(scaling.RollBack))),
+			"upgrade": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "On Kapsule and SKS, replace the nodes that have an earlier minor version of Kubernetes than the cluster. Defaults to false.",
+			},
+			"max_member_age":  text("Replace the members that are older than this, like `720h`. At least `1m`. Unset by default.", check.Duration(time.Minute)),
 			"max_surge":       text("How many members may be added above the starting count: a count, or a percentage rounded up. Defaults to `25%`.", limit),
 			"max_unavailable": text("How far ready members may fall below the starting count: a count, or a percentage rounded down. Defaults to 0.", limit),
 			"min_ready_time":  text("How long a new member must stay ready before it counts. Defaults to `0s`.", check.Duration(0)),
@@ -147,4 +162,15 @@ func rolloutAttribute() schema.Attribute {
 			},
 		},
 	}
+}
+
+func statusAttribute() schema.Attribute {
+	attributes := map[string]schema.Attribute{}
+	for name, field := range status.Fields {
+		attributes[name] = Computed(field.Description)
+		if field.Type == types.Int64Type {
+			attributes[name] = schema.Int64Attribute{Computed: true, MarkdownDescription: field.Description}
+		}
+	}
+	return schema.SingleNestedAttribute{Computed: true, MarkdownDescription: status.Description, Attributes: attributes}
 }

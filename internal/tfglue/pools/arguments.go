@@ -1,0 +1,116 @@
+package pools
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+)
+
+const triggersName = "rollout.triggers"
+
+// arguments holds some attributes of a configuration, a plan or a state, by name. The only nested one is rollout.triggers.
+type arguments map[string]tftypes.Value
+
+// argumentsOf picks attributes from an object.
+func argumentsOf(object tftypes.Value, names ...string) arguments {
+	var top, rollout map[string]tftypes.Value
+	_ = object.As(&top) // an object that is null or unknown has no attributes
+	picked := arguments{}
+	for _, name := range names {
+		if value, found := top[name]; found {
+			picked[name] = value
+		}
+	}
+	if slices.Contains(names, triggersName) {
+		picked[triggersName] = tftypes.NewValue(tftypes.Map{ElementType: tftypes.String}, nil)
+		if top["rollout"].As(&rollout) == nil && len(rollout) > 0 {
+			picked[triggersName] = rollout["triggers"]
+		}
+	}
+	return picked
+}
+
+// machineNames returns the arguments that make up a member's machine. The class that opens a description decides, so that the manual is right.
+func machineNames(state tfsdk.State) []string {
+	names := []string{triggersName}
+	for name, attribute := range state.Schema.GetAttributes() {
+		if strings.HasPrefix(attribute.GetMarkdownDescription(), Rolls) && !attribute.IsWriteOnly() {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// changedFrom returns the known values that differ from the earlier ones.
+func (a arguments) changedFrom(earlier arguments) arguments {
+	changed := maps.Clone(a)
+	maps.DeleteFunc(changed, func(name string, value tftypes.Value) bool {
+		return !value.IsFullyKnown() || value.Equal(earlier[name])
+	})
+	return changed
+}
+
+func (a arguments) digest() string {
+	texts := map[string]string{}
+	for name, value := range a {
+		if !value.IsNull() {
+			texts[name] = value.String()
+		}
+	}
+	return ownership.Digest(texts)
+}
+
+// over returns an object with these attributes in place of its own.
+func (a arguments) over(object tftypes.Value) (tftypes.Value, error) {
+	return tftypes.Transform(object, func(at *tftypes.AttributePath, own tftypes.Value) (tftypes.Value, error) {
+		if value, found := a[nameOf(at)]; found {
+			return value, nil
+		}
+		return own, nil
+	})
+}
+
+// nameOf returns "" for an element of a collection.
+func nameOf(at *tftypes.AttributePath) string {
+	var names []string
+	for _, step := range at.Steps() {
+		name, isAttribute := step.(tftypes.AttributeName)
+		if !isAttribute {
+			return ""
+		}
+		names = append(names, string(name))
+	}
+	return strings.Join(names, ".")
+}
+
+// storedArguments are arguments in private state, each in Terraform's own MessagePack encoding.
+type storedArguments map[string][]byte
+
+func (a arguments) encode() storedArguments {
+	stored := storedArguments{}
+	for name, value := range a {
+		if encoded, err := tfprotov6.NewDynamicValue(value.Type(), value); err == nil {
+			stored[name] = encoded.MsgPack
+		}
+	}
+	return stored
+}
+
+// over is arguments.over. It fails if the schema no longer has the types that were stored.
+func (s storedArguments) over(object tftypes.Value) (tftypes.Value, error) {
+	decoded := argumentsOf(object, slices.Collect(maps.Keys(s))...)
+	for name, present := range decoded {
+		value, err := tfprotov6.DynamicValue{MsgPack: s[name]}.Unmarshal(present.Type())
+		if err != nil {
+			return object, err
+		}
+		decoded[name] = value
+	}
+	return decoded.over(object)
+}

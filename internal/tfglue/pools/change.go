@@ -1,0 +1,107 @@
+package pools
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
+)
+
+var changeTypes = map[string]attr.Type{
+	"replace": types.Int64Type, "add": types.Int64Type, "remove": types.Int64Type, "batches": types.Int64Type,
+	"reasons": types.ListType{ElemType: types.StringType},
+}
+
+func changeAttribute() schema.Attribute {
+	count := func(description string) schema.Attribute {
+		return schema.Int64Attribute{Computed: true, MarkdownDescription: description}
+	}
+	return schema.SingleNestedAttribute{
+		Computed: true,
+		MarkdownDescription: "What the plan does to members, for `terraform show -json` and policies. " +
+			"It keeps its value in a plan that moves no member, and is null until the first plan that does.",
+		Attributes: map[string]schema.Attribute{
+			"replace": count("How many members hand their pods to a new one."),
+			"add":     count("How many members the pool gains."),
+			"remove":  count("How many members go with no successor."),
+			"batches": count("In how many batches the members are replaced."),
+			"reasons": schema.ListAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "The arguments that cause this, such as `node_type` or `rollout.max_member_age`. " +
+					"`create` stands for a new pool, and `outdated` for members that an earlier apply or a change outside Terraform left outdated.",
+			},
+		},
+	}
+}
+
+// moves is what a plan does to members.
+type moves struct {
+	replace, add, remove, batches int
+	reasons                       []string
+}
+
+func (m moves) value() types.Object {
+	number := func(n int) attr.Value { return types.Int64Value(int64(n)) }
+	return types.ObjectValueMust(changeTypes, map[string]attr.Value{
+		"replace": number(m.replace), "add": number(m.add), "remove": number(m.remove), "batches": number(m.batches),
+		"reasons": values.List(m.reasons),
+	})
+}
+
+// planChange plans `change`.
+func (p *Planner) planChange(ctx context.Context) {
+	moves := p.moves()
+	certain := p.plan.SizeKnown(ctx) && (p.state == nil || !p.plan.Revision.IsUnknown())
+	switch {
+	case !certain || p.rolls && !p.plan.RolloutKnown(ctx, "max_surge", "max_unavailable"):
+		p.plan.Change = types.ObjectUnknown(changeTypes)
+	case p.state == nil || moves.replace+moves.add+moves.remove > 0:
+		p.plan.Change = moves.value()
+	}
+}
+
+func (p *Planner) moves() moves {
+	if p.state == nil {
+		return moves{add: p.count, reasons: []string{"create"}}
+	}
+	m := p.byCloud
+	switch {
+	case p.rolls && p.outlook.EndsSoak:
+		m = moves{remove: p.machines.Outdated, reasons: []string{"rollout.soak_time"}}
+	case p.rolls && p.outlook.Replace > 0:
+		// In a pool that shrinks too, some outdated members get no successor.
+		m = moves{replace: max(p.outlook.Replace+min(p.growth, 0), 0), batches: p.outlook.Batches, reasons: p.causes()}
+	}
+	m.add, m.remove = max(p.growth, 0), m.remove+max(-p.growth, 0)
+	if p.growth != 0 {
+		m.reasons = append(slices.Clone(m.reasons), p.size().Cause(p.count))
+	}
+	return m
+}
+
+// causes names the arguments that make members outdated.
+func (p *Planner) causes() []string {
+	switch {
+	case !p.machines.CreatedUntil.IsZero():
+		return []string{"rollout.max_member_age"}
+	case len(p.newMachine) > 0:
+		return slices.Sorted(maps.Keys(p.newMachine))
+	case p.machines.OlderVersion:
+		return []string{"rollout.upgrade"}
+	case p.progress.In(scaling.Paused):
+		return []string{"rollout.pause_at"}
+	}
+	return []string{"outdated"}
+}
+
+// ReplacedByCloud plans an upgrade in which the cloud replaces all the members by itself, so many at a time.
+func (p *Planner) ReplacedByCloud(cause string, atOnce int) {
+	atOnce = max(atOnce, 1)
+	p.byCloud = moves{replace: p.count, batches: (p.count + atOnce - 1) / atOnce, reasons: []string{cause}}
+}
