@@ -53,6 +53,15 @@ func Error(summary string, err error) diag.Diagnostics {
 	return Problems(problem.From(summary, err)...)
 }
 
+// ErrorWith is Error with one more paragraph at the end, which may be empty.
+func ErrorWith(summary string, err error, paragraph string) diag.Diagnostics {
+	problems := problem.From(summary, err)
+	if len(problems) > 0 && paragraph != "" {
+		problems[len(problems)-1].Detail += "\n\n" + paragraph
+	}
+	return Problems(problems...)
+}
+
 // Refresh reports the error of a refresh. An object that another resource has taken over is gone, with a warning.
 func Refresh(summary string, err error) diag.Diagnostics {
 	if taken, ok := errors.AsType[ownership.TakenOver](err); ok {

@@ -140,11 +140,7 @@ func (u *update[P, Live, S]) fail(ctx context.Context, job lifecycle.Job, live *
 	if policy.OnFailure == scaling.RollBack && began && !interrupted && !policy.Rotates() {
 		outcome = u.rollBack(ctx, job)
 	}
-	if outcome != "" {
-		u.resp.Diagnostics.Append(diags.ErrorWith(u.summary(), failure, outcome)...)
-		return
-	}
-	u.resp.Diagnostics.Append(diags.Error(u.summary(), failure)...)
+	u.resp.Diagnostics.Append(diags.ErrorWith(u.summary(), failure, outcome)...)
 }
 
 func (u *update[P, Live, S]) saveRefreshed(ctx context.Context, state P, live *Live, price *scaling.Price) {
