@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 )
 
 // Runs in other processes may work on the same pool, and the clouds have no conditional writes. So a run that
@@ -55,6 +56,8 @@ type run struct {
 	id   ownership.Run
 	// tookOver is set if another run was announced, which may be alive or may have been killed.
 	tookOver bool
+	// timeLimit is nil unless max_rollout_time applies.
+	timeLimit *rollout.TimeLimit
 }
 
 // begin announces the run, and returns once any older one has had time to notice.
