@@ -61,6 +61,8 @@ func (r *recorder) Check(context.Context) (Situation, error) { return r.pool, r.
 func (r *recorder) Configure(context.Context) error          { return r.note("configure") }
 func (r *recorder) Settle(context.Context) error             { return r.note("settle") }
 func (r *recorder) Destroy(context.Context) error            { return r.note("destroy") }
+func (r *recorder) Publish(context.Context) error            { return r.note("publish") }
+func (r *recorder) Hold(context.Context) error               { return r.note("hold") }
 func (r *recorder) Abandon(context.Context, bool) error      { return r.note("abandon") }
 
 func (r *recorder) Announcement(context.Context) (Announcement, error) {

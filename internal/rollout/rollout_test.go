@@ -71,6 +71,9 @@ func (p *memoryPool) Remove(_ context.Context, members []scaling.Member) error {
 
 func (p *memoryPool) Finish(context.Context) error { p.note("finish"); p.progress = nil; return nil }
 
+func (p *memoryPool) Publish(context.Context) error { return nil }
+func (p *memoryPool) Hold(context.Context) error    { p.note("hold"); return nil }
+
 func (p *memoryPool) Abandon(ctx context.Context, needsRepair bool) error {
 	p.note("abandon")
 	p.needsRepair = needsRepair
@@ -124,6 +127,24 @@ func TestRun(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestNoBatchStartsThatWouldOutlastTheTimeLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := newPool(4, 10*time.Second)
+		for apply, want := range []string{
+			"0s add 1, 10s remove 1, 10s add 1, 20s remove 1, 20s hold",
+			"20s add 1, 30s remove 1, 30s add 1, 40s remove 1, 40s finish",
+		} {
+			pool.events = nil
+			limited := work(scaling.Goal{Policy: scaling.DefaultPolicy()})
+			limited.TimeLimit = NewTimeLimit(30 * time.Second)
+			err := Run(t.Context(), pool, limited)
+			if got := strings.Join(pool.events, ", "); got != want || err != nil {
+				t.Errorf("apply %d: events = %s, error = %v\n  want %s", apply+1, got, err, want)
+			}
+		}
+	})
 }
 
 func TestGrowthThatDoesNotBecomeReadyIsLeftForRepair(t *testing.T) {

@@ -3,19 +3,22 @@ package scaling
 import (
 	"encoding/json"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
 
 // Each kind of pool tests the snapshots that release 0.1 stored for it.
 func TestASnapshotIsAStoredFormat(t *testing.T) {
-	snapshot := Snapshot[string]{Counts: CountsOf(3, from(2, 1), nil)}
-	same := func(a, b string) bool { return a == b }
-	snapshot.Add("a", true, same)
-	snapshot.Add("b", false, same)
-	snapshot.Add("a", true, same)
-	const stored = `{"size":3,"count":2,"surge":1,` +
-		`"parts":[{"machine":"a","members":2,"running":2},{"machine":"b","members":1,"running":0}]}`
+	var snapshot Snapshot[string]
+	created := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	snapshot.Add("a", Member{Machine: "1a", State: Ready, CreatedAt: created})
+	snapshot.Add("b", Member{Machine: "2b", CreatedAt: created})
+	snapshot.Sum(2, &Progress{Start: 1, Surge: new(1), From: "1a", To: "2b", Status: Status{Phase: Stopped, Since: 5, Seen: 6, Total: 1, Target: "b"}}, nil)
+	const stored = `{"size":2,"count":1,"surge":1,"progress":{"start":1,"surge":1,"from":"1a","to":"2b",` +
+		`"status":{"phase":"stopped","since":5,"seen":6,"replaced":0,"total":1,"target":"b"}},` +
+		`"parts":[{"machine":"a","members":1,"running":1,"machine_digest":"1a","created":["2026-01-02T03:04:05Z"]},` +
+		`{"machine":"b","members":1,"running":0,"machine_digest":"2b","created":["2026-01-02T03:04:05Z"]}]}`
 	if raw, err := json.Marshal(snapshot); err != nil || string(raw) != stored {
 		t.Errorf("wrote %s, %v", raw, err)
 	}
@@ -40,10 +43,11 @@ func TestAPlanCountsGrowthButNotSurge(t *testing.T) {
 		"below the start":                  {from(8, 0), 8},
 		"release 0.1 used its whole surge": {&Progress{Start: 3}, 4},
 	} {
-		snapshot := Snapshot[string]{Counts: CountsOf(6, c.progress, nil), Groups: []Group[string]{{"old", 4, 3}, {"new", 2, 2}}}
+		snapshot := Snapshot[string]{Groups: []Group[string]{{Machine: "old", Members: 4, Running: 3}, {Machine: "new", Members: 2, Running: 2}}}
+		snapshot.Sum(6, c.progress, nil)
 		got := snapshot.Compare(limits(2, 0), func(machine string) bool { return machine == "old" })
-		if want := (Comparison{Count: c.want, Outdated: 4, Running: 3}); got != want {
-			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		if got.Count != c.want || got.Outdated != 4 || got.Running != 3 {
+			t.Errorf("%s: got %+v, want a count of %d, with 3 of 4 outdated members running", name, got, c.want)
 		}
 	}
 }

@@ -75,6 +75,11 @@ variable "control_plane" {
       on_blocked_drain     = optional(string)
       check_pods           = optional(bool)
       move_single_replicas = optional(bool)
+      pause_at             = optional(string)
+      soak_time            = optional(string)
+      on_failure           = optional(string)
+      upgrade              = optional(bool)
+      max_member_age       = optional(string)
     }))
   }))
 
@@ -128,6 +133,11 @@ variable "workers" {
       on_blocked_drain     = optional(string)
       check_pods           = optional(bool)
       move_single_replicas = optional(bool)
+      pause_at             = optional(string)
+      soak_time            = optional(string)
+      on_failure           = optional(string)
+      upgrade              = optional(bool)
+      max_member_age       = optional(string)
     }))
   }))
 

@@ -11,7 +11,6 @@ type trait int
 
 const (
 	cannotDrainWithoutKubernetes trait = iota
-	keepsOutdatedMembers
 	listsMembers
 	autoscalesFromZero
 	growsFromATemplate
@@ -29,10 +28,6 @@ var exceptions = []struct {
 	{
 		cannotDrainWithoutKubernetes, []*poolkind.Kind{poolkind.Kapsule},
 		"Kapsule drains by itself where there is no access, or where the provider's access leads to another cluster.",
-	},
-	{
-		keepsOutdatedMembers, []*poolkind.Kind{poolkind.Kapsule},
-		`The nodes of a Kapsule pool all have the same machine, so it refuses strategy = "manual".`,
 	},
 	{
 		listsMembers, []*poolkind.Kind{poolkind.Kapsule},

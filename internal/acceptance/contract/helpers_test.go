@@ -73,8 +73,11 @@ func onEveryKind(t *testing.T, scenario func(*testing.T, *pool), needs ...trait)
 	}
 }
 
-func newPool(t *testing.T, kind *poolkind.Kind) *pool {
-	w := acctest.NewWith(t, sim.Options{Step: acctest.Step, Seed: seeds.Add(1)})
+func newPool(t *testing.T, kind *poolkind.Kind) *pool { return newPoolWith(t, kind, sim.Options{}) }
+
+func newPoolWith(t *testing.T, kind *poolkind.Kind, options sim.Options) *pool {
+	options.Step, options.Seed = acctest.Step, seeds.Add(1)
+	w := acctest.NewWith(t, options)
 	p := &pool{Workspace: w, t: t, kind: kind, cloud: kind.Cloud(w), address: kind.Address(poolkind.DefaultName)}
 	w.After(func(core.Call) { p.everyMember() })
 	return p

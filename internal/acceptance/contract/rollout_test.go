@@ -48,7 +48,7 @@ func TestTheManualStrategyOnlyReportsOutdatedMembers(t *testing.T) {
 		p.expectSettled(4, small)
 		p.expectRemoved(3)
 		acctest.Equal(t, "outdated members", p.members().Where(func(m poolkind.Member) bool { return !m.Customized }), nil)
-	}, keepsOutdatedMembers)
+	})
 }
 
 func TestTheAutoscalerCannotTakeARolloutPastTheCeilingAndTheSurge(t *testing.T) {

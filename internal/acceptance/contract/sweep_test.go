@@ -61,6 +61,18 @@ func TestSweepRolloutsWithRealDrains(t *testing.T) {
 			Drift:      func(w *acctest.Workspace) { pools.cluster(w).Sync() },
 			Revertible: true, Describe: pools.describe, Limits: pools.limits(2, 3), Sample: 2,
 		})
+		blueGreen := c.Rolling(`strategy = "blue_green", soak_time = "0s"`)
+		for name, applied := range map[string][2]config{
+			"to_a_pause": {c, c.On(medium).Rolling("pause_at = 1")},
+			"to_a_soak":  {c, c.On(medium).Rolling(`strategy = "blue_green"`)},
+			"blue_green": {blueGreen, blueGreen.On(medium)},
+		} {
+			scenarios = append(scenarios, sweep.Scenario{
+				Name: kind.Name + "_" + name, New: pools.newWorkspace, Before: kind.Write(applied[0]), After: kind.Write(applied[1]),
+				Drift:      func(w *acctest.Workspace) { pools.cluster(w).Sync() },
+				Revertible: true, Describe: pools.describe, Limits: pools.limits(2, 4), Sample: 1,
+			})
+		}
 	}
 	sweep.Run(t, scenarios...)
 }

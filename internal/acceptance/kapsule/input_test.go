@@ -161,7 +161,6 @@ func TestBadInputIsRefusedAtItsAttribute(t *testing.T) {
 			{`rollout = { drain_timeout = "15" }`, `"15"`, "a number and a unit"},
 			{`rollout = { max_surge = "a third" }`, "a third", `like "25%"`},
 			{`rollout = { max_surge = "0%" }`, "0%", "at least 1"},
-			{`rollout = { strategy = "manual" }`, "manual", `Use "rolling"`},
 			{"monthly_budget = -1", "= -1", "cannot be negative"},
 			{`user_data = { a = format("%600000s", "") }`, "resource", "Too much user_data"},
 		},

@@ -40,7 +40,7 @@ func TestMovedLifecycleFromOfficialState(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestMovedFromTheOfficialBinary(t *testing.T) {
+func startBesideTheOfficialProvider(t *testing.T) workspace {
 	peer := os.Getenv("PEER")
 	if peer == "" {
 		t.Skip("set PEER to the official Scaleway provider's binary")
@@ -54,6 +54,11 @@ func TestMovedFromTheOfficialBinary(t *testing.T) {
 	w.Setenv("SCW_ACCESS_KEY", sim.AccessKey)
 	w.Write("versions.tf", "terraform {\nrequired_providers {\nkubepool = { source = \"kubepool/kubepool\" }\nscaleway = { source = \"scaleway/scaleway\" }\n}\n}\n")
 	w.SetStep(100 * acctest.Step) // its polls cannot be hurried
+	return w
+}
+
+func TestMovedFromTheOfficialBinary(t *testing.T) {
+	w := startBesideTheOfficialProvider(t)
 	w.Config(`resource "scaleway_k8s_pool" "web" {
   cluster_id  = %q
   name        = "web"

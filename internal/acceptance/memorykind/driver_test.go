@@ -85,7 +85,7 @@ func (d *driver) Configure(context.Context) error {
 func (d *driver) Observe(context.Context) (rollout.Observation, error) {
 	seen := rollout.Observation{Progress: d.pools[d.name].marks.Progress}
 	for _, s := range d.pools[d.name].servers {
-		member := scaling.Member{ID: s.id, Name: s.id, State: scaling.Ready, Outdated: s.machine != d.machine}
+		member := scaling.Member{ID: s.id, Name: s.id, Machine: s.machine, State: scaling.Ready, Outdated: s.machine != d.machine}
 		if s.machine == "broken" {
 			member.State = scaling.Failed
 		}
@@ -130,6 +130,8 @@ func (d *driver) Destroy(context.Context) error {
 	return nil
 }
 
+func (*driver) Publish(context.Context) error       { return nil }
+func (*driver) Hold(context.Context) error          { return nil }
 func (*driver) Abandon(context.Context, bool) error { return nil }
 func (*driver) Settle(context.Context) error        { return nil }
 

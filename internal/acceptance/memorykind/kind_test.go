@@ -57,13 +57,13 @@ func (m *model) AssumedSnapshot() snapshot {
 }
 
 func (*model) Snapshot(p *pool) (seen snapshot) {
-	seen.Counts = scaling.CountsOf(len(p.servers), p.marks.Progress, nil)
 	if p.marks.Progress != nil {
 		seen.Unfinished = []string{"a rollout is under way"}
 	}
 	for _, s := range p.servers {
-		seen.Add(s.machine, true, func(a, b string) bool { return a == b })
+		seen.Add(s.machine, scaling.Member{Machine: s.machine, State: scaling.Ready})
 	}
+	seen.Sum(len(p.servers), p.marks.Progress, seen.Unfinished)
 	return seen
 }
 
