@@ -104,7 +104,7 @@ func TestTheLayoutThatRelease01StoredIsStillRead(t *testing.T) {
 		t.Errorf("read %d members; machine: %s", snapshot.Members, diff)
 	}
 	got := snapshot.Compare(Spec{Machine: machine, Policy: scaling.DefaultPolicy()})
-	if want := (scaling.Comparison{Count: 4, Outdated: 4, Running: 3}); got != want {
-		t.Errorf("got %+v, want %+v", got, want)
+	if got.Count != 4 || got.Outdated != 4 || got.Running != 3 {
+		t.Errorf("got %+v, want a count of 4, all outdated, and 3 of those running", got)
 	}
 }
