@@ -9,7 +9,7 @@ import (
 // blueGreen makes all the new members, and then drains the old ones without removing them.
 func (r rollout) blueGreen() Step {
 	serving := pick.Where(r.old, func(m Member) bool { return !m.Drained })
-	stay := r.staying(serving)
+	stay := r.staying()
 	missing := r.count - stay - len(r.keep)
 	room := min(missing, 2*max(r.count, r.start)-r.live()-len(r.leaving))
 	toDrain := Victims(serving, len(serving)-stay)

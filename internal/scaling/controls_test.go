@@ -168,6 +168,8 @@ func TestAfterKillsInAnyPhaseThePoolEndsAsConfigured(t *testing.T) {
 		machine := draw()
 		f.apply(machine, goal, untilItEnds)
 		f.now = f.now.Add(time.Hour)
+		// What a killed apply told to leave goes by itself.
+		f.Members = slices.DeleteFunc(f.Members, func(m Member) bool { return m.State == Leaving })
 		f.apply(machine, goal, untilItEnds)
 		f.expectOnly(machine)
 	})

@@ -47,7 +47,7 @@ func (p sorted) mayRestOn(observed Observed, progress *Progress, goal Goal) bool
 	return !busy && StillRests(observed.Members, observed.Progress, goal) && goal.Size.Target(progress.Start) == progress.Start
 }
 
-// beforeGoingBack gives an autoscaled pool that leaves a soak the count of the members that were kept, so that
+// beforeGoingBack gives an autoscaled pool that leaves a soak the count that the soak began with, so that
 // no machine has to be made. If the pods have come to need more, the check before each drain says so.
 func (p *Progress) beforeGoingBack(c course, kept int, goal Goal) *Progress {
 	if !c.back || !p.In(Soaking) {
@@ -55,7 +55,7 @@ func (p *Progress) beforeGoingBack(c course, kept int, goal Goal) *Progress {
 	}
 	back := *p
 	if goal.Size.Autoscaling && !goal.Policy.IgnorePods && !goal.Policy.CloudOnly {
-		back.Start = kept
+		back.Start = max(kept, min(p.Start, p.Status.Total))
 	}
 	back.Surge = new(max(kept+len(c.changed)-back.Start, 0))
 	return &back
@@ -149,12 +149,17 @@ func (r rollout) replace() Step {
 	return r.roll()
 }
 
+// toReplace counts the old members that still have their pods. A blue-green rollout may have drained the others.
+func (r rollout) toReplace() int {
+	return pick.Count(r.old, func(m Member) bool { return r.goal.Replaces(m) && !m.Drained })
+}
+
 // staying returns how many of the old members pause_at holds back.
-func (r rollout) staying(old []Member) int {
+func (r rollout) staying() int {
 	if !r.pauses {
 		return 0
 	}
-	return max(min(pick.Count(old, r.goal.Replaces), r.count-r.pauseAt-r.extra), 0)
+	return max(min(r.toReplace(), r.count-r.pauseAt-r.extra), 0)
 }
 
 // room returns how many members may be added now, on the way to so many new ones.
@@ -169,10 +174,10 @@ func (r rollout) roll() Step {
 	if surge+unavailable == 0 && r.count > 0 {
 		return Step{Action: NoRoom, Count: min(r.count, r.start)}
 	}
-	stay, why := r.staying(r.old), Paused
+	stay, why := r.staying(), Paused
 	if r.outOfTime {
 		// Only the batch that has begun is finished.
-		if later := min(pick.Count(r.old, r.goal.Replaces), r.start-len(r.keep)); later > stay {
+		if later := min(r.toReplace(), r.start-len(r.keep)); later > stay {
 			r.count, stay, why = r.start, later, Deferred
 		}
 	}

@@ -53,6 +53,7 @@ variable "pools" {
     taints                 = optional(set(object({ key = string, value = optional(string), effect = string })))
     startup_taints         = optional(set(object({ key = string, value = optional(string), effect = string })))
     rollout = optional(object({
+      strategy             = optional(string)
       max_surge            = optional(string)
       max_unavailable      = optional(string)
       min_ready_time       = optional(string)

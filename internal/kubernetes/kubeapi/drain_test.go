@@ -56,7 +56,7 @@ func TestDrainChoosesPods(t *testing.T) {
 	}, f.Events())
 	equal(t, []string{"daemon", "finished", "static"}, f.Pods(f.node))
 	equal(t, []string{"elsewhere"}, f.Pods(f.node+"-other"))
-	if want := `"@level":"info","@message":"Draining Node ` + f.node + ", pods left: 3"; !strings.Contains(log.String(), want) {
+	if want := `"@level":"debug","@message":"Draining Node ` + f.node + ", pods left: 3"; !strings.Contains(log.String(), want) {
 		t.Errorf("the log lacks %s:\n%s", want, &log)
 	}
 }
