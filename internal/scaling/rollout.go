@@ -159,7 +159,10 @@ func (r rollout) staying() int {
 	if !r.pauses {
 		return 0
 	}
-	return max(min(r.toReplace(), r.count-r.pauseAt-r.extra), 0)
+	stay := max(min(r.toReplace(), r.count-r.pauseAt-r.extra), 0)
+	// A new member that is already there never makes way for an old one that is not ready.
+	ready := pick.Count(r.old, func(m Member) bool { return m.State == Ready && !m.Drained })
+	return min(stay, max(ready, r.count-len(r.keep)))
 }
 
 // room returns how many members may be added now, on the way to so many new ones.

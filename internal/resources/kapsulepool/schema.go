@@ -106,7 +106,9 @@ func poolSchema(ctx context.Context) schema.Schema {
 			"wait_for_pool_ready": pools.Flag(true, pools.Live+"Wait for the nodes of a create, resize or upgrade, and after a create for the cluster. A rollout always waits."),
 			"version": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: check.Optional(checkVersion),
-				MarkdownDescription: pools.Live + "Kubernetes version, as `1.35` or `1.35.3`. Changing it to the cluster's has Kapsule upgrade the nodes by `upgrade_policy`. When unset, it follows the pool and no upgrade is asked for. A pool that Kapsule has upgraded further stays as it is, with a warning.",
+				MarkdownDescription: pools.Live + "Kubernetes version, as `1.35` or `1.35.3`. Changing it to the cluster's upgrades the nodes: " +
+					"in [a rollout](../guides/controlling-rollouts.md#upgrade-kubernetes) with `rollout.upgrade`, and otherwise by `upgrade_policy`. " +
+					"When unset, it follows the pool. A pool that Kapsule has upgraded further stays as it is, with a warning.",
 			},
 			"upgrade_policy": schema.SingleNestedAttribute{
 				Optional:            true,
