@@ -44,12 +44,20 @@ func (d *Driver) accepted() bool {
 	return d.progress != nil && d.progress.Accepted || d.progress.In(scaling.Soaking)
 }
 
-// boundsOf returns sharedBounds for one of the resource's pools. Failed nodes count for nothing.
+// working leaves out a pool's failed nodes, unless the running rollout is about to remove them and compute the bounds again.
+func (d *Driver) working(pool *Pool) int {
+	if pool.ID != d.targetID && d.progress.In(scaling.Running) {
+		return pool.Size
+	}
+	return max(pool.Size-d.failed[pool.ID], 0)
+}
+
+// boundsOf returns sharedBounds for one of the resource's pools.
 func (d *Driver) boundsOf(id string, size int) (low, high int) {
 	others, surge := d.coming, 0
 	for _, pool := range d.owned() {
 		if pool.ID != id && !pool.deleting() {
-			others += max(pool.Size-d.failed[pool.ID], 0)
+			others += d.working(pool)
 		}
 	}
 	if d.progress != nil {

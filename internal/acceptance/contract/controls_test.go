@@ -77,6 +77,9 @@ func TestAPausedPoolAutoscalesOnTheOldMachineAndTakesLiveSettings(t *testing.T) 
 		acctest.Equal(t, "the label is set", p.cloud.HasLabel("team", "shop"), true)
 		p.cloud.Grow(4)
 		p.Settle()
+		if p.kind == poolkind.Kops {
+			p.Apply() // servers that something else has made lack the group's label
+		}
 		p.expectReady(7, 1)
 		p.ExpectEmptyPlan()
 
@@ -204,7 +207,7 @@ func TestOnlyMembersThatAreTooOldAreReplaced(t *testing.T) {
 func TestAnotherConfigurationSeesARolloutRunAndStop(t *testing.T) {
 	dataSources := map[*poolkind.Kind][2]string{
 		poolkind.Kapsule:      {`kubepool_kapsule_pools" "all" { cluster_id = "` + kapsule.ClusterID + `" }`, "kubepool_kapsule_pools.all.pools[0]"},
-		poolkind.Kops:         {`kubepool_kops_cluster" "all" { cluster_name = "prod" }`, "kubepool_kops_cluster.all.groups[0]"},
+		poolkind.Kops:         {`kubepool_kops_cluster" "all" { cluster_name = "prod" }`, "kubepool_kops_cluster.all.instance_groups[0]"},
 		poolkind.SKS:          {`kubepool_exoscale_pools" "all" {}`, "kubepool_exoscale_pools.all.pools[0]"},
 		poolkind.InstancePool: {`kubepool_exoscale_pools" "all" {}`, "kubepool_exoscale_pools.all.pools[0]"},
 	}

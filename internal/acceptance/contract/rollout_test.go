@@ -38,6 +38,11 @@ func TestTheManualStrategyOnlyReportsOutdatedMembers(t *testing.T) {
 		}
 		state := p.state()
 		for i, want := range []bool{false, false, false, true} {
+			if p.kind == poolkind.Kapsule {
+				// A node's machine is that of its pool.
+				acctest.Equal(t, ready[i].ID+" is in the current pool", "fr-par/"+ready[i].GroupID == state.Get("id"), want)
+				continue
+			}
 			attribute := fmt.Sprintf("%s.%d.up_to_date", p.memberList(), i)
 			acctest.Equal(t, attribute, state.Bool(attribute), want)
 			acctest.Equal(t, ready[i].ID+" is customized", ready[i].Customized, want)

@@ -119,7 +119,7 @@ func lifecycle(t *testing.T, getenv func(string) string, cluster string) {
 				ConfigStateChecks: append(state(1, 1), owner.AddStateValue(web, tfjsonpath.New("owner_id"))),
 			},
 			{
-				ResourceName: web, ImportState: true, ImportStateVerify: true, ImportStateVerifyIgnore: []string{"status", "updated_at"},
+				ResourceName: web, ImportState: true, ImportStateVerify: true, ImportStateVerifyIgnore: []string{"status", "updated_at", "change"},
 			},
 			{
 				Config: config(bounds(2, 3), `labels = { tier = "b" }`), Check: cloud.holds("dev1_m: 2 in 2 to 3, tier=b"),

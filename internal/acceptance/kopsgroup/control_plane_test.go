@@ -64,8 +64,12 @@ func TestOneControlPlaneFailureStopsTheOtherGroups(t *testing.T) {
 		ExpectError("was not ready within 1s").ExpectError("an earlier rollout of this apply failed")
 	equal(t, "types", w.planeTypes(), "DEV1-M DEV1-M DEV1-L")
 
-	// A later apply knows of the failure from Kubernetes alone.
-	w.TryApply().ExpectError("not healthy", "has no Ready Node")
+	// A later apply knows of the failure from Kubernetes alone. The failed group is left out, since it would fail again if it came first.
+	healthy := 0
+	if w.Instance.Servers(groupTag("plane-0"))[0].Type == "DEV1-L" {
+		healthy = 1
+	}
+	w.TryApply(fmt.Sprintf("-target=kubepool_kops_instance_group.plane[%d]", healthy)).ExpectError("not healthy", "has no Ready Node")
 	equal(t, "types", w.planeTypes(), "DEV1-M DEV1-M DEV1-L")
 
 	w.Config(controlPlane(3)).Apply()

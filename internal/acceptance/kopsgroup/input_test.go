@@ -46,6 +46,7 @@ func TestBadInputFailsValidation(t *testing.T) {
 		badInput{"user_data_wo_version = 1", "Set user_data_wo too"},
 		badInput{"size = 2" + plane, "add more groups"},
 		badInput{"rollout = { max_surge = 1 }" + plane, "cannot overlap"},
+		badInput{`rollout = { strategy = "blue_green" }` + plane, `Use "rolling"`},
 		badInput{`rollout = { strategy = "recreate" }` + plane, "all its groups at once"},
 		badInput{"delete_attached_volumes = true\nrollout = { strategy = \"recreate\" }", "Turn off one"},
 		badInput{"load_balancer_id = \"11111111-1111-4111-8111-111111111111\"\npublic_ip = \"none\"", "private network"},

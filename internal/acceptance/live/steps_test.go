@@ -144,7 +144,8 @@ func (r *testRun) expectImport(id string, ignored ...string) {
 	other.run("import", "-no-color", r.address(), id)
 	want := r.resource()
 	got := other.resource()
-	for _, name := range ignored {
+	// No plan has moved a member of the imported resource, so it has no change.
+	for _, name := range append(ignored, "change") {
 		delete(want, name)
 		delete(got, name)
 	}

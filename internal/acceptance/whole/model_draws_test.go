@@ -51,13 +51,15 @@ type wish struct {
 	pace    pace
 	label   string
 	trigger int
+	// controls holds more arguments of `rollout`, each with a comma before it.
+	controls string
 }
 
 func (w wish) config(kind *poolkind.Kind) poolkind.Config {
 	config := poolkind.Config{
 		Machine: w.machine,
 		Size:    w.size.arguments,
-		Rollout: fmt.Sprintf("%s, triggers = { t = %d }", w.pace.arguments, w.trigger),
+		Rollout: fmt.Sprintf("%s, triggers = { t = %d }%s", w.pace.arguments, w.trigger, w.controls),
 		Extra:   fmt.Sprintf("labels = { tier = %q }", w.label),
 	}
 	if kind == poolkind.Kops {

@@ -79,7 +79,7 @@ type history struct {
 }
 
 func (h *history) drawEvent() {
-	events := []string{"failed boot", "refused removal", "fault", "fault", "edit", "autoscaler", "deletion"}
+	events := []string{"failed boot", "refused removal", "fault", "fault", "edit", "autoscaler", "deletion", "pause", "rollback"}
 	switch rapid.SampledFrom(events).Draw(h.t, "event") {
 	case "failed boot":
 		h.edit()
@@ -101,6 +101,10 @@ func (h *history) drawEvent() {
 	case "edit":
 		h.edit()
 		h.applyCleanly()
+	case "pause":
+		h.pause(rapid.IntRange(0, 2).Draw(h.t, "pause_at"))
+	case "rollback":
+		h.failAndRollBack()
 	case "autoscaler":
 		h.autoscale(rapid.IntRange(1, 6).Draw(h.t, "to"))
 		h.noteOutsideChange()
