@@ -96,6 +96,7 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 		d.found = pool
 	}
 	pool := d.found
+	d.spec.Machine = pool.Snapshot().goingBack(d.spec.Machine)
 	d.marks = pendingWork{
 		creating: d.marks.creating || pool.Marks.Creating, needsRepair: pool.Marks.Repair,
 		draining: pool.record.draining, progress: pool.Marks.Progress,

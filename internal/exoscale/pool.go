@@ -193,9 +193,26 @@ func (s Snapshot) Rollout() *scaling.Progress {
 	return &scaling.Progress{Start: s.Count, Surge: s.Surge}
 }
 
+// goingBack completes a configured machine with no ImageGC, if that is how the old members of an unfinished
+// rollout were made. Removing the argument then undoes the rollout, where it would otherwise leave the pool as it is.
+func (s Snapshot) goingBack(wanted Machine) Machine {
+	if s.Progress == nil || wanted.ImageGC != (ImageGC{}) {
+		return wanted
+	}
+	for _, unset := range []ImageGC{{}, kubeletImageGC} {
+		earlier := wanted
+		earlier.ImageGC, earlier.NoImageGC = unset, true
+		from, to := transition(s.Machine, earlier)
+		if s.MembersOf(func(build Build) bool { return build.Digest != "" && !build.differs(from, to) }) > 0 {
+			return earlier
+		}
+	}
+	return wanted
+}
+
 // Compare judges the members against a spec.
 func (s Snapshot) Compare(spec Spec) scaling.Comparison {
-	from, to := transition(s.Machine, spec.Machine)
+	from, to := transition(s.Machine, s.goingBack(spec.Machine))
 	s.Groups = slices.Concat(s.Groups, s.Builds)
 	return s.Snapshot.Compare(spec.Policy, func(build Build) bool {
 		return build.differs(from, to) || build.OlderVersion && spec.Policy.Upgrade

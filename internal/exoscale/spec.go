@@ -66,8 +66,10 @@ type Machine struct {
 	SSHKey, DeployTarget   string
 	AntiAffinity, Networks []string
 	ImageGC                ImageGC
-	MIGProfile             string
-	MaxPods                int64 `json:",omitempty"`
+	// NoImageGC is set in a Spec whose empty ImageGC does not mean "as it is".
+	NoImageGC  bool `json:"-"`
+	MIGProfile string
+	MaxPods    int64 `json:",omitempty"`
 	// UserData and Triggers are digests.
 	UserData, Triggers string
 }
@@ -78,6 +80,9 @@ type ImageGC struct {
 	Low    int64  `json:"low-threshold,omitempty"`
 	MinAge string `json:"min-age,omitempty"`
 }
+
+// kubeletImageGC holds the kubelet's own defaults, which SKS may report for a pool that sets none.
+var kubeletImageGC = ImageGC{High: 85, Low: 80, MinAge: "2m"}
 
 // SameAge reports whether two spellings are one duration.
 func SameAge(a, b string) bool { return age(a) == age(b) }
@@ -95,6 +100,9 @@ func transition(pool, wanted Machine) (from, to Machine) {
 	wanted.Template, wanted.DiskGiB = cmp.Or(wanted.Template, pool.Template), cmp.Or(wanted.DiskGiB, pool.DiskGiB)
 	wanted.UserData = cmp.Or(wanted.UserData, pool.UserData)
 	wanted.MaxPods = cmp.Or(wanted.MaxPods, pool.MaxPods)
+	if wanted.NoImageGC {
+		return pool, wanted
+	}
 	gc := &wanted.ImageGC
 	gc.High, gc.Low = cmp.Or(gc.High, pool.ImageGC.High), cmp.Or(gc.Low, pool.ImageGC.Low)
 	if gc.MinAge == "" || SameAge(gc.MinAge, pool.ImageGC.MinAge) {

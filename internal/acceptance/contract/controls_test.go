@@ -119,6 +119,28 @@ func TestAPausedRolloutCanGoBackOnToAThirdMachineOrAway(t *testing.T) {
 	}
 }
 
+func TestRemovingTheArgumentThatAPausedRolloutSetGoesBack(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		c := config{Size: fixed(3), Rollout: "pause_at = 1"}
+		p.configure(c).Apply()
+		larger := c
+		larger.Extra = "root_volume_size_in_gb = 70"
+		if p.kind == poolkind.SKS || p.kind == poolkind.InstancePool {
+			larger.Extra = "disk_size = 70"
+		}
+		for _, changed := range []config{larger, c.Customize()} {
+			before := p.members()
+			p.configure(changed).Apply().ExpectWarning("is paused")
+			canary := p.members().Without(before)
+
+			p.configure(c).Apply().ExpectWarning(p.count(1)+" will be replaced", "goes back")
+			p.expectSettled(3, small)
+			acctest.Equal(t, "canaries that have gone", canary.Without(p.members()), canary)
+			p.ExpectEmptyPlan().ExpectNoWarnings()
+		}
+	})
+}
+
 func TestTheSoakEndsWithTheFirstApplyAfterIt(t *testing.T) {
 	onEveryKind(t, func(t *testing.T, p *pool) {
 		cluster := p.joinCluster()

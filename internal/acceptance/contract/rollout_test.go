@@ -52,7 +52,7 @@ func TestTheManualStrategyOnlyReportsOutdatedMembers(t *testing.T) {
 		p.configure(config{Customized: true, Size: fixed(4)}).Apply().ExpectWarning(p.count(3) + " will be replaced")
 		p.expectSettled(4, small)
 		p.expectRemoved(3)
-		acctest.Equal(t, "outdated members", p.members().Where(func(m poolkind.Member) bool { return !m.Customized }), nil)
+		acctest.Equal(t, "the members that have gone", ready.Without(p.members()), ready[:3])
 	})
 }
 

@@ -57,7 +57,7 @@ func TestABlueGreenChangeIsUndoneWithNoNewMachine(t *testing.T) {
 			}
 			return nil
 		})
-		b.Configure(c).Apply()
+		b.Configure(c).Apply().ExpectWarning("goes back")
 		b.Must(stop())
 		acctest.Equal(t, "members", b.Pool.Members(), blue)
 		acctest.Equal(t, "ready pods", shop.Ready(), 8)
@@ -79,7 +79,7 @@ func TestAFailedHealthGateRollsItselfBack(t *testing.T) {
 		shop.WaitForReady(8)
 		expectNeverUnder(t, shop, 7)
 		expectNoMarks(t, b.Cluster.WaitForNodes(2))
-		b.Configure(c).ExpectEmptyPlan()
+		b.Configure(c.Rolling(shortWait + `, on_failure = "rollback"`)).ExpectEmptyPlan()
 	})
 }
 

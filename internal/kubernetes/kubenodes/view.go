@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -86,6 +88,10 @@ func (c *Cluster) viewOf(ctx context.Context, r *reading, members []scaling.Memb
 			node.Cordoned = true // it is leaving
 		case v.pool[node.Name] && !v.Old[node.Name] && node.CordonedByUs:
 			node.Cordoned = false // an earlier apply left that, and this one lifts it
+		}
+		if !node.Cordoned {
+			// Kubernetes takes a moment to remove the taint that goes with a cordon.
+			node.Taints = pick.Where(node.Taints, func(taint corev1.Taint) bool { return taint.Key != corev1.TaintNodeUnschedulable })
 		}
 		v.Nodes = append(v.Nodes, node.Node)
 	}

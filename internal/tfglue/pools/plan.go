@@ -41,6 +41,9 @@ func (r *Resource[P, Live, S]) ModifyPlan(ctx context.Context, req resource.Modi
 		r.planDestroy(ctx, req, resp)
 		return
 	}
+	if !req.State.Raw.IsNull() {
+		withUndone(ctx, req.Private, &req.Config, &req.Plan)
+	}
 	cloud, connected := r.connectIfKnown(&resp.Diagnostics)
 	change := r.creation(ctx, req, resp)
 	if resp.Diagnostics.HasError() {

@@ -34,9 +34,11 @@ type update[P Pool[Live, S], Live any, S Snapshot] struct {
 // Update implements resource.Resource.
 func (r *Resource[P, Live, S]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	problems := &resp.Diagnostics
+	config := req.Config
+	withUndone(ctx, req.Private, &config, &req.Plan)
 	u := &update[P, Live, S]{Resource: r, req: req, resp: resp, Change: Change[P, S]{
 		Operation: lifecycle.Update,
-		Config:    r.get(ctx, req.Config, problems), Plan: r.get(ctx, req.Plan, problems), Prior: r.load(ctx, req.State, req.Private, problems),
+		Config:    r.get(ctx, config, problems), Plan: r.get(ctx, req.Plan, problems), Prior: r.load(ctx, req.State, req.Private, problems),
 	}}
 	u.Config.Base().background, _ = load[scaling.Background](ctx, req.Private, backgroundKey)
 	problems.Append(SetIdentity(ctx, resp.Identity, u.Prior.Model.Identity(u.Prior.Snapshot))...)
@@ -69,6 +71,7 @@ func (u *update[P, Live, S]) run(ctx context.Context, driver lifecycle.Driver[Li
 	if u.Prior.Snapshot.Totals().Progress == nil {
 		u.history.beginUpdate(beforePutOff(ctx, u.req.State, private), u.Prior.Model.Base().Price(), u.kind.FollowMachine)
 	}
+	u.history.noteChanges(u.req.Config)
 	memory, _ := load[rollout.Memory](ctx, private, memoryKey)
 	live, err := u.apply(ctx, driver, &memory)
 	problems.Append(save(ctx, private, memoryKey, memory)...)
