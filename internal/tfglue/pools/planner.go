@@ -151,7 +151,8 @@ func (p *Planner) Revise(unknown bool) {
 func (p *Planner) planRollout(ctx context.Context, machines Machines) {
 	// Whether a rollout stays on hold decides the revision, so that has to wait for these too.
 	mayStayOnHold := p.progress.Rests() && machines.Outdated > 0
-	machines.Unknown = machines.Unknown || mayStayOnHold && !(p.plan.RolloutKnown(ctx, "pause_at", "soak_time") && p.plan.SizeKnown(ctx))
+	holdKnown := p.plan.RolloutKnown(ctx, "pause_at", "soak_time") && p.plan.SizeKnown(ctx)
+	machines.Unknown = machines.Unknown || mayStayOnHold && !holdKnown
 	if machines.Unknown {
 		machines.Comparison = scaling.Comparison{Count: machines.Count}
 	} else {
