@@ -67,10 +67,12 @@ func (c *Catalog) List(ctx context.Context, zone scw.Zone) (Listing, error) {
 	for i, t := range listing.Types {
 		listing.Types[i].Offer = offers[scaleway.InstanceType(t.Name)].or(t.Offer)
 	}
-	slices.SortFunc(listing.Types, func(a, b Type) int {
-		return cmp.Or(comparePrices(a.HourlyPrice, b.HourlyPrice), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(listing.Types, cheapestFirst)
 	return listing, err
+}
+
+func cheapestFirst(a, b Type) int {
+	return cmp.Or(comparePrices(a.HourlyPrice, b.HourlyPrice), cmp.Compare(a.Name, b.Name))
 }
 
 // Find returns a type in any spelling, or nil for one that is not listed.

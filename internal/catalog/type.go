@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
@@ -45,6 +47,11 @@ const (
 func (t Type) Is(name string) bool {
 	same := func(other string) bool { return scaleway.SameType(name, other) }
 	return same(t.Name) || slices.ContainsFunc(t.altNames, same)
+}
+
+// Capacity returns what the type offers to pods.
+func (t Type) Capacity() scaling.Capacity {
+	return scaling.Capacity{Arch: t.Arch, CPUs: t.CPU, Memory: t.Memory, GPUs: t.GPU}
 }
 
 // ExternalType is the type of a Kosmos pool, whose machines are not Scaleway's.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+
 	v3 "github.com/exoscale/egoscale/v3"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
@@ -49,6 +51,20 @@ func SameType(a, b string) bool { return TypeName(a) == TypeName(b) }
 // Types gives all types, whatever their zones, the smallest first.
 func (c *Client) Types(ctx context.Context, zone string) ([]Type, error) {
 	return c.types.Get(ctx, zone)
+}
+
+// DescribeTypeChange says what may keep pods from fitting on a new type. It is only advice, so a failed read returns "".
+func (c *Client) DescribeTypeChange(ctx context.Context, zone, from, to string) string {
+	before, errBefore := c.findType(ctx, zone, from)
+	after, errAfter := c.findType(ctx, zone, to)
+	if errBefore != nil || errAfter != nil {
+		return ""
+	}
+	return after.capacity().DescribeChangeFrom(before.capacity())
+}
+
+func (t Type) capacity() scaling.Capacity {
+	return scaling.Capacity{CPUs: t.CPUs, Memory: t.Memory, GPUs: t.GPUs}
 }
 
 func typeFrom(t *v3.InstanceType) Type {

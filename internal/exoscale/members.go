@@ -110,7 +110,7 @@ func (d *Driver) Record(ctx context.Context, progress scaling.Progress) error {
 func (d *Driver) Publish(ctx context.Context) error { return d.writeDefinition(ctx, nil) }
 
 // Add implements rollout.Pool. A size is absolute, so if the autoscaler has moved it, the loop decides again.
-func (d *Driver) Add(ctx context.Context, n int) error {
+func (d *Driver) Add(ctx context.Context, n int, _ string) error {
 	if d.ref.ID == "" {
 		return d.create(ctx, n)
 	}

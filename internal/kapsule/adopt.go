@@ -5,6 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
@@ -29,7 +32,7 @@ func (d *Driver) checkRename(ctx context.Context) error {
 
 func (d *Driver) nameInUse(ctx context.Context) (bool, error) {
 	listed, err := d.pools.Fresh(ctx, d.ref.Cluster)
-	return len(named(d.ref.Cluster, listed, d.spec.Name)) > 0, err
+	return slices.ContainsFunc(named(d.ref.Cluster, listed, d.spec.Name), func(p *Pool) bool { return d.pool(p.ID) == nil }), err
 }
 
 // Adopt implements lifecycle.Driver. Nothing can show late, because the API refuses a second pool of one name: see createTarget.
@@ -46,7 +49,7 @@ func (d *Driver) Adopt(ctx context.Context, late bool) (bool, error) {
 // adoptAfterRefusal follows a refused create, whose cause may be a pool of the same name that a lagging list had not shown yet.
 func (d *Driver) adoptAfterRefusal(ctx context.Context, refusal error) error {
 	_, fromAPI := errors.AsType[*cloudapi.Error](refusal)
-	if !fromAPI || cloudapi.IsTransient(refusal) || d.Operation != lifecycle.Create || len(d.order) > 0 {
+	if !fromAPI || cloudapi.IsTransient(refusal) || d.Operation != lifecycle.Create || scaleway.IsOutOfStock(refusal) {
 		return refusal
 	}
 	if taken, _ := d.waiter.Appears(ctx, d.nameInUse); !taken {
@@ -55,7 +58,7 @@ func (d *Driver) adoptAfterRefusal(ctx context.Context, refusal error) error {
 	if err := d.adopt(ctx); err != nil {
 		return err
 	}
-	return d.findTarget(ctx)
+	return d.readPools(ctx)
 }
 
 // adopt takes over the pools of this name whose creation never finished.
@@ -75,8 +78,6 @@ func (d *Driver) adopt(ctx context.Context) error {
 			case now == nil:
 			case now.Status == k8s.PoolStatusDeleting:
 				return candidate.String() + " to be deleted, since it holds the name", nil
-			case !marksOf(now).Creating:
-				return "", ownership.NameTaken(candidate.String(), "kubepool_kapsule_pool", string(d.ref.Cluster.Region)+"/"+now.ID)
 			default:
 				leftovers = append(leftovers, now)
 			}
@@ -86,9 +87,17 @@ func (d *Driver) adopt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, leftover := range leftovers {
+	// A create clears the marks of its pools one by one, so it is unfinished for as long as any of them has one.
+	creating := pick.Where(leftovers, func(p *k8s.Pool) bool { return marksOf(p).Creating })
+	cleared := pick.Where(leftovers, func(p *k8s.Pool) bool { return !marksOf(p).Creating })
+	for _, pool := range cleared {
+		if !slices.ContainsFunc(creating, func(p *k8s.Pool) bool { return marksOf(p).Owner == marksOf(pool).Owner }) {
+			return ownership.NameTaken(poolFrom(d.ref.Cluster, pool).String(), "kubepool_kapsule_pool", string(d.ref.Cluster.Region)+"/"+pool.ID)
+		}
+	}
+	for _, leftover := range slices.Concat(cleared, creating) {
 		marks := marksOf(leftover)
-		marks.Owner = d.ref.Owner
+		marks.Owner, marks.Creating = d.ref.Owner, true
 		request := &k8s.UpdatePoolRequest{Region: d.ref.Cluster.Region, PoolID: leftover.ID, Tags: new(slices.Concat(ownership.UserTags(leftover.Tags), marks.Tags()))}
 		if err := send(ctx, d.tracker, "adopt", poolFrom(d.ref.Cluster, leftover), d.api.UpdatePool, request); err != nil {
 			return err

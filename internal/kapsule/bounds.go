@@ -1,16 +1,14 @@
 package kapsule
 
 import (
-	"cmp"
 	"context"
-	"errors"
 
-	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-// During a rollout a resource has several pools and one set of bounds. Only one of the pools autoscales:
+// During a rollout a zone has several pools and one set of bounds. Only one of the pools autoscales:
 // the one that was serving until the new machine has been accepted, and the target from then on.
 
 // sharedBounds returns the bounds of the pool that autoscales. size is its own, and others
@@ -23,17 +21,17 @@ func sharedBounds(rule scaling.Size, size, others, surge int) (low, high int) {
 }
 
 // autoscaled returns the pool that growth should go to.
-func (d *Driver) autoscaled() *Pool {
-	if target := d.pool(d.targetID); target != nil && (d.accepted() || d.outdated().Size() == 0) {
+func (z *zonePools) autoscaled() *Pool {
+	if target := z.target(); target != nil && (z.accepted() || z.outdated().Size() == 0) {
 		return target
 	}
-	return d.bestOutdated()
+	return z.bestOutdated()
 }
 
 // bestOutdated returns the old pool with the most nodes that serve, or nil.
-func (d *Driver) bestOutdated() (best *Pool) {
-	for _, pool := range d.outdated() {
-		if best == nil || d.serving[pool.ID] > d.serving[best.ID] {
+func (z *zonePools) bestOutdated() (best *Pool) {
+	for _, pool := range z.outdated() {
+		if best == nil || z.serving[pool.ID] > z.serving[best.ID] {
 			best = pool
 		}
 	}
@@ -45,158 +43,113 @@ func (d *Driver) accepted() bool {
 }
 
 // working leaves out a pool's failed nodes, unless the running rollout is about to remove them and compute the bounds again.
-func (d *Driver) working(pool *Pool) int {
-	if pool.ID != d.targetID && d.progress.In(scaling.Running) {
+func (z *zonePools) working(pool *Pool) int {
+	if !z.isCurrent(pool) && z.progress.In(scaling.Running) {
 		return pool.Size
 	}
-	return max(pool.Size-d.failed[pool.ID], 0)
+	return max(pool.Size-z.failed[pool.ID], 0)
 }
 
-// boundsOf returns sharedBounds for one of the resource's pools.
-func (d *Driver) boundsOf(id string, size int) (low, high int) {
-	others, surge := d.coming, 0
-	for _, pool := range d.owned() {
+// boundsOf returns sharedBounds for one of the zone's pools.
+func (z *zonePools) boundsOf(id string, size int) (low, high int) {
+	others, surge := z.coming, 0
+	for _, pool := range z.pools() {
 		if pool.ID != id && !pool.deleting() {
-			others += d.working(pool)
+			others += z.working(pool)
 		}
 	}
-	if d.progress != nil {
-		surge = d.spec.Policy.MostExtra(min(d.progress.Start, d.spec.Size.Target(d.progress.Start)))
+	if z.progress != nil {
+		surge = z.spec.Policy.MostExtra(min(z.progress.Start, z.spec.Size.Target(z.progress.Start)))
 	}
-	return sharedBounds(d.spec.Size, size, others, surge)
+	return sharedBounds(z.size, size, others, surge)
 }
 
 // targetScale is the scale of a target of the given size.
-func (d *Driver) targetScale(size int) Scale {
-	scale := Scale{Autoscaling: d.spec.Size.Autoscaling, Size: size}
-	scale.Min, scale.Max = d.spec.Size.Bounds(size)
-	if others := d.outdated().Size(); d.progress == nil && others > 0 {
-		return scaleBeside(d.spec.Size, size, others)
+func (z *zonePools) targetScale(size int) Scale {
+	scale := Scale{Autoscaling: z.size.Autoscaling, Size: size}
+	scale.Min, scale.Max = z.size.Bounds(size)
+	if others := z.besideTarget(); z.progress == nil && others > 0 {
+		return scaleBeside(z.size, size, others)
 	}
-	if d.progress == nil {
+	if z.progress == nil {
 		return scale
 	}
-	scale.Autoscaling = scale.Autoscaling && (d.accepted() || d.outdated().Size() == 0)
+	scale.Autoscaling = scale.Autoscaling && (z.accepted() || z.outdated().Size() == 0)
 	// New nodes are idle until the old ones drain, so the floor keeps the autoscaler off them.
 	scale.Min, scale.Max = size, size
 	if scale.Autoscaling {
-		_, scale.Max = d.boundsOf(d.targetID, size)
+		_, scale.Max = z.boundsOf(z.targetID, size)
 	}
 	return scale
 }
 
-// targetShape is the configured shape for a target of the given size.
-func (d *Driver) targetShape(target *Pool, size int) shape {
-	want := shape{Settings: d.spec.Settings, Scale: d.targetScale(size), marks: target.Marks}
-	want.marks.Creating, want.marks.Progress, want.marks.Repair = d.creating, d.progress, d.needsRepair
+// siblingScale is the scale of a current pool that gets no new nodes. The autoscaler may shrink it, and refill it to its present size.
+func (z *zonePools) siblingScale(id string, size int) Scale {
+	floor := z.size.Floor() - z.outdated().Size()
+	for _, earlier := range z.siblings() {
+		if earlier.ID == id {
+			break
+		}
+		floor -= earlier.Size
+	}
+	return Scale{Autoscaling: z.size.Autoscaling && z.progress == nil && size > 0, Size: size, Min: min(max(floor, 0), size), Max: size}
+}
+
+// currentShape is the configured shape for a current pool of the given size.
+func (z *zonePools) currentShape(pool *Pool, size int) shape {
+	want := shape{Settings: z.spec.Settings, Scale: z.targetScale(size), marks: pool.Marks}
+	if pool.ID != z.targetID {
+		want.Scale = z.siblingScale(pool.ID, size)
+	}
+	want.marks.Creating, want.marks.Progress, want.marks.Repair = z.creating, z.progress, z.needsRepair
 	want.marks.Kept = false
-	if d.spec.Inputs != noInputs {
-		want.marks.Inputs = d.spec.Inputs
+	if scaleway.SameType(pool.NodeType, z.spec.NodeType) {
+		want.marks.FallbackFor = ""
+	}
+	if z.spec.Inputs != noInputs {
+		want.marks.Inputs = z.spec.Inputs
 	}
 	return want
 }
 
-func (d *Driver) shapeTarget(ctx context.Context) error {
-	return d.adjust(ctx, d.targetID, func(p *Pool) shape { return d.targetShape(p, p.Size) })
-}
-
 // shapeOutdated gives the old pools their part in a running rollout. Once the target can
 // take their place they are retired: they stop growing, and stop attracting pods.
-func (d *Driver) shapeOutdated(ctx context.Context) error {
-	grows := d.autoscaled()
-	for _, pool := range d.outdated() {
+func (z *zonePools) shapeOutdated(ctx context.Context) error {
+	grows := z.autoscaled()
+	for _, pool := range z.outdated() {
 		wanted := func(p *Pool) shape {
 			want := p.shape()
-			want.Autoscaling = d.spec.Size.Autoscaling && p.ID == grows.ID
-			low, high := d.boundsOf(p.ID, p.Size)
+			want.Autoscaling = z.size.Autoscaling && p.ID == grows.ID
+			low, high := z.boundsOf(p.ID, p.Size)
 			want.Min, want.Max = min(low, p.Size), p.Size
 			if want.Autoscaling {
 				want.Max = high
 			}
-			if d.accepted() {
-				want.retired, want.GracePeriod = true, d.spec.GracePeriod
+			if z.accepted() {
+				want.retired, want.GracePeriod = true, z.spec.GracePeriod
 			}
 			return want
 		}
 		if pool.matches(wanted(pool)) {
 			continue
 		}
-		if err := d.adjust(ctx, pool.ID, wanted); err != nil {
+		if err := z.adjust(ctx, pool.ID, wanted); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// makeRoomForTarget lowers the old pools' ceilings for a target of n nodes. That is needed only
-// when a stopped rollout has left several pools, which may already use up the surge between them.
-func (d *Driver) makeRoomForTarget(ctx context.Context, n int) error {
-	if len(d.outdated()) < 2 {
+// makeRoomForTarget lowers the other pools' ceilings for a target of n nodes. For the old pools that is needed
+// only when a stopped rollout has left several, which may already use up the surge between them.
+func (z *zonePools) makeRoomForTarget(ctx context.Context, n int) error {
+	if err := z.shapeCurrent(ctx); err != nil {
+		return err
+	}
+	if len(z.outdated()) < 2 {
 		return nil
 	}
-	d.coming = n
-	defer func() { d.coming = 0 }()
-	return d.shapeOutdated(ctx)
-}
-
-// Abandon implements rollout.Pool. One pool that works gets the configured floor and ceiling.
-func (d *Driver) Abandon(ctx context.Context, needsRepair bool) error {
-	owned, err := d.look(ctx)
-	if err != nil || len(owned) == 0 {
-		return err
-	}
-	if len(owned) == 1 && owned[0].ID != d.targetID && owned[0].Marks.Progress == nil {
-		return nil // the rollout had not begun
-	}
-	d.giveUpOnCanary()
-	grows := d.autoscaled()
-	if d.failed[d.targetID] > 0 && d.serving[d.targetID] == 0 {
-		grows = cmp.Or(d.bestOutdated(), grows) // even an empty pool is better than one whose nodes do not work
-	}
-	for _, pool := range owned {
-		if !pool.deleting() && pool.ID != grows.ID {
-			err = errors.Join(err, d.park(ctx, pool, func(want *shape) { want.Autoscaling, want.Max = false, want.Size }))
-		}
-	}
-	if grows == nil {
-		return err
-	}
-	restore := func(mayGrow bool) error {
-		return d.park(ctx, grows, func(want *shape) {
-			want.Autoscaling, want.marks.Repair = d.spec.Size.Autoscaling, want.marks.Repair || needsRepair
-			want.Min, want.Max = d.boundsOf(grows.ID, want.Size)
-			if missing := want.Min - want.Size; mayGrow && want.Autoscaling && missing > 0 {
-				want.Size, want.marks.Progress = want.Min, d.progress.WithMoreSurge(missing)
-			}
-			want.Min = min(want.Min, want.Size)
-		})
-	}
-	// A rollout with no surge may have taken the old pool below its floor. If that cannot be made up, the floor gives way.
-	if grows.ID != d.targetID && restore(true) == nil {
-		return err
-	}
-	return errors.Join(err, restore(false))
-}
-
-// giveUpOnCanary counts the nodes of a machine that was never accepted as failed, unless they serve.
-func (d *Driver) giveUpOnCanary() {
-	if target := d.pool(d.targetID); target != nil && !d.accepted() && d.failed != nil {
-		d.failed[target.ID] = target.Size - d.serving[target.ID]
-	}
-}
-
-// park edits a pool for the time until the next apply, during which it may take pods again.
-func (d *Driver) park(ctx context.Context, pool *Pool, edit func(*shape)) error {
-	if pool.Status == k8s.PoolStatusLocked {
-		return nil
-	}
-	return d.adjust(ctx, pool.ID, func(p *Pool) shape {
-		want := p.shape()
-		want.retired = false
-		if want.marks.Progress != nil && d.progress != nil {
-			want.marks.Progress = d.progress
-		}
-		edit(&want)
-		return want
-	})
+	z.coming = n
+	defer func() { z.coming = 0 }()
+	return z.shapeOutdated(ctx)
 }

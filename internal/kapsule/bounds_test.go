@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/scaleway/scaleway-sdk-go/scw"
+
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
@@ -34,9 +36,10 @@ func TestThePoolThatAutoscalesGetsWhatTheOthersLeave(t *testing.T) {
 }
 
 // withCanary returns a driver that has seen the pool "old" with ready nodes, and the target "new" with one node.
-func withCanary(ready, surge int, canary k8s.NodeStatus) *Driver {
-	spec := Spec{Size: threeToTen, Policy: scaling.Policy{MaxSurge: scaling.Limit{Value: surge}}}
-	d := (&Service{}).Driver(Ref{Owner: "ours", PoolID: "old"}, spec, Order{})
+func withCanary(ready, surge int, canary k8s.NodeStatus) *zonePools {
+	spec := Spec{Zones: []scw.Zone{"fr-par-1"}, Size: threeToTen, Policy: scaling.Policy{MaxSurge: scaling.Limit{Value: surge}}}
+	d := (&Service{}).Driver(Ref{Owner: "ours", PoolID: "old"}, spec, Order{}).zones[0]
+	d.currentIDs = []string{"new"}
 	d.targetID, d.order, d.progress = "new", []string{"old", "new"}, &scaling.Progress{Start: ready + 1 - surge, Surge: &surge}
 	tags := ownership.Marks{Owner: "ours"}.Tags()
 	d.known["old"], d.known["new"] = &k8s.Pool{ID: "old", Size: uint32(ready), Tags: tags}, &k8s.Pool{ID: "new", Size: 1, Tags: tags}

@@ -41,7 +41,7 @@ func (r Ref) owns(p *k8s.Pool) bool {
 	switch {
 	case p.Status == k8s.PoolStatusDeleted || marks.Foreign(r.Owner):
 		return false
-	case p.ID == r.PoolID:
+	case r.names(p.ID):
 		return true
 	case marks.Owner == "":
 		return succeeds(p, r.Name)
@@ -56,7 +56,7 @@ func (s *Service) Lookalikes(ctx context.Context, ref Ref) (warnings []problem.P
 	listed, _ := s.pools.Get(ctx, ref.Cluster)
 	for _, p := range listed {
 		pool := poolFrom(ref.Cluster, p)
-		if ref.owns(p) || p.ID == ref.PoolID || pool.deleting() || pool.Marks.Owner != ref.Owner && pool.Name != ref.Name {
+		if ref.owns(p) || ref.names(p.ID) || pool.deleting() || pool.Marks.Owner != ref.Owner && pool.Name != ref.Name {
 			continue
 		}
 		if now, _ := s.getPool(ctx, ref.Cluster, p.ID); now == nil {

@@ -8,10 +8,9 @@ import (
 	"slices"
 	"time"
 
-	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
-	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
@@ -27,24 +26,22 @@ const maxRounds = 10
 // noInputs is the Inputs of a machine with no user data and no triggers.
 var noInputs = ownership.Digest()
 
-// Driver brings one resource's pools to a Spec. Kapsule cannot change a pool's machine, so a rollout
-// builds a second pool, the target, and empties the others. It implements lifecycle.Driver.
+// Driver brings one resource's pools to a Spec. It implements lifecycle.Driver, and leaves the pools of each zone to a zonePools.
 type Driver struct {
 	*tracker
 	Order
 	spec       Spec
 	kubernetes *kubenodes.Cluster
-	// targetID is the pool that has the configured machine, once there is one.
-	targetID string
-	// These are the marks that the target should carry.
+	zones      []*zonePools
+	// These are the marks that the current pools should carry.
 	creating, needsRepair bool
 	progress              *scaling.Progress
 	// deleted holds when this operation deleted each node, which a lagging list may still show.
 	deleted map[string]time.Time
+	// absent is set if the operation found no pool at all, and finished once it has brought the nodes to their counts.
+	absent, finished bool
 	// forced names a node whose drain by Kapsule has lasted its whole timeout.
 	forced string
-	// coming is the size of a target that is about to be created.
-	coming int
 	// survivors are the pools that the last Announcement found.
 	survivors Owned
 
@@ -60,12 +57,14 @@ type Order struct {
 	Operation lifecycle.Operation
 	// MayRoll is set if the plan allowed for a new pool. Queues is set if it replaces or upgrades nodes.
 	MayRoll, Queues bool
+	// KeepsNodes is set if the plan replaces no node. With zones or fallback types, MayRoll alone does not say that.
+	KeepsNodes bool
 	// Applied holds the settings of the last apply. It is nil unless that left several pools, and the machine has not changed since.
 	Applied *Settings
 	Access  Access
 	// Catalog is nil if types are not to be looked up.
 	Catalog *catalog.Catalog
-	// Warn adds a warning to the result of a delete.
+	// Warn adds a warning to the result.
 	Warn func(problem.Problem)
 }
 
@@ -73,6 +72,9 @@ type Order struct {
 func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 	ref.newName = spec.Name
 	d := &Driver{tracker: s.track(ref), Order: order, spec: spec, creating: order.Operation == lifecycle.Create, deleted: map[string]time.Time{}}
+	for i, size := range spec.Size.Split(len(spec.Zones)) {
+		d.zones = append(d.zones, &zonePools{Driver: d, zone: spec.Zones[i], size: size})
+	}
 	d.kubernetes = kubenodes.NewCluster(providerid.Scaleway, d.what(), spec.Policy, d.connect)
 	d.kubernetes.Change, d.kubernetes.StartupTaints, d.kubernetes.CloudDrains = d.change, spec.StartupTaints, true
 	return d
@@ -88,7 +90,7 @@ func (d *Driver) vanished() error {
 func (d *Driver) Job() lifecycle.Job {
 	job := lifecycle.Job{
 		What: d.what(), Target: scaleway.InstanceType(d.spec.NodeType), Waiter: d.waiter,
-		Goal: scaling.Goal{Size: d.spec.Size, Policy: d.spec.Policy, HealsItself: true},
+		Goal: d.spec.goal(), FallBack: d.fallBack,
 	}
 	if !d.spec.External() {
 		job.Kubernetes = d.kubernetes
@@ -103,8 +105,33 @@ func (d *Driver) Job() lifecycle.Job {
 	return job
 }
 
-// findTarget picks the target among the pools as they are now.
-func (d *Driver) findTarget(ctx context.Context) error {
+// inEachZone stops at the first error.
+func (d *Driver) inEachZone(ctx context.Context, do func(*zonePools, context.Context) error) error {
+	for _, z := range d.zones {
+		if err := do(z, ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// zoneOf returns the zonePools that looks after a pool.
+func (d *Driver) zoneOf(poolID string) *zonePools {
+	holdsIt := func(z *zonePools) bool {
+		return slices.ContainsFunc(z.pools(), func(p *Pool) bool { return p.ID == poolID })
+	}
+	return cmp.Or(pick.First(d.zones, holdsIt), d.zones[0])
+}
+
+// isCurrent reports a pool that has the configured machine, and stays.
+func (d *Driver) isCurrent(pool *Pool) bool {
+	return slices.ContainsFunc(d.zones, func(z *zonePools) bool { return slices.Contains(z.currentIDs, pool.ID) })
+}
+
+func (d *Driver) isOutdated(pool *Pool) bool { return !d.isCurrent(pool) && !pool.deleting() }
+
+// readPools reads the marks, and picks the current pools among those that there are now.
+func (d *Driver) readPools(ctx context.Context) error {
 	owned, err := d.look(ctx)
 	d.progress = owned.progress()
 	for _, pool := range owned {
@@ -113,19 +140,22 @@ func (d *Driver) findTarget(ctx context.Context) error {
 		}
 		d.creating = d.creating || pool.Marks.Creating
 		d.needsRepair = d.needsRepair || pool.Marks.Repair
-		d.considerAsTarget(pool)
 	}
+	d.findCurrent(owned)
 	return err
 }
 
-func (d *Driver) considerAsTarget(pool *Pool) {
-	if d.targetID == "" && !pool.deleting() && pool.Zone == d.spec.Zone && pool.Satisfies(d.spec.Machine) {
-		d.targetID = pool.ID
+// findCurrent leaves alone a zone whose current pools are known.
+func (d *Driver) findCurrent(owned Owned) {
+	stays := d.spec.current()
+	current := pick.Where(owned, func(p *Pool) bool { return !p.deleting() && stays(p.Machine) })
+	// The newest pool of a zone has the type that the cloud last supplied there.
+	slices.SortStableFunc(current, func(a, b *Pool) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	for _, z := range pick.Where(d.zones, func(z *zonePools) bool { return len(z.currentIDs) == 0 }) {
+		for _, pool := range pick.Where(current, func(p *Pool) bool { return p.Zone == z.zone }) {
+			z.currentIDs, z.targetID = append(z.currentIDs, pool.ID), pool.ID
+		}
 	}
-}
-
-func (d *Driver) outdated() Owned {
-	return slices.DeleteFunc(d.owned(), func(p *Pool) bool { return p.ID == d.targetID || p.deleting() })
 }
 
 // Check implements lifecycle.Driver. It counts the members from the pools' sizes, so that a change of settings lists no nodes.
@@ -133,11 +163,12 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	if err := d.findMinor(ctx); err != nil {
 		return lifecycle.Situation{}, err
 	}
-	err := d.findTarget(ctx)
+	err := d.readPools(ctx)
 	if err == nil && d.Operation != lifecycle.Delete {
 		err = d.checkChange(ctx)
 	}
-	absent := d.targetID == "" && len(d.outdated()) == 0
+	absent := !slices.ContainsFunc(d.owned(), func(p *Pool) bool { return !p.deleting() })
+	d.absent = absent
 	d.creating = d.creating || absent
 	situation := lifecycle.Situation{Absent: absent, Creating: d.creating, NeedsRepair: d.needsRepair, Unmanaged: d.spec.External()}
 	situation.Progress, situation.Counted = d.progress, true
@@ -145,25 +176,51 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 		if !pool.deleting() {
 			situation.Interrupted = situation.Interrupted || pool.Marks.Run != ""
 			member := pool.member()
-			member.State, member.Outdated = scaling.Ready, pool.ID != d.targetID
+			member.State, member.Outdated = scaling.Ready, !d.isCurrent(pool)
 			situation.Members = append(situation.Members, slices.Repeat([]scaling.Member{member}, pool.Size)...)
 		}
-		if pool.ID != d.targetID && pool.Size == 0 {
+		if !d.isCurrent(pool) && pool.Size == 0 {
 			// Its last nodes may still be draining, and deleting the pool would cut that short.
 			situation.Members = append(situation.Members, scaling.Member{State: scaling.Leaving, Outdated: true})
 		}
 	}
 	situation.Cordoned = situation.Interrupted
+	d.markMisplaced(situation.Members)
+	if d.KeepsNodes && !d.progress.Rests() && slices.ContainsFunc(situation.Members, d.replacesServing) {
+		return situation, cmp.Or(err, d.changedSincePlan())
+	}
 	if err == nil && d.spec.Policy.Rotates() {
 		situation.Observation, err = d.Observe(ctx) // only the nodes themselves tell their age
 	}
 	return situation, err
 }
 
+func (d *Driver) markMisplaced(members []scaling.Member) {
+	if d.Operation != lifecycle.Delete && !d.creating && !d.finished {
+		d.spec.goal().MarkMisplaced(members, d.progress)
+	}
+}
+
+func (d *Driver) replacesServing(m scaling.Member) bool {
+	return m.State == scaling.Ready && d.spec.goal().Replaces(m)
+}
+
+func (d *Driver) changedSincePlan() error {
+	return fmt.Errorf("%s was deleted or replaced after this plan was made, so nothing was changed; plan again", d.what())
+}
+
+// isAsPlanned reports whether the state's pools are still the current ones, with no rollout to finish.
+func (d *Driver) isAsPlanned() bool {
+	owned := d.owned()
+	inState := pick.Count(owned, func(p *Pool) bool { return p.inState && d.isCurrent(p) })
+	complete := !slices.ContainsFunc(d.zones, func(z *zonePools) bool { return z.targetID == "" })
+	return complete && inState == len(d.ref.ids()) && (len(owned) == inState || !owned.needsRollout())
+}
+
 func (d *Driver) checkChange(ctx context.Context) error {
 	if d.Operation == lifecycle.Update {
-		if !d.MayRoll && (d.targetID != d.ref.PoolID || len(d.owned()) > 1 && d.owned().needsRollout()) {
-			return fmt.Errorf("%s was deleted or replaced after this plan was made, so nothing was changed; plan again", d.what())
+		if !d.MayRoll && !d.isAsPlanned() {
+			return d.changedSincePlan()
 		}
 		if err := d.checkRename(ctx); err != nil {
 			return err
@@ -174,59 +231,13 @@ func (d *Driver) checkChange(ctx context.Context) error {
 
 // Configure implements lifecycle.Driver.
 func (d *Driver) Configure(ctx context.Context) error {
-	rule := scaling.Goal{Size: d.spec.Size, Creating: d.Operation == lifecycle.Create || d.targetID == ""}.SizeNow()
-	if d.targetID == "" && len(d.outdated()) == 0 && len(d.owned()) > 0 {
+	if d.absent && len(d.owned()) > 0 {
 		// Someone has deleted the pool. Its name is free once it has gone.
 		if err := d.deletePools(ctx, (*Pool).deleting); err != nil {
 			return err
 		}
 	}
-	switch {
-	case d.spec.External() && d.targetID == "":
-		return d.createTarget(ctx, rule.Target(0))
-	case d.spec.External():
-		return d.adjust(ctx, d.targetID, func(p *Pool) shape { return d.targetShape(p, rule.Target(p.Size)) })
-	case d.targetID == "":
-		return nil
-	}
-	return d.adjust(ctx, d.targetID, func(p *Pool) shape {
-		want := d.targetShape(p, p.Size)
-		if rule.Target(p.Size) != p.Size || d.progress != nil {
-			want.Scale = p.Scale // new bounds go out with the size that fits them
-		}
-		return want
-	})
-}
-
-// Settle implements lifecycle.Driver. The order keeps a retry possible: version, old pools, and the marks last.
-func (d *Driver) Settle(ctx context.Context) error {
-	if d.targetID == "" {
-		if err := d.createTarget(ctx, 0); err != nil {
-			return err
-		}
-	}
-	if err := d.upgrade(ctx); err != nil {
-		return err
-	}
-	if d.progress != nil {
-		return nil // the rollout is on hold
-	}
-	if d.keepsOutdated() && d.outdated().Size() > 0 {
-		if err := d.keepOutdated(ctx); err != nil {
-			return err
-		}
-	}
-	if err := d.deleteOutdated(ctx); err != nil {
-		return err
-	}
-	if !d.creating {
-		return nil
-	}
-	if err := d.awaitCreation(ctx); err != nil {
-		return err
-	}
-	d.creating = false
-	return d.shapeTarget(ctx)
+	return d.inEachZone(ctx, (*zonePools).configure)
 }
 
 func (d *Driver) keepsOutdated() bool { return d.spec.Policy.Strategy == scaling.Manual }
@@ -247,8 +258,14 @@ func (d *Driver) Conclude(ctx context.Context, failure error) (*Owned, error) {
 	if d.Operation == lifecycle.Delete {
 		return nil, failure
 	}
-	if target := d.pool(d.targetID); failure == nil && target != nil {
-		return new(append(Owned{target}, d.outdated()...)), nil
+	lostATarget := slices.ContainsFunc(d.zones, func(z *zonePools) bool { return z.target() == nil })
+	if failure == nil && !lostATarget {
+		// The state will name the current pools, and the configured zones.
+		owned := Owned(pick.Where(d.owned(), func(p *Pool) bool { return !p.deleting() }))
+		for _, pool := range owned {
+			pool.inState, pool.stray = d.isCurrent(pool), !slices.Contains(d.spec.Zones, pool.Zone)
+		}
+		return new(owned.startingWith(d.ref.PoolID)), nil
 	}
 	_, _ = d.look(ctx) // failing that, the last reads are the best that we have
 	return d.owned().orNil(), cmp.Or(failure, d.vanished())
@@ -269,93 +286,4 @@ func (d *Driver) adjust(ctx context.Context, id string, want func(*Pool) shape) 
 		}
 	}
 	return fmt.Errorf("update %s: %w", d.what(), errMoved)
-}
-
-func (d *Driver) createTarget(ctx context.Context, size int) error {
-	spec, poolName := d.spec, d.spec.Name
-	var predecessor Settings
-	if old := d.outdated(); len(old) > 0 {
-		predecessor = old[0].Settings
-		poolName = successorName(spec.Machine, old[0])
-		// Unset means "as it is", and a successor must not fall back to the default network rules.
-		if old[0].Zone == spec.Zone {
-			spec.SecurityGroupID = cmp.Or(spec.SecurityGroupID, old[0].SecurityGroupID)
-		}
-		spec.PrivateNetworkID = cmp.Or(spec.PrivateNetworkID, old[0].PrivateNetworkID)
-	}
-	marks := ownership.Marks{Owner: d.ref.Owner, Creating: d.creating, Progress: d.progress, Inputs: spec.Inputs, Network: spec.PrivateNetworkID}
-	marks.Run = d.run
-	err := sendWithTagEffects(spec.Settings, predecessor, func(settings Settings) error {
-		withEffects := spec
-		withEffects.Settings = settings
-		return d.createPool(ctx, poolName, withEffects, d.targetScale(size), marks)
-	})
-	for _, pool := range d.owned() {
-		if pool.PoolName == poolName && err == nil {
-			d.targetID, d.bearers[pool.ID] = pool.ID, d.run != ""
-		}
-	}
-	if err == nil && d.targetID == "" {
-		return cloudapi.WrongObject("create " + d.what())
-	}
-	return d.adoptAfterRefusal(ctx, err)
-}
-
-// deleteOutdated deletes the old pools, which have no nodes left. Deleting a pool does not drain.
-func (d *Driver) deleteOutdated(ctx context.Context) error {
-	for _, old := range d.outdated() {
-		now, err := d.reread(ctx, old.ID)
-		if err != nil {
-			return err
-		}
-		if now != nil && now.Size > 0 && !d.keepsOutdated() {
-			return fmt.Errorf("%s grew again after it was drained; apply again to drain and delete it", now)
-		}
-	}
-	if len(d.owned()) == 1 {
-		return nil
-	}
-	return d.deletePools(ctx, func(p *Pool) bool { return p.ID != d.targetID && (p.Size == 0 || p.deleting()) })
-}
-
-// awaitCreation waits for the pool and the cluster, so that Helm can follow.
-func (d *Driver) awaitCreation(ctx context.Context) error {
-	if !d.spec.Wait {
-		return nil
-	}
-	size := 0
-	err := d.awaitTarget(ctx, func(_ context.Context, p *Pool) (bool, error) {
-		// Nodes have been waited for already, and further scaling is the autoscaler's.
-		size = p.Size
-		return p.Status == k8s.PoolStatusScaling && size == 0, nil
-	})
-	if err != nil {
-		return err
-	}
-	passing := []k8s.ClusterStatus{k8s.ClusterStatusCreating, k8s.ClusterStatusUpdating}
-	if size > 0 && !d.spec.External() {
-		passing = append(passing, k8s.ClusterStatusPoolRequired)
-	}
-	_, err = d.awaitCluster(ctx, d.ref.Cluster, passing...)
-	return err
-}
-
-// awaitTarget polls the target while it is busy. A bad state ends the wait with the API's message.
-func (d *Driver) awaitTarget(ctx context.Context, busy func(context.Context, *Pool) (bool, error)) error {
-	return d.waiter.Until(ctx, func(ctx context.Context) (string, error) {
-		if _, err := d.look(ctx); err != nil {
-			return "", err
-		}
-		target := d.pool(d.targetID)
-		if target == nil || target.deleting() {
-			return "", d.vanished()
-		}
-		if trouble := target.trouble(); trouble != "" {
-			return "", errors.New(trouble)
-		}
-		if waiting, err := busy(ctx, target); err != nil || !waiting {
-			return "", err
-		}
-		return fmt.Sprintf("%s, which is %s", target, target.Status), nil
-	})
 }

@@ -20,52 +20,62 @@ func scaleBeside(rule scaling.Size, size, others int) Scale {
 	return scale
 }
 
-// Hold implements rollout.Pool. The target is made even if it has no nodes yet, since the state will name its machine.
+// Hold implements rollout.Pool.
 func (d *Driver) Hold(ctx context.Context) error {
-	if d.targetID == "" {
-		if err := d.createTarget(ctx, 0); err != nil {
+	// A blue-green rollout drains the zones in order, so that is where its kept nodes are.
+	surge := pick.Value(d.progress.Surge)
+	for _, z := range d.zones {
+		kept := min(surge, z.outdated().Size())
+		surge -= kept
+		if err := z.hold(ctx, kept); err != nil {
 			return err
 		}
 	}
-	grows := d.autoscaled()
-	if !d.accepted() && grows.ID != d.targetID {
-		grows = slices.MaxFunc(d.outdated(), func(a, b *Pool) int { return a.Size - b.Size })
+	return nil
+}
+
+// hold makes the target even if it has no nodes yet, since the state will name its machine. kept nodes count towards no bound.
+func (z *zonePools) hold(ctx context.Context, kept int) error {
+	if err := z.ensureTarget(ctx); err != nil {
+		return err
+	}
+	grows := z.autoscaled()
+	if !z.accepted() && grows.ID != z.targetID {
+		grows = slices.MaxFunc(z.outdated(), func(a, b *Pool) int { return a.Size - b.Size })
 	}
 	// The pool that autoscales goes first, so that a failure never leaves none.
-	others := max(d.owned().Size()-grows.Size-pick.Value(d.progress.Surge), 0)
-	err := d.leave(ctx, grows, func(size int) Scale {
-		scale := scaleBeside(d.spec.Size, size, others)
-		scale.Min = max(scale.Min, min(size, d.fewestToKeep()))
+	others := max(z.pools().Size()-grows.Size-kept, 0)
+	err := z.leave(ctx, grows, func(size int) Scale {
+		scale := scaleBeside(z.size, size, others)
+		scale.Min = max(scale.Min, min(size, z.fewestToKeep()))
 		return scale
 	})
 	if err != nil {
 		return err
 	}
-	return d.leaveOthers(ctx, grows)
+	return z.freeze(ctx, pick.Where(z.pools(), func(p *Pool) bool { return !p.deleting() && p.ID != grows.ID }))
 }
 
 // fewestToKeep is the size below which the autoscaler must not take the pool that grows.
-func (d *Driver) fewestToKeep() int {
-	if d.progress.In(scaling.Soaking) {
-		return d.progress.Status.Total // the new nodes may be idle
+func (z *zonePools) fewestToKeep() int {
+	if z.progress.In(scaling.Soaking) {
+		return scaling.Split(z.progress.Status.Total, len(z.zones))[slices.Index(z.zones, z)] // the new nodes may be idle
 	}
 	return 1 // with no old node left, the pause would be over
 }
 
 // keepOutdated is for the manual strategy. New nodes go to the target, and the old pools keep theirs.
-func (d *Driver) keepOutdated(ctx context.Context) error {
-	if err := d.shapeTarget(ctx); err != nil {
+func (z *zonePools) keepOutdated(ctx context.Context) error {
+	if err := z.shapeCurrent(ctx); err != nil {
 		return err
 	}
-	return d.leaveOthers(ctx, d.pool(d.targetID))
+	return z.freeze(ctx, z.outdated())
 }
 
-func (d *Driver) leaveOthers(ctx context.Context, grows *Pool) error {
-	for _, pool := range d.owned() {
-		if pool.deleting() || pool.ID == grows.ID {
-			continue
-		}
-		if err := d.leave(ctx, pool, func(size int) Scale { return Scale{Size: size, Min: size, Max: size} }); err != nil {
+// freeze holds pools at their size.
+func (z *zonePools) freeze(ctx context.Context, pools Owned) error {
+	for _, pool := range pools {
+		if err := z.leave(ctx, pool, func(size int) Scale { return Scale{Size: size, Min: size, Max: size} }); err != nil {
 			return err
 		}
 	}
@@ -73,12 +83,20 @@ func (d *Driver) leaveOthers(ctx context.Context, grows *Pool) error {
 }
 
 // leave gives a pool the shape that it has until the next apply.
-func (d *Driver) leave(ctx context.Context, pool *Pool, scale func(size int) Scale) error {
-	return d.park(ctx, pool, func(want *shape) {
-		want.Scale, want.marks.Progress = scale(want.Size), d.progress
-		want.marks.Kept = d.progress == nil
-		if pool.ID != d.targetID && d.Applied != nil {
-			want.Settings = want.following(*d.Applied, d.spec.Settings)
+func (z *zonePools) leave(ctx context.Context, pool *Pool, scale func(size int) Scale) error {
+	return z.park(ctx, pool, func(want *shape) {
+		want.Scale, want.marks.Progress = scale(want.Size), z.progress
+		want.marks.Kept = z.progress == nil
+		switch {
+		case z.isCurrent(pool):
+		case z.keepsOutdated():
+			// These nodes may stay for good, so they get every setting that changes in place.
+			want.Settings = z.spec.Settings
+			if pool.Zone != z.zone {
+				want.SecurityGroupID = ""
+			}
+		case z.Applied != nil:
+			want.Settings = want.following(*z.Applied, z.spec.Settings)
 		}
 	})
 }

@@ -121,13 +121,17 @@ func (d *Driver) change(ctx context.Context) (workloads.Change, error) {
 		return workloads.Change{}, err
 	}
 	present := (*owned)[0]
-	if i := slices.IndexFunc(*owned, func(p *Pool) bool { return !p.Satisfies(d.spec.Machine) }); i >= 0 {
+	if i := slices.IndexFunc(*owned, func(p *Pool) bool { return !d.spec.Accepts(p.Machine) }); i >= 0 {
 		present = (*owned)[i]
 	}
 	change := workloads.Change{
-		Before: present.traits(present.Name), After: d.spec.traits(d.spec.Name), InPlace: present.Satisfies(d.spec.Machine),
+		Before: present.traits(present.Name), After: d.spec.traits(d.spec.Name), InPlace: d.spec.Accepts(present.Machine),
 	}
-	if change.InPlace {
+	if len(d.spec.Zones) > 1 || present.Zone != d.spec.Zones[0] {
+		change.Zones = d.spec.goal().Spread.Zones
+	}
+	if change.InPlace || d.keepsOutdated() {
+		change.InPlace = true
 		return change, nil
 	}
 	// A successor is another pool, with an ID and a name of its own.
@@ -135,7 +139,7 @@ func (d *Driver) change(ctx context.Context) (workloads.Change, error) {
 		change.After.Labels[scaleway.LabelPrefix+key] = "of-the-successor"
 	}
 	if !scaleway.SameType(present.NodeType, d.spec.NodeType) && d.Catalog != nil {
-		nodeType, _ := d.Catalog.Lookup(ctx, d.spec.Zone, d.spec.NodeType) // failing that, the first new node shows its size
+		nodeType, _ := d.Catalog.Lookup(ctx, d.spec.Zones[0], d.spec.NodeType) // failing that, the first new node shows its size
 		change.Hardware = nodeType.Hardware()
 	}
 	change.MaxPods, _ = strconv.ParseInt(d.spec.KubeletArgs["maxPods"], 10, 32)

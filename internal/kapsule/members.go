@@ -14,7 +14,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
-	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -29,7 +28,8 @@ func (d *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 	if err != nil {
 		return rollout.Observation{}, err
 	}
-	if d.targetID != "" && d.pool(d.targetID) == nil && d.Operation != lifecycle.Delete {
+	lostATarget := slices.ContainsFunc(d.zones, func(z *zonePools) bool { return z.targetID != "" && z.target() == nil })
+	if lostATarget && d.Operation != lifecycle.Delete {
 		return rollout.Observation{}, d.vanished()
 	}
 	seen := rollout.Observation{Progress: d.progress}
@@ -46,7 +46,7 @@ func (d *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 		if pool.Status == k8s.PoolStatusLocked {
 			return seen, errors.New(pool.trouble())
 		}
-		if trouble := pool.trouble(); pool.ID == d.targetID && trouble != "" {
+		if trouble := pool.trouble(); trouble != "" && pool.ID == d.zoneOf(pool.ID).targetID {
 			seen.Trouble = cloudapi.MarkQuota(errors.New(trouble), pool.ErrorMessage, pool.Name, pool.PoolName)
 		}
 		members, surplus := d.membersOf(pool, nodes)
@@ -55,6 +55,7 @@ func (d *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 		}
 		seen.Members = append(seen.Members, members...)
 	}
+	d.markMisplaced(seen.Members)
 	if seen.Unsettled == "" {
 		d.surplusFor = 0
 		return seen, nil
@@ -75,11 +76,13 @@ func (d *Driver) Members(ctx context.Context) ([]scaling.Member, error) {
 	nodes, err := d.nodes.Get(ctx, d.ref.Cluster)
 	d.poolOf, d.serving, d.failed = map[string]string{}, map[string]int{}, map[string]int{}
 	var members []scaling.Member
+	d.findCurrent(*owned)
 	for _, pool := range *owned {
-		d.considerAsTarget(pool)
 		own, _ := d.membersOf(pool, nodes)
 		members = append(members, own...)
 	}
+	d.progress = owned.progress()
+	d.markMisplaced(members)
 	return members, err
 }
 
@@ -95,7 +98,7 @@ func (d *Driver) upgrading() bool {
 // membersOf also reports whether more nodes are listed than the pool's size allows.
 func (d *Driver) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling.Member, surplus bool) {
 	where := fmt.Sprintf("type %s in %s", scaleway.InstanceType(pool.NodeType), pool.Zone)
-	outdated, machine := pool.ID != d.targetID, pool.member().Machine
+	outdated, machine, zone := !d.isCurrent(pool), pool.member().Machine, string(pool.Zone)
 	unlisted := pool.Size
 	for _, node := range nodes {
 		if node.PoolID != pool.ID || node.Status == k8s.NodeStatusDeleted {
@@ -103,7 +106,7 @@ func (d *Driver) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling.Mem
 		}
 		createdAt := pick.Value(node.CreatedAt)
 		member := scaling.Member{
-			ID: node.ID, Name: node.Name, MachineID: machineOf(node.ProviderID), Machine: machine, State: stateOf(node.Status),
+			ID: node.ID, Name: node.Name, MachineID: machineOf(node.ProviderID), Machine: machine, Zone: zone, State: stateOf(node.Status),
 			Outdated: outdated || d.spec.Policy.TooOld(createdAt), CreatedAt: createdAt,
 			Detail:     strings.TrimSuffix(fmt.Sprintf("%s, state %s: %s", where, node.Status, cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)), ": "),
 			ReadySince: pick.Value(node.UpdatedAt), OverQuota: pool.overQuota(cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)),
@@ -124,7 +127,7 @@ func (d *Driver) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling.Mem
 	for i := 0; i < unlisted && !pool.deleting(); i++ {
 		member := scaling.Member{
 			ID: fmt.Sprintf("%s/%d", pool.ID, i), Name: fmt.Sprintf("unlisted node %d", i+1),
-			Machine: machine, Outdated: outdated, Unlisted: true, Detail: where,
+			Machine: machine, Zone: zone, Outdated: outdated, Unlisted: true, Detail: where,
 		}
 		if trouble := pool.trouble(); trouble != "" {
 			member.State, member.Detail, member.OverQuota = scaling.Failed, trouble, pool.overQuota(pool.ErrorMessage)
@@ -153,205 +156,4 @@ func stateOf(status k8s.NodeStatus) scaling.State {
 		return scaling.Failed
 	}
 	return scaling.Pending
-}
-
-// Record implements rollout.Pool. The next write carries the progress, so that a
-// rollout which cannot even make its first node leaves the old pool untouched.
-func (d *Driver) Record(_ context.Context, progress scaling.Progress) error {
-	d.progress = &progress
-	return nil
-}
-
-// Publish implements rollout.Pool. It also retires the old pools once the new machine has been accepted.
-func (d *Driver) Publish(ctx context.Context) error {
-	for _, pool := range pick.Where(d.owned(), (*Pool).takesTags) {
-		err := d.adjust(ctx, pool.ID, func(p *Pool) shape {
-			want := p.shape()
-			want.marks.Progress = d.progress
-			return want
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if !d.accepted() || !d.progress.In(scaling.Running) || d.targetID == "" {
-		return nil
-	}
-	if err := d.shapeOutdated(ctx); err != nil {
-		return err
-	}
-	return d.shapeTarget(ctx)
-}
-
-// Add grows the target pool, making it first if need be.
-func (d *Driver) Add(ctx context.Context, n int) error {
-	if d.targetID == "" {
-		if err := d.makeRoomForTarget(ctx, n); err != nil {
-			return err
-		}
-		if err := d.createTarget(ctx, n); err != nil {
-			return err
-		}
-		return d.shapeOutdated(ctx)
-	}
-	decidedOn := pick.First(d.observed, func(p *Pool) bool { return p.ID == d.targetID })
-	if d.accepted() {
-		if err := d.shapeOutdated(ctx); err != nil {
-			return err
-		}
-	}
-	target, err := d.rereadIfSameSize(ctx, decidedOn)
-	if err == nil {
-		err = d.reshape(ctx, target, d.targetShape(target, target.Size+n))
-	}
-	if err != nil {
-		return lookAgainIfMoved(err)
-	}
-	return d.shapeOutdated(ctx)
-}
-
-// BeforeDrain implements kubenodes.DrainPreparer. It keeps the autoscaler from answering the evictions with
-// nodes that would have to be drained in their turn. Where Kapsule drains by itself, Remove sees to that.
-func (d *Driver) BeforeDrain(ctx context.Context, members []scaling.Member) ([]scaling.Member, error) {
-	if !d.kubernetes.Reached() {
-		if err := d.stopIfForced(members); err != nil {
-			return nil, err
-		}
-		return members, nil
-	}
-	if d.accepted() {
-		if err := d.shapeOutdated(ctx); err != nil {
-			return nil, err
-		}
-	}
-	for _, pool := range d.owned() {
-		if !slices.ContainsFunc(members, func(m scaling.Member) bool { return d.poolOf[m.ID] == pool.ID }) {
-			continue
-		}
-		err := d.adjust(ctx, pool.ID, func(p *Pool) shape {
-			want := d.shapeForRemoval(p)
-			if want.Autoscaling && d.progress == nil {
-				want.Max = d.targetScale(p.Size).Max
-			}
-			return want
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return members, nil
-}
-
-// stopIfForced ends a rollout once Kapsule has had to cut a drain short, since the next drains would go the same way.
-func (d *Driver) stopIfForced(batch []scaling.Member) error {
-	serves := func(m scaling.Member) bool { return m.Outdated && m.State == scaling.Ready }
-	if d.forced == "" || d.spec.Policy.OnBlockedDrain == scaling.ForceDrain || !slices.ContainsFunc(batch, serves) {
-		return nil
-	}
-	return problem.Errorf("rollout.drain_timeout", "Kapsule may have forced a drain of "+d.what(),
-		"Node %s took longer than its drain timeout of %s to go, so its pods may have been killed. The rollout has stopped. "+
-			"Check those pods and their disruption budgets, then apply again. "+
-			`To go on after such drains, set rollout.on_blocked_drain = "force".`, d.forced, d.spec.GracePeriod)
-}
-
-// shapeForRemoval is a pool's shape while nodes leave it.
-func (d *Driver) shapeForRemoval(pool *Pool) shape {
-	want := pool.shape()
-	if recorded := want.marks.Progress; d.progress != nil && (recorded == nil || recorded.Start != d.progress.Start) {
-		want.marks.Progress = d.progress
-	}
-	// The evicted pods would have the autoscaler refill a pool that is on its way out.
-	want.Autoscaling = want.Autoscaling && d.spec.Size.Autoscaling && pool.ID == d.targetID && d.Operation != lifecycle.Delete
-	return want
-}
-
-// Remove takes nodes out through the delete-node call, the only one known to drain.
-func (d *Driver) Remove(ctx context.Context, members []scaling.Member) error {
-	decidedOn := d.observed
-	if d.accepted() {
-		if err := d.shapeOutdated(ctx); err != nil {
-			return err
-		}
-	}
-	for _, pool := range decidedOn {
-		victims := pick.Where(members, func(m scaling.Member) bool { return d.poolOf[m.ID] == pool.ID })
-		if err := d.removeFrom(ctx, pool, victims); err != nil {
-			return lookAgainIfMoved(err)
-		}
-	}
-	if d.targetID == "" || d.Operation == lifecycle.Delete {
-		return nil
-	}
-	// The ceiling follows at once: down in a shrink, or the autoscaler would refill the pool, and up in a rollout, for the evicted pods.
-	if _, err := d.look(ctx); err != nil {
-		return err
-	}
-	return d.shapeTarget(ctx)
-}
-
-func (d *Driver) removeFrom(ctx context.Context, pool *Pool, victims []scaling.Member) error {
-	if len(victims) == 0 {
-		return nil
-	}
-	pool, err := d.rereadIfSameSize(ctx, pool)
-	if err != nil {
-		return err
-	}
-	left := max(pool.Size-len(victims), 0)
-	want := d.shapeForRemoval(pool)
-	want.Min = min(want.Min, left) // the API may refuse to delete a node at the floor
-	for _, victim := range victims {
-		if victim.Unlisted {
-			want.Size--
-		}
-	}
-	if err := d.reshape(ctx, pool, want); err != nil {
-		return err
-	}
-	for _, victim := range victims {
-		if victim.Unlisted {
-			continue
-		}
-		// The autoscaler may have got there first, and may be taking others too.
-		now, err := d.reread(ctx, pool.ID)
-		if err != nil {
-			return err
-		}
-		if now == nil || now.Size <= left {
-			return errMoved
-		}
-		if err := d.deleteNode(ctx, now, victim.ID, victim.Name); err != nil {
-			return err
-		}
-		d.deleted[victim.ID] = time.Now()
-	}
-	return nil
-}
-
-// rereadIfSameSize reads a pool again, and gives errMoved unless it has the size that a step was decided on.
-func (d *Driver) rereadIfSameSize(ctx context.Context, decidedOn *Pool) (*Pool, error) {
-	if decidedOn == nil {
-		return nil, errMoved
-	}
-	pool, err := d.reread(ctx, decidedOn.ID)
-	if err == nil && (pool == nil || pool.Size != decidedOn.Size) {
-		err = errMoved
-	}
-	return pool, err
-}
-
-func lookAgainIfMoved(err error) error {
-	if errors.Is(err, errMoved) {
-		return nil
-	}
-	return err
-}
-
-// Finish gives the target its configured bounds. The old pools are empty by now.
-func (d *Driver) Finish(ctx context.Context) error {
-	d.progress, d.needsRepair = nil, false
-	if d.targetID == "" || d.Operation == lifecycle.Delete {
-		return nil
-	}
-	return d.shapeTarget(ctx)
 }

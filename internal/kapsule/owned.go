@@ -1,7 +1,7 @@
 package kapsule
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -21,15 +21,25 @@ type Ref struct {
 	Owner   string
 	// PoolID is ours even without our token, as an imported pool is.
 	PoolID string
-	Name   string
+	// OtherIDs are the other pools that the state names, which are ours in the same way.
+	OtherIDs []string
+	// Zones is empty until the first refresh after an import.
+	Zones []scw.Zone
+	Name  string
 	// newName is the configured name, which an operation may give a pool.
 	newName string
 	// UpdatedAt tells a lagging list from a change.
 	UpdatedAt time.Time
 }
 
-// Owned is every pool of one resource: one, or more while a rollout is unfinished
-// or the manual strategy keeps outdated ones. The first stands for the resource.
+func (r Ref) ids() []string {
+	return pick.Where(append([]string{r.PoolID}, r.OtherIDs...), func(id string) bool { return id != "" })
+}
+
+func (r Ref) names(id string) bool { return id == r.PoolID || slices.Contains(r.OtherIDs, id) }
+
+// Owned is every pool of one resource: one for each zone and node type in use, and more while a rollout
+// is unfinished or the manual strategy keeps outdated ones. The first stands for the resource.
 type Owned []*Pool
 
 func (r Ref) collect(pools []*k8s.Pool) Owned {
@@ -39,24 +49,87 @@ func (r Ref) collect(pools []*k8s.Pool) Owned {
 			continue
 		}
 		pool := poolFrom(r.Cluster, p)
-		if pool.ID == r.PoolID && !pool.labelled && r.Name != "" {
+		pool.inState, pool.stray = r.names(pool.ID), len(r.Zones) > 0 && !slices.Contains(r.Zones, pool.Zone)
+		if pool.inState && !pool.labelled && r.Name != "" {
 			pool.Name = r.Name // losing a label must not replace the nodes
 		}
 		owned = append(owned, pool)
 	}
+	return owned.startingWith(r.PoolID)
+}
+
+// startingWith sorts the pools, with those that can best stand for the resource first.
+func (o Owned) startingWith(id string) Owned {
 	rank := func(p *Pool) int {
 		switch {
 		case p.deleting():
-			return 3
+			return 4
 		case p.Marks.Kept:
+			return 3
+		case !p.inState:
 			return 2
-		case p.ID == r.PoolID:
-			return 0
+		case p.ID != id:
+			return 1
 		}
-		return 1
+		return 0
 	}
-	slices.SortStableFunc(owned, func(a, b *Pool) int { return rank(a) - rank(b) })
-	return owned
+	slices.SortStableFunc(o, func(a, b *Pool) int { return rank(a) - rank(b) })
+	return o
+}
+
+// Standing returns the pools that the state describes, by zone. During a rollout those are either the old or the new ones.
+func (o Owned) Standing() Owned {
+	rolling := o.Rolling()
+	standing := pick.Where(o, func(p *Pool) bool {
+		alike := p.inState || p.Generation != "" && p.Generation == o[0].Generation
+		return p == o[0] || !p.deleting() && !p.Marks.Kept && (alike || !rolling)
+	})
+	slices.SortStableFunc(standing, func(a, b *Pool) int { return cmp.Or(cmp.Compare(a.Zone, b.Zone), a.CreatedAt.Compare(b.CreatedAt)) })
+	return standing
+}
+
+// Zones returns the pools' zones in alphabetical order.
+func (o Owned) Zones() []scw.Zone {
+	var zones []scw.Zone
+	for _, p := range o {
+		zones = append(zones, p.Zone)
+	}
+	slices.Sort(zones)
+	return slices.Compact(zones)
+}
+
+// UpdatedAt returns when any of the pools last changed.
+func (o Owned) UpdatedAt() time.Time {
+	return slices.MaxFunc(o, func(a, b *Pool) int { return a.UpdatedAt.Compare(b.UpdatedAt) }).UpdatedAt
+}
+
+// Version returns the earliest version of Kubernetes among the standing pools.
+func (o Owned) Version() string {
+	earliest := o[0].Version
+	for _, p := range o.Standing() {
+		if OlderVersion(p.Version, earliest) {
+			earliest = p.Version
+		}
+	}
+	return earliest
+}
+
+// byZone gives each of the zones its pools. The pools of another zone count as those of a zone that takes its place.
+func (o Owned) byZone(zones []scw.Zone) map[scw.Zone]Owned {
+	wasThere := func(zone scw.Zone) bool {
+		return slices.ContainsFunc(o, func(p *Pool) bool { return p.Zone == zone && !p.madeFor(zones) })
+	}
+	heirs := slices.Concat(slices.DeleteFunc(slices.Clone(zones), wasThere), pick.Where(zones, wasThere))
+	leaving := pick.Where(o.Zones(), func(zone scw.Zone) bool { return !slices.Contains(zones, zone) })
+	divided := map[scw.Zone]Owned{}
+	for _, p := range o {
+		zone := p.Zone
+		if i := slices.Index(leaving, zone); i >= 0 {
+			zone = heirs[i%len(heirs)]
+		}
+		divided[zone] = append(divided[zone], p)
+	}
+	return divided
 }
 
 // Size is the number of nodes that the pools are to have together.
@@ -98,27 +171,62 @@ func ProgressOf(pool *k8s.Pool, all []*k8s.Pool) *scaling.Progress {
 // Rolling reports an unfinished rollout, during which sizes and bounds are not the configured ones.
 func (o Owned) Rolling() bool {
 	current := pick.Where(o, func(p *Pool) bool { return !p.Marks.Kept })
-	return len(current) != 1 || o.progress() != nil || current[0].retired
+	// Two pools share a zone for good only where one is the other's fallback.
+	hasRival := func(p *Pool) bool {
+		return slices.ContainsFunc(current, func(other *Pool) bool {
+			return other != p && other.Zone == p.Zone && (other.FirstChoice() != p.FirstChoice() || other.NodeType == p.NodeType)
+		})
+	}
+	return len(current) == 0 || o.progress() != nil || slices.ContainsFunc(current, func(p *Pool) bool { return p.retired || p.stray || hasRival(p) })
 }
 
 // needsRollout reports a rollout that is neither finished nor told to wait.
 func (o Owned) needsRollout() bool { return o.Rolling() && !o.progress().Rests() }
 
-// Scale returns the scale of a resource that is not rolling. The nodes of kept pools count towards
-// the bounds, so the first pool's are lower by that many. known stands in for what that hides.
-func (o Owned) Scale(known scaling.Size) Scale {
-	scale, kept := o[0].Scale, o[1:].Size()
-	if kept == 0 {
-		return scale
+// Scale returns the sum of the zones' scales for a resource that is not rolling, and whether each zone has its even share of that.
+// known stands in for what the pools hide.
+func (o Owned) Scale(known scaling.Size, zones []scw.Zone) (total Scale, even bool) {
+	divided, rules := o.byZone(zones), known.Split(len(zones))
+	var floors, ceilings []int
+	autoscaled := 0
+	for i, zone := range zones {
+		scale := divided[zone].scaleOfZone(rules[i])
+		total = total.plus(scale)
+		floors, ceilings = append(floors, scale.Min), append(ceilings, scale.Max)
+		if scale.Autoscaling {
+			autoscaled++
+		}
 	}
+	evenBounds := slices.Equal(floors, scaling.Split(total.Min, len(zones))) && slices.Equal(ceilings, scaling.Split(total.Max, len(zones)))
+	return total, autoscaled == 0 || autoscaled == len(zones) && evenBounds
+}
+
+// scaleOfZone counts the nodes of kept pools towards the bounds, since those of the others are lower by that many.
+func (o Owned) scaleOfZone(known scaling.Size) (scale Scale) {
+	current := Owned(pick.Where(o, func(p *Pool) bool { return !p.Marks.Kept }))
+	for _, p := range current {
+		scale = scale.plus(p.Scale)
+	}
+	kept := o.Size() - current.Size()
 	total := Scale{Autoscaling: scale.Autoscaling, Size: scale.Size + kept, Min: scale.Min + kept, Max: scale.Max + kept}
-	if scale.Min == 0 {
+	switch {
+	case len(o) == 0:
+		total.Autoscaling = known.Autoscaling
+		total.Min, total.Max = known.Range(0)
+	case kept == 0:
+	case scale.Max == 0:
+		total.Autoscaling, total.Min = known.Autoscaling, min(known.Floor(), kept) // it has no room to autoscale in
+	case scale.Min == 0:
 		total.Min = min(known.Floor(), kept)
 	}
-	if scale.Max == 0 {
-		total.Autoscaling = known.Autoscaling // it has no room to autoscale in
-	}
 	return total
+}
+
+func (s Scale) plus(other Scale) Scale {
+	if !other.Autoscaling {
+		other.Min, other.Max = other.Size, other.Size
+	}
+	return Scale{Autoscaling: s.Autoscaling || other.Autoscaling, Size: s.Size + other.Size, Min: s.Min + other.Min, Max: s.Max + other.Max}
 }
 
 // Unfinished lists the work that the next apply has to finish.
@@ -141,92 +249,4 @@ func (o Owned) Unfinished() []string {
 		}
 	}
 	return work
-}
-
-// Snapshot is what a plan needs to know of the pools. Each pool is one group, even if it is empty.
-type Snapshot struct {
-	scaling.Snapshot[Machine]
-	Zone    scw.Zone `json:"zone"`
-	Version string   `json:"version"`
-}
-
-// Snapshot leaves out pools that are being deleted.
-func (o Owned) Snapshot() Snapshot {
-	snapshot := Snapshot{Zone: o[0].Zone, Version: o[0].Version}
-	for _, p := range o {
-		if !p.deleting() {
-			snapshot.Groups = append(snapshot.Groups, scaling.Group[Machine]{
-				Machine: p.Machine, Members: p.Size, Running: p.Size, Digest: p.member().Machine, Created: p.nodesCreated,
-			})
-		}
-	}
-	snapshot.Sum(o.Size(), o.progress(), o.Unfinished())
-	return snapshot
-}
-
-// Compare also reports whether the spec needs a new pool. Only the first pool that satisfies it stays.
-func (s Snapshot) Compare(spec Spec) (comparison scaling.Comparison, newPool bool) {
-	newPool = true
-	comparison = s.Snapshot.Compare(spec.Policy, func(machine Machine) bool {
-		stays := newPool && machine.Satisfies(spec.Machine)
-		newPool = newPool && !stays
-		return !stays
-	})
-	return comparison, newPool
-}
-
-// Read finds a resource's pools in the run's shared list. Nil means that it is gone, and the error may be an ownership.TakenOver.
-func (s *Service) Read(ctx context.Context, ref Ref) (*Owned, error) {
-	listed, err := emptyIfClusterGone(s.pools.Get(ctx, ref.Cluster))
-	if err != nil {
-		return nil, err
-	}
-	if owned := ref.collect(listed); len(owned) == 1 && owned[0].ID == ref.PoolID && !owned[0].UpdatedAt.Before(ref.UpdatedAt) && len(owned.Unfinished()) == 0 {
-		return &owned, nil
-	}
-	// Anything unusual may be the list lagging, so ask for each pool.
-	ids := []string{ref.PoolID}
-	for _, p := range listed {
-		if p.ID != ref.PoolID && ref.owns(p) {
-			ids = append(ids, p.ID)
-		}
-	}
-	var pools []*k8s.Pool
-	for _, id := range ids {
-		pool, err := s.getPool(ctx, ref.Cluster, id)
-		if err != nil {
-			return nil, err
-		}
-		if pool != nil {
-			pools = append(pools, pool)
-		}
-	}
-	owned := ref.collect(pools)
-	if len(owned) == 0 && len(pools) > 0 && pools[0].ID == ref.PoolID {
-		theirs := poolFrom(ref.Cluster, pools[0])
-		return nil, ownership.TakenOver{What: theirs.String(), Owner: theirs.Marks.Owner}
-	}
-	return owned.orNil(), nil
-}
-
-// ReadAges adds to the pools when their nodes were created, from the run's shared list.
-func (s *Service) ReadAges(ctx context.Context, owned Owned) error {
-	nodes, err := s.nodes.Get(ctx, owned[0].Cluster)
-	for _, pool := range owned {
-		for _, node := range nodes {
-			if node.PoolID == pool.ID && stateOf(node.Status) != scaling.Leaving {
-				pool.nodesCreated = append(pool.nodesCreated, pick.Value(node.CreatedAt))
-			}
-		}
-	}
-	return err
-}
-
-// AwaitLate gives a lagging list time to show a successor that an apply made just before it died.
-func (s *Service) AwaitLate(ctx context.Context, ref Ref) error {
-	_, err := s.waiter.Appears(ctx, func(ctx context.Context) (bool, error) {
-		listed, err := emptyIfClusterGone(s.pools.Fresh(ctx, ref.Cluster))
-		return slices.ContainsFunc(listed, func(p *k8s.Pool) bool { return p.ID != ref.PoolID && ref.owns(p) }), err
-	})
-	return err
 }

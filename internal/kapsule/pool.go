@@ -35,11 +35,13 @@ var DefaultUpgradePolicy = UpgradePolicy{MaxUnavailable: 1}
 
 // Machine is what a pool cannot change. It is kept in private state, hence the JSON names.
 type Machine struct {
-	Name             string `json:"name"`
-	NodeType         string `json:"node_type"`
-	ContainerRuntime string `json:"container_runtime"`
-	PlacementGroupID string `json:"placement_group_id"`
-	PublicIPDisabled bool   `json:"public_ip_disabled"`
+	// Zone is empty in a wanted machine, whose Spec has the zones, and in the private state of release 0.1.
+	Zone             scw.Zone `json:"zone,omitempty"`
+	Name             string   `json:"name"`
+	NodeType         string   `json:"node_type"`
+	ContainerRuntime string   `json:"container_runtime"`
+	PlacementGroupID string   `json:"placement_group_id"`
+	PublicIPDisabled bool     `json:"public_ip_disabled"`
 	// In a wanted machine, these three accept anything when empty.
 	RootVolumeType   string `json:"root_volume_type"`
 	RootVolumeGB     int64  `json:"root_volume_gb"`
@@ -48,9 +50,12 @@ type Machine struct {
 	Inputs string `json:"inputs"`
 	// Minor is the minor version of Kubernetes. A wanted machine has one only with rollout.upgrade, and accepts any later one too.
 	Minor string `json:"minor,omitempty"`
+	// FallbackFor and Generation are those of a pool's marks.
+	FallbackFor string `json:"fallback_for,omitempty"`
+	Generation  string `json:"generation,omitempty"`
 }
 
-// Satisfies reports whether nodes of this machine may stay when want is configured.
+// Satisfies reports whether nodes of this machine may stay when want is configured, leaving zones and fallback types aside. See Spec.Accepts.
 func (m Machine) Satisfies(want Machine) bool {
 	return m.Name == want.Name &&
 		scaleway.SameType(m.NodeType, want.NodeType) &&
@@ -62,6 +67,11 @@ func (m Machine) Satisfies(want Machine) bool {
 		m.PrivateNetworkID == cmp.Or(want.PrivateNetworkID, m.PrivateNetworkID) &&
 		cmp.Or(m.Inputs, want.Inputs) == want.Inputs &&
 		!kubemeta.OlderMinor(m.Minor, want.Minor)
+}
+
+// FirstChoice returns the node_type that the machine was made for.
+func (m Machine) FirstChoice() string {
+	return scaleway.InstanceType(cmp.Or(m.FallbackFor, m.NodeType))
 }
 
 // External reports a Kosmos pool, whose nodes we can neither make nor replace.
@@ -85,20 +95,6 @@ type Settings struct {
 	GracePeriod time.Duration
 }
 
-// Spec is a configured pool.
-type Spec struct {
-	Zone scw.Zone
-	Machine
-	UserData map[string]string
-	Settings
-	// Version is empty when the pool may have any.
-	Version string
-	Size    scaling.Size
-	Policy  scaling.Policy
-	// Wait is whether a create or a resize waits for its nodes.
-	Wait bool
-}
-
 // Scale is a pool's size and bounds as the API holds them.
 type Scale struct {
 	Autoscaling    bool
@@ -109,7 +105,6 @@ type Scale struct {
 type Pool struct {
 	ID, PoolName         string
 	Cluster              Cluster
-	Zone                 scw.Zone
 	Status               k8s.PoolStatus
 	ErrorMessage         string
 	Version              string
@@ -119,6 +114,8 @@ type Pool struct {
 	Scale
 	Marks             ownership.Marks
 	labelled, retired bool
+	// inState is set on a pool that the state names, and stray on one outside the state's zones.
+	inState, stray bool
 	// marksInTags and marksInLabels say where the marks are kept. See marksOf.
 	marksInTags, marksInLabels bool
 	// nodesCreated is nil unless ReadAges has been called.
@@ -148,13 +145,14 @@ func userLabels(labels map[string]string) map[string]string {
 func poolFrom(cluster Cluster, p *k8s.Pool) *Pool {
 	marks := marksOf(p)
 	pool := &Pool{
-		ID: p.ID, PoolName: p.Name, Cluster: cluster, Zone: p.Zone, Status: p.Status, ErrorMessage: pick.Value(p.ErrorMessage),
+		ID: p.ID, PoolName: p.Name, Cluster: cluster, Status: p.Status, ErrorMessage: pick.Value(p.ErrorMessage),
 		Version: p.Version, CreatedAt: pick.Value(p.CreatedAt), UpdatedAt: pick.Value(p.UpdatedAt), Marks: marks,
 		Machine: Machine{
 			Name: cmp.Or(p.Labels[nameLabel], p.Name), NodeType: p.NodeType, ContainerRuntime: p.ContainerRuntime.String(),
 			PlacementGroupID: pick.Value(p.PlacementGroupID), PublicIPDisabled: p.PublicIPDisabled,
 			RootVolumeType: p.RootVolumeType.String(), RootVolumeGB: int64(pick.Value(p.RootVolumeSize) / scw.GB),
 			PrivateNetworkID: cmp.Or(pick.Value(p.PrivateNetworkID), marks.Network), Inputs: marks.Inputs, Minor: kubemeta.Minor(p.Version),
+			Zone: p.Zone, FallbackFor: marks.FallbackFor, Generation: marks.Generation,
 		},
 		Settings: Settings{
 			Autohealing: p.Autohealing, Tags: ownership.UserTags(p.Tags), Labels: userLabels(p.Labels), KubeletArgs: p.KubeletArgs,
@@ -179,9 +177,9 @@ func (p *Pool) String() string {
 	return fmt.Sprintf("pool %q (%s/%s)", p.PoolName, p.Cluster.Region, p.ID)
 }
 
-// member is what any node of the pool is to the rollout rules. Nodes are alike if they are in the same pool.
+// member is what any node of the pool is to the rollout rules. Nodes are alike if they are in the same pool, or in pools of one generation.
 func (p *Pool) member() scaling.Member {
-	return scaling.Member{Machine: ownership.Digest(map[string]string{"pool": p.ID})}
+	return scaling.Member{Machine: ownership.Digest(map[string]string{"pool": cmp.Or(p.Generation, p.ID)}), Zone: string(p.Zone)}
 }
 
 func (p *Pool) deleting() bool { return p.Status == k8s.PoolStatusDeleting }

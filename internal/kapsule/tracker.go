@@ -30,9 +30,7 @@ type tracker struct {
 
 func (s *Service) track(ref Ref) *tracker {
 	t := &tracker{Service: s, ref: ref, known: map[string]*k8s.Pool{}, confirmed: map[string]bool{}, bearers: map[string]bool{}}
-	if ref.PoolID != "" {
-		t.order = []string{ref.PoolID}
-	}
+	t.order = ref.ids()
 	return t
 }
 

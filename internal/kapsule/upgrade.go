@@ -27,7 +27,8 @@ func (d *Driver) findMinor(ctx context.Context) error {
 
 // checkVersion refuses, before any write, a version that the pool cannot come to.
 func (d *Driver) checkVersion(ctx context.Context) error {
-	if target := d.pool(d.targetID); d.spec.Version == "" || target != nil && SameVersion(d.spec.Version, target.Version) {
+	hasVersion := func(z *zonePools) bool { return z.target() != nil && SameVersion(d.spec.Version, z.target().Version) }
+	if d.spec.Version == "" || pick.Count(d.zones, hasVersion) == len(d.zones) {
 		return nil
 	}
 	cluster, err := d.awaitCluster(ctx, d.ref.Cluster, k8s.ClusterStatusUpdating)
@@ -42,9 +43,9 @@ func versionProblem(configured, cluster string) problem.Problem {
 		"Kapsule makes and upgrades pools only at the cluster's version, which is %s, not %s. Set version to the cluster's, or remove it.", cluster, configured)
 }
 
-// upgrade has Kapsule replace the target's nodes by its own upgrade policy.
-func (d *Driver) upgrade(ctx context.Context) error {
-	target := d.pool(d.targetID)
+// upgrade has Kapsule replace a current pool's nodes by its own upgrade policy.
+func (d *Driver) upgrade(ctx context.Context, id string) error {
+	target := d.pool(id)
 	if target == nil {
 		return d.vanished()
 	}
@@ -72,7 +73,7 @@ func (d *Driver) upgrade(ctx context.Context) error {
 	if err != nil || !d.spec.Wait {
 		return err
 	}
-	return d.awaitTarget(ctx, func(ctx context.Context, pool *Pool) (bool, error) {
+	return d.awaitPool(ctx, id, func(ctx context.Context, pool *Pool) (bool, error) {
 		nodes, err := d.nodes.Fresh(ctx, d.ref.Cluster)
 		ready := 0
 		for _, node := range nodes {

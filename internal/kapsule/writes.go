@@ -44,6 +44,13 @@ func (p *Pool) matches(want shape) bool {
 		maps.Equal(want.Labels, seen.Labels) && slices.Equal(want.Taints, seen.Taints) && slices.Equal(want.StartupTaints, p.StartupTaints)
 }
 
+// HasSettings reports whether the pool is as the settings say.
+func (p *Pool) HasSettings(settings Settings) bool {
+	want := p.shape()
+	want.Settings = settings
+	return p.matches(want)
+}
+
 // reshape sends what differs and nothing else. A pool gets our token, its name label and the labels and taints
 // of its tags only along with another change, so that an import stays free of writes.
 func (t *tracker) reshape(ctx context.Context, pool *Pool, want shape) error {
@@ -249,9 +256,9 @@ func (t *tracker) createPool(ctx context.Context, poolName string, spec Spec, sc
 
 const successorSuffixLength = 5
 
-// successorName is the same on a retry, so that the API refuses a double that a lagging list hid.
-func successorName(want Machine, predecessor *Pool) string {
-	return successorStem(want.Name) + "-" + ownership.Digest(map[string]string{predecessor.ID: fmt.Sprint(want)})[:successorSuffixLength]
+// successorName is the same on a retry, so that the API refuses a double that a lagging list hid. The predecessor's ID may be empty.
+func successorName(want Machine, predecessorID string) string {
+	return successorStem(want.Name) + "-" + ownership.Digest(map[string]string{predecessorID: fmt.Sprint(want)})[:successorSuffixLength]
 }
 
 func successorStem(name string) string {

@@ -64,6 +64,8 @@ type Job struct {
 	Queue string
 	// Kubernetes is nil for a pool whose members are not ours to drain.
 	Kubernetes *kubenodes.Cluster
+	// FallBack is that of rollout.Work.
+	FallBack func(failed []scaling.Member) bool
 }
 
 func (j Job) cloudDrains() bool { return j.Kubernetes != nil && j.Kubernetes.CloudDrains }
@@ -240,7 +242,7 @@ func (w *work) moveMembers(ctx context.Context, run *run, memory *rollout.Memory
 	}
 	return rollout.Run(ctx, w.pool, rollout.Work{
 		What: run.job.What, Target: run.job.Target, Goal: w.goal, Waiter: run.job.Waiter,
-		Rested: w.Progress.Rests(), TimeLimit: run.timeLimit, Memory: memory, Confirm: run.confirm,
+		Rested: w.Progress.Rests(), TimeLimit: run.timeLimit, Memory: memory, Confirm: run.confirm, FallBack: run.job.FallBack,
 	})
 }
 

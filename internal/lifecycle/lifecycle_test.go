@@ -97,7 +97,7 @@ func (r *recorder) Record(_ context.Context, progress scaling.Progress) error {
 	return nil
 }
 
-func (r *recorder) Add(_ context.Context, n int) error {
+func (r *recorder) Add(_ context.Context, n int, _ string) error {
 	for i := range n {
 		r.pool.Members = append(r.pool.Members, scaling.Member{ID: fmt.Sprint(len(r.calls), "-", i), State: scaling.Ready})
 	}

@@ -19,18 +19,21 @@ import (
 const Prefix = "kubepool-"
 
 const (
-	ownerKey    = Prefix + "owner"
-	creatingKey = Prefix + "creating"
-	startKey    = Prefix + "start"
-	surgeKey    = Prefix + "surge"
-	stopKey     = Prefix + "stop"
-	statusKey   = Prefix + "status"
-	courseKey   = Prefix + "course"
-	targetKey   = Prefix + "target"
-	repairKey   = Prefix + "repair"
-	keptKey     = Prefix + "kept"
-	networkKey  = Prefix + "network"
-	inputsKey   = Prefix + "inputs"
+	ownerKey      = Prefix + "owner"
+	creatingKey   = Prefix + "creating"
+	startKey      = Prefix + "start"
+	surgeKey      = Prefix + "surge"
+	stopKey       = Prefix + "stop"
+	statusKey     = Prefix + "status"
+	courseKey     = Prefix + "course"
+	targetKey     = Prefix + "target"
+	sharesKey     = Prefix + "shares"
+	generationKey = Prefix + "generation"
+	fallbackKey   = Prefix + "fallback-for"
+	repairKey     = Prefix + "repair"
+	keptKey       = Prefix + "kept"
+	networkKey    = Prefix + "network"
+	inputsKey     = Prefix + "inputs"
 	// RunKey is the key of Marks.Run.
 	RunKey = Prefix + "run"
 )
@@ -49,6 +52,10 @@ type Marks struct {
 	Repair bool
 	// Kept is set on a Kapsule pool whose outdated nodes the manual strategy leaves alone.
 	Kept bool
+	// Generation is the same on the Kapsule pools that one configuration has made in several zones.
+	Generation string
+	// FallbackFor is the node type that could not be had when this Kapsule pool was made.
+	FallbackFor string
 	// Inputs is the Digest of the machine's inputs that the API does not give back.
 	Inputs string
 	// Network is the private network that was asked for, where the API may not give it back.
@@ -93,14 +100,13 @@ func (m Marks) Labels() map[string]string {
 	if m.Kept {
 		labels[keptKey] = "true"
 	}
-	if m.Run != "" {
-		labels[RunKey] = string(m.Run)
+	texts := map[string]string{
+		RunKey: string(m.Run), networkKey: m.Network, inputsKey: m.Inputs, generationKey: m.Generation, fallbackKey: m.FallbackFor,
 	}
-	if m.Network != "" {
-		labels[networkKey] = m.Network
-	}
-	if m.Inputs != "" {
-		labels[inputsKey] = m.Inputs
+	for key, value := range texts {
+		if value != "" {
+			labels[key] = value
+		}
 	}
 	return labels
 }
@@ -120,6 +126,7 @@ func FromLabels(labels map[string]string) Marks {
 	return Marks{
 		Owner: labels[ownerKey], Creating: labels[creatingKey] == "true", Repair: labels[repairKey] == "true", Kept: labels[keptKey] == "true",
 		Inputs: labels[inputsKey], Network: labels[networkKey], Run: Run(labels[RunKey]), Progress: readProgress(labels),
+		Generation: labels[generationKey], FallbackFor: labels[fallbackKey],
 	}
 }
 

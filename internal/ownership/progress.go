@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -14,6 +16,8 @@ const (
 	stopFormat = "%d-%d"
 	// statusFormat follows "<phase>-", and is "<since>-<seen>-<replaced>-<total>".
 	statusFormat = "%d-%d-%d-%d"
+	// sharesFormat is "<digest of the zones>-<moves>-<counts>", with a dot after each count but the last.
+	sharesFormat = "%x-%t-%s"
 	// unknownMachine stands for an empty part of "<from>-<to>", since a label's value cannot begin or end with a dash.
 	unknownMachine = "none"
 )
@@ -35,6 +39,9 @@ func writeProgress(labels map[string]string, p *scaling.Progress) {
 	if p.Status.Target != "" {
 		labels[targetKey] = p.Status.Target
 	}
+	if s := p.Shares; s.Zones != 0 {
+		labels[sharesKey] = fmt.Sprintf(sharesFormat, s.Zones, s.Moves, formatCounts(s.Counts[:]))
+	}
 }
 
 // readProgress returns nil if no rollout is unfinished. It leaves out a part that cannot be read.
@@ -43,7 +50,7 @@ func readProgress(labels map[string]string) *scaling.Progress {
 	if start == nil {
 		return nil
 	}
-	p := &scaling.Progress{Start: *start, Surge: Number(labels[surgeKey])}
+	p := &scaling.Progress{Start: *start, Surge: Number(labels[surgeKey]), Shares: readShares(labels[sharesKey])}
 	var stop scaling.Stop
 	if _, err := fmt.Sscanf(labels[stopKey], stopFormat, &stop.Newest, &stop.Expected); err == nil {
 		p.Stop = stop
@@ -57,4 +64,28 @@ func readProgress(labels map[string]string) *scaling.Progress {
 		p.Status = s
 	}
 	return p
+}
+
+// formatCounts leaves out the zeros at the end.
+func formatCounts(counts []int) string {
+	for len(counts) > 1 && counts[len(counts)-1] == 0 {
+		counts = counts[:len(counts)-1]
+	}
+	texts := make([]string, len(counts))
+	for i, count := range counts {
+		texts[i] = strconv.Itoa(count)
+	}
+	return strings.Join(texts, ".")
+}
+
+func readShares(text string) scaling.Shares {
+	var shares scaling.Shares
+	var counts string
+	if _, err := fmt.Sscanf(text, sharesFormat, &shares.Zones, &shares.Moves, &counts); err != nil {
+		return scaling.Shares{}
+	}
+	for i, count := range strings.SplitN(counts, ".", scaling.MaxZones) {
+		shares.Counts[i] = pick.Value(Number(count))
+	}
+	return shares
 }

@@ -75,7 +75,8 @@ func (l *loop) admit(ctx context.Context, step scaling.Step) (Admission, error) 
 	others := pick.Where(l.members, func(m scaling.Member) bool {
 		chosen := slices.ContainsFunc(step.Members, func(other scaling.Member) bool { return other.ID == m.ID })
 		sameFate := l.Goal.Replaces(m) == slices.ContainsFunc(step.Members, l.Goal.Replaces)
-		return !chosen && m.State == scaling.Ready && !m.Drained && sameFate && (step.Shrinks || l.Goal.Replaces(m))
+		sameZone := slices.ContainsFunc(step.Members, func(other scaling.Member) bool { return other.Zone == m.Zone })
+		return !chosen && m.State == scaling.Ready && !m.Drained && sameZone && sameFate && (step.Shrinks || l.Goal.Replaces(m))
 	})
 	settling := slices.ContainsFunc(l.members, func(m scaling.Member) bool {
 		return m.State == scaling.Leaving || m.State == scaling.Pending && !m.Overdue && !l.Goal.Replaces(m)

@@ -27,8 +27,8 @@ type Pool interface {
 	Record(ctx context.Context, progress scaling.Progress) error
 	// Publish writes the recorded progress to the cloud now.
 	Publish(ctx context.Context) error
-	// Add orders n members of the configured machine. It need not wait for them.
-	Add(ctx context.Context, n int) error
+	// Add orders n members of the configured machine. It need not wait for them. zone is empty unless the pool spans several.
+	Add(ctx context.Context, n int, zone string) error
 	// Remove deletes members. It may return while they are still Leaving.
 	Remove(ctx context.Context, members []scaling.Member) error
 	// Finish follows a rollout or a resize. It erases the progress, and whatever else was set up for the work.
@@ -85,6 +85,8 @@ type Work struct {
 	Waiter    cloudapi.Waiter
 	// Memory is read and kept up to date. It may be nil.
 	Memory *Memory
+	// FallBack may be nil. It reports whether new members that the cloud could not supply may be ordered again as another type.
+	FallBack func(failed []scaling.Member) bool
 	// Confirm is called before each write, and returns an ownership.Overtaken if another run has the pool now. It may be nil.
 	Confirm func(context.Context) error
 }
@@ -180,12 +182,15 @@ func (l *loop) decide(seen Observation) scaling.Step {
 	l.members, l.progress = l.history.annotate(seen, time.Now()), seen.Progress
 	l.outOfTime = l.outOfTime || !l.TimeLimit.AllowsBatch()
 	if first && l.Goal.Patience == scaling.ForAll {
-		l.ordered = l.Goal.SizeNow().Target(scaling.Live(l.members))
+		l.ordered = l.Goal.Target(l.members)
 	}
 	step := scaling.Next(scaling.Observed{
 		Members: l.members, Progress: l.progress, Ordered: l.ordered, Untried: seen.Untried,
 		Needed: l.needed, Extra: l.extra, OutOfTime: l.outOfTime,
 	}, l.Goal)
+	if step.Action == scaling.Broken && l.FallBack != nil && l.FallBack(step.Members) {
+		step.Action = scaling.Remove
+	}
 	if step.Action == scaling.Hold && step.Progress.In(scaling.Deferred) {
 		step.Progress = new(step.Progress.StoppedWith(l.members))
 	}
@@ -225,7 +230,7 @@ func (l *loop) take(ctx context.Context, step scaling.Step, seen Observation) (p
 	}
 	switch step.Action {
 	case scaling.Add:
-		return "", l.add(ctx, step.Count)
+		return "", l.add(ctx, step.Count, step.Zone)
 	case scaling.TryPod:
 		return "", l.keeper.TryPod(ctx)
 	case scaling.Drain:
@@ -250,12 +255,12 @@ func (l *loop) take(ctx context.Context, step scaling.Step, seen Observation) (p
 	return "", nil
 }
 
-func (l *loop) add(ctx context.Context, n int) error {
-	l.say(ctx, fmt.Sprintf("adding %d", n))
+func (l *loop) add(ctx context.Context, n int, zone string) error {
+	l.say(ctx, strings.TrimSuffix(fmt.Sprintf("adding %d in %s", n, zone), " in "))
 	l.finished, l.ordered = false, scaling.Live(l.members)+n
 	l.guard.noteGrowth(l.ordered, l.Goal.Creating)
 	l.history.noteOrdered(n, pick.Count(l.members, func(m scaling.Member) bool { return m.Unlisted }), time.Now())
-	return l.pool.Add(ctx, n)
+	return l.pool.Add(ctx, n, zone)
 }
 
 func (l *loop) remove(ctx context.Context, step scaling.Step) error {
@@ -312,7 +317,7 @@ func (l *loop) hold(ctx context.Context) error {
 // finish is followed by one more look, since the autoscaler may have moved before the pool had its final bounds.
 func (l *loop) finish(ctx context.Context) error {
 	l.say(ctx, "done")
-	l.finished, l.Goal.Creating = true, false
+	l.finished, l.Goal.Creating, l.Goal.Spread.Changed = true, false, false
 	l.ordered, l.needed, l.extra = 0, 0, 0
 	if l.Goal.Patience == scaling.ForAll {
 		l.Goal.Patience = scaling.ForChanges

@@ -52,7 +52,7 @@ func (p *memoryPool) Record(_ context.Context, progress scaling.Progress) error 
 	return nil
 }
 
-func (p *memoryPool) Add(_ context.Context, n int) error {
+func (p *memoryPool) Add(_ context.Context, n int, _ string) error {
 	p.note(fmt.Sprint("add ", n))
 	for i := 0; i < n && !p.ignoreAdd; i++ {
 		name := fmt.Sprintf("new%d%d", len(p.events), i)

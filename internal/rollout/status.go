@@ -24,7 +24,7 @@ func (l *loop) stamp(progress scaling.Progress) *scaling.Progress {
 	if status.Phase != before.Phase || status.Phase == scaling.Running && !l.recorded {
 		status.Since = max(now, before.Since+1)
 	}
-	if *status != before || progress.To != pick.Value(l.progress).To {
+	if *status != before || progress.To != pick.Value(l.progress).To || progress.Shares != pick.Value(l.progress).Shares {
 		status.Seen = max(now, before.Seen+1)
 	}
 	return &progress

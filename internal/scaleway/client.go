@@ -75,7 +75,7 @@ func Call[Request, Response any](ctx context.Context, operation string, method f
 		err = cloudapi.BadAnswer("%v", err)
 	}
 	err = cloudapi.Wrap(operation, err)
-	if cloudapi.HasType(err, "out_of_stock") {
+	if IsOutOfStock(err) {
 		err = fmt.Errorf("%w\n\nThe type is out of stock in that zone. Apply again later, or choose another node_type", err)
 	}
 	return response, err
@@ -94,4 +94,19 @@ func (c *Client) Send(ctx context.Context, operation string, request *scw.Scalew
 	return Do(ctx, operation, func(r *scw.ScalewayRequest, options ...scw.RequestOption) error {
 		return c.SDK.Do(r, response, options...)
 	}, request)
+}
+
+// PlacementGroupSize is the most servers that a placement group holds.
+const PlacementGroupSize = 20
+
+// IsOutOfStock reports a call that was refused because the zone has no machine of the type left.
+func IsOutOfStock(err error) bool { return cloudapi.HasType(err, "out_of_stock") }
+
+// Zones converts names.
+func Zones(names []string) []scw.Zone {
+	zones := make([]scw.Zone, len(names))
+	for i, name := range names {
+		zones[i] = scw.Zone(name)
+	}
+	return zones
 }

@@ -19,9 +19,9 @@ func (r rollout) blueGreen() Step {
 		return hold(Deferred)
 	case r.outOfTime:
 	case room > 0 && r.proven():
-		return Step{Action: Add, Count: room}
+		return r.zones.add(room)
 	case room > 0 && len(r.keep) == 0:
-		return Step{Action: Add, Count: 1}
+		return r.zones.add(1)
 	}
 	switch {
 	case len(pending) > 0:
@@ -32,7 +32,7 @@ func (r rollout) blueGreen() Step {
 		// The members of two earlier machines take up the room. Those that have been drained go first.
 		return Step{Action: Remove, Members: Victims(r.old, min(missing, r.batch()))}
 	case missing < 0 && r.pauses:
-		return Step{Action: Remove, Members: Victims(r.keep, -missing), Shrinks: true}
+		return Step{Action: Remove, Members: r.zones.shrink(r.keep, -missing), Shrinks: true}
 	}
 	// A member that is not ready is no way back, so it is not kept.
 	if useless := pick.Where(toDrain, func(m Member) bool { return m.State != Ready }); len(useless) > 0 {
@@ -40,7 +40,7 @@ func (r rollout) blueGreen() Step {
 	}
 	switch {
 	case len(toDrain) > 0:
-		return Step{Action: Drain, Members: toDrain[:min(len(toDrain), r.batch())], ClosesAll: stay == 0}
+		return Step{Action: Drain, Members: r.zones.batch(serving, min(len(toDrain), r.batch()), 0), ClosesAll: stay == 0}
 	case len(r.departing()) > 0:
 		return Step{Action: AwaitGone, Members: r.departing()}
 	case stay > 0:

@@ -1,6 +1,7 @@
 package scaling
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -12,12 +13,15 @@ type Comparison struct {
 	Count int
 	// Outdated members differ from the machine, or else are too old. Running is how many of those run.
 	Outdated, Running int
+	// Misplaced is how many of them only have to make way for members in another zone.
+	Misplaced int
 	// CreatedUntil is set if it is their age that makes them outdated. See Background.
 	CreatedUntil time.Time
 
 	// members and progress are the snapshot's.
 	members  []Member
 	progress *Progress
+	spread   Spread
 }
 
 // Compare asks isOutdated about the machine of each group, in order.
@@ -31,6 +35,33 @@ func (s Snapshot[Machine]) Compare(policy Policy, isOutdated func(Machine) bool)
 	outdated := pick.Where(c.members, isOutdatedMember)
 	c.Outdated, c.Running = len(outdated), len(inState(outdated, Ready))
 	return c
+}
+
+// SpreadBy returns the comparison for a pool that is to be spread over the goal's zones.
+func (c Comparison) SpreadBy(goal Goal) Comparison {
+	c.spread, c.members = goal.Spread, slices.Clone(c.members)
+	goal.MarkMisplaced(c.members, c.progress)
+	c.Misplaced = pick.Count(c.members, func(m Member) bool { return m.Misplaced })
+	c.Outdated, c.Running = c.Outdated+c.Misplaced, c.Running+c.Misplaced
+	return c
+}
+
+// Target is the count that the apply will end with.
+func (c Comparison) Target(size Size) int {
+	if c.spread.several() && c.progress == nil && c.Outdated == 0 {
+		return Goal{Size: size, Spread: c.spread}.Target(c.members)
+	}
+	return size.Target(c.Count)
+}
+
+// batches returns in how many batches so many members are replaced. A batch never spans zones.
+func (c Comparison) batches(replace, perBatch int) (batches int) {
+	for _, inZone := range append(Goal{Spread: c.spread}.countByZone(c.members, isOutdatedMember), replace) {
+		inZone = min(inZone, replace)
+		batches += (inZone + perBatch - 1) / perBatch
+		replace -= inZone
+	}
+	return batches
 }
 
 func isOutdatedMember(m Member) bool { return m.Outdated }
@@ -54,6 +85,10 @@ type Outlook struct {
 	Rests bool
 	// EndsSoak is set if all that is left to do is to remove the old members.
 	EndsSoak bool
+	// LeavesSoak is set if the pool goes on from a soak to a third machine.
+	LeavesSoak bool
+	// Dropped is how many of the drained members that were kept as the way back are removed.
+	Dropped int
 	// Back is set if the rollout returns to the machine that it began with.
 	Back bool
 	// Pauses is set if the apply ends with a pause, and KeepsOld if it keeps the old members that it drains.
@@ -80,8 +115,12 @@ func (c Comparison) Outlook(size Size, policy Policy) Outlook {
 	if o.Back && progress.In(Soaking) {
 		o.Count = progress.beforeGoingBack(course, current, goal).Start
 	}
-	o.EndsSoak = course.soaking && !o.Rests
-	if o.Rests || o.EndsSoak || c.Outdated == 0 {
+	if !o.Rests && !o.Back && (progress.In(Soaking) || !course.keepsOld) {
+		o.Dropped = min(progress.Kept(), c.Outdated)
+		o.EndsSoak = progress.In(Soaking) && o.Dropped == c.Outdated && o.Dropped > 0
+		o.LeavesSoak = progress.In(Soaking) && o.Dropped < c.Outdated
+	}
+	if o.Rests || o.EndsSoak || c.Outdated == 0 || policy.Strategy == Manual {
 		return o
 	}
 
@@ -97,13 +136,32 @@ func (c Comparison) Outlook(size Size, policy Policy) Outlook {
 	}
 	surge, unavailable := policy.Limits(min(count, o.Count))
 	perBatch := max(surge+unavailable, 1)
-	o.Batches = (o.Replace + perBatch - 1) / perBatch
+	o.Batches = c.batches(o.Replace, perBatch)
 	if surge == 0 && current == 0 && o.Replace > 1 && !course.served {
-		o.Batches = 1 + (o.Replace-1+perBatch-1)/perBatch // the first member goes alone
+		o.Batches = max(o.Batches, 1+(o.Replace-1+perBatch-1)/perBatch) // the first member goes alone
 	}
 	o.Extra, o.MoreMachines = min(surge, successors), min(surge, successors)
 	if o.KeepsOld {
-		o.Extra, o.MoreMachines = min(len(c.members)+successors-count, max(count, o.Count)), successors
+		o.Extra, o.MoreMachines = min(len(c.members)-o.Dropped+successors-count, max(count, o.Count)), successors
 	}
 	return o
+}
+
+// What Duration assumes.
+const (
+	AssumedStart = 3 * time.Minute
+	AssumedDrain = 2 * time.Minute
+)
+
+// Duration estimates how long the replacements take. The first new member starts by itself.
+func (o Outlook) Duration(policy Policy) time.Duration {
+	starts := o.Batches + 1
+	if o.KeepsOld {
+		starts = 2
+	}
+	starts = min(starts, o.Replace)
+	if o.Back && o.MoreMachines == 0 {
+		starts = 0
+	}
+	return time.Duration(starts)*(AssumedStart+policy.MinReadyTime) + time.Duration(o.Batches)*AssumedDrain
 }

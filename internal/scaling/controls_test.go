@@ -17,6 +17,9 @@ type fleet struct {
 	Observed
 	count, made int
 	now         time.Time
+	// zones are those of the last finished apply, and place judges the members by their zones before each step.
+	zones []string
+	place func()
 }
 
 func newFleet(t *rapid.T) *fleet {
@@ -61,6 +64,9 @@ func (f *fleet) apply(machine string, goal Goal, steps int) (last Action) {
 		m.Drained = m.Drained && m.Outdated // going back uncordons
 	}
 	for range steps {
+		if f.place != nil {
+			f.place()
+		}
 		step := Next(f.Observed, goal)
 		f.record(step.Progress)
 		f.take(step, machine)
@@ -95,6 +101,7 @@ func (f *fleet) take(step Step, machine string) {
 	switch step.Action {
 	case Add:
 		f.add(step.Count, machine, Pending)
+		f.edit(f.Members[len(f.Members)-step.Count:], func(m *Member) { m.Zone = step.Zone })
 		f.Ordered = Live(f.Members)
 	case Remove:
 		f.edit(step.Members, func(m *Member) { m.State, m.Removed = Leaving, true })

@@ -1,6 +1,9 @@
 package scaling
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/shopspring/decimal"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
@@ -12,7 +15,22 @@ const HoursPerMonth = 730
 // Price is one node's list price for an hour.
 type Price struct {
 	Currency string
-	Hourly   decimal.Decimal
+	// Hourly is the highest of Zones, if there are any.
+	Hourly decimal.Decimal
+	// Zones holds the price in each zone of a pool that spans several.
+	Zones map[string]decimal.Decimal `json:",omitempty"`
+}
+
+// forNodes is the hourly price of so many nodes, spread evenly over the zones.
+func (p Price) forNodes(nodes int) (total decimal.Decimal) {
+	if len(p.Zones) == 0 {
+		return p.Hourly.Mul(decimal.NewFromInt(int64(nodes)))
+	}
+	zones := slices.Sorted(maps.Keys(p.Zones))
+	for i, share := range Split(nodes, len(zones)) {
+		total = total.Add(p.Zones[zones[i]].Mul(decimal.NewFromInt(int64(share))))
+	}
+	return total
 }
 
 // Cost is what a pool's nodes cost at both ends of its range.
@@ -28,7 +46,7 @@ func CostOf(price *Price, size Size, live int) *Cost {
 	}
 	low, high := size.Range(live)
 	monthly := func(nodes int) decimal.Decimal {
-		return price.Hourly.Mul(decimal.NewFromInt(int64(nodes) * HoursPerMonth))
+		return price.forNodes(nodes).Mul(decimal.NewFromInt(HoursPerMonth))
 	}
 	return &Cost{Price: *price, MinMonthly: monthly(low), MaxMonthly: monthly(high)}
 }

@@ -53,13 +53,15 @@ func courseOf(members []Member, progress *Progress, goal Goal) course {
 
 // GoesBack reports a rollout that returns to the machine that it began with. The progress may be nil.
 func GoesBack(members []Member, progress *Progress) bool {
-	if progress == nil || progress.From == "" {
+	hasOrigin := func(outdated bool) bool {
+		return progress != nil && progress.From != "" &&
+			slices.ContainsFunc(members, func(m Member) bool { return m.Outdated == outdated && m.Machine == progress.From })
+	}
+	if !hasOrigin(false) && !hasOrigin(true) {
+		// No member is known to have the first machine, so only their ages can tell.
 		return slices.ContainsFunc(members, func(m Member) bool { return !m.Outdated && !m.Unlisted && PredatesOutdated(m, members) })
 	}
-	hasOrigin := func(outdated bool) bool {
-		return slices.ContainsFunc(members, func(m Member) bool { return m.Outdated == outdated && m.Machine == progress.From })
-	}
-	return hasOrigin(false) && !hasOrigin(true) && slices.ContainsFunc(members, func(m Member) bool { return m.Outdated })
+	return !hasOrigin(true) && slices.ContainsFunc(members, isOutdatedMember)
 }
 
 // HasServed reports a rollout to a machine that is known to work, which needs neither a canary nor min_ready_time.

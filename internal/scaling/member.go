@@ -29,14 +29,18 @@ type Member struct {
 	MachineID string
 	// Machine is a digest that is the same for the members that are made alike. It is empty where that is not known.
 	Machine string
-	State   State
+	// Zone is empty for a kind of pool that cannot span zones.
+	Zone  string
+	State State
 	// Detail is the cloud's own word on a member that is not ready.
 	Detail string
 	// OverQuota is set when that word is that a quota keeps the member from starting.
 	OverQuota bool
 	// Outdated members differ from the configured machine, or are too old.
 	Outdated bool
-	Cordoned bool
+	// Misplaced members are outdated only because their zone has more than its share.
+	Misplaced bool
+	Cordoned  bool
 	// Drained members have been emptied by a blue-green rollout, which keeps them as the way back.
 	Drained bool
 	// Unlisted members are counted in the pool's size but have no identity yet.
@@ -60,15 +64,6 @@ type Member struct {
 // Victims gives the n members that should go first: failed, not ready,
 // drained, cordoned, outdated, then the newest.
 func Victims(members []Member, n int) []Member {
-	first := func(a, b bool) int {
-		switch {
-		case a == b:
-			return 0
-		case a:
-			return -1
-		}
-		return 1
-	}
 	ordered := slices.SortedFunc(slices.Values(members), func(a, b Member) int {
 		return cmp.Or(
 			first(a.State == Failed, b.State == Failed),
@@ -82,6 +77,17 @@ func Victims(members []Member, n int) []Member {
 		)
 	})
 	return ordered[:min(max(n, 0), len(ordered))]
+}
+
+// first compares two flags so that the one that is set sorts first.
+func first(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
 }
 
 // PredatesOutdated reports a member that is older than all that are to be replaced, as when a rollout goes back.

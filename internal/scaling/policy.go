@@ -93,6 +93,8 @@ type Background struct {
 	CreatedUntil time.Time `json:"created_until"`
 	// Served is set if an earlier apply has ended with all members on the configured machine.
 	Served bool `json:"served"`
+	// LeavesSoak is set if the plan goes on from a soak to a third machine, which makes a new rollout.
+	LeavesSoak bool `json:"leaves_soak"`
 	// Undoes is set while a failed apply is being rolled back.
 	Undoes bool `json:"-"`
 }

@@ -16,6 +16,7 @@ type Progress struct {
 	From   string `json:"from"`
 	To     string `json:"to"`
 	Status Status `json:"status"`
+	Shares Shares `json:"shares,omitzero"`
 	// Accepted is set while a member of the configured machine has been ready for min_ready_time,
 	// no pod has failed on it, and pause_at does not hold it. It is not stored.
 	Accepted bool `json:"-"`
@@ -72,7 +73,7 @@ func (p *Progress) Merge(other *Progress) *Progress {
 	if other.Status.Seen > p.Status.Seen {
 		latest = other
 	}
-	merged := &Progress{Start: max(p.Start, other.Start), From: latest.From, To: latest.To, Status: latest.Status}
+	merged := &Progress{Start: max(p.Start, other.Start), From: latest.From, To: latest.To, Status: latest.Status, Shares: latest.Shares}
 	if p.Stop == other.Stop {
 		merged.Stop = p.Stop // otherwise a later apply has been at work
 	}

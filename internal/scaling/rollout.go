@@ -11,7 +11,8 @@ import (
 type rollout struct {
 	sorted
 	course
-	goal Goal
+	goal  Goal
+	zones zoning
 	// start is that of Progress, count is the count to end with, and added is the surge that the pool has now.
 	start, count, added int
 	// extra and outOfTime are those of Observed.
@@ -35,8 +36,12 @@ func (p sorted) resume(observed Observed, goal Goal) Step {
 		From: cmp.Or(recorded.From, origin(p.all())), To: destination(p.keep, recorded.To), Status: recorded.Status,
 		Accepted: r.ready() > 0 && !observed.Untried && !r.pauses,
 	}
+	if recorded.In(Soaking) && !r.back && !r.onTrack && len(r.changed) > 0 {
+		progress.From = recorded.To // the soaking machine has all the pods, so it is the way back from a third one
+	}
 	step := r.decide(observed, recorded.beforeGoingBack(r.course, len(p.keep), goal), progress)
 	r.report(step, progress)
+	progress.Shares = goal.shares(p.all(), recorded, progress.Status.Total)
 	step.Progress, step.Partial = progress, r.pauses
 	return step
 }
@@ -67,6 +72,7 @@ func (r *rollout) decide(observed Observed, recorded, progress *Progress) Step {
 	if r.soaking {
 		r.start, r.count = recorded.Start, size.Target(recorded.Start)
 		progress.Start, progress.Surge = r.count, new(len(r.changed))
+		r.divide(recorded)
 		step := r.repairOr(func() Step { return r.soak(r.goal.Policy.soakIsOver(recorded)) })
 		step.phase = Soaking
 		return step
@@ -95,6 +101,7 @@ func (r *rollout) decide(observed Observed, recorded, progress *Progress) Step {
 	progress.Start = movedToward(size.Target(recorded.Start), recorded.Start, r.live(), serving)
 	surge = max(surge-max(progress.Start-recorded.Start, 0), 0)
 	r.start, r.count, r.added = progress.Start, size.Target(progress.Start), surge
+	r.divide(recorded)
 	step := r.repairOr(r.replace)
 	switch {
 	case step.Action == Add:
@@ -104,6 +111,12 @@ func (r *rollout) decide(observed Observed, recorded, progress *Progress) Step {
 		progress.Start = r.live() - surge
 	}
 	return step
+}
+
+// divide splits the count among the zones.
+func (r *rollout) divide(recorded *Progress) {
+	shares := r.goal.shares(r.all(), recorded, r.count)
+	r.zones = r.zoning(r.goal.Spread, shares.Counts[:])
 }
 
 // report brings the status up to date. The loop adds the times.
@@ -193,12 +206,15 @@ func (r rollout) roll() Step {
 		return hold(why)
 	}
 
+	if r.live() > r.count && r.zones.finishingAZone() {
+		room = 0
+	}
 	pending := inState(r.keep, Pending)
 	switch {
 	case room > 0 && r.proven():
-		return Step{Action: Add, Count: room}
+		return r.zones.add(room)
 	case room > 0 && len(r.keep) == 0:
-		return Step{Action: Add, Count: 1}
+		return r.zones.add(1)
 	case len(pending) > 0 && r.ready() < r.count:
 		return Step{Action: AwaitReady, Members: pending}
 	case !r.proven() && len(r.leaving) > 0:
@@ -212,14 +228,14 @@ func (r rollout) roll() Step {
 	case spare <= 0:
 		return Step{Action: AwaitGone, Members: r.leaving}
 	case r.wasPaused && r.pauses && r.start > r.count && len(r.keep) >= wanted:
-		return Step{Action: Remove, Members: Victims(r.old, spare), Shrinks: true}
+		return Step{Action: Remove, Members: r.zones.shrink(r.old, spare), Shrinks: true}
 	case !r.proven():
 		spare = 1
 	case r.added > surge:
 		// The successors that a blue-green rollout has left are all there, but the pods must not all move at once.
 		spare = min(spare, r.batch())
 	}
-	return Step{Action: Remove, Members: Victims(r.old, spare)}
+	return Step{Action: Remove, Members: r.zones.batch(r.old, spare, unavailable)}
 }
 
 // finish brings a pool with no old members left to its count.
@@ -240,9 +256,9 @@ func (r rollout) finish() Step {
 func (r rollout) settle(least, most, room int) (step Step, busy bool) {
 	switch {
 	case len(r.keep) > most:
-		return Step{Action: Remove, Members: Victims(r.keep, len(r.keep)-most), Shrinks: true}, true
+		return Step{Action: Remove, Members: r.zones.shrink(r.keep, len(r.keep)-most), Shrinks: true}, true
 	case room > 0:
-		return Step{Action: Add, Count: room}, true
+		return r.zones.add(room), true
 	case len(r.keep) < least:
 		return Step{Action: AwaitGone, Members: r.leaving}, true
 	case r.ready() < least:

@@ -97,22 +97,11 @@ func (s Size) Cause(live int) string {
 	return "max_size"
 }
 
-// Explain says what a plan does to the count of a pool with live members.
-// before is the size rule in state.
-func (s Size) Explain(before Size, live int, noun string) []problem.Problem {
-	var notes []problem.Problem
-	target, attribute := s.Target(live), s.Cause(live)
-	switch {
-	case target < live:
-		notes = append(notes, problem.Warnf(attribute, problem.Count(live-target, noun)+" will be removed",
-			"The pool has %s and this plan takes it to %d. Failed ones go first, then cordoned, outdated and the newest.", problem.Count(live, noun), target))
-	case target > live && s.Autoscaling:
-		notes = append(notes, problem.Warnf(attribute, problem.Count(target-live, noun)+" will be added",
-			"The pool has %s, which is below min_size, so this plan takes it to %d.", problem.Count(live, noun), target))
+// WarnIfIgnored warns of an edit of size that changes nothing. before is the size rule in state.
+func (s Size) WarnIfIgnored(before Size) []problem.Problem {
+	if !s.Autoscaling || s.Size == nil || before.Size == nil || *s.Size == *before.Size {
+		return nil
 	}
-	if s.Autoscaling && s.Size != nil && before.Size != nil && *s.Size != *before.Size {
-		notes = append(notes, problem.Warnf("size", "size has no effect while autoscaling is on",
-			"It is only the count that a new pool starts at, so this edit changes nothing in the cloud. To move the count, change min_size or max_size."))
-	}
-	return notes
+	return []problem.Problem{problem.Warnf("size", "size has no effect while autoscaling is on",
+		"It is only the count that a new pool starts at, so this edit changes nothing in the cloud. To move the count, change min_size or max_size.")}
 }

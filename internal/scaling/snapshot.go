@@ -50,6 +50,8 @@ type Group[Machine any] struct {
 	Running int     `json:"running"`
 	// Digest is the members' Member.Machine.
 	Digest string `json:"machine_digest,omitempty"`
+	// Zone is the members' Member.Zone.
+	Zone string `json:"zone,omitempty"`
 	// Created says when each member was created. It is empty where that has not been read.
 	Created []time.Time `json:"created,omitempty"`
 }
@@ -60,13 +62,14 @@ func (g *Group[Machine]) UnmarshalJSON(raw []byte) error {
 		Machine                 json.RawMessage
 		Members, Nodes, Running int
 		Digest                  string `json:"machine_digest"`
+		Zone                    string
 		Created                 []time.Time
 	}{Machine: append(json.RawMessage{}, raw...)}
 	if err := json.Unmarshal(raw, &stored); err != nil {
 		return err
 	}
 	g.Members, g.Running = stored.Members+stored.Nodes, stored.Running+stored.Nodes
-	g.Digest, g.Created = stored.Digest, stored.Created
+	g.Digest, g.Zone, g.Created = stored.Digest, stored.Zone, stored.Created
 	return json.Unmarshal(stored.Machine, &g.Machine)
 }
 
@@ -101,7 +104,7 @@ func (s Snapshot[Machine]) members(isOutdated func(Machine) bool) []Member {
 	for _, group := range s.Groups {
 		outdated := isOutdated(group.Machine)
 		for i := range group.Members {
-			member := Member{Machine: group.Digest, Outdated: outdated}
+			member := Member{Machine: group.Digest, Zone: group.Zone, Outdated: outdated}
 			if i < group.Running {
 				member.State = Ready
 			}

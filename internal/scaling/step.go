@@ -22,6 +22,7 @@ const (
 type Goal struct {
 	Size     Size
 	Policy   Policy
+	Spread   Spread
 	Patience Patience
 	// HealsItself leaves members that had failed before a plain resize to the cloud.
 	HealsItself bool
@@ -95,6 +96,8 @@ type Step struct {
 	Action  Action
 	Count   int
 	Members []Member
+	// Zone is where an Add makes its members. It is empty for a pool in one zone.
+	Zone string
 	// Shrinks is set on a Remove whose members get no successors.
 	Shrinks bool
 	// Partial is set while pause_at holds some of the members back.
@@ -119,7 +122,8 @@ func Next(observed Observed, goal Goal) Step {
 	case len(pool.old) > 0:
 		start := pool.startingCount(goal)
 		status := Status{Phase: Running, Total: goal.Size.Target(start)}
-		return Step{Action: Record, Progress: &Progress{Start: start, Surge: new(0), From: origin(pool.all()), Status: status}}
+		shares := goal.shares(pool.all(), nil, status.Total)
+		return Step{Action: Record, Progress: &Progress{Start: start, Surge: new(0), From: origin(pool.all()), Status: status, Shares: shares}}
 	}
 	return pool.resize(observed.Ordered, goal)
 }
@@ -172,9 +176,13 @@ func (p sorted) departing() []Member {
 
 func (p sorted) resize(ordered int, goal Goal) Step {
 	live := p.live()
-	want := goal.Size.Target(live)
+	want := goal.Target(p.keep)
+	var zones zoning
+	if goal.Spread.several() {
+		zones = p.zoning(goal.Spread, goal.restingCounts(p.keep))
+	}
 	if live > want {
-		return Step{Action: Remove, Members: Victims(p.keep, live-want), Shrinks: true}
+		return Step{Action: Remove, Members: zones.shrink(p.keep, live-want), Shrinks: true}
 	}
 	awaited := pick.Where(p.keep, func(m Member) bool { return m.State != Ready && (!m.Inherited || goal.Patience == ForAll) })
 	short := live-len(awaited) < min(ordered, live) && goal.Patience != ForNothing
@@ -182,7 +190,7 @@ func (p sorted) resize(ordered int, goal Goal) Step {
 	case len(p.broken()) > 0 && (short || live < want):
 		return Step{Action: Broken, Members: p.broken()}
 	case live < want:
-		return Step{Action: Add, Count: want - live}
+		return zones.add(want - live)
 	case short:
 		return Step{Action: AwaitReady, Members: awaited}
 	case len(p.departing()) > 0 && goal.Patience != ForNothing:

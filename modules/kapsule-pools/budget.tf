@@ -1,7 +1,7 @@
 # The total comes from the catalog, not from each pool's `cost`, because the pools
 # must wait for the check and so cannot feed it.
 data "kubepool_node_types" "all" {
-  for_each = toset([for zone in local.zones : zone if var.monthly_budget != null])
+  for_each = toset([for zone in flatten(values(local.zones)) : zone if var.monthly_budget != null])
 
   zone                   = each.key
   include_end_of_service = true # a running pool of such a type still costs money
@@ -13,10 +13,19 @@ locals {
 
   list_prices = { for zone, catalog in data.kubepool_node_types.all : zone => { for type in catalog.types : upper(type.name) => type.hourly_price } }
 
+  largest_sizes = { for name, pool in local.pools : name => tonumber(coalesce(pool.max_size, pool.size)) }
+  possible_types = {
+    for name, pool in local.pools : name => concat([local.node_types[name]], pool.fallback_node_types == null ? [] : tolist(pool.fallback_node_types))
+  }
+
+  # Each zone has an even share of the nodes, at the price of the dearest type that they may have. The first zones get the remainder.
   monthly_costs = {
-    for name, pool in var.pools : name => try(
-      coalesce(lookup(local.list_prices[local.zones[name]], upper(replace(local.node_types[name], "_", "-")), null), pool.hourly_price)
-      * coalesce(pool.max_size, pool.size) * local.hours_per_month,
+    for name, pool in local.pools : name => try(
+      local.hours_per_month * sum([
+        for i, zone in local.zones[name] : ceil((local.largest_sizes[name] - i) / length(local.zones[name])) * max([
+          for type in local.possible_types[name] : coalesce(lookup(local.list_prices[zone], upper(replace(type, "_", "-")), null), pool.hourly_price)
+        ]...)
+      ]),
       null
     )
   }
@@ -47,7 +56,10 @@ resource "terraform_data" "budget" {
 
   triggers_replace = {
     budget = var.monthly_budget
-    pools  = { for name, pool in var.pools : name => [local.zones[name], local.node_types[name], coalesce(pool.max_size, pool.size), pool.hourly_price] }
+    pools = {
+      for name, pool in local.pools :
+      name => [join(",", local.zones[name]), join(",", local.possible_types[name]), local.largest_sizes[name], tonumber(pool.hourly_price)]
+    }
   }
 
   lifecycle {

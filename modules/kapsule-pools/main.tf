@@ -1,13 +1,11 @@
 locals {
-  zones        = { for name, pool in var.pools : name => coalesce(pool.zone, var.zone) }
-  requirements = { for name, pool in var.pools : name => pool.requirements if pool.requirements != null }
-  node_types   = { for name, pool in var.pools : name => pool.node_type != null ? pool.node_type : terraform_data.node_type[name].input }
+  node_types = { for name, pool in local.pools : name => pool.node_type != null ? pool.node_type : terraform_data.node_type[name].input }
 }
 
 data "kubepool_node_types" "matching" {
   for_each = local.requirements
 
-  zone           = local.zones[each.key]
+  zones          = local.zones[each.key]
   kapsule_only   = true
   arch           = each.value.arch
   min_cpu        = each.value.min_cpu
@@ -25,7 +23,7 @@ resource "terraform_data" "node_type" {
   input = data.kubepool_node_types.matching[each.key].best == null ? "" : data.kubepool_node_types.matching[each.key].best.name
 
   # Without the unset keys, so that a requirement added to this module chooses nothing again.
-  triggers_replace = { for key, value in merge(each.value, { zone = local.zones[each.key] }) : key => value if value != null }
+  triggers_replace = { for key, value in merge(each.value, { zone = join(",", local.zones[each.key]) }) : key => value if value != null }
 
   lifecycle {
     ignore_changes = [input]
@@ -38,13 +36,17 @@ resource "terraform_data" "node_type" {
 }
 
 resource "kubepool_kapsule_pool" "this" {
-  for_each   = var.pools
+  for_each   = local.pools
   depends_on = [terraform_data.budget]
 
   cluster_id = var.cluster_id
   name       = each.key
-  zone       = local.zones[each.key]
-  node_type  = local.node_types[each.key]
+  zone       = length(local.zones[each.key]) == 1 ? local.zones[each.key][0] : null
+  zones      = length(local.zones[each.key]) > 1 ? local.zones[each.key] : null
+
+  node_type           = local.node_types[each.key]
+  fallback_node_types = each.value.fallback_node_types
+  monthly_budget      = each.value.monthly_budget
 
   autoscaling = each.value.max_size != null
   size        = each.value.size
@@ -52,7 +54,7 @@ resource "kubepool_kapsule_pool" "this" {
   max_size    = each.value.max_size
 
   version                = each.value.version
-  autohealing            = each.value.autohealing
+  autohealing            = coalesce(each.value.autohealing, true)
   drain_on_destroy       = each.value.drain_on_destroy
   public_ip_disabled     = each.value.public_ip_disabled
   root_volume_type       = each.value.root_volume_type
@@ -64,10 +66,23 @@ resource "kubepool_kapsule_pool" "this" {
   user_data              = each.value.user_data
   wait_for_pool_ready    = each.value.wait_for_pool_ready
   kubelet_args           = each.value.kubelet_args
-  tags                   = setunion(var.tags, each.value.tags)
+  tags                   = setunion(var.tags, each.value.tags == null ? [] : each.value.tags)
   labels                 = merge(var.labels, each.value.labels)
   taints                 = each.value.taints
   startup_taints         = each.value.startup_taints
   rollout                = each.value.rollout
+  kubernetes             = each.value.kubernetes
   timeouts               = each.value.timeouts
+
+  lifecycle {
+    precondition {
+      condition     = length(local.unknown_keys) == 0
+      error_message = "The module does not know these keys of `pools`: ${join(", ", local.unknown_keys)}. Correct or remove them."
+    }
+
+    precondition {
+      condition     = !contains(local.zone_problems, each.key)
+      error_message = "Give pool \"${each.key}\" exactly one of zone and zones, on the pool or on the module."
+    }
+  }
 }

@@ -1,13 +1,15 @@
 output "pools" {
-  description = "Each pool's `id`, `pool_name`, `node_type`, `zone`, `current_size` and `cost`, by name."
+  description = "Each pool's `id`, `pool_name`, `node_type`, `zone`, `pools`, `current_size`, `cost` and `rollout_status`, by name."
   value = {
     for name, pool in kubepool_kapsule_pool.this : name => {
-      id           = pool.id
-      pool_name    = pool.pool_name
-      node_type    = pool.node_type
-      zone         = pool.zone
-      current_size = pool.current_size
-      cost         = pool.cost
+      id             = pool.id
+      pool_name      = pool.pool_name
+      node_type      = pool.node_type
+      zone           = pool.zone
+      current_size   = pool.current_size
+      cost           = pool.cost
+      pools          = pool.pools
+      rollout_status = pool.rollout_status
     }
   }
 }

@@ -1,6 +1,6 @@
 locals {
   etcd_volumes = merge([
-    for name, group in var.control_plane : {
+    for name, group in local.control_plane : {
       for etcd_cluster in ["main", "events"] : "${group.etcd_member}/${etcd_cluster}" => { group = name, member = group.etcd_member, etcd_cluster = etcd_cluster }
     } if group.etcd_member != null
   ]...)
@@ -15,6 +15,13 @@ resource "kubepool_kops_api_load_balancer" "this" {
   ip_id              = var.load_balancer.ip_id
   private_network_id = var.private_network_id
   tags               = var.tags
+
+  lifecycle {
+    precondition {
+      condition     = length(local.unknown_keys) == 0
+      error_message = "The module does not know these keys of `control_plane` and `workers`: ${join(", ", local.unknown_keys)}. Correct or remove them."
+    }
+  }
 }
 
 resource "kubepool_kops_ssh_key" "this" {
@@ -40,7 +47,7 @@ resource "kubepool_kops_etcd_volume" "this" {
 }
 
 resource "kubepool_kops_instance_group" "control_plane" {
-  for_each = var.control_plane
+  for_each = local.control_plane
   # A server takes the project's keys and looks for its volumes when it boots.
   depends_on = [kubepool_kops_ssh_key.this, kubepool_kops_etcd_volume.this]
 
@@ -54,12 +61,16 @@ resource "kubepool_kops_instance_group" "control_plane" {
   node_type              = each.value.node_type
   image                  = coalesce(each.value.image, var.image)
   user_data              = var.user_data[each.key]
+  root_volume_type       = each.value.root_volume_type
   root_volume_size_in_gb = each.value.root_volume_size_in_gb
   private_network_id     = var.private_network_id
   security_group_id      = each.value.security_group_id
+  placement_group_id     = each.value.placement_group_id
+  labels                 = each.value.labels
   load_balancer_id       = kubepool_kops_api_load_balancer.this.id
   tags                   = var.tags
   rollout                = each.value.rollout
+  timeouts               = each.value.timeouts
 
   lifecycle {
     precondition {
@@ -75,7 +86,7 @@ resource "kubepool_kops_instance_group" "control_plane" {
 }
 
 resource "kubepool_kops_instance_group" "workers" {
-  for_each = var.workers
+  for_each = local.workers
   # Workers are upgraded after the control plane, and destroyed before it.
   depends_on = [kubepool_kops_instance_group.control_plane]
 
@@ -83,11 +94,16 @@ resource "kubepool_kops_instance_group" "workers" {
   zone         = var.zone
   project_id   = var.project_id
   name         = each.key
-  size         = each.value.size
+
+  autoscaling = each.value.max_size != null
+  size        = each.value.size
+  min_size    = each.value.min_size
+  max_size    = each.value.max_size
 
   node_type              = each.value.node_type
   image                  = coalesce(each.value.image, var.image)
   user_data              = var.user_data[each.key]
+  root_volume_type       = each.value.root_volume_type
   root_volume_size_in_gb = each.value.root_volume_size_in_gb
   private_network_id     = var.private_network_id
   security_group_id      = each.value.security_group_id
@@ -97,6 +113,7 @@ resource "kubepool_kops_instance_group" "workers" {
   monthly_budget         = each.value.monthly_budget
   drain_on_destroy       = each.value.drain_on_destroy
   rollout                = each.value.rollout
+  timeouts               = each.value.timeouts
 
   lifecycle {
     precondition {

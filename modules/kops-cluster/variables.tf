@@ -58,30 +58,8 @@ variable "control_plane" {
   description = "The control-plane groups, by name. Each is one server."
   nullable    = false
 
-  type = map(object({
-    node_type              = string
-    etcd_member            = optional(string)
-    image                  = optional(string)
-    root_volume_size_in_gb = optional(number)
-    security_group_id      = optional(string)
-    rollout = optional(object({
-      strategy             = optional(string)
-      max_unavailable      = optional(string)
-      min_ready_time       = optional(string)
-      ready_timeout        = optional(string)
-      drain_timeout        = optional(string)
-      triggers             = optional(map(string))
-      cloud_only           = optional(bool)
-      on_blocked_drain     = optional(string)
-      check_pods           = optional(bool)
-      move_single_replicas = optional(bool)
-      pause_at             = optional(string)
-      soak_time            = optional(string)
-      on_failure           = optional(string)
-      upgrade              = optional(bool)
-      max_member_age       = optional(string)
-    }))
-  }))
+  # Terraform would drop a misspelt key of an object type without a word. inputs.tf lists the keys, and refuses others.
+  type = any
 
   validation {
     condition     = length(var.control_plane) % 2 == 1
@@ -89,12 +67,12 @@ variable "control_plane" {
   }
 
   validation {
-    condition     = contains([0, length(var.control_plane)], length(compact([for group in var.control_plane : group.etcd_member])))
+    condition     = contains([0, length(var.control_plane)], length(compact([for group in var.control_plane : try(group.etcd_member, null)])))
     error_message = "Set etcd_member on every control-plane group, or on none."
   }
 
   validation {
-    condition     = alltrue([for member, groups in { for name, group in var.control_plane : group.etcd_member => name... if group.etcd_member != null } : length(groups) == 1])
+    condition     = alltrue([for member, groups in { for name, group in var.control_plane : try(group.etcd_member, null) => name... if try(group.etcd_member, null) != null } : length(groups) == 1])
     error_message = "Give each control-plane group an etcd_member of its own."
   }
 }
@@ -111,39 +89,12 @@ variable "workers" {
   default     = {}
   nullable    = false
 
-  type = map(object({
-    node_type              = string
-    size                   = number
-    image                  = optional(string)
-    root_volume_size_in_gb = optional(number)
-    security_group_id      = optional(string)
-    placement_group_id     = optional(string)
-    labels                 = optional(map(string))
-    monthly_budget         = optional(number)
-    drain_on_destroy       = optional(bool)
-    rollout = optional(object({
-      strategy             = optional(string)
-      max_surge            = optional(string)
-      max_unavailable      = optional(string)
-      min_ready_time       = optional(string)
-      ready_timeout        = optional(string)
-      drain_timeout        = optional(string)
-      triggers             = optional(map(string))
-      cloud_only           = optional(bool)
-      on_blocked_drain     = optional(string)
-      check_pods           = optional(bool)
-      move_single_replicas = optional(bool)
-      pause_at             = optional(string)
-      soak_time            = optional(string)
-      on_failure           = optional(string)
-      upgrade              = optional(bool)
-      max_member_age       = optional(string)
-    }))
-  }))
+  # Terraform would drop a misspelt key of an object type without a word. inputs.tf lists the keys, and refuses others.
+  type = any
 
   validation {
-    condition     = alltrue([for group in var.workers : coalesce(group.size, -1) >= 0])
-    error_message = "Set size to 0 or more on: ${join(", ", [for name, group in var.workers : name if coalesce(group.size, -1) < 0])}."
+    condition     = alltrue([for group in var.workers : try(coalesce(try(group.size, null), try(group.max_size, null)) >= 0, false)])
+    error_message = "Set size, or max_size, to 0 or more on: ${join(", ", [for name, group in var.workers : name if !try(coalesce(try(group.size, null), try(group.max_size, null)) >= 0, false)])}."
   }
 }
 

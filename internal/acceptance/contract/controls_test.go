@@ -169,6 +169,49 @@ func TestTheSoakEndsWithTheFirstApplyAfterIt(t *testing.T) {
 	})
 }
 
+// soak takes a pool of two small members to a soak on medium ones.
+func (p *pool) soak(rollout string) config {
+	p.t.Helper()
+	cluster := p.joinCluster()
+	c := config{Size: fixed(2), UsesKubernetes: true, Rollout: `strategy = "blue_green"` + rollout}
+	p.configure(c).Apply()
+	cluster.Sync()
+	result := p.configure(c.On(medium)).Apply()
+	acctest.Equal(p.t, "a warning of growth", result.Has("warning", "Something else is growing"), false)
+	return c.On(medium)
+}
+
+func TestARollbackFromAThirdMachineReturnsToTheOneThatWasSoaking(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		c := p.soak(`, on_failure = "rollback"`)
+		serving := p.members().Of(medium)
+		p.cloud.SetBoot(large, poolkind.Fails, 0)
+		p.configure(c.On(large)).TryApply().ExpectWarning("2 old " + p.kind.Noun + "s will be removed").ExpectError("was then rolled back")
+		acctest.Equal(t, "members", p.members(), serving)
+		p.configure(c).ExpectEmptyPlan()
+	})
+}
+
+func TestLeavingBlueGreenDuringASoakSaysThatTheOldMembersGo(t *testing.T) {
+	onEveryKind(t, func(_ *testing.T, p *pool) {
+		c := p.soak("")
+		p.configure(c.Rolling("")).Plan().ExpectWarning("2 old " + p.kind.Noun + "s will be removed")
+		p.configure(c.Rolling(`strategy = "manual"`)).Plan().ExpectWarning("2 old " + p.kind.Noun + "s will be removed")
+		p.expectPlannedChange(0, 0, 2, 0)
+		p.ApplyPlan()
+		p.expectSettled(2, medium)
+	})
+}
+
+func TestPauseAtMayBeUnknownInThePlan(t *testing.T) {
+	onEveryKind(t, func(_ *testing.T, p *pool) {
+		c := config{Size: fixed(3)}
+		p.configure(c).Apply()
+		p.Config(p.kind.Write(c.On(medium).Rolling("pause_at = terraform_data.late.output")) + `resource "terraform_data" "late" { input = 1 }`).Apply()
+		p.expectReady(2, 1)
+	})
+}
+
 func TestAFailedRolloutRollsBackWithinItsApply(t *testing.T) {
 	onEveryKind(t, func(t *testing.T, p *pool) {
 		c := config{Size: autoscaled(3, 6), Rollout: `max_surge = 1, on_failure = "rollback"`}
@@ -203,7 +246,7 @@ func TestPoolsThatHaveNoTimeLeftAreNotTouched(t *testing.T) {
 
 func TestOnlyMembersThatAreTooOldAreReplaced(t *testing.T) {
 	t.Parallel()
-	for _, kind := range poolkind.All {
+	for _, kind := range kinds {
 		t.Run(kind.Name, func(t *testing.T) {
 			t.Parallel()
 			p := newPoolWith(t, kind, sim.Options{Behind: 72 * time.Hour})
@@ -229,6 +272,7 @@ func TestOnlyMembersThatAreTooOldAreReplaced(t *testing.T) {
 func TestAnotherConfigurationSeesARolloutRunAndStop(t *testing.T) {
 	dataSources := map[*poolkind.Kind][2]string{
 		poolkind.Kapsule:      {`kubepool_kapsule_pools" "all" { cluster_id = "` + kapsule.ClusterID + `" }`, "kubepool_kapsule_pools.all.pools[0]"},
+		poolkind.ThreeZones:   {`kubepool_kapsule_pools" "all" { cluster_id = "` + kapsule.ClusterID + `" }`, "kubepool_kapsule_pools.all.pools[0]"},
 		poolkind.Kops:         {`kubepool_kops_cluster" "all" { cluster_name = "prod" }`, "kubepool_kops_cluster.all.instance_groups[0]"},
 		poolkind.SKS:          {`kubepool_exoscale_pools" "all" {}`, "kubepool_exoscale_pools.all.pools[0]"},
 		poolkind.InstancePool: {`kubepool_exoscale_pools" "all" {}`, "kubepool_exoscale_pools.all.pools[0]"},

@@ -26,11 +26,11 @@ var exceptions = []struct {
 	why   string
 }{
 	{
-		cannotDrainWithoutKubernetes, []*poolkind.Kind{poolkind.Kapsule},
+		cannotDrainWithoutKubernetes, []*poolkind.Kind{poolkind.Kapsule, poolkind.ThreeZones},
 		"Kapsule drains by itself where there is no access, or where the provider's access leads to another cluster.",
 	},
 	{
-		listsMembers, []*poolkind.Kind{poolkind.Kapsule},
+		listsMembers, []*poolkind.Kind{poolkind.Kapsule, poolkind.ThreeZones},
 		"Listing a Kapsule pool's nodes costs a request for each pool, so a data source does it and the resource does not.",
 	},
 	{
@@ -46,7 +46,7 @@ var exceptions = []struct {
 		"Only Kapsule stores bounds and runs an autoscaler within them. The other kinds publish theirs in state.",
 	},
 	{
-		hasMinAvailable, []*poolkind.Kind{poolkind.Kapsule, poolkind.Kops, poolkind.SKS},
+		hasMinAvailable, []*poolkind.Kind{poolkind.Kapsule, poolkind.ThreeZones, poolkind.Kops, poolkind.SKS},
 		"Only an Exoscale instance pool has a min_available setting.",
 	},
 	{

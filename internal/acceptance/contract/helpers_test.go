@@ -27,6 +27,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// kinds adds a Kapsule pool in three zones, which has to keep the same contract.
+var kinds = append(slices.Clone(poolkind.All), poolkind.ThreeZones)
+
 type config = poolkind.Config
 
 const (
@@ -59,7 +62,7 @@ type pool struct {
 // onEveryKind runs a scenario on each kind, except those with an exception to a trait that it needs.
 func onEveryKind(t *testing.T, scenario func(*testing.T, *pool), needs ...trait) {
 	t.Parallel()
-	for _, kind := range poolkind.All {
+	for _, kind := range kinds {
 		t.Run(kind.Name, func(t *testing.T) {
 			for _, needed := range needs {
 				why := exceptionTo(needed, kind)
@@ -166,6 +169,11 @@ func (p *pool) scaleDown(machine poolkind.Machine, left int) {
 	case poolkind.Kops:
 		for _, m := range members[left:] {
 			p.Must(p.Instance.DeleteServer(m.ID))
+		}
+	case poolkind.ThreeZones:
+		for _, m := range members[left:] {
+			pool, _ := p.Kapsule.Pool(m.GroupID)
+			p.Must(p.Kapsule.Resize(pool.ID, pool.Size-1))
 		}
 	default:
 		p.cloud.Resize(len(p.members()) - len(members) + left)

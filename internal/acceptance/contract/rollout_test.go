@@ -2,6 +2,7 @@ package contract_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
@@ -29,8 +30,8 @@ func TestTheManualStrategyOnlyReportsOutdatedMembers(t *testing.T) {
 		c := config{Size: fixed(3), Rollout: `strategy = "manual"`, UsesKubernetes: true}
 		p.configure(c).Apply()
 		c.Customized = true
-		p.configure(c.Sized(fixed(4))).Apply().ExpectWarning("Outdated: " + p.count(3))
-		p.ExpectEmptyPlan().ExpectWarning("Outdated: " + p.count(3))
+		p.configure(c.Sized(fixed(4))).Apply().ExpectWarning(p.count(3) + " will stay outdated")
+		p.ExpectEmptyPlan().ExpectWarning(p.count(3) + " will stay outdated")
 		p.expectRemoved(0)
 		ready := p.ready()
 		if len(ready) != 4 {
@@ -38,9 +39,9 @@ func TestTheManualStrategyOnlyReportsOutdatedMembers(t *testing.T) {
 		}
 		state := p.state()
 		for i, want := range []bool{false, false, false, true} {
-			if p.kind == poolkind.Kapsule {
+			if p.kind.IsKapsule() {
 				// A node's machine is that of its pool.
-				acctest.Equal(t, ready[i].ID+" is in the current pool", "fr-par/"+ready[i].GroupID == state.Get("id"), want)
+				acctest.Equal(t, ready[i].ID+" is in the current pool", strings.Contains(state.Get("pools"), ready[i].GroupID), want)
 				continue
 			}
 			attribute := fmt.Sprintf("%s.%d.up_to_date", p.memberList(), i)

@@ -53,7 +53,7 @@ func (d *drainedPools) limits(floor, ceiling int) func(*acctest.Workspace) error
 
 func TestSweepRolloutsWithRealDrains(t *testing.T) {
 	var scenarios []sweep.Scenario
-	for _, kind := range poolkind.All {
+	for _, kind := range kinds {
 		pools := &drainedPools{kind: kind}
 		c := config{Size: autoscaled(2, 4), UsesKubernetes: true, Extra: "drain_on_destroy = true"}
 		scenarios = append(scenarios, sweep.Scenario{

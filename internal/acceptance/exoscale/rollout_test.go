@@ -102,7 +102,7 @@ func TestAnUnknownMachinePlansAPossibleRollout(t *testing.T) {
 	config("a")
 	w.Apply()
 	config("b")
-	w.Apply().ExpectWarning("Up to 2 instances may be replaced")
+	w.Apply().ExpectWarning("up to 2 instances may be replaced")
 	w.expectEvicted(0)
 	equal(t, "revision", w.state().Int("revision"), 1)
 }

@@ -232,7 +232,7 @@ func TestUnknownArguments(t *testing.T) {
 	first := w.expectSettled(2)
 
 	late("dev1_m", "2", "node_type = terraform_data.late.output", "size = 2")
-	w.Apply().ExpectChange(web, "update").ExpectWarning("Up to 2 nodes may be replaced")
+	w.Apply().ExpectChange(web, "update").ExpectWarning("up to 2 nodes may be replaced")
 	equal(t, "the pool", w.only().ID, first.ID)
 	equal(t, "revision", w.State(web).Int("revision"), 1)
 
@@ -247,7 +247,7 @@ func TestUnknownArguments(t *testing.T) {
 	equal(t, "revision", w.State(web).Int("revision"), 2)
 
 	late("1", "5", large, "size = terraform_data.late.output")
-	w.Plan().ExpectWarning("Up to 2 nodes may be removed")
+	w.Plan().ExpectWarning("up to 2 nodes may be removed")
 	late("recreate", "6", "rollout = { strategy = terraform_data.late.output }")
 	w.TryPlan().ExpectErrorAt("strategy", "must be known")
 

@@ -30,7 +30,7 @@ func describePools(w *acctest.Workspace) string {
 	var lines []string
 	for _, p := range w.Kapsule.Pools() {
 		tags := slices.DeleteFunc(slices.Clone(p.Tags), func(tag string) bool { return strings.HasPrefix(tag, "kubepool-owner=") })
-		lines = append(lines, fmt.Sprint(p.NodeType, p.Autoscaling, p.MinSize, p.Size, p.MaxSize, tags, p.Labels, p.Taints, p.StartupTaints))
+		lines = append(lines, fmt.Sprint(p.Zone, p.NodeType, p.Autoscaling, p.MinSize, p.Size, p.MaxSize, tags, p.Labels, p.Taints, p.StartupTaints))
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "\n")
@@ -79,8 +79,35 @@ func TestSweepKapsulePool(t *testing.T) {
 		{Name: "destroy", Before: pool("web", "size = 2"), Sample: 2},
 		{Name: "destroy_draining", Before: pool("web", bounds(2, 3), "drain_on_destroy = true"), Limits: limits(0, 2)},
 	}
+	scenarios = append(scenarios, zoneScenarios()...)
 	for i := range scenarios {
 		scenarios[i].New, scenarios[i].Describe = withNeighbours, describePools
 	}
 	sweep.Run(t, scenarios...)
+}
+
+func zoneScenarios() []sweep.Scenario {
+	spread := func(arguments ...string) string { return pool("web", append(arguments, threeZones, everywhere)...) }
+	inOneZone := pool("web", everywhere, bounds(3, 6))
+	soldOut := func(w *acctest.Workspace) { w.Must(w.Catalog.SetStock("fr-par-2", "PRO2-S", 0)) }
+	return []sweep.Scenario{
+		{Name: "zones_create", After: spread(bounds(2, 6)), Sample: 2},
+		{Name: "zones_grow", Before: spread(bounds(2, 3)), After: spread(bounds(4, 6)), Limits: limits(2, 4), Sample: 1},
+		{Name: "zones_shrink", Before: spread(bounds(5, 6)), After: spread(bounds(1, 3)), Limits: limits(3, 5), Sample: 1},
+		{
+			Name: "zones_rollout", Before: spread(bounds(3, 6)), After: pool("web", threeZones, alsoEverywhere, bounds(3, 6)),
+			Revertible: true, Limits: limits(3, 4), Sample: 2,
+		},
+		{Name: "zones_from_one", Before: inOneZone, After: spread(bounds(3, 6)), Revertible: true, Limits: limits(3, 4), Sample: 2},
+		{
+			Name: "zones_move", Before: inOneZone, After: pool("web", `zone = "fr-par-2"`, everywhere, bounds(3, 6)),
+			Revertible: true, Limits: limits(3, 4), Sample: 1,
+		},
+		{
+			Name: "zones_fallback", Before: spread("size = 3"), Drift: soldOut,
+			After:  pool("web", threeZones, alsoEverywhere, "size = 3", `fallback_node_types = ["PRO2-M"]`),
+			Limits: limits(3, 4), Sample: 1,
+		},
+		{Name: "zones_destroy", Before: spread("size = 3"), Sample: 1},
+	}
 }

@@ -45,3 +45,28 @@ resource "kubepool_kapsule_pool" "web" {
 	equal(t, "upgrades by Kapsule", len(w.Log().Matching("POST", "*/pools/*/upgrade")), 0)
 	w.ExpectEmptyPlan()
 }
+
+func TestAPausedUpgradeGoesBackToTheOldVersion(t *testing.T) {
+	w := start(t)
+	at := func(version string) workspace {
+		return w.web("size = 2", fmt.Sprintf("version = %q", version), "rollout = { upgrade = true, pause_at = 1 }")
+	}
+	at(kapsule.ClusterVersion).Apply()
+	w.Must(w.Kapsule.SetClusterVersion(kapsule.ClusterID, kapsule.NextVersion))
+	w.holdLimits(2, 3)
+	at(kapsule.NextVersion).Apply().ExpectWarning("is paused")
+
+	at(kapsule.ClusterVersion).Apply().ExpectWarning("1 node will be replaced", "goes back")
+	equal(t, "the pool's version", w.expectSettled(2).Version, kapsule.ClusterVersion)
+	w.ExpectEmptyPlan()
+}
+
+func TestUnderTheManualStrategyOutdatedNodesGetNewLabelsAndTaints(t *testing.T) {
+	w := start(t)
+	const manual = `rollout = { strategy = "manual" }`
+	w.web("size = 2", manual, `taints = [{ key = "k", effect = "NoSchedule" }]`).Apply()
+	w.web("size = 2", manual, `node_type = "DEV1-L"`, `labels = { a = "b" }`).Apply()
+	for _, pool := range w.Kapsule.Pools() {
+		equal(t, "label and number of taints of "+pool.Name, fmt.Sprint(pool.Labels["a"], len(pool.Taints)), "b0")
+	}
+}

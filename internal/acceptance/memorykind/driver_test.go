@@ -99,7 +99,7 @@ func (d *driver) Record(_ context.Context, progress scaling.Progress) error {
 	return nil
 }
 
-func (d *driver) Add(_ context.Context, n int) error {
+func (d *driver) Add(_ context.Context, n int, _ string) error {
 	d.pools[d.name].grow(n)
 	return nil
 }

@@ -26,8 +26,8 @@ func newResource(c cloud) resource.Resource {
 		Identity: []pools.Field{{Name: "name", Required: true}},
 		NewModel: func() *model { return &model{} },
 		Connect:  func(*clients.Clients) (pools.Cloud[*model, pool, snapshot], error) { return c, nil },
-		Schema: func(ctx context.Context) schema.Schema {
-			return schema.Schema{Attributes: pools.Attributes(ctx, map[string]schema.Attribute{
+		Schema: func() schema.Schema {
+			return schema.Schema{Attributes: pools.Attributes(map[string]schema.Attribute{
 				"name": schema.StringAttribute{Required: true}, "machine": schema.StringAttribute{Required: true},
 			})}
 		},

@@ -77,6 +77,13 @@ func TestKapsulePoolsNamesTheBadEntry(t *testing.T) {
 		ExpectError("hourly_price cannot be negative").ExpectError("Write a zone").ExpectError("budget cannot be negative")
 }
 
+func TestKapsulePoolsRefusesAKeyThatItWouldDrop(t *testing.T) {
+	t.Parallel()
+	w, example := fromReadme(t, "kapsule-pools")
+	w.Config(edited(t, example, "size = 2", `size = 2, autoheal = false, rollout = { pause = 1 }`)).TryPlan().
+		ExpectError("system.autoheal", "system.rollout.pause")
+}
+
 func TestKapsulePoolsOutlivesTheLastTypeThatMeetsItsRequirements(t *testing.T) {
 	t.Parallel()
 	w, example := fromReadme(t, "kapsule-pools")

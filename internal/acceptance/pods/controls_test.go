@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/exoscale"
@@ -66,6 +68,26 @@ func TestABlueGreenChangeIsUndoneWithNoNewMachine(t *testing.T) {
 		b.ExpectNothingForced()
 		b.ExpectEmptyPlan()
 	})
+}
+
+func TestPodsThatFailDuringASoakKeepTheWayBack(t *testing.T) {
+	b := onKapsule(t)
+	c := b.CreatePool(poolkind.Fixed(1)).Rolling(`strategy = "blue_green", soak_time = "1ms", ready_timeout = "3s"`)
+	blue := b.Pool.Members()
+	shop := run(b, "shop", 2, "900m")
+	b.Configure(c.On(poolkind.Large)).Apply().ExpectWarning("is soaking")
+
+	b.Kubelets.AddBootRule(kubelets.BootRule{NodeType: b.Kind.Type(poolkind.Large)})
+	for _, pod := range shop.Pods() {
+		b.Must(b.Cluster.Client.CoreV1().Pods(pod.Namespace).Delete(t.Context(), pod.Name, metav1.DeleteOptions{}))
+	}
+	waitForCrashes(b, shop, 2)
+	b.TryApply().ExpectError("failed during the soak", "still kept")
+	acctest.Equal(t, "members", len(b.Pool.Members()), 2)
+
+	b.Configure(c).Apply()
+	shop.WaitForReady(2)
+	acctest.Equal(t, "members", b.Pool.Members(), blue)
 }
 
 func TestAFailedHealthGateRollsItselfBack(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -29,6 +31,7 @@ func New() datasource.DataSource {
 
 type model struct {
 	Zone           types.String  `tfsdk:"zone"`
+	Zones          types.Set     `tfsdk:"zones"`
 	MinCPU         types.Float64 `tfsdk:"min_cpu"`
 	MinMemoryGiB   types.Float64 `tfsdk:"min_memory_gib"`
 	MinGPU         types.Int64   `tfsdk:"min_gpu"`
@@ -78,20 +81,31 @@ func newNodeType(t catalog.Type, stock catalog.Stock) nodeType {
 }
 
 func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Diagnostics {
+	if names := values.Strings(config.Zones); len(names) > 0 {
+		if config.Zone.ValueString() != "" {
+			return diags.Problems(problem.Errorf("zones", "Both zone and zones are set", "They are two ways to say the same. Remove zone."))
+		}
+		return config.fill(ctx, account.Catalog, scaleway.Zones(names))
+	}
 	zone := cmp.Or(scw.Zone(config.Zone.ValueString()), account.Zone)
 	if config.Zone.IsNull() {
 		config.Zone = types.StringValue(zone.String())
 	}
-	return config.fill(ctx, account.Catalog, zone)
+	return config.fill(ctx, account.Catalog, []scw.Zone{zone})
 }
 
-func (m *model) fill(ctx context.Context, c *catalog.Catalog, zone scw.Zone) (found diag.Diagnostics) {
-	listing, err := c.List(ctx, zone)
+func (m *model) fill(ctx context.Context, c *catalog.Catalog, zones []scw.Zone) (found diag.Diagnostics) {
+	// Messages name the zones where they would name one.
+	zone := zones[0]
+	if len(zones) > 1 {
+		zone = scw.Zone("all of " + strings.Join(values.Strings(m.Zones), ", "))
+	}
+	listing, err := c.ListInAll(ctx, zones)
 	if err != nil {
 		return diags.Error("Cannot list the node types", err)
 	}
 	found = diags.Problems(listing.Warnings...)
-	stock, err := c.Stock(ctx, zone)
+	stock, err := c.StockInAll(ctx, zones)
 	if err != nil {
 		if m.InStock.ValueBool() || ctx.Err() != nil {
 			return diags.Error("Cannot read the stock", err)

@@ -5,6 +5,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
@@ -40,6 +41,10 @@ func sourceSchema() schema.Schema {
 			"zone": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: check.Optional(scaleway.CheckZone),
 				MarkdownDescription: "Types, prices and stock differ by zone. Defaults to the provider's.",
+			},
+			"zones": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType, Validators: check.Zones(),
+				MarkdownDescription: "The alternative to `zone`: only the types that all of these sell. Each has its highest price and its lowest stock among them.",
 			},
 			"min_cpu": schema.Float64Attribute{Optional: true, Validators: notNegative, MarkdownDescription: "The fewest cores."},
 			"min_memory_gib": schema.Float64Attribute{

@@ -45,6 +45,7 @@ type model struct {
 	Priorities         map[string][]types.String `tfsdk:"priorities"`
 	Options            []option                  `tfsdk:"options"`
 	Choice             *option                   `tfsdk:"choice"`
+	Spread             *spread                   `tfsdk:"spread"`
 }
 
 type option struct {
@@ -88,6 +89,7 @@ func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Di
 	if plan.Choice != nil {
 		config.Choice = new(newOption(*plan.Choice, region, span))
 	}
+	config.Spread = newSpread(plan.Spread, region, span)
 	return problems
 }
 
@@ -116,13 +118,10 @@ func (m model) locate(account *clients.Scaleway, r *scaleup.Request) error {
 func newOption(o packing.Option, region scw.Region, span time.Duration) option {
 	const wasteDecimals = 4
 	out := option{
-		Name: o.Name, NodeType: o.NodeType, Nodes: o.Nodes, Fits: len(o.LeftOver) == 0,
+		Name: o.Name, PoolID: poolID(o, region), NodeType: o.NodeType, Nodes: o.Nodes, Fits: len(o.LeftOver) == 0,
 		PodsPlaced: o.Placed, PodsLeftOver: o.PodsLeftOver(), LeftOver: make([]leftOver, len(o.LeftOver)),
 		NodeHourly: computed.Decimal(o.HourlyPrice), Cost: computed.Decimal(o.Cost(span)), Currency: computed.Currency(o.HourlyPrice, catalog.Currency),
 		AllocatableEstimated: o.Estimated,
-	}
-	if o.ID != "" {
-		out.PoolID = types.StringValue(region.String() + "/" + o.ID)
 	}
 	if o.Waste != nil {
 		out.Waste = values.Number(decimal.NewFromBigRat(o.Waste, wasteDecimals))

@@ -24,7 +24,7 @@ func sourceSchema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Works out how many new nodes some pods need, and their cost, for each autoscaled pool of a cluster or each of a list of types. It changes nothing.\n\n" +
 			"Pods are packed largest first, each onto the first new node with room, as cluster-autoscaler's estimator does. " +
-			"Each option grows one pool alone. Free room on existing nodes, affinities, topology spread and host ports are not considered.\n\n" +
+			"Each option grows one pool alone, and `spread` grows several. Free room on existing nodes, affinities, topology spread and host ports are not considered.\n\n" +
 			fmt.Sprintf("It takes up to %d workloads and %d replicas in all, and refuses more.", packing.MaxWorkloads, packing.MaxReplicas),
 		Attributes: map[string]schema.Attribute{
 			"workloads": schema.ListNestedAttribute{
@@ -75,7 +75,8 @@ func sourceSchema() schema.Schema {
 					"The highest number with an expression that occurs in an option's name or pool UUID wins. On Kapsule, cluster-autoscaler itself matches the UUID only.",
 			},
 			"options": computed.Objects("One outcome for each pool and type, by name.", option),
-			"choice":  computed.Object("The expander's pick among the options that place a pod. When there is none it is null; that, or a choice that leaves pods over, comes with a warning.", option),
+			"spread":  spreadAttribute(),
+			"choice":  computed.Object("The expander's pick among the options that place a pod. It is null when there is none. A warning says if `spread` leaves pods over.", option),
 		},
 	}
 }

@@ -52,6 +52,7 @@ type NewPools struct {
 type Plan struct {
 	Options  []packing.Option
 	Choice   *packing.Option
+	Spread   packing.Spread
 	Warnings []problem.Problem
 }
 
@@ -98,6 +99,7 @@ func (p Planner) Plan(ctx context.Context, r Request) (Plan, error) {
 		return Plan{}, problem.Errorf("workloads", "Invalid workloads", "%v.", err)
 	}
 	plan.Choice = r.Expander.Choose(plan.Options, r.Priorities)
+	plan.Spread = r.Expander.Spread(r.Workloads, plan.Options, limits, r.Priorities)
 	plan.Warnings = append(plan.Warnings, plan.shortfall(r.Workloads)...)
 	return plan, nil
 }
@@ -123,8 +125,9 @@ func (plan *Plan) shortfall(workloads []packing.Workload) []problem.Problem {
 			"Turn autoscaling on for a pool, or put a type that is on sale in node_types.")
 	case plan.Choice == nil:
 		return warn("No option takes any pod, so choice is null. Each option's left_over says why.")
-	case len(plan.Choice.LeftOver) > 0:
-		return warn("The choice, %s, leaves %s without a node; its left_over says why.", plan.Choice.Name, problem.Count(int(plan.Choice.PodsLeftOver()), "pod"))
+	case plan.Spread.PodsLeftOver > 0:
+		return warn("The choice, %s, leaves %s without a node; its left_over says why. With every other option grown too, %d would still have none.",
+			plan.Choice.Name, problem.Count(int(plan.Choice.PodsLeftOver()), "pod"), plan.Spread.PodsLeftOver)
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ type boot struct {
 }
 
 // Add implements rollout.Pool. It returns once the new members run and are in the balancer.
-func (r *Driver) Add(ctx context.Context, n int) error {
+func (r *Driver) Add(ctx context.Context, n int, _ string) error {
 	if err := cmp.Or(r.checkNotDoubling(), r.checkNoneLost(), r.resolveMachine(ctx)); err != nil {
 		return err
 	}

@@ -116,7 +116,7 @@ func (p *Pool) drainNode(ctx context.Context, name string, force bool) error {
 		return err
 	}
 	p.cluster.Warn(problem.Warnf("", fmt.Sprintf("The drain of Node %s in %s was forced", name, p.cluster.what),
-		"%v\n\nIts machine is removed all the same. To have the apply fail instead, set rollout.on_blocked_drain = \"stop\".", blocked))
+		"%v\n\nThe apply goes on all the same. To have the apply fail instead, set rollout.on_blocked_drain = \"stop\".", blocked))
 	return nil
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
@@ -158,6 +160,11 @@ func (p *Pool) podsFailed(short []workloads.Shortfall) error {
 	}
 	if more := len(short) - maxNamed; more > 0 {
 		lines.WriteString("\n  - and " + problem.Count(more, "other workload"))
+	}
+	if p.progress.In(scaling.Soaking) && !p.gate.evicted {
+		return rollout.PodsFailed{Cause: problem.Errorf("", "Pods have failed during the soak of "+p.cluster.what,
+			"Fewer are ready than when the soak began:%s\n\nThe old members are still kept. Fix the cause and apply again, "+
+				"or restore the earlier configuration to go back. %s", &lines, goOnAnyway)}
 	}
 	return rollout.PodsFailed{Cause: problem.Errorf("", "Pods did not come back during the rollout of "+p.cluster.what,
 		"They were not ready again within %s (rollout.ready_timeout):%s\n\n"+

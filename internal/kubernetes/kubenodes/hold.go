@@ -63,11 +63,29 @@ func (p *Pool) Record(ctx context.Context, progress scaling.Progress) error {
 			return err
 		}
 	}
+	if progress.In(scaling.Soaking) && !p.progress.In(scaling.Soaking) {
+		if err := p.recordSoak(ctx); err != nil {
+			return err
+		}
+	}
 	// A heartbeat keeps the phase, and comes while a drain is reading the progress.
 	if !p.progress.In(progress.Status.Phase) {
 		p.progress = &progress
 	}
 	return p.Pool.Record(ctx, progress)
+}
+
+// recordSoak writes down the pods that are ready when a soak begins. The apply that ends
+// the soak waits for them as for any open health gate, so it keeps the way back if they have failed since.
+func (p *Pool) recordSoak(ctx context.Context) error {
+	if p.goal.Policy.SoakTime == 0 || p.goal.Policy.IgnorePods || !p.cluster.Reached() {
+		return nil
+	}
+	v, err := p.lookPatiently(ctx)
+	if err != nil {
+		return err
+	}
+	return p.record(ctx, v.New, v.Expect(v.Evictable(v.New)))
 }
 
 // Hold implements rollout.Pool. The drained members stay cordoned, and the other old ones take pods again.

@@ -135,7 +135,9 @@ func (p *Pool) Observe(ctx context.Context) (rollout.Observation, error) {
 		return seen, nil
 	}
 	p.upkeep.rolling = nodes
-	p.gate.inherit(nodes.of(p.successors()...))
+	if !p.rests {
+		p.gate.inherit(nodes.of(p.successors()...))
+	}
 	if p.goal.Policy.IgnorePods {
 		p.gate.awaited = nil // so the gate passes at once, and erases an earlier apply's record
 		return seen, nil
@@ -203,7 +205,7 @@ func finalCount(seen rollout.Observation, goal scaling.Goal) int {
 	if seen.Progress != nil {
 		return goal.Size.Target(seen.Progress.Start)
 	}
-	return goal.Size.Target(scaling.Live(seen.Members))
+	return goal.Target(seen.Members)
 }
 
 func needOf(seen rollout.Observation, goal scaling.Goal) need {
@@ -214,7 +216,7 @@ func needOf(seen rollout.Observation, goal scaling.Goal) need {
 		return notNeeded
 	case slices.ContainsFunc(running, goal.Replaces) && finalCount(seen, goal) > 0:
 		return toReplace
-	case goal.Size.Target(live) < live:
+	case goal.Target(seen.Members) < live:
 		return toShrink
 	case seen.Progress != nil:
 		return toWatch

@@ -22,13 +22,14 @@ type Plan struct {
 	Members func(context.Context) ([]scaling.Member, error)
 }
 
-// Preview returns what a plan will do to pods. It reads live, so it only ever warns: the apply checks again.
-func (c *Cluster) Preview(ctx context.Context, readings *Readings, plan Plan) []problem.Problem {
-	if err := c.preview(ctx, readings, plan); err != nil {
+// Preview returns what a plan will do to pods, and whether it could look at them. It reads live, so it only ever warns: the apply checks again.
+func (c *Cluster) Preview(ctx context.Context, readings *Readings, plan Plan) (warnings []problem.Problem, checked bool) {
+	err := c.preview(ctx, readings, plan)
+	if err != nil {
 		c.Warn(problem.Warnf("", "The pods of "+c.what+" could not be checked",
 			"%v\n\nThe apply tries again, and removes no member unless it can drain it.", err))
 	}
-	return c.Warnings()
+	return c.Warnings(), err == nil && c.client != nil
 }
 
 func (c *Cluster) preview(ctx context.Context, readings *Readings, plan Plan) error {

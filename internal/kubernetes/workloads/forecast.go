@@ -28,8 +28,8 @@ type Forecast struct {
 
 // Forecast packs the pods of the old Nodes onto the Nodes that stay, and then onto as many new ones as that takes.
 func (c *Cluster) Forecast(rollout Rollout) Forecast {
-	next := c.nextNode(rollout)
-	if next == nil {
+	next := c.nextNodes(rollout)
+	if len(next) == 0 {
 		return Forecast{}
 	}
 	// Other pools come first, so that this one grows only by what they cannot hold.
@@ -37,12 +37,14 @@ func (c *Cluster) Forecast(rollout Rollout) Forecast {
 		c.hosts(func(n Node) bool { return !rollout.Old[n.Name] && !rollout.New[n.Name] && !n.Outdated() }),
 		c.hosts(func(n Node) bool { return rollout.New[n.Name] }))}
 	moving := c.moving(rollout.Old)
-	fitsNext := func(pod *Pod) bool { return c.fits(pod, next) }
+	fitsNext := func(pod *Pod) bool {
+		return slices.ContainsFunc(next, func(h *host) bool { return c.fits(pod, h) })
+	}
 
 	// A pod that the new machine cannot run has the first claim on the other pools.
 	var forecast Forecast
 	for _, pod := range room.Take(pick.Where(moving, func(pod *Pod) bool { return pod.Ready && !fitsNext(pod) })) {
-		forecast.Stranded = append(forecast.Stranded, c.obstacle(pod, next, c.Node(pod.Node)))
+		forecast.Stranded = append(forecast.Stranded, c.obstacle(pod, next[0], c.Node(pod.Node)))
 	}
 	others := pick.Where(slices.Concat(moving, c.waiting()), fitsNext)
 	forecast.Needed = len(rollout.New) + room.fewestToAdd(next, pick.Where(others, (*Pod).Serves))
@@ -50,8 +52,8 @@ func (c *Cluster) Forecast(rollout Rollout) Forecast {
 	return forecast
 }
 
-// fewestToAdd returns how many copies of next the room needs to hold the pods, each of which must fit on one.
-func (r *Room) fewestToAdd(next *host, pods []*Pod) int {
+// fewestToAdd returns how many copies of the next Nodes the room needs to hold the pods, each of which must fit on one.
+func (r *Room) fewestToAdd(next []*host, pods []*Pod) int {
 	bySize := largestFirst(pods)
 	// Largest first mostly packs best, but can need more Nodes than the pods are on now. Taking them Node by Node cannot.
 	byNode := slices.SortedStableFunc(slices.Values(bySize), func(a, b *Pod) int { return cmp.Compare(a.Node, b.Node) })
@@ -59,7 +61,7 @@ func (r *Room) fewestToAdd(next *host, pods []*Pod) int {
 }
 
 // toAdd packs the pods in the order given, and leaves the room as it was.
-func (r *Room) toAdd(next *host, pods []*Pod) (added int) {
+func (r *Room) toAdd(next []*host, pods []*Pod) (added int) {
 	var hosts []*host
 	for _, h := range r.hosts {
 		hosts = append(hosts, h.clone())
@@ -70,21 +72,34 @@ func (r *Room) toAdd(next *host, pods []*Pod) (added int) {
 		}
 		added++
 		if added <= scaling.MaxMembers {
-			hosts = append(hosts, &host{node: next.node, free: next.free.less(pod.Requests)})
+			// The zones take turns, as far as the pod allows.
+			inTurn := slices.Concat(next[added%len(next):], next)
+			empty := pick.First(inTurn, func(h *host) bool { return r.cluster.fits(pod, h) })
+			hosts = append(hosts, &host{node: empty.node, free: empty.free.less(pod.Requests)})
 		}
 	}
 	return added
 }
 
-// nextNode returns an empty Node of the configured machine: a copy of a real one if there is one, else a prediction.
-func (c *Cluster) nextNode(rollout Rollout) *host {
-	if model := c.typical(rollout.New); model != nil {
-		return c.withDaemons(Change{}.successorOf(*model), model.Name)
+// nextNodes returns an empty Node of the configured machine for each zone: a copy of a real one if there is one, else a prediction.
+func (c *Cluster) nextNodes(rollout Rollout) (next []*host) {
+	var node Node
+	model := cmp.Or(c.typical(rollout.New), c.typical(rollout.Old))
+	switch {
+	case model == nil:
+		return nil
+	case rollout.New[model.Name]:
+		node = Change{}.successorOf(*model)
+	default:
+		node = rollout.Change.successorOf(c.withoutLateTaints(*model, rollout.Old))
 	}
-	if model := c.typical(rollout.Old); model != nil {
-		return c.withDaemons(rollout.Change.successorOf(c.withoutLateTaints(*model, rollout.Old)), model.Name)
+	if len(rollout.Change.Zones) == 0 {
+		return []*host{c.withDaemons(node, model.Name)}
 	}
-	return nil
+	for _, zone := range rollout.Change.Zones {
+		next = append(next, c.withDaemons(node.movedTo(zone), model.Name))
+	}
+	return next
 }
 
 // withoutLateTaints drops the taints that some pod of the pool does not tolerate.

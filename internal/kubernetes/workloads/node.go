@@ -76,6 +76,8 @@ type Change struct {
 	Hardware *Hardware
 	// MaxPods is 0 if the limit stays.
 	MaxPods int64
+	// Zones are those in which new Nodes will be made. It is empty if they all stay in one.
+	Zones []string
 	// InPlace is set if the labels and taints can also reach the Nodes that exist.
 	InPlace bool
 }
@@ -140,6 +142,18 @@ func (c Change) successorOf(model Node) Node {
 		node.Allocatable.GPU = max(hardware.GPU, model.Allocatable.GPU)
 	}
 	return node
+}
+
+// movedTo returns a Node as it would be in another zone. Storage drivers name the zone in labels of their own.
+func (n Node) movedTo(zone string) Node {
+	from := zoneOf(n.Labels)
+	n.Labels = maps.Clone(n.Labels)
+	for key, value := range n.Labels {
+		if value == from && from != "" {
+			n.Labels[key] = zone
+		}
+	}
+	return n
 }
 
 // allocatableOf guesses what a machine leaves to pods from what another one does. The guess is generous, since a wrong

@@ -37,10 +37,10 @@ type instancePool struct {
 	ImportedUserData types.String `tfsdk:"imported_user_data"`
 }
 
-func instancePoolSchema(ctx context.Context) schema.Schema {
+func instancePoolSchema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "An Exoscale instance pool whose members are Kubernetes nodes, which shrinks and rolls with a drain.\n\n" + resourceNotes,
-		Attributes: attributes(ctx, map[string]schema.Attribute{
+		Attributes: attributes(map[string]schema.Attribute{
 			"name": nameAttribute("Unique in the zone."),
 			"labels": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,

@@ -53,7 +53,7 @@ type nodepool struct {
 	CreatedAt      types.String `tfsdk:"created_at"`
 }
 
-func nodepoolSchema(ctx context.Context) schema.Schema {
+func nodepoolSchema() schema.Schema {
 	lowerCase := func(name string) error {
 		if lower := strings.ToLower(name); lower != name {
 			return fmt.Errorf("SKS takes only lower-case names; write %q", lower)
@@ -64,7 +64,7 @@ func nodepoolSchema(ctx context.Context) schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "A node pool of an Exoscale SKS cluster, which shrinks and rolls with a drain. " +
 			"With no `kubernetes` here or on the provider, it drains through a short-lived kubeconfig from SKS.\n\n" + resourceNotes,
-		Attributes: attributes(ctx, map[string]schema.Attribute{
+		Attributes: attributes(map[string]schema.Attribute{
 			"cluster_id": schema.StringAttribute{
 				Required: true, Validators: check.Required(exoscale.CheckID), PlanModifiers: sameID, MarkdownDescription: pools.Replace + "The SKS cluster.",
 			},

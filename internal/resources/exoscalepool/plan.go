@@ -145,6 +145,9 @@ func (p *planning) checkCatalog(ctx context.Context, zone string) {
 		kept = exoscale.Machine{} // members must not be removed for a machine that cannot be made
 	}
 	p.Report(p.client.CheckMachine(ctx, zone, machine, kept)...)
+	if p.changesType() {
+		p.Note(p.client.DescribeTypeChange(ctx, zone, p.state.shared().InstanceType.ValueString(), machine.Type))
+	}
 
 	ceiling, attribute := p.Ceiling(ctx)
 	p.Checked(p.client.CheckQuota(ctx, zone, max(ceiling-p.snapshot.Count, p.Growth()), attribute, "lower "+cmp.Or(attribute, "the size")))
@@ -153,12 +156,22 @@ func (p *planning) checkCatalog(ctx context.Context, zone string) {
 	}
 }
 
+func (p *planning) changesType() bool {
+	configured := p.config.shared().InstanceType
+	return p.state != nil && !configured.IsUnknown() && !exoscale.SameType(configured.ValueString(), p.state.shared().InstanceType.ValueString())
+}
+
 func (p *planning) warnOfExistingPool(ctx context.Context) {
 	config, state := p.config.shared(), p.state.shared()
 	if slices.Contains([]string{"error", "degraded", "suspended"}, state.State.ValueString()) {
 		p.Report(problem.Warnf("", "The pool is not healthy",
 			"Exoscale reports the %s as %s, so a change to it may fail. Check its members and the organization's quotas.",
 			p.state.ref().Describe(state.Name.ValueString()), state.State))
+	}
+	if p.changesType() && !config.HourlyPrice.IsNull() && config.HourlyPrice.Equal(state.HourlyPrice) {
+		p.Report(problem.Warnf("hourly_price", "The type changes and hourly_price does not",
+			"Exoscale's API has no prices, so cost and monthly_budget still use the price of %s. Set hourly_price to that of %s.",
+			state.InstanceType.ValueString(), config.InstanceType.ValueString()))
 	}
 	group := p.snapshot.DefaultGroup
 	unlisted := slices.Contains(ids(state.SecurityGroups), group) && !slices.Contains(p.spec.SecurityGroups, group)

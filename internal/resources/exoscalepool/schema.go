@@ -1,7 +1,6 @@
 package exoscalepool
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"regexp"
@@ -85,7 +84,7 @@ func diskAttribute(leastGiB int64) schema.Attribute {
 }
 
 // attributes adds those of common to a kind's own.
-func attributes(ctx context.Context, own map[string]schema.Attribute) map[string]schema.Attribute {
+func attributes(own map[string]schema.Attribute) map[string]schema.Attribute {
 	all := map[string]schema.Attribute{
 		"zone": schema.StringAttribute{
 			Optional: true, Computed: true, Validators: check.Required(exoscale.CheckZone),
@@ -117,5 +116,5 @@ func attributes(ctx context.Context, own map[string]schema.Attribute) map[string
 			"since it scales every pool that it has no bounds for. Null for an empty pool."),
 	}
 	maps.Copy(all, own)
-	return pools.Attributes(ctx, all)
+	return pools.Attributes(all)
 }

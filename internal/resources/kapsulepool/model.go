@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/scaleway/scaleway-sdk-go/scw"
@@ -25,6 +27,7 @@ type model struct {
 	ClusterID types.String `tfsdk:"cluster_id"`
 	Region    types.String `tfsdk:"region"`
 	Zone      types.String `tfsdk:"zone"`
+	Zones     types.Set    `tfsdk:"zones"`
 
 	Name             types.String `tfsdk:"name"`
 	NodeType         types.String `tfsdk:"node_type"`
@@ -36,6 +39,7 @@ type model struct {
 	PublicIPDisabled types.Bool   `tfsdk:"public_ip_disabled"`
 	UserData         types.Map    `tfsdk:"user_data"`
 
+	Fallbacks        types.List   `tfsdk:"fallback_node_types"`
 	Autohealing      types.Bool   `tfsdk:"autohealing"`
 	WaitForPoolReady types.Bool   `tfsdk:"wait_for_pool_ready"`
 	Version          types.String `tfsdk:"version"`
@@ -51,6 +55,7 @@ type model struct {
 
 	ID        types.String `tfsdk:"id"`
 	PoolName  types.String `tfsdk:"pool_name"`
+	Pools     types.List   `tfsdk:"pools"`
 	Status    types.String `tfsdk:"status"`
 	CreatedAt types.String `tfsdk:"created_at"`
 	UpdatedAt types.String `tfsdk:"updated_at"`
@@ -82,36 +87,37 @@ func (m *model) ref() kapsule.Ref {
 	return kapsule.Ref{
 		Cluster: kapsule.Cluster{Region: id.Region(), ID: scaleway.UUID(m.ClusterID.ValueString())},
 		Owner:   m.OwnerID.ValueString(), PoolID: id.UUID, Name: m.Name.ValueString(), UpdatedAt: updated,
+		OtherIDs: pick.Where(m.poolIDs(), func(other string) bool { return other != id.UUID }), Zones: m.zones(),
 	}
 }
 
 // statedRegion is the region that the arguments name, directly or not; else empty.
 func (m *model) statedRegion() scw.Region {
 	id, _ := scaleway.ParseID(m.ClusterID.ValueString())
-	return cmp.Or(id.Region(), scw.Region(m.Region.ValueString()), scaleway.RegionOf(scw.Zone(m.Zone.ValueString())))
+	return cmp.Or(id.Region(), scw.Region(m.Region.ValueString()), scaleway.RegionOf(m.zonesOr("")[0]))
 }
 
 // place gives where a configuration puts a new pool.
-func (m *model) place(defaults scaleway.Defaults) (kapsule.Cluster, scw.Zone) {
+func (m *model) place(defaults scaleway.Defaults) (kapsule.Cluster, []scw.Zone) {
 	region := cmp.Or(m.statedRegion(), defaults.Region)
-	return kapsule.Cluster{Region: region, ID: scaleway.UUID(m.ClusterID.ValueString())}, cmp.Or(scw.Zone(m.Zone.ValueString()), defaults.ZoneIn(region))
+	return kapsule.Cluster{Region: region, ID: scaleway.UUID(m.ClusterID.ValueString())}, m.zonesOr(defaults.ZoneIn(region))
 }
 
 func (m *model) machineKnown(ctx context.Context) bool {
 	mayUpgrade := m.Version.IsUnknown() && m.Policy(scaling.Policy{}).Upgrade
 	return !mayUpgrade && m.TriggersKnown(ctx) && values.Known(ctx, m.Name, m.NodeType, m.ContainerRuntime, m.RootVolumeType, m.RootVolumeGB,
-		m.PlacementGroupID, m.PrivateNetworkID, m.PublicIPDisabled, m.UserData)
+		m.PlacementGroupID, m.PrivateNetworkID, m.PublicIPDisabled, m.UserData, m.Zone, m.Zones, m.Fallbacks)
 }
 
-// spec reads a configuration.
-func (m *model) spec(zone scw.Zone) kapsule.Spec {
+// spec reads a configuration, but for its zones.
+func (m *model) spec() kapsule.Spec {
 	policy, userData := m.Policy(scaling.DefaultPolicy()), values.StringMap(m.UserData)
 	policy.DrainTimeout = m.gracePeriod()
 	if catalog.IsExternal(m.NodeType.ValueString()) {
 		policy.Upgrade, policy.MaxMemberAge = false, 0 // its nodes are not ours to replace
 	}
 	return kapsule.Spec{
-		Zone: zone, UserData: userData, Version: m.Version.ValueString(), Size: m.SizeRule(), Policy: policy,
+		Fallbacks: m.fallbackNames(), UserData: userData, Version: m.Version.ValueString(), Size: m.SizeRule(), Policy: policy,
 		Wait: m.WaitForPoolReady.IsNull() || m.WaitForPoolReady.ValueBool(),
 		Machine: kapsule.Machine{
 			Name: m.Name.ValueString(), NodeType: m.NodeType.ValueString(), ContainerRuntime: cmp.Or(m.ContainerRuntime.ValueString(), defaultRuntime),
@@ -173,75 +179,4 @@ func keepTaints(prior types.Set, live []kubemeta.Taint) types.Set {
 			map[string]attr.Value{"key": types.StringValue(t.Key), "value": values.String(t.Value), "effect": types.StringValue(t.Effect)}))
 	}
 	return types.SetValueMust(taintType, elements)
-}
-
-func (m *model) Refresh(owned *kapsule.Owned) {
-	pool := (*owned)[0]
-	m.identify(pool)
-	m.Region = values.KeepComputed(m.Region, string(pool.Cluster.Region), values.Exact)
-	m.Zone = values.KeepComputed(m.Zone, string(pool.Zone), values.Exact)
-	m.Version = values.KeepComputed(m.Version, pool.Version, kapsule.SameVersion)
-
-	m.Name = types.StringValue(pool.Name)
-	m.NodeType = values.KeepString(m.NodeType, scaleway.InstanceType(pool.NodeType), scaleway.SameType)
-	m.ContainerRuntime = values.KeepComputed(m.ContainerRuntime, pool.ContainerRuntime, values.Exact)
-	if m.RootVolumeType.ValueString() != anyVolumeType {
-		m.RootVolumeType = values.KeepComputed(m.RootVolumeType, pool.RootVolumeType, values.Exact)
-	}
-	m.RootVolumeGB = values.Positive(pool.RootVolumeGB)
-	m.PlacementGroupID = values.KeepString(m.PlacementGroupID, pool.PlacementGroupID, scaleway.SameID)
-	m.PublicIPDisabled = types.BoolValue(pool.PublicIPDisabled)
-	m.PrivateNetworkID = values.KeepComputed(m.PrivateNetworkID, pool.PrivateNetworkID, scaleway.SameID)
-
-	m.Autohealing = types.BoolValue(pool.Autohealing)
-	m.WaitForPoolReady = types.BoolValue(m.WaitForPoolReady.IsNull() || m.WaitForPoolReady.ValueBool())
-	settings := pool.AsConfigured(m.spec(pool.Zone).Settings)
-	m.Tags = values.KeepSet(m.Tags, settings.Tags)
-	m.Labels = values.KeepMap(m.Labels, settings.Labels)
-	m.Taints = keepTaints(m.Taints, settings.Taints)
-	m.StartupTaints = keepTaints(m.StartupTaints, pool.StartupTaints)
-	m.KubeletArgs = values.KeepMap(m.KubeletArgs, pool.KubeletArgs)
-	m.SecurityGroupID = values.KeepComputed(m.SecurityGroupID, pool.SecurityGroupID, scaleway.SameID)
-	if m.upgradePolicy() != pool.UpgradePolicy {
-		m.UpgradePolicy = types.ObjectValueMust(upgradePolicyTypes, map[string]attr.Value{
-			"max_unavailable": types.Int64Value(int64(pool.UpgradePolicy.MaxUnavailable)), "max_surge": types.Int64Value(int64(pool.UpgradePolicy.MaxSurge)),
-		})
-	}
-	if pool.GracePeriod != 0 && pool.GracePeriod != m.gracePeriod() {
-		m.GracePeriod = types.StringValue(pool.GracePeriod.String())
-	}
-
-	// During a rollout the pools share the bounds, so those of one pool are not the resource's.
-	if !owned.Rolling() || m.Imported() {
-		scale := owned.Scale(m.SizeRule())
-		m.Autoscaling = types.BoolValue(scale.Autoscaling)
-		if scale.Autoscaling {
-			m.MaxSize = types.Int64Value(int64(scale.Max))
-			if m.SizeRule().Floor() != scale.Min || m.Imported() {
-				m.MinSize = types.Int64Value(int64(scale.Min))
-			}
-		}
-	}
-}
-
-func (m *model) Applied(owned *kapsule.Owned) {
-	pool := (*owned)[0]
-	createdAt := m.CreatedAt
-	m.identify(pool)
-	if !createdAt.IsUnknown() {
-		m.CreatedAt = createdAt
-	}
-	values.Fill(&m.Region, values.String(string(pool.Cluster.Region)))
-	values.Fill(&m.Zone, values.String(string(pool.Zone)))
-	values.Fill(&m.Version, values.String(pool.Version))
-	values.Fill(&m.RootVolumeType, values.String(pool.RootVolumeType))
-	values.Fill(&m.RootVolumeGB, values.Positive(pool.RootVolumeGB))
-	values.Fill(&m.PrivateNetworkID, values.String(pool.PrivateNetworkID))
-	values.Fill(&m.SecurityGroupID, values.String(pool.SecurityGroupID))
-}
-
-func (m *model) identify(pool *kapsule.Pool) {
-	m.ID = types.StringValue(scaleway.ID{Locality: string(pool.Cluster.Region), UUID: pool.ID}.String())
-	m.PoolName, m.Status = types.StringValue(pool.PoolName), types.StringValue(string(pool.Status))
-	m.CreatedAt, m.UpdatedAt = values.Time(pool.CreatedAt), values.Time(pool.UpdatedAt)
 }

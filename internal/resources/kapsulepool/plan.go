@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
@@ -17,7 +19,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
@@ -31,8 +32,8 @@ type planning struct {
 	snapshot            snapshot
 
 	cluster kapsule.Cluster
-	// zone is empty while it is unknown.
-	zone scw.Zone
+	// zones is empty while they are unknown.
+	zones []scw.Zone
 	// newPool is set when the apply makes a pool, and mayChangeID when it may swap one for another.
 	newPool, mayChangeID bool
 }
@@ -49,32 +50,40 @@ func (p *planning) Locate(ctx context.Context) {
 	if p.state != nil {
 		p.keepComputed()
 		p.keepNewerVersion()
-		p.cluster, p.zone = p.state.ref().Cluster, p.snapshot.Zone
+		p.cluster = p.state.ref().Cluster
+		if values.Known(ctx, p.config.Zone, p.config.Zones) {
+			p.zones = p.config.zonesOr(p.snapshot.Zone)
+		}
+		p.planZone()
 		p.replaceIfMoved()
 		return
 	}
 	// An unknown cluster may be in any region, unless the zone or the region says which.
 	regionKnown := !p.config.ClusterID.IsUnknown() || p.config.statedRegion() != ""
-	if p.account != nil && regionKnown && values.Known(ctx, p.config.Region, p.config.Zone) {
-		p.cluster, p.zone = p.config.place(p.account.Defaults)
+	if p.account != nil && regionKnown && values.Known(ctx, p.config.Region, p.config.Zone, p.config.Zones) {
+		p.cluster, p.zones = p.config.place(p.account.Defaults)
 		values.IfUnset(p.config.Region, &p.plan.Region, types.StringValue(string(p.cluster.Region)))
-		values.IfUnset(p.config.Zone, &p.plan.Zone, types.StringValue(string(p.zone)))
 	}
+	p.planZone()
 }
 
-func (p *planning) Price(context.Context) (lookup clients.PriceLookup, changed bool) {
-	return p.ScalewayPriceLookup(p.zone, p.config.NodeType), p.changesType()
-}
-
-func (p *planning) changesType() bool {
-	return p.state == nil || !scaleway.SameType(p.config.NodeType.ValueString(), p.state.NodeType.ValueString())
+// planZone plans an unset `zone`, which is null beside `zones`.
+func (p *planning) planZone() {
+	switch {
+	case !p.config.Zones.IsNull() && !p.config.Zones.IsUnknown():
+		values.IfUnset(p.config.Zone, &p.plan.Zone, types.StringNull())
+	case len(p.zones) == 0:
+		values.IfUnset(p.config.Zone, &p.plan.Zone, types.StringUnknown())
+	default:
+		values.IfUnset(p.config.Zone, &p.plan.Zone, types.StringValue(string(p.zones[0])))
+	}
 }
 
 func (p *planning) keepComputed() {
 	plan, state := p.plan, p.state
 	plan.ID, plan.PoolName, plan.Status, plan.CreatedAt, plan.UpdatedAt = state.ID, state.PoolName, state.Status, state.CreatedAt, state.UpdatedAt
 	values.IfUnset(p.config.Region, &plan.Region, state.Region)
-	values.IfUnset(p.config.Zone, &plan.Zone, state.Zone)
+	plan.Pools = state.Pools
 	values.IfUnset(p.config.Version, &plan.Version, state.Version)
 	values.IfUnset(p.config.RootVolumeType, &plan.RootVolumeType, state.RootVolumeType)
 	values.IfUnset(p.config.RootVolumeGB, &plan.RootVolumeGB, state.RootVolumeGB)
@@ -85,7 +94,7 @@ func (p *planning) keepComputed() {
 // keepNewerVersion plans no change for a pool that Kapsule has upgraded past its configured version.
 func (p *planning) keepNewerVersion() {
 	configured, running := p.config.Version.ValueString(), p.snapshot.Version
-	if !kapsule.OlderVersion(configured, running) {
+	if !kapsule.OlderVersion(configured, running) || p.snapshot.undoesUpgrade(p.config.spec()) {
 		return
 	}
 	advice := fmt.Sprintf("%q", kubemeta.Minor(running))
@@ -106,6 +115,7 @@ func (p *planning) MarkUnknown() {
 		return
 	}
 	plan.ID, plan.PoolName, plan.CreatedAt = unknown, unknown, unknown
+	plan.Pools = types.ListUnknown(poolType)
 	values.IfUnset(p.config.RootVolumeType, &plan.RootVolumeType, unknown)
 	values.IfUnset(p.config.RootVolumeGB, &plan.RootVolumeGB, types.Int64Unknown())
 	values.IfUnset(p.config.PrivateNetworkID, &plan.PrivateNetworkID, unknown)
@@ -120,20 +130,38 @@ func (p *planning) replaceIfMoved() {
 	if region := scw.Region(config.Region.ValueString()); config.Region.IsUnknown() || region != "" && region != p.cluster.Region {
 		p.Replace("region", config.Region.IsUnknown())
 	}
-	if zone := scw.Zone(config.Zone.ValueString()); config.Zone.IsUnknown() || zone != "" && zone != p.zone {
-		p.Replace("zone", config.Zone.IsUnknown())
+	for _, zone := range p.zones {
+		if !p.Replaces() && scaleway.RegionOf(zone) != p.cluster.Region {
+			p.Refuse(problem.Errorf(p.zoneArgument(), "Not in the cluster's region",
+				"The cluster is in %s, and %s is not. A pool lies in its cluster's region: choose one of its zones.", p.cluster.Region, zone))
+		}
+	}
+	changed := !slices.Equal(p.zones, p.state.zonesOr(p.snapshot.Zone))
+	if changed && config.spec().Policy.Strategy == scaling.Recreate {
+		p.Replace(p.zoneArgument(), len(p.zones) == 0)
 	}
 }
 
+func (p *planning) zoneArgument() string {
+	if p.config.Zones.IsNull() {
+		return "zone"
+	}
+	return "zones"
+}
+
 func (p *planning) Compare(ctx context.Context) pools.Machines {
-	spec := p.snapshot.wanted(p.config)
+	spec := p.snapshot.wanted(p.config, p.state)
 	comparison, newPool := p.snapshot.Compare(spec)
 	machines := pools.Machines{Comparison: comparison, Policy: spec.Policy, Unknown: !p.config.machineKnown(ctx)}
 	p.newPool = newPool && !machines.Unknown
 	// Putting back a tag's label or taint is the only unfinished work that is sure to keep the pool.
 	otherWork := len(p.state.UnfinishedWork.Elements()) > len(p.snapshot.TagEffects.Lost)
-	returnsToOtherPool := len(p.snapshot.Groups) > 1 && !p.snapshot.Groups[0].Machine.Satisfies(spec.Machine)
+	returnsToOtherPool := len(p.snapshot.Groups) > 1 && !spec.Accepts(p.snapshot.Machines()[0])
 	p.mayChangeID = machines.Unknown || newPool || otherWork || returnsToOtherPool
+	// Any apply may have to fall back, and a pool that the state names may go.
+	losesAPool := pick.Count(p.snapshot.Machines(), spec.Accepts) < len(p.state.Pools.Elements())
+	p.mayChangeID = p.mayChangeID || len(spec.Fallbacks) > 0 || spec.ZonesChanged || losesAPool
+	p.explainPolicy(spec.Policy)
 	machines.OlderVersion = slices.ContainsFunc(p.snapshot.Groups, func(pool scaling.Group[kapsule.Machine]) bool {
 		return kubemeta.OlderMinor(pool.Machine.Minor, spec.Minor)
 	})
@@ -142,19 +170,26 @@ func (p *planning) Compare(ctx context.Context) pools.Machines {
 	}
 	if (machines.Unknown || newPool) && (spec.External() || catalog.IsExternal(p.state.NodeType.ValueString())) {
 		p.Replace("node_type", false)
-		p.Report(problem.Warnf("node_type", "The pool will be destroyed and created again",
-			"Scaleway does not run the nodes of an external pool, so such a pool cannot roll. Its nodes will have to be registered again."))
+		p.Note("Scaleway does not run the nodes of an external pool, so such a pool cannot roll. Its nodes will have to be registered again.")
 	}
 	unstamped := slices.ContainsFunc(p.snapshot.Groups, func(pool scaling.Group[kapsule.Machine]) bool { return pool.Machine.Inputs == "" })
-	if unstamped && !newPool && spec.Inputs != ownership.Digest() && spec.Inputs != p.state.spec(p.zone).Inputs {
+	if unstamped && !newPool && spec.Inputs != ownership.Digest() && spec.Inputs != p.state.spec().Inputs {
 		machines.Unrecorded = "user_data and triggers"
 	}
 	return machines
 }
 
+// explainPolicy says where a move to other zones departs from `rollout`.
+func (p *planning) explainPolicy(used scaling.Policy) {
+	configured := p.config.spec().Policy
+	if used.Strategy != configured.Strategy || used.PauseAt == nil && configured.PauseAt != nil {
+		p.Note("This change of zones does not pause or soak, because the machine stays the same and some zones keep their nodes.")
+	}
+}
+
 // allowForUnread is for a plan that turns on a setting whose facts the refresh has not read.
 func (p *planning) allowForUnread(machines *pools.Machines, spec kapsule.Spec) {
-	policy, before := spec.Policy, p.state.spec(p.zone).Policy
+	policy, before := spec.Policy, p.state.spec().Policy
 	createdAt, _ := time.Parse(time.RFC3339Nano, p.state.CreatedAt.ValueString())
 	limit := policy.RefreshedAt.Add(-policy.MaxMemberAge)
 	switch {
@@ -171,23 +206,22 @@ func (p *planning) Check(ctx context.Context) {
 		p.explainReplacements()
 	}
 	if values.Known(ctx, config.Tags) {
-		p.Report(config.spec(p.zone).WarnOfTags(config.Name.ValueString(), p.recreates())...)
+		p.Report(config.spec().WarnOfTags(config.Name.ValueString(), p.recreates())...)
 	}
 	if p.state != nil && values.Known(ctx, config.Tags, config.Labels, config.Taints) {
-		p.Report(config.spec(p.zone).WarnOfKeptEffects(config.Name.ValueString(), p.state.spec(p.zone).Settings)...)
+		p.Report(config.spec().WarnOfKeptEffects(config.Name.ValueString(), p.state.spec().Settings)...)
 	}
-	p.Report(scaleway.CheckInZone("placement_group_id", config.PlacementGroupID.ValueString(), p.zone)...)
-	p.Report(scaleway.CheckInZone("security_group_id", config.SecurityGroupID.ValueString(), p.zone)...)
+	if len(p.zones) == 1 {
+		p.Report(scaleway.CheckInZone("placement_group_id", config.PlacementGroupID.ValueString(), p.zones[0])...)
+		p.Report(scaleway.CheckInZone("security_group_id", config.SecurityGroupID.ValueString(), p.zones[0])...)
+	}
+	p.CheckGroupRoom(ctx, config.PlacementGroupID, scaleway.PlacementGroupSize)
 	if p.account == nil {
 		return
 	}
-	// Only what the plan creates or changes is checked, so that a pool of a withdrawn type still plans.
-	if (p.newPool || p.changesType()) && p.zone != "" && !config.NodeType.IsUnknown() && !p.SkipCatalogChecks {
-		machine := catalog.Machine{Zone: p.zone, NodeType: config.NodeType.ValueString(), Kapsule: true}
-		if values.Known(ctx, config.RootVolumeType, config.RootVolumeGB) {
-			machine.RootVolumeType, machine.RootVolumeSizeGB = config.RootVolumeType.ValueString(), config.RootVolumeGB.ValueInt64()
-		}
-		p.Checked(p.account.Catalog.Check(ctx, machine))
+	p.checkTypes(ctx)
+	if p.state != nil && len(p.zones) > 0 {
+		p.Note(p.DescribeTypeChange(ctx, p.zones[0], p.state.NodeType, config.NodeType))
 	}
 	if p.cluster.ID != "" && p.cluster.Region != "" {
 		p.checkAgainstCluster(ctx)
@@ -210,12 +244,14 @@ func (p *planning) recreates() bool {
 func (p *planning) explainReplacements() {
 	name, version, nodes := p.config.Name.ValueString(), p.config.Version, problem.Count(p.Count(), "node")
 	upgrades := version.ValueString() != "" && !kapsule.SameVersion(version.ValueString(), p.snapshot.Version)
-	replacesEmptyPool := !p.Rolls() && p.newPool && len(p.snapshot.Groups) > 0 && p.snapshot.Members == 0
+	spec := p.snapshot.wanted(p.config, p.state)
+	replacesPool := p.newPool && slices.ContainsFunc(p.snapshot.Machines(), func(m kapsule.Machine) bool { return !spec.Accepts(m) })
+	replacesEmptyPool := !p.Rolls() && replacesPool && p.snapshot.Members == 0
 	switch {
 	case p.Rolls() || p.newPool && !replacesEmptyPool:
 	case replacesEmptyPool:
 		p.Revise(false)
-		p.Report(problem.Warnf("", "The empty pool will be replaced", "Any nodes that it gains before the apply are rolled too."))
+		p.Effect("the empty pool will be replaced", "Any nodes that it gains before the apply are rolled too.")
 	case upgrades && kapsule.SameMinorVersion(version.ValueString(), p.snapshot.Version):
 		p.Report(problem.Warnf("version", fmt.Sprintf("Kapsule will upgrade the nodes of pool %q in place", name),
 			"A patch upgrade keeps the machines. Kapsule upgrades the pool's %s by upgrade_policy.", nodes))
@@ -223,10 +259,13 @@ func (p *planning) explainReplacements() {
 		p.Revise(version.IsUnknown())
 		p.explainOwnUpgrade()
 	}
-	if p.newPool && len(p.snapshot.Groups) > 0 {
-		p.Report(problem.Warnf("", "The pool's ID and name will change",
-			"Kapsule cannot change a pool's machine, so the rollout builds a successor. Node selectors and expander priorities that use "+
-				"the pool's name or ID will stop matching. Select on the label kubepool-name=%s, which every successor carries.", name))
+	if replacesPool {
+		p.Note(fmt.Sprintf("The pool's ID and name will change, because Kapsule needs a new pool for a new machine. "+
+			"Node selectors should use the label kubepool-name=%s, which stays.", name))
+	}
+	before := p.state.spec()
+	if replacesPool && p.Outlook().Pauses && (!maps.Equal(spec.Labels, before.Labels) || !slices.Equal(spec.Taints, before.Taints)) {
+		p.Note("The labels and taints that change with the machine are for the new nodes only. The old ones keep theirs until they are replaced.")
 	}
 }
 
@@ -256,11 +295,11 @@ func (p *planning) checkQuota(ctx context.Context) {
 
 func (p *planning) checkAgainstCluster(ctx context.Context) {
 	wanted := kapsule.Change{Name: p.config.Name.ValueString(), Creates: p.state == nil}
-	needsVersion := p.newPool || !p.plan.Version.Equal(p.state.Version)
+	needsVersion := p.newPool || !p.plan.Version.Equal(p.state.Version) && !p.snapshot.undoesUpgrade(p.config.spec())
 	if needsVersion {
 		wanted.Version = p.config.Version.ValueString()
 	}
-	if p.newPool && !p.config.spec(p.zone).Policy.Upgrade {
+	if p.newPool && !p.config.spec().Policy.Upgrade {
 		wanted.RollsFrom = p.snapshot.Version
 	}
 	if !p.SkipCatalogChecks {

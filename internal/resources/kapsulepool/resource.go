@@ -3,10 +3,10 @@ package kapsulepool
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
@@ -65,7 +65,9 @@ func connect(c *clients.Clients) (pools.Cloud[*model, kapsule.Owned, snapshot], 
 
 func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[kapsule.Owned], err error) {
 	m := state.Model
-	c.PrefetchScalewayPrices(ctx, scw.Zone(m.Zone.ValueString()), m.NodeType.ValueString())
+	for _, zone := range m.zones() {
+		c.PrefetchScalewayPrices(ctx, zone, m.NodeType.ValueString())
+	}
 	if state.Crashed {
 		if err := c.account.Kapsule.AwaitLate(ctx, m.ref()); err != nil {
 			return reading, err
@@ -82,18 +84,18 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 	if err := c.readForRollout(ctx, m, *reading.Live); err != nil {
 		return reading, err
 	}
-	m.earlierEffects = state.Snapshot.TagEffects.Expecting(pool, m.spec(pool.Zone).Settings)
-	price, warnings := c.RefreshScalewayPrice(ctx, pool.Zone, pool.NodeType, m.Price())
-	reading.Price, reading.Warnings = price, append(reading.Warnings, warnings...)
+	m.earlierEffects = state.Snapshot.TagEffects.Expecting(pool, m.spec().Settings)
+	price, warnings := c.RefreshScalewayPrice(ctx, m.typesInUse(*reading.Live), m.Price())
+	reading.Price, reading.Warnings = price, slices.Concat(reading.Warnings, warnings, reading.Live.FallbackWarnings(m.NodeType.ValueString()))
 	if !c.SkipCatalogChecks {
-		reading.Warnings = append(reading.Warnings, c.account.Kapsule.WarnOfVersion(ctx, pool.Cluster.Region, pool.Name, pool.Version)...)
+		reading.Warnings = append(reading.Warnings, c.account.Kapsule.WarnOfVersion(ctx, pool.Cluster.Region, pool.Name, reading.Live.Version())...)
 	}
 	return reading, nil
 }
 
 // readForRollout reads what only some settings of `rollout` need. Each is one request for the whole cluster.
 func (c cloud) readForRollout(ctx context.Context, m *model, owned kapsule.Owned) error {
-	policy := m.spec(owned[0].Zone).Policy
+	policy := m.spec().Policy
 	if policy.Upgrade {
 		cluster, err := c.account.Kapsule.Cluster(ctx, owned[0].Cluster)
 		if err != nil {
@@ -115,17 +117,21 @@ func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[kapsule.
 		order.Catalog = c.account.Catalog
 	}
 	if ch.Prior == nil {
-		cluster, zone := ch.Config.place(c.account.Defaults)
-		return c.account.Kapsule.Driver(kapsule.Ref{Cluster: cluster, Owner: ch.Plan.OwnerID.ValueString()}, ch.Config.spec(zone), order), nil
+		spec, ref := ch.Config.spec(), kapsule.Ref{Owner: ch.Plan.OwnerID.ValueString()}
+		ref.Cluster, spec.Zones = ch.Config.place(c.account.Defaults)
+		return c.account.Kapsule.Driver(ref, spec, order), nil
 	}
 	plan, state := ch.Plan, ch.Prior.Model
 	seen := ch.Prior.Snapshot
-	spec := seen.wanted(ch.Config)
+	spec := seen.wanted(ch.Config, state)
 	order.MayRoll = plan.ID.IsUnknown() || spec.Policy.Undoes
+	_, newPool := seen.Compare(spec)
+	order.KeepsNodes = len(spec.Zones)+len(spec.Fallbacks) > 1 && ch.Operation == lifecycle.Update &&
+		!plan.RevisedFrom(&state.Model) && !state.HasUnfinishedWork() && !newPool
 	upgrades := !plan.Version.IsUnknown() && !kapsule.SameVersion(plan.Version.ValueString(), state.Version.ValueString())
-	order.Queues = upgrades || plan.RevisedFrom(&state.Model) || order.MayRoll && !seen.Progress.Rests()
-	if len(seen.Groups) > 1 && seen.Groups[0].Machine.Satisfies(spec.Machine) {
-		order.Applied = new(state.spec(seen.Zone).Settings)
+	order.Queues = upgrades || plan.RevisedFrom(&state.Model) || order.MayRoll && !order.KeepsNodes && !seen.Progress.Rests()
+	if len(seen.Groups) > 1 && spec.Accepts(seen.Machines()[0]) {
+		order.Applied = new(state.spec().Settings)
 	}
 	state.earlierEffects = seen.TagEffects // for the state that a failed update saves
 	spec.Settings = state.earlierEffects.Restore(spec.Settings)

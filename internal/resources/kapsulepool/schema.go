@@ -1,10 +1,11 @@
 package kapsulepool
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
@@ -48,13 +49,13 @@ func checkVersion(text string) error {
 	return nil
 }
 
-func poolSchema(ctx context.Context) schema.Schema {
+func poolSchema() schema.Schema {
 	sameID := []planmodifier.String{values.IgnoreRespelling(scaleway.SameID)}
 	nodeCount := []validator.Int64{int64validator.Between(0, scaling.MaxMembers)}
 
 	return schema.Schema{
 		MarkdownDescription: "A node pool of a Scaleway Kapsule or Kosmos cluster. Terraform owns its bounds and the autoscaler owns its count.\n\n" + pools.ClassesDescription,
-		Attributes: pools.Attributes(ctx, map[string]schema.Attribute{
+		Attributes: pools.Attributes(map[string]schema.Attribute{
 			"cluster_id": schema.StringAttribute{
 				Required: true, Validators: check.Required(check.ScalewayID), PlanModifiers: sameID,
 				MarkdownDescription: pools.Replace + "The cluster, as a UUID or `region/uuid`.",
@@ -65,7 +66,27 @@ func poolSchema(ctx context.Context) schema.Schema {
 			},
 			"zone": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: check.Optional(scaleway.CheckZone),
-				MarkdownDescription: pools.Replace + "Where the nodes run. Defaults to the provider's zone if that is in the cluster's region, else the region's first.",
+				MarkdownDescription: pools.Rolls + "Where the nodes run. Defaults to the provider's zone if that is in the cluster's region, else the region's first. " +
+					"It is null when `zones` is set.",
+			},
+			"zones": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				Validators: check.Zones(),
+				MarkdownDescription: pools.Rolls + "The alternative to `zone`, for [one Kapsule pool in each of several zones](../guides/zones.md). " +
+					"`size`, `min_size`, `max_size`, `cost` and `monthly_budget` are then totals.",
+			},
+			"fallback_node_types": schema.ListAttribute{
+				Optional: true, ElementType: types.StringType,
+				Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.ValueStringsAre(check.Required()...)},
+				MarkdownDescription: pools.Live + "[Types to try in order](../guides/zones.md#fallback-types) when Scaleway cannot supply `node_type` in a zone during an apply. " +
+					"The autoscaler cannot fall back by itself. Taking a type that is in use off the list replaces its nodes.",
+			},
+			"pools": schema.ListNestedAttribute{
+				Computed: true, MarkdownDescription: "The resource's Kapsule pools, by zone. A zone has several if it has fallen back after getting some nodes.",
+				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+					"zone": pools.Computed("The pool's zone."), "id": pools.Computed("`region/uuid` of the pool."),
+					"name": pools.Computed("The pool's name in Kapsule."), "node_type": pools.Computed("The type that its nodes have."),
+				}},
 			},
 
 			"name": schema.StringAttribute{
@@ -143,7 +164,7 @@ func poolSchema(ctx context.Context) schema.Schema {
 					"When Kapsule drains a node by itself, it then forces the node out; when the provider does, `rollout.on_blocked_drain` decides. Defaults to `15m`.",
 			},
 
-			"id":         pools.Computed("`region/uuid` of the current pool. A rollout changes it."),
+			"id":         pools.Computed("`region/uuid` of the current pool, or of one of `pools`. A rollout changes it."),
 			"pool_name":  pools.Computed("Name of the current pool: `name`, or `<name>-<suffix>` after a rollout."),
 			"status":     pools.Computed("The pool's status at the last refresh."),
 			"created_at": pools.Computed("When the current pool was created."),

@@ -3,8 +3,6 @@ package kapsulepool
 import (
 	"slices"
 
-	"github.com/scaleway/scaleway-sdk-go/scw"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -27,25 +25,46 @@ func (s snapshot) Totals() scaling.Counts {
 
 func (m *model) Snapshot(owned *kapsule.Owned) snapshot {
 	pool := (*owned)[0]
-	effects := m.earlierEffects.Updated(pool, m.spec(pool.Zone).Settings)
-	return snapshot{Snapshot: owned.Snapshot(), TagEffects: effects, ClusterVersion: m.clusterVersion}
+	effects := m.earlierEffects.Updated(pool, m.spec().Settings)
+	s := snapshot{Snapshot: owned.Snapshot(), TagEffects: effects, ClusterVersion: m.clusterVersion}
+	s.Unfinished = append(s.Unfinished, m.workInZones(*owned)...)
+	return s
 }
 
 func (m *model) AssumedSnapshot() snapshot {
-	zone := scw.Zone(m.Zone.ValueString())
-	members := scaling.Uniform(m.spec(zone).Machine, int(m.CurrentSize.ValueInt64()))
-	return snapshot{Snapshot: kapsule.Snapshot{Snapshot: members, Zone: zone, Version: m.Version.ValueString()}}
+	zones, count := m.zonesOr(""), int(m.CurrentSize.ValueInt64())
+	s := kapsule.Snapshot{Zone: zones[0], Version: m.Version.ValueString()}
+	for i, share := range scaling.Split(count, len(zones)) {
+		group := scaling.Uniform(m.spec().Machine, share).Groups[0]
+		group.Machine.Zone, group.Zone = zones[i], string(zones[i])
+		s.Groups = append(s.Groups, group)
+	}
+	s.Sum(count, nil, nil)
+	return snapshot{Snapshot: s}
 }
 
 // wanted reads the configuration of a pool that exists.
-func (s snapshot) wanted(config *model) kapsule.Spec {
-	spec := config.spec(s.Zone)
+func (s snapshot) wanted(config, state *model) kapsule.Spec {
+	spec := config.spec()
+	spec.Zones = config.zonesOr(s.Zone)
+	spec.ZonesChanged = !slices.Equal(spec.Zones, state.zonesOr(s.Zone))
 	switch {
 	case !spec.Policy.Upgrade:
+	case s.undoesUpgrade(spec):
+		spec.Minor, spec.UndoesUpgrade = kubemeta.Minor(spec.Version), true
 	case spec.Version != "" && !kapsule.OlderVersion(spec.Version, s.Version):
 		spec.Minor = kubemeta.Minor(spec.Version)
 	default:
 		spec.Minor = kubemeta.Minor(s.ClusterVersion)
 	}
+	spec.Policy = s.PolicyFor(spec)
 	return spec
+}
+
+// undoesUpgrade reports a version that an unfinished upgrade's old pools still have. Kapsule cannot make a new pool of that version.
+func (s snapshot) undoesUpgrade(spec kapsule.Spec) bool {
+	minor := kubemeta.Minor(spec.Version)
+	hasIt := func(m kapsule.Machine) bool { return m.Minor == minor }
+	isNewer := func(m kapsule.Machine) bool { return kubemeta.OlderMinor(minor, m.Minor) }
+	return spec.Policy.Upgrade && s.Progress != nil && slices.ContainsFunc(s.Machines(), hasIt) && slices.ContainsFunc(s.Machines(), isNewer)
 }

@@ -2,6 +2,7 @@ package kapsulepool
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -18,7 +19,7 @@ import (
 func (m *model) Validate(ctx context.Context) []problem.Problem {
 	problems := m.CheckArguments(ctx, scaling.DefaultPolicy())
 	problems = append(problems, m.checkRollout()...)
-	problems = append(problems, m.checkRegions()...)
+	problems = slices.Concat(problems, m.checkRegions(), m.checkZones(ctx), m.checkFallbacks())
 	problems = append(problems, checkTaints(ctx, "taints", m.Taints)...)
 	problems = append(problems, checkTaints(ctx, "startup_taints", m.StartupTaints)...)
 	userDataBytes := 0
@@ -51,12 +52,18 @@ func (m *model) checkRegions() []problem.Problem {
 	var problems []problem.Problem
 	region := m.statedRegion()
 	network, _ := scaleway.ParseID(m.PrivateNetworkID.ValueString())
-	for attribute, named := range map[string]scw.Region{
+	regions := map[string]scw.Region{
 		"region": scw.Region(m.Region.ValueString()), "zone": scaleway.RegionOf(scw.Zone(m.Zone.ValueString())), "private_network_id": network.Region(),
-	} {
+	}
+	for _, zone := range values.Strings(m.Zones) {
+		if named := scaleway.RegionOf(scw.Zone(zone)); named != region {
+			regions["zones"] = named
+		}
+	}
+	for attribute, named := range regions {
 		if named != "" && region != "" && named != region && scaleway.CheckRegion(string(named)) == nil {
 			problems = append(problems, problem.Errorf(attribute, "Not in the cluster's region",
-				"The cluster is in %s, and %s is in %s. A pool lies in its cluster's region: correct or remove %[2]s.", region, attribute, named))
+				"The cluster is in %s, and %s names a place in %s. A pool lies in its cluster's region: correct or remove %[2]s.", region, attribute, named))
 		}
 	}
 	return problems

@@ -2,7 +2,9 @@ package kopsgroup
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -33,6 +35,7 @@ func (p *planning) Check(ctx context.Context) {
 		p.Report(problem.Warnf("public_ip", "kops nodes need a public address to join", "kops-controller calls a new server back "+
 			`on its public address. With public_ip = "none", these servers join only if you have arranged another way.`))
 	}
+	p.CheckGroupRoom(ctx, config.PlacementGroupID, scaleway.PlacementGroupSize)
 	p.guardImportedVolumes()
 	if p.state != nil {
 		p.checkUpdate(ctx)
@@ -73,6 +76,8 @@ func (p *planning) guardImportedVolumes() {
 
 func (p *planning) checkUpdate(ctx context.Context) {
 	config, rollsRunning := p.config, p.Rolled().Running > 0
+	p.Note(p.DescribeTypeChange(ctx, p.cluster.Zone, p.state.NodeType, config.NodeType))
+	p.warnOfKeptLabels()
 	wantedGroup := scaleway.UUID(config.SecurityGroupID.ValueString())
 	if wantedGroup != "" && slices.ContainsFunc(p.snapshot.SecurityGroups, func(id string) bool { return id != wantedGroup }) {
 		p.plan.Servers = types.ListUnknown(serverType) // no argument shows that only some members differ
@@ -99,5 +104,20 @@ func (p *planning) checkUpdate(ctx context.Context) {
 		if sole {
 			p.Report(group.ErrOutage)
 		}
+	}
+}
+
+// warnOfKeptLabels is for labels that leave the servers' tags. kops copies those to a Node, and never takes one off.
+func (p *planning) warnOfKeptLabels() {
+	configured := values.StringMap(p.config.Labels)
+	removed := slices.DeleteFunc(slices.Sorted(maps.Keys(values.StringMap(p.state.Labels))), func(key string) bool {
+		_, stays := configured[key]
+		return stays
+	})
+	replacesAll := p.Outlook().Replace >= p.Count()
+	if len(removed) > 0 && !p.config.Labels.IsUnknown() && !replacesAll {
+		p.Report(problem.Warnf("labels", "Removed labels stay on the Nodes",
+			"This plan takes %s off the servers, but kops never takes a label off a Node. "+
+				"Run `kubectl label nodes -l %s %[2]s-` for each, or change rollout.triggers to replace the servers.", strings.Join(removed, ", "), removed[0]))
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/scaleway/scaleway-sdk-go/scw"
+
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
@@ -57,7 +59,7 @@ func (p *planning) Locate(ctx context.Context) {
 }
 
 func (p *planning) Price(context.Context) (lookup clients.PriceLookup, changed bool) {
-	return p.ScalewayPriceLookup(p.cluster.Zone, p.config.NodeType), !p.sameType()
+	return p.ScalewayPriceLookup([]scw.Zone{p.cluster.Zone}, p.config.NodeType), !p.sameType()
 }
 
 // planTarget plans target_size. held is its value when no argument sets it.

@@ -69,7 +69,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[gr
 	if err != nil {
 		return reading, err
 	}
-	reading.Price, reading.Warnings = c.RefreshScalewayPrice(ctx, ref.Cluster.Zone, m.NodeType.ValueString(), m.Price())
+	reading.Price, reading.Warnings = c.RefreshScalewayPrice(ctx, clients.NodeTypes{ref.Cluster.Zone: {m.NodeType.ValueString()}}, m.Price())
 	reading.Warnings = append(reading.Warnings, reading.Live.Lookalikes()...)
 	if m.DeleteAttachedVolumes.ValueBool() {
 		c.account.Kops.Exposures.GroupRefreshed(ref.Key())

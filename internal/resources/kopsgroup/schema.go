@@ -1,7 +1,6 @@
 package kopsgroup
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
@@ -24,12 +23,12 @@ import (
 
 const description = "The servers of one kops instance group on Scaleway. Its members are the servers that bear the cluster's and the group's kops tags, " +
 	"except Kapsule nodes and the servers of another resource. The next apply replaces a missing member and starts a stopped one.\n\n" +
-	"cluster-autoscaler cannot scale these groups: `autoscaling` only lets something of your own add and remove members. " +
+	"Nothing scales a kops group by itself, and cluster-autoscaler cannot. `autoscaling` only lets something of your own add and remove members. " +
 	"With it off and no `size`, the group is held at `target_size`.\n\n" +
 	"A server is torn down in this order: out of the cluster's load balancers, drained, powered off, deleted, then its root volume and its own address. " +
 	"Other volumes are detached and kept.\n\n"
 
-func groupSchema(ctx context.Context) schema.Schema {
+func groupSchema() schema.Schema {
 	sameID := []planmodifier.String{values.IgnoreRespelling(scaleway.SameID)}
 	id := func(description string) schema.StringAttribute {
 		return schema.StringAttribute{Optional: true, Validators: check.Optional(check.ScalewayID), PlanModifiers: sameID, MarkdownDescription: description}
@@ -39,7 +38,7 @@ func groupSchema(ctx context.Context) schema.Schema {
 
 	return schema.Schema{
 		MarkdownDescription: description + pools.ClassesDescription,
-		Attributes: pools.Attributes(ctx, kopsglue.PlaceAttributes(map[string]schema.Attribute{
+		Attributes: pools.Attributes(kopsglue.PlaceAttributes(map[string]schema.Attribute{
 			"name": schema.StringAttribute{
 				Required: true, Validators: check.Required(kops.CheckGroupName),
 				MarkdownDescription: pools.Replace + fmt.Sprintf("The group's name in kops, of up to %d characters. Servers are named `<name>-<suffix>`, and no name is used twice.", group.MaxNameLength),

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -54,6 +56,11 @@ func Tags(rules ...Rule) []validator.Set {
 		return nil
 	}
 	return []validator.Set{setvalidator.SizeAtMost(MaxTags), setvalidator.ValueStringsAre(Optional(append(rules, short, NotReserved)...)...)}
+}
+
+// Zones accepts a set of Scaleway zones.
+func Zones() []validator.Set {
+	return []validator.Set{setvalidator.SizeBetween(1, scaling.MaxZones), setvalidator.NoNullValues(), setvalidator.ValueStringsAre(Required(scaleway.CheckZone)...)}
 }
 
 // Labels accepts a map of Kubernetes labels that are not ours.

@@ -3,6 +3,8 @@ package kopsglue
 import (
 	"context"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
+
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
@@ -100,7 +102,7 @@ func (r *Single[M, P]) plan(ctx context.Context, p *Planning, req resource.Modif
 		place.PlanUpdate(config.Location(), state.Location(), at.Cluster, p.Replace)
 	}
 	plan.SetLocation(place)
-	timed, cancel := pools.Deadline(ctx, plan.Base().Timeouts.Read, pools.ReadTimeout)
+	timed, cancel := timeout.Start(ctx, plan.Base().Timeouts, timeout.Read, pools.ReadTimeout)
 	defer cancel()
 	plan.Plan(timed, p, config, state)
 	p.resp.Diagnostics.Append(p.resp.Plan.Set(ctx, plan)...)

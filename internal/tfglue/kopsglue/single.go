@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
+
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -26,8 +27,8 @@ const writeTimeout = 20 * time.Minute
 
 // Common is embedded in the model of a Single.
 type Common struct {
-	ID       types.String   `tfsdk:"id"`
-	Timeouts timeouts.Value `tfsdk:"timeouts"`
+	ID       types.String `tfsdk:"id"`
+	Timeouts types.Object `tfsdk:"timeouts"`
 }
 
 // Base implements Model.
@@ -120,12 +121,11 @@ func (r *Single[M, P]) Metadata(_ context.Context, req resource.MetadataRequest,
 }
 
 // Schema implements resource.Resource.
-func (r *Single[M, P]) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func (r *Single[M, P]) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	attributes := r.Attributes()
 	const write = "Defaults to `20m`."
-	attributes["timeouts"] = timeouts.Attributes(ctx, timeouts.Opts{
-		Create: true, Read: true, Update: true, Delete: true,
-		CreateDescription: write, ReadDescription: "Defaults to `5m`.", UpdateDescription: write, DeleteDescription: write,
+	attributes["timeouts"] = timeout.Attribute(map[timeout.Operation]string{
+		timeout.Create: write, timeout.Read: "Defaults to `5m`.", timeout.Update: write, timeout.Delete: write,
 	})
 	resp.Schema = schema.Schema{
 		Attributes:          attributes,
@@ -178,7 +178,7 @@ func (r *Single[M, P]) Create(ctx context.Context, req resource.CreateRequest, r
 	env, err := r.env(ctx, plan, resp.Private)
 	exists := false
 	if err == nil {
-		timed, cancel := pools.Deadline(ctx, plan.Base().Timeouts.Create, writeTimeout)
+		timed, cancel := timeout.Start(ctx, plan.Base().Timeouts, timeout.Create, writeTimeout)
 		defer cancel()
 		exists, err = plan.Create(timed, env)
 	}
@@ -206,7 +206,7 @@ func (r *Single[M, P]) Read(ctx context.Context, req resource.ReadRequest, resp 
 	}
 	exists := false
 	if err == nil {
-		timed, cancel := pools.Deadline(ctx, state.Base().Timeouts.Read, pools.ReadTimeout)
+		timed, cancel := timeout.Start(ctx, state.Base().Timeouts, timeout.Read, pools.ReadTimeout)
 		defer cancel()
 		exists, err = state.Read(timed, env)
 	}
@@ -228,7 +228,7 @@ func (r *Single[M, P]) Update(ctx context.Context, req resource.UpdateRequest, r
 	if resp.Diagnostics.Append(diags.Error("Cannot update the "+r.Noun, err)...); resp.Diagnostics.HasError() {
 		return
 	}
-	timed, cancel := pools.Deadline(ctx, plan.Base().Timeouts.Update, writeTimeout)
+	timed, cancel := timeout.Start(ctx, plan.Base().Timeouts, timeout.Update, writeTimeout)
 	defer cancel()
 	saved := plan
 	if err := plan.Update(timed, env, state); err != nil {
@@ -246,7 +246,7 @@ func (r *Single[M, P]) Delete(ctx context.Context, req resource.DeleteRequest, r
 	}
 	env, err := r.env(ctx, state, req.Private)
 	if err == nil {
-		timed, cancel := pools.Deadline(ctx, state.Base().Timeouts.Delete, writeTimeout)
+		timed, cancel := timeout.Start(ctx, state.Base().Timeouts, timeout.Delete, writeTimeout)
 		defer cancel()
 		err = state.Delete(timed, env)
 	}

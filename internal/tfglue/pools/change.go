@@ -59,9 +59,9 @@ func (p *Planner) planChange(ctx context.Context) {
 	moves := p.moves()
 	certain := p.plan.SizeKnown(ctx) && (p.state == nil || !p.plan.Revision.IsUnknown())
 	switch {
-	case !certain || p.rolls && !p.plan.RolloutKnown(ctx, "max_surge", "max_unavailable"):
+	case !certain || p.rolls && !p.paceKnown(ctx):
 		p.plan.Change = types.ObjectUnknown(changeTypes)
-	case p.state == nil || moves.replace+moves.add+moves.remove > 0:
+	case p.state == nil || moves.replace+moves.add+moves.remove > 0 || p.plan.RevisedFrom(p.state):
 		p.plan.Change = moves.value()
 	}
 }
@@ -72,17 +72,35 @@ func (p *Planner) moves() moves {
 	}
 	m := p.byCloud
 	switch {
-	case p.rolls && p.outlook.EndsSoak:
-		m = moves{remove: p.machines.Outdated, reasons: []string{"rollout.soak_time"}}
-	case p.rolls && p.outlook.Replace > 0:
-		// In a pool that shrinks too, some outdated members get no successor.
-		m = moves{replace: max(p.outlook.Replace+min(p.growth, 0), 0), batches: p.outlook.Batches, reasons: p.causes()}
+	case p.outlook.EndsSoak && p.machines.Policy.Strategy == scaling.BlueGreen:
+		m.reasons = []string{"rollout.soak_time"}
+	case p.outlook.EndsSoak:
+		m.reasons = []string{"rollout.strategy"}
+	case p.rolls || p.plan.RevisedFrom(p.state) && m.replace == 0:
+		m = moves{replace: p.replaced(), reasons: p.causes()}
+		m.batches = min(p.outlook.Batches, m.replace)
 	}
-	m.add, m.remove = max(p.growth, 0), m.remove+max(-p.growth, 0)
+	m.add, m.remove = max(p.growth, 0), p.outlook.Dropped+max(-p.growth, 0)
 	if p.growth != 0 {
 		m.reasons = append(slices.Clone(m.reasons), p.size().Cause(p.count))
 	}
 	return m
+}
+
+// replaced is how many members get successors. In a pool that shrinks too, some outdated members get none.
+func (p *Planner) replaced() int {
+	if !p.rolls {
+		return 0
+	}
+	if p.outlook.Pauses {
+		return p.outlook.Replace
+	}
+	return max(p.outlook.Replace+min(p.growth, 0), 0)
+}
+
+// paceKnown reports whether the settings that decide the batches are final.
+func (p *Planner) paceKnown(ctx context.Context) bool {
+	return p.plan.RolloutKnown(ctx, "max_surge", "max_unavailable", "pause_at")
 }
 
 // causes names the arguments that make members outdated.

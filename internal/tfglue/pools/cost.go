@@ -3,6 +3,10 @@ package pools
 import (
 	"context"
 
+	"github.com/shopspring/decimal"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -12,8 +16,11 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-// Price returns the price in `cost`, or nil.
+// Price returns the price in `cost`, or nil. The model may be nil.
 func (m *Model) Price() *scaling.Price {
+	if m == nil {
+		return nil
+	}
 	if cost := m.cost(); cost != nil {
 		return &cost.Price
 	}
@@ -27,8 +34,13 @@ func (m *Model) cost() *scaling.Cost {
 	if hourly == nil || low == nil || high == nil {
 		return nil
 	}
+	zones := map[string]decimal.Decimal{}
+	for zone, element := range values.Field[types.Map](m.Cost, "node_hourly_by_zone").Elements() {
+		number, _ := element.(types.Number)
+		zones[zone] = pick.Value(values.Decimal(number))
+	}
 	return &scaling.Cost{
-		Price:      scaling.Price{Currency: values.Field[types.String](m.Cost, "currency").ValueString(), Hourly: *hourly},
+		Price:      scaling.Price{Currency: values.Field[types.String](m.Cost, "currency").ValueString(), Hourly: *hourly, Zones: zones},
 		MinMonthly: *low, MaxMonthly: *high,
 	}
 }
@@ -37,8 +49,16 @@ func costValue(cost *scaling.Cost) types.Object {
 	if cost == nil {
 		return types.ObjectNull(costTypes)
 	}
+	byZone := types.MapNull(types.NumberType)
+	if len(cost.Zones) > 0 {
+		prices := map[string]attr.Value{}
+		for zone, hourly := range cost.Zones {
+			prices[zone] = values.Number(hourly)
+		}
+		byZone = types.MapValueMust(types.NumberType, prices)
+	}
 	return types.ObjectValueMust(costTypes, map[string]attr.Value{
-		"currency": types.StringValue(cost.Currency), "node_hourly": values.Number(cost.Hourly),
+		"currency": types.StringValue(cost.Currency), "node_hourly": values.Number(cost.Hourly), "node_hourly_by_zone": byZone,
 		"min_monthly": values.Number(cost.MinMonthly), "max_monthly": values.Number(cost.MaxMonthly),
 	})
 }
@@ -88,22 +108,42 @@ func (p *Planner) checkBudget(ctx context.Context) {
 	}
 	ceiling, _ := p.Ceiling(ctx)
 	buys := p.repriced || ceiling > 0 || !p.plan.MonthlyBudget.Equal(p.state.MonthlyBudget)
-	for _, found := range scaling.CheckBudget(*budget, p.plan.cost(), p.costBefore(), buys) {
+	planned, before := p.plan.cost(), p.costBefore(p.state.Price())
+	if dearest := p.dearest; dearest.Planned != nil {
+		price, _ := dearest.Planned(ctx) // a price that cannot be read is reported as missing
+		planned, buys = scaling.CostOf(price, p.size(), p.count), buys || dearest.Changed
+	}
+	if p.dearest.Before != nil {
+		price, _ := p.dearest.Before(ctx)
+		before = p.costBefore(price)
+	}
+	for _, found := range scaling.CheckBudget(*budget, planned, before, buys) {
 		// Undoing a change made outside costs no more than was agreed to.
 		found.Warning = found.Warning || p.origin == existing && !p.edited
 		p.Report(found)
 	}
 }
 
+// Dearest is for a pool that may get other types than the one in `cost`. Its lookups return the highest of their prices, and may be nil.
+type Dearest struct {
+	Planned, Before clients.PriceLookup
+	// Changed is set if the plan changes those types.
+	Changed bool
+}
+
+// HoldBudgetTo has the budget checked against the dearest type.
+func (p *Planner) HoldBudgetTo(dearest Dearest) { p.dearest = dearest }
+
 // costBefore is nil for a new pool. Restoring a ceiling that was lowered outside
 // Terraform adds no cost that the configuration did not have already.
-func (p *Planner) costBefore() *scaling.Cost {
-	if p.state == nil || p.state.cost() == nil {
+func (p *Planner) costBefore(price *scaling.Price) *scaling.Cost {
+	if p.state == nil {
 		return nil
 	}
-	before := p.state.cost()
-	if applied := scaling.CostOf(p.state.Price(), scaling.Fixed(p.applied.Ceiling), 0); applied.MaxMonthly.GreaterThan(before.MaxMonthly) {
-		return applied
+	count := int(p.state.CurrentSize.ValueInt64())
+	if p.progress != nil {
+		count = p.progress.Start
 	}
-	return before
+	_, ceiling := p.state.SizeRule().Range(count)
+	return scaling.CostOf(price, scaling.Fixed(max(ceiling, p.applied.Ceiling)), 0)
 }

@@ -1,49 +1,123 @@
 package pools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
 )
 
-// explainRollout says what the plan does about outdated members, once their price is known.
-func (p *Planner) explainRollout(ctx context.Context) {
-	policy := p.machines.Policy
+// A plan has one warning for each pool whose members it moves. Its title names the pool and the effects.
+// Its text gives the cause, the pace, the time, the cost and what is done for pods.
+
+// Effect adds to that warning's title, like "3 nodes will be removed", with the sentences that explain it.
+func (p *Planner) Effect(effect, explanation string) {
+	p.effects = append(p.effects, effect)
+	p.Note(explanation)
+}
+
+// Note adds sentences to that warning, if the plan has one.
+func (p *Planner) Note(sentences string) { p.notes = append(p.notes, sentences) }
+
+// naming puts the pool's name into each title that lacks it. Terraform shows only one of the warnings that have the same title.
+func naming(what string, problems ...problem.Problem) []problem.Problem {
+	named := slices.Clone(problems)
+	for i, found := range named {
+		if _, name, known := strings.Cut(what, `"`); known && !strings.Contains(found.Summary, `"`+name) {
+			named[i].Summary = capitalized(what) + ": " + found.Summary
+		}
+	}
+	return named
+}
+
+func capitalized(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+
+// explain puts the warning before all others.
+func (p *Planner) explain(ctx context.Context) {
+	var title, text string
 	switch {
 	case p.replaces:
-	case p.outlook.Rests && p.progress.In(scaling.Paused):
-		_, message := p.progress.Report(policy.RefreshedAt)
-		p.Report(problem.Warnf("", "The rollout of "+p.what+" is paused", "%s", sentences(message, p.costOfKept(p.progress.Kept()))))
-	case p.outlook.Rests:
-		p.Report(problem.Warnf("", "The rollout of "+p.what+" is soaking", "%s",
-			sentences(soakNotice(policy, p.progress), p.costOfKept(p.progress.Kept()))))
-	case !p.rolls || p.plan.Revision.IsUnknown():
-	case p.outlook.EndsSoak:
-		p.Report(problem.Warnf("", p.title(p.machines.Outdated, "old ", "will be removed"),
-			"The soak is over, and their pods have already moved. Going back after this apply needs new machines."))
-	case p.outlook.Replace == 0:
-		p.Report(problem.Warnf("", "The rollout of "+p.what+" will move no pods", "%s", p.howItEnds()))
-	case p.plan.RolloutKnown(ctx, "max_surge", "max_unavailable", "pause_at", "soak_time"):
-		p.Report(problem.Warnf("", p.title(p.outlook.Replace, "", "will be replaced"), "%s",
-			sentences(p.why(), p.howItGoes(), p.howItEnds(), p.costOfExtra())))
+		title, text = capitalized(p.what)+" will be destroyed and created again", p.explainReplacement()
+	case p.outlook.Rests && p.growth == 0:
+		title, text = fmt.Sprintf("The rollout of %s is %s", p.what, p.progress.Status.Phase), p.explainHold()
 	default:
-		p.Report(problem.Warnf("", p.title(p.machines.Outdated, "", "will be replaced"), "%s", p.why()))
+		var effects []string
+		effects, text = p.explainMoves(ctx)
+		if len(effects) == 0 {
+			return
+		}
+		title = capitalized(p.what) + ": " + strings.Join(effects, " and ")
 	}
+	p.problems = slices.Insert(p.problems, 0, problem.Warnf("", title, "%s", text))
 }
 
-func sentences(parts ...string) string {
-	return strings.Join(pick.Where(parts, func(part string) bool { return part != "" }), " ")
+func (p *Planner) explainReplacement() string {
+	cause := ""
+	if len(p.replacedBy) > 0 {
+		cause = fmt.Sprintf("A change of %s cannot be made in place.", strings.Join(p.replacedBy, " or "))
+	}
+	outage := ""
+	if members := int(p.state.CurrentSize.ValueInt64()); members > 0 {
+		outage = fmt.Sprintf("This is an outage: its %s will go before any new one is made, and pods are not checked.", problem.Count(members, p.member))
+	}
+	return sentences(cause, outage, sentences(p.notes...))
 }
 
-// title is like `Pool "web": 3 nodes will be replaced`.
-func (p *Planner) title(members int, adjective, effect string) string {
-	return fmt.Sprintf("%s: %s %s", strings.ToUpper(p.what[:1])+p.what[1:], problem.Count(members, adjective+p.member), effect)
+func (p *Planner) explainHold() string {
+	policy := p.machines.Policy
+	_, notice := p.progress.Report(policy.RefreshedAt)
+	if p.progress.In(scaling.Soaking) {
+		notice = soakNotice(policy, p.progress)
+	}
+	return sentences(notice, p.costOfKept(p.progress.Kept()))
+}
+
+func (p *Planner) explainMoves(ctx context.Context) (effects []string, text string) {
+	var causes, course []string
+	count := func(members int, adjective string) string { return problem.Count(members, adjective+p.member) }
+	certain := p.rolls && !p.plan.Revision.IsUnknown() && !p.outlook.EndsSoak
+	switch {
+	case certain && !p.paceKnown(ctx):
+		effects, causes = append(effects, "up to "+count(p.machines.Outdated, "")+" will be replaced"), append(causes, p.why())
+	case certain && p.replaced() > 0:
+		effects, causes = append(effects, count(p.replaced(), "")+" will be replaced"), append(causes, p.why())
+		course = []string{p.howItGoes(), p.howLong(), p.costOfExtra(), p.howItEnds()}
+	case certain && p.outlook.Pauses:
+		effects, causes = append(effects, "no "+p.member+" will be replaced yet"), append(causes, p.why())
+		course = []string{p.whatIsTried(), p.howItEnds()}
+	case certain && p.outlook.KeepsOld:
+		effects, course = append(effects, "the soak will begin"), []string{p.howItEnds()}
+	}
+	if p.outlook.Dropped > 0 {
+		effects, causes = append(effects, count(p.outlook.Dropped, "old ")+" will be removed"), append(causes, p.whyDropped())
+	}
+	switch {
+	case p.growth < 0:
+		effects, causes = append(effects, count(-p.growth, "")+" will be removed"), append(causes, p.whyResized())
+	case p.growth > 0 && (p.plan.Autoscaling.ValueBool() || len(effects) > 0 || p.outlook.Rests):
+		effects, causes = append(effects, count(p.growth, "")+" will be added"), append(causes, p.whyResized())
+	}
+	if p.outlook.Rests {
+		course = append(course, p.explainHold())
+	}
+	return append(effects, p.effects...), paragraphs(sentences(slices.Concat(causes, p.notes)...), sentences(course...), p.howPodsFare())
+}
+
+func sentences(parts ...string) string { return joinSome(parts, " ") }
+
+func paragraphs(parts ...string) string { return joinSome(parts, "\n\n") }
+
+func joinSome(parts []string, separator string) string {
+	return strings.Join(pick.Where(parts, func(part string) bool { return part != "" }), separator)
 }
 
 func (p *Planner) why() string {
@@ -52,40 +126,103 @@ func (p *Planner) why() string {
 		return "This goes back to the machine that the unfinished rollout began with."
 	case !p.machines.CreatedUntil.IsZero():
 		return fmt.Sprintf("They are older than rollout.max_member_age (%s).", p.plan.RolloutText("max_member_age").ValueString())
-	case len(p.newMachine) > 0:
-		return fmt.Sprintf("The cause is the change of %s.", strings.Join(p.causes(), " and "))
+	case len(p.edits) > 0:
+		return sentences(p.edits...)
 	case p.machines.OlderVersion:
 		return "They run an earlier minor version of Kubernetes than the cluster."
 	case p.progress != nil:
 		return "This continues a rollout that an earlier apply began."
+	case p.machines.Misplaced > 0:
+		return "Their zones have more than their share of the pool, and other zones have less."
 	}
 	return "They differ from the configured machine."
 }
 
+func (p *Planner) whyDropped() string {
+	const consequence = "Their pods have already moved. Going back to them after this apply needs new machines."
+	switch {
+	case p.outlook.LeavesSoak:
+		return "The " + p.member + "s that the soak was keeping are no longer the way back, so they go too."
+	case p.machines.Policy.Strategy != scaling.BlueGreen:
+		return `Only the strategy "blue_green" keeps the old ` + p.member + "s. " + consequence
+	}
+	return "The soak is over. " + consequence
+}
+
+func (p *Planner) whyResized() string {
+	size, target := p.size(), p.count+p.growth
+	if target != size.Target(p.count) {
+		return fmt.Sprintf("min_size and max_size are split evenly over the zones. Moving each zone into its bounds takes the pool from %s to %d.",
+			problem.Count(p.count, p.member), target)
+	}
+	return fmt.Sprintf("The pool has %s, and %s takes it to %d.", problem.Count(p.count, p.member), size.Cause(p.count), target)
+}
+
 func (p *Planner) howItGoes() string {
-	batches := fmt.Sprintf("%d batches", p.outlook.Batches)
-	if p.outlook.Batches == 1 {
+	batches := fmt.Sprintf("%d batches", min(p.outlook.Batches, p.replaced()))
+	if batches == "1 batches" {
 		batches = "1 batch"
 	}
-	if p.outlook.KeepsOld {
-		return fmt.Sprintf("The rollout starts from the live count, now %d. It makes the new %ss first, and then drains the old ones in %s.",
-			p.count, p.member, batches)
+	switch {
+	case p.outlook.KeepsOld:
+		return fmt.Sprintf("All the new %ss are made first. The old ones are then drained in %s.", p.member, batches)
+	case p.outlook.Back && p.progress.In(scaling.Soaking):
+		return fmt.Sprintf("The pods move back to the %ss that were kept, in %s.", p.member, batches)
 	}
 	surge, unavailable := p.machines.Policy.Limits(min(p.count, p.size().Target(p.count)))
-	return fmt.Sprintf("The rollout starts from the live count, now %d. It runs up to %d extra at a time, and lets up to %d be unavailable, which makes %s.",
-		p.count, surge, unavailable, batches)
+	return fmt.Sprintf("They go in %s, with up to %d extra and up to %d unavailable at a time.", batches, surge, unavailable)
+}
+
+func (p *Planner) howLong() string {
+	policy := p.machines.Policy
+	estimate := p.outlook.Duration(policy)
+	text := fmt.Sprintf("That takes about %s, if a new %s is ready in %s and a drain takes %s.",
+		minutes(estimate), p.member, minutes(scaling.AssumedStart+policy.MinReadyTime), minutes(scaling.AssumedDrain))
+	if limit := timeout.Of(p.plan.Timeouts, timeout.Update, UpdateTimeout); estimate > limit {
+		text += " timeouts.update is shorter than that, so raise it."
+	}
+	return text
+}
+
+func minutes(d time.Duration) string {
+	return problem.Count(int(d.Round(time.Minute).Minutes()), "minute")
+}
+
+func (p *Planner) whatIsTried() string {
+	if p.growth <= 0 {
+		return ""
+	}
+	return fmt.Sprintf("The added %ss get the new machine, and one pod is moved to try it.", p.member)
 }
 
 func (p *Planner) howItEnds() string {
 	switch {
 	case p.outlook.Pauses:
-		return fmt.Sprintf("It then pauses (rollout.pause_at), with %s still to replace.",
+		return fmt.Sprintf("The rollout then pauses (rollout.pause_at), with %s still to replace.",
 			problem.Count(p.machines.Outdated-p.progress.Kept()-p.outlook.Replace, p.member))
 	case p.outlook.KeepsOld && p.machines.Policy.SoakTime > 0:
-		return fmt.Sprintf("The old %ss are then kept for %s (rollout.soak_time), and until the first apply after that.",
-			p.member, p.machines.Policy.SoakTime)
+		return fmt.Sprintf("The old %ss are kept for %s (rollout.soak_time), and until the first apply after that.",
+			p.member, cmp.Or(p.plan.RolloutText("soak_time").ValueString(), "1h"))
 	}
 	return ""
+}
+
+// howPodsFare is empty for a plan that evicts nothing.
+func (p *Planner) howPodsFare() string {
+	policy, replaces := p.machines.Policy, p.replaced() > 0 && !p.plan.Revision.IsUnknown()
+	switch {
+	case !replaces && p.growth >= 0:
+		return ""
+	case policy.CloudOnly:
+		return "Pods are not checked, because rollout.cloud_only is set."
+	case p.podsUnseen:
+		return "This plan has not checked the pods."
+	case !replaces:
+		return "Pods are drained within their disruption budgets. The apply goes on even if some have no room elsewhere."
+	case policy.IgnorePods:
+		return "Pods are drained, but nothing waits for them to be ready again, because rollout.check_pods is false."
+	}
+	return "Pods are checked: the rollout stops if they have nowhere to run, or do not become ready again."
 }
 
 // costOfExtra prices the members above the count. Those of a blue-green rollout end up being the old ones.
@@ -97,7 +234,7 @@ func (p *Planner) costOfExtra() string {
 }
 
 func (p *Planner) costOfKept(members int) string {
-	if p.progress == nil {
+	if p.progress == nil || p.outlook.LeavesSoak {
 		return p.costOf(members, "kept ", p.state.Price())
 	}
 	return p.costOf(members, "kept ", p.history.Price)

@@ -25,7 +25,7 @@ type Kind[P Pool[Live, S], Live any, S Snapshot] struct {
 	// FollowMachine names the computed attributes that a rollback has to restore along with the machine's arguments.
 	FollowMachine []string
 
-	Schema   func(context.Context) schema.Schema
+	Schema   func() schema.Schema
 	NewModel func() P
 	// Connect makes no request. With clients.ErrUnknown it still returns a Cloud, which is only asked to plan.
 	Connect func(*clients.Clients) (Cloud[P, Live, S], error)

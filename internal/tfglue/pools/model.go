@@ -3,13 +3,9 @@ package pools
 import (
 	"context"
 	"slices"
-	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
-	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
@@ -19,14 +15,14 @@ import (
 
 // Model is embedded in each pool kind's own.
 type Model struct {
-	Autoscaling    types.Bool     `tfsdk:"autoscaling"`
-	Size           types.Int64    `tfsdk:"size"`
-	MinSize        types.Int64    `tfsdk:"min_size"`
-	MaxSize        types.Int64    `tfsdk:"max_size"`
-	Rollout        types.Object   `tfsdk:"rollout"`
-	DrainOnDestroy types.Bool     `tfsdk:"drain_on_destroy"`
-	MonthlyBudget  types.Number   `tfsdk:"monthly_budget"`
-	Timeouts       timeouts.Value `tfsdk:"timeouts"`
+	Autoscaling    types.Bool   `tfsdk:"autoscaling"`
+	Size           types.Int64  `tfsdk:"size"`
+	MinSize        types.Int64  `tfsdk:"min_size"`
+	MaxSize        types.Int64  `tfsdk:"max_size"`
+	Rollout        types.Object `tfsdk:"rollout"`
+	DrainOnDestroy types.Bool   `tfsdk:"drain_on_destroy"`
+	MonthlyBudget  types.Number `tfsdk:"monthly_budget"`
+	Timeouts       types.Object `tfsdk:"timeouts"`
 
 	CurrentSize    types.Int64  `tfsdk:"current_size"`
 	OwnerID        types.String `tfsdk:"owner_id"`
@@ -157,14 +153,4 @@ func (m *Model) applied(counts scaling.Counts, revision int64) {
 	values.Fill(&m.Cost, costValue(nil))
 	values.Fill(&m.RolloutStatus, status.Value(counts.Progress))
 	values.Fill(&m.Change, types.ObjectNull(changeTypes))
-}
-
-// Deadline starts an operation's timeout and its lane: Deadline(ctx, plan.Timeouts.Create, CreateTimeout).
-// The attribute's validator has already refused a malformed one.
-func Deadline(ctx context.Context, configured func(context.Context, time.Duration) (time.Duration, diag.Diagnostics), fallback time.Duration) (context.Context, context.CancelFunc) {
-	timeout, problems := configured(ctx, fallback)
-	if problems.HasError() || timeout <= 0 {
-		timeout = fallback
-	}
-	return context.WithTimeout(cloudapi.WithLane(ctx), timeout)
 }

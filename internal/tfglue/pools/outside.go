@@ -97,7 +97,7 @@ func (p *Planner) excuse() string {
 func (p *Planner) publish(ctx context.Context) {
 	var blockers []problem.Problem
 	excuse := p.excuse()
-	for _, found := range p.problems {
+	for _, found := range naming(p.what, p.problems...) {
 		if !found.Warning && excuse != "" {
 			blockers = append(blockers, found)
 			found.Warning, found.Detail = true, found.Detail+"\n\n"+excuse

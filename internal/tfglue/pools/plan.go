@@ -2,8 +2,9 @@ package pools
 
 import (
 	"context"
-	"fmt"
 	"slices"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -49,11 +50,11 @@ func (r *Resource[P, Live, S]) ModifyPlan(ctx context.Context, req resource.Modi
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	ctx, cancel := Deadline(ctx, change.Plan.Base().Timeouts.Read, ReadTimeout)
+	ctx, cancel := timeout.Start(ctx, change.Plan.Base().Timeouts, timeout.Read, ReadTimeout)
 	defer cancel()
 
 	p := &Planner{resp: resp, plan: change.Plan.Base(), member: r.kind.Member, needsMember: r.kind.NeedsMember, connected: connected}
-	p.what = fmt.Sprintf("%s %q", r.kind.Noun, change.Config.Key().Name)
+	p.what = r.describe(change.Config.Key())
 	p.plan.UnfinishedWork = values.List(nil)
 	if req.State.Raw.IsNull() {
 		r.planCreate(ctx, p, cloud, change)
@@ -128,7 +129,7 @@ func (r *Resource[P, Live, S]) planUpdate(
 	steps.Locate(ctx)
 	if !p.replaces {
 		p.planRollout(ctx, steps.Compare(ctx))
-		background.CreatedUntil = p.machines.CreatedUntil
+		background.CreatedUntil, background.LeavesSoak = p.machines.CreatedUntil, p.outlook.LeavesSoak
 	}
 	if p.replaces {
 		// Terraform drops the warnings of the second plan, which also cannot see the old pool's cost. So the new pool is checked here.
@@ -144,7 +145,7 @@ func (r *Resource[P, Live, S]) planUpdate(
 	problems.Append(p.resp.Plan.Set(ctx, change.Plan)...)
 	names := machineNames(req.State)
 	p.newMachine = argumentsOf(p.resp.Plan.Raw, names...).changedFrom(argumentsOf(req.State.Raw, names...))
-	p.explainRollout(ctx)
+	p.edits = describeEdits(p.newMachine, req.State)
 	endsHold := p.progress.Rests() && !p.outlook.Rests
 	if !p.replaces && (p.growth != 0 || endsHold || !p.resp.Plan.Raw.Equal(req.State.Raw)) {
 		p.markUnknown(ctx)
@@ -155,6 +156,7 @@ func (r *Resource[P, Live, S]) planUpdate(
 	p.edited = p.applied.edited(p.resp.Plan, req.State)
 	p.checkBudget(ctx)
 	r.previewPods(ctx, p, cloud, change, req.State)
+	p.explain(ctx)
 	p.publish(ctx)
 	problems.Append(save(ctx, p.resp.Private, replacesKey, p.replaces)...)
 }

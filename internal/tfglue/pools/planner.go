@@ -3,7 +3,6 @@ package pools
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -46,10 +45,18 @@ type Planner struct {
 	history  history
 	// newMachine holds the arguments of the machine that differ from the state's.
 	newMachine arguments
+	// edits says how they differ, in sentences.
+	edits []string
+	// effects and notes are the kind's parts of the one warning that explains the plan. podsUnseen is set if it could not look at the pods.
+	effects, notes []string
+	podsUnseen     bool
+	// replacedBy names the arguments that make Terraform replace the resource.
+	replacedBy []string
 	// byCloud is what the cloud replaces by itself.
 	byCloud moves
 	// repriced is set if the price was looked up and not taken from state.
 	repriced bool
+	dearest  Dearest
 	// successor is what a create has planned. After a destroy, it is what was planned before.
 	successor clients.Successor
 }
@@ -63,7 +70,7 @@ func (p *Planner) errors() []problem.Problem {
 
 // Refuse fails the plan whatever the cause. It is for what the apply could not stop in time.
 func (p *Planner) Refuse(problems ...problem.Problem) {
-	p.resp.Diagnostics.Append(diags.Problems(problems...)...)
+	p.resp.Diagnostics.Append(diags.Problems(naming(p.what, problems...)...)...)
 }
 
 // Checked reports the outcome of a check against the cloud. The check is put off while the provider's settings are unknown.
@@ -124,6 +131,9 @@ func (p *Planner) size() scaling.Size {
 // Replace plans Terraform's own replacement because of an attribute that has changed or is unknown.
 func (p *Planner) Replace(attribute string, unknown bool) {
 	p.replaces = true
+	if attribute != "revision" {
+		p.replacedBy = append(p.replacedBy, attribute)
+	}
 	// Terraform ignores a path whose value stays the same, and revision never does.
 	p.plan.Revision = types.Int64Unknown()
 	p.resp.RequiresReplace.Append(path.Root(attribute), path.Root("revision"))
@@ -147,93 +157,6 @@ func (p *Planner) Revise(unknown bool) {
 	}
 }
 
-// planRollout plans what the strategy does about outdated members.
-func (p *Planner) planRollout(ctx context.Context, machines Machines) {
-	// Whether a rollout stays on hold decides the revision, so that has to wait for these too.
-	mayStayOnHold := p.progress.Rests() && machines.Outdated > 0
-	holdKnown := p.plan.RolloutKnown(ctx, "pause_at", "soak_time") && p.plan.SizeKnown(ctx)
-	machines.Unknown = machines.Unknown || mayStayOnHold && !holdKnown
-	if machines.Unknown {
-		machines.Comparison = scaling.Comparison{Count: machines.Count}
-	} else {
-		p.outlook = machines.Outlook(p.size(), machines.Policy)
-		machines.Count = p.outlook.Count
-	}
-	p.machines, p.count = machines, machines.Count
-	outdated, all := problem.Count(machines.Outdated, p.member), problem.Count(p.count, p.member)
-	switch {
-	case p.replaces || p.outlook.Rests:
-	case machines.Unread && !machines.Unknown && machines.Policy.Strategy != scaling.Manual:
-		p.rolls = true
-		p.Revise(true)
-		p.Report(problem.Warnf("rollout", fmt.Sprintf("Up to %s of %s may be replaced", all, p.what),
-			"This plan turns on upgrade or max_member_age, and its refresh has not read the versions or ages of the %ss. "+
-				"The apply reads them, and replaces the ones that are too old. Later plans give the exact number.", p.member))
-	case machines.Outdated == 0 && !machines.Unknown:
-		if machines.Unrecorded != "" {
-			p.Report(problem.Warnf("", "The "+p.member+"s are taken to be up to date",
-				"This pool was not made here, so its %s were never recorded. This apply records the configured ones and replaces nothing. "+
-					"To replace the %ss, change rollout.triggers afterwards.", machines.Unrecorded, p.member))
-		}
-	case p.plan.RolloutText("strategy").IsUnknown():
-		p.Refuse(problem.Errorf("rollout.strategy", "The strategy must be known", "The machine changes, and the strategy decides "+
-			"between an update and a replacement. Set it from a value that is known when planning."))
-	case machines.Policy.Strategy == scaling.Manual:
-		if machines.Outdated > 0 {
-			p.Report(problem.Warnf("rollout.strategy", "Outdated: "+outdated,
-				`With strategy = "manual" they stay as they are, and only new members get the configured machine.`))
-		}
-	case machines.Policy.Strategy == scaling.Recreate:
-		p.Replace("revision", false)
-		p.Report(problem.Warnf("rollout.strategy", "The pool will be destroyed and created again",
-			`The machine changes, or is not known yet, and strategy is "recreate": all %s go at once. Use "rolling" to avoid the outage.`, all))
-	case machines.Unknown:
-		p.rolls = true
-		p.Revise(true)
-		p.Report(problem.Warnf("", "Up to "+all+" may be replaced",
-			"An argument of the machine is not known until the apply. If it turns out to have changed, the apply rolls the pool."))
-	default:
-		p.rolls = true
-		p.Revise(false)
-		if values.Known(ctx, p.plan.RolloutText("max_surge"), p.plan.RolloutText("max_unavailable")) {
-			p.Report(machines.Policy.CheckRoom(min(p.count, p.size().Target(p.count)))...)
-		}
-	}
-}
-
-// planResize says what the plan does to the count.
-func (p *Planner) planResize(ctx context.Context) {
-	size := p.size()
-	switch {
-	case !p.plan.SizeKnown(ctx):
-		if p.count > 0 {
-			p.Report(problem.Warnf("", "Up to "+problem.Count(p.count, p.member)+" may be removed",
-				"The size or the bounds are not known until the apply. If they turn out to be below the count, the apply shrinks the pool."))
-		}
-	case p.applied.Adopted && size.Autoscaling && size.Min == nil && p.count == 0:
-		keepEmpty := "write min_size = 0"
-		if p.needsMember {
-			keepEmpty = "set autoscaling = false and size = 0, since cluster-autoscaler cannot grow an empty pool of this kind"
-		}
-		p.Refuse(problem.Errorf("autoscaling", "Adopting this empty pool would add a machine",
-			"The pool has no %ss, and min_size defaults to 1. To keep it empty, %s. To add one, write min_size = 1.", p.member, keepEmpty))
-	default:
-		p.growth = size.Target(p.count) - p.count
-		p.Report(size.Explain(p.state.SizeRule(), p.count, p.member)...)
-		p.warnOfRefill(min(size.Target(p.count), p.count))
-	}
-}
-
-// warnOfRefill is for an autoscaled pool that has shrunk since its rollout stopped.
-func (p *Planner) warnOfRefill(count int) {
-	members := int(p.state.CurrentSize.ValueInt64())
-	if p.plan.Autoscaling.ValueBool() && members < count && !p.progress.Rests() {
-		p.Report(problem.Warnf("", problem.Count(count-members, p.member)+" will be added",
-			"The unfinished rollout began with %d, and the pool has %d now. The apply makes up the difference, "+
-				"and the autoscaler can remove what is not needed afterwards.", p.count, members))
-	}
-}
-
 // Ceiling returns the most members that the plan allows and the attribute that sets it, when the plan creates or raises it; else 0.
 func (p *Planner) Ceiling(ctx context.Context) (ceiling int, attribute string) {
 	size := p.size()
@@ -253,6 +176,24 @@ func (p *Planner) Ceiling(ctx context.Context) (ceiling int, attribute string) {
 		return ceiling, "min_size"
 	}
 	return ceiling, "size"
+}
+
+// CheckGroupRoom warns if the pool may have more members than its placement group holds. The group may be unset.
+func (p *Planner) CheckGroupRoom(ctx context.Context, group types.String, holds int) {
+	const attribute = "placement_group_id"
+	if group.ValueString() == "" && !group.IsUnknown() {
+		return
+	}
+	ceiling, ceilingAt := p.Ceiling(ctx)
+	peak := p.count + max(p.growth, 0) + p.outlook.Extra
+	switch {
+	case ceiling > holds:
+		p.Report(problem.Warnf(attribute, "The placement group cannot hold the pool",
+			"A placement group holds %d servers, and %s is %d. Lower it, or remove %s.", holds, ceilingAt, ceiling, attribute))
+	case p.rolls && peak > holds:
+		p.Report(problem.Warnf(attribute, "The placement group cannot hold the rollout",
+			"A placement group holds %d servers, and the rollout runs up to %d. To roll with no extra server, %s.", holds, peak, p.WithFewerMachines()))
+	}
 }
 
 // WithoutKubernetes is for a kind that drains through Kubernetes, when neither the

@@ -36,9 +36,12 @@ func (r *Resource[P, Live, S]) previewPods(ctx context.Context, p *Planner, clou
 	}
 	driver, err := cloud.Driver(ctx, change)
 	if err != nil || driver.Job().Kubernetes == nil {
-		return // the apply reports the error
+		p.podsUnseen = true
+		return // the apply reports any error
 	}
 	job := driver.Job()
 	plan.Goal, plan.Members = job.Goal, driver.Members
-	p.Report(job.Kubernetes.Preview(ctx, &r.Readings, plan)...)
+	warnings, checked := job.Kubernetes.Preview(ctx, &r.Readings, plan)
+	p.Report(warnings...)
+	p.podsUnseen = !checked
 }

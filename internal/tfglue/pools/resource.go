@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
+
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
@@ -39,8 +41,8 @@ func (r *Resource[P, Live, S]) Metadata(_ context.Context, _ resource.MetadataRe
 }
 
 // Schema implements resource.Resource.
-func (r *Resource[P, Live, S]) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = r.kind.Schema(ctx)
+func (r *Resource[P, Live, S]) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = r.kind.Schema()
 }
 
 // ValidateConfig implements resource.ResourceWithValidateConfig.
@@ -60,7 +62,7 @@ func (r *Resource[P, Live, S]) Create(ctx context.Context, req resource.CreateRe
 	if problems.HasError() {
 		return
 	}
-	timed, cancel := Deadline(ctx, plan.Base().Timeouts.Create, CreateTimeout)
+	timed, cancel := timeout.Start(ctx, plan.Base().Timeouts, timeout.Create, CreateTimeout)
 	defer cancel()
 
 	live, err := lifecycle.Apply(timed, r.Lifecycle, driver, lifecycle.Create, nil)
@@ -90,7 +92,7 @@ func (r *Resource[P, Live, S]) Read(ctx context.Context, req resource.ReadReques
 	if !known || problems.HasError() {
 		return
 	}
-	ctx, cancel := Deadline(ctx, state.Base().Timeouts.Read, ReadTimeout)
+	ctx, cancel := timeout.Start(ctx, state.Base().Timeouts, timeout.Read, ReadTimeout)
 	defer cancel()
 
 	reading, err := cloud.Read(ctx, *stored)
@@ -100,7 +102,7 @@ func (r *Resource[P, Live, S]) Read(ctx context.Context, req resource.ReadReques
 		reading, err = cloud.Read(ctx, *stored)
 	}
 	r.Ledger.NoteRefresh(state.Key(), reading.Live != nil)
-	problems.Append(diags.Problems(reading.Warnings...)...)
+	problems.Append(diags.Problems(naming(r.describe(state.Key()), reading.Warnings...)...)...)
 	problems.Append(diags.Refresh("Cannot read the "+r.kind.Noun, err)...)
 	if problems.HasError() {
 		return
@@ -131,7 +133,7 @@ func (r *Resource[P, Live, S]) Delete(ctx context.Context, req resource.DeleteRe
 	if problems.HasError() {
 		return
 	}
-	ctx, cancel := Deadline(ctx, state.Base().Timeouts.Delete, DeleteTimeout)
+	ctx, cancel := timeout.Start(ctx, state.Base().Timeouts, timeout.Delete, DeleteTimeout)
 	defer cancel()
 
 	problems.Append(diags.Error(summary, lifecycle.Destroy(ctx, r.Lifecycle, driver, state.Base().DrainOnDestroy.ValueBool()))...)
@@ -142,6 +144,14 @@ func (r *Resource[P, Live, S]) Delete(ctx context.Context, req resource.DeleteRe
 func (r *Resource[P, Live, S]) afterMoves(driver lifecycle.Driver[Live]) diag.Diagnostics {
 	r.Readings.Forget()
 	return diags.Problems(driver.Job().Kubernetes.Warnings()...)
+}
+
+// describe names a pool in messages, like `pool "web"`.
+func (r *Resource[P, Live, S]) describe(key Key) string {
+	if key.Name == "" {
+		return "the " + r.kind.Noun
+	}
+	return fmt.Sprintf("%s %q", r.kind.Noun, key.Name)
 }
 
 // source is a configuration, a plan or a state.
@@ -215,11 +225,11 @@ func (*Resource[P, Live, S]) applied(plan P, live *Live, revision int64) S {
 
 // warnIfRefilled explains a shrink that gave way. See scaling.Goal.GivesWay.
 func warnIfRefilled(job lifecycle.Job, counts scaling.Counts) diag.Diagnostics {
-	most := job.Goal.Size.Target(counts.Members)
-	if !job.Goal.GivesWay || counts.Members <= most {
+	most := job.Goal.Size.Target(counts.Count)
+	if !job.Goal.GivesWay || counts.Count <= most {
 		return nil
 	}
-	return diag.Diagnostics{diag.NewWarningDiagnostic("Something else is growing the pool", fmt.Sprintf(
-		"It took %s to %d during the apply, above the configured %d, and the new members were left alone. "+
-			"Once cluster-autoscaler has the new autoscaler_nodes_flag, apply again to remove them.", job.What, counts.Members, most))}
+	return diag.Diagnostics{diag.NewWarningDiagnostic("Something else is growing "+job.What, fmt.Sprintf(
+		"It took the pool to %d during the apply, above the configured %d, and the new members were left alone. "+
+			"Once cluster-autoscaler has the new autoscaler_nodes_flag, apply again to remove them.", counts.Count, most))}
 }

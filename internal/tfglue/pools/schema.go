@@ -2,12 +2,12 @@
 package pools
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
+
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -44,6 +44,7 @@ const ClassesDescription = "Each argument has a class. *Live* ones change in pla
 
 var costTypes = map[string]attr.Type{
 	"currency": types.StringType, "node_hourly": types.NumberType, "min_monthly": types.NumberType, "max_monthly": types.NumberType,
+	"node_hourly_by_zone": types.MapType{ElemType: types.NumberType},
 }
 
 // Flag is an optional bool with a default, which its description ends with.
@@ -59,7 +60,7 @@ func Computed(description string) schema.Attribute {
 }
 
 // Attributes adds the attributes of Model to a kind's own.
-func Attributes(ctx context.Context, own map[string]schema.Attribute) map[string]schema.Attribute {
+func Attributes(own map[string]schema.Attribute) map[string]schema.Attribute {
 	count := func(description string) schema.Attribute {
 		return schema.Int64Attribute{
 			Optional: true, Validators: []validator.Int64{int64validator.Between(0, scaling.MaxMembers)},
@@ -77,15 +78,14 @@ func Attributes(ctx context.Context, own map[string]schema.Attribute) map[string
 			Optional:            true,
 			MarkdownDescription: Live + "Fails a plan that takes `cost.max_monthly` above this amount, or that buys nodes with no price. A price rise alone only warns.",
 		},
-		"timeouts": timeouts.Attributes(ctx, timeouts.Opts{
-			Create: true, Read: true, Update: true, Delete: true,
-			CreateDescription: "Defaults to `1h`.", ReadDescription: "Defaults to `5m`.", DeleteDescription: "Defaults to `1h`.",
-			UpdateDescription: "Defaults to `3h`. It covers a whole rollout, but not its time in the queue.",
+		"timeouts": timeout.Attribute(map[timeout.Operation]string{
+			timeout.Create: "Defaults to `1h`.", timeout.Read: "Defaults to `5m`.", timeout.Delete: "Defaults to `1h`.",
+			timeout.Update: "Defaults to `3h`. It covers a whole rollout, but not its time in the queue.",
 		}),
 
 		"current_size": schema.Int64Attribute{Computed: true, MarkdownDescription: "The count at the last refresh."},
 		"owner_id":     Computed("The token that marks this resource's objects in the cloud."),
-		"revision":     schema.Int64Attribute{Computed: true, MarkdownDescription: "Goes up by one in exactly the plans that replace members, so that a policy can spot them."},
+		"revision":     schema.Int64Attribute{Computed: true, MarkdownDescription: "Goes up by one in each plan that starts or continues a rollout, so that a policy can spot those."},
 		"unfinished_work": schema.ListAttribute{
 			Computed: true, ElementType: types.StringType,
 			MarkdownDescription: "What a failed or interrupted apply left undone. The next apply finishes it.",
@@ -97,7 +97,10 @@ func Attributes(ctx context.Context, own map[string]schema.Attribute) map[string
 			MarkdownDescription: "List price of the nodes alone, at 730 hours a month. Null when there is no price.",
 			Attributes: map[string]schema.Attribute{
 				"currency":    Computed("Currency of the amounts."),
-				"node_hourly": schema.NumberAttribute{Computed: true, MarkdownDescription: "One node for one hour."},
+				"node_hourly": schema.NumberAttribute{Computed: true, MarkdownDescription: "One node for one hour, in the dearest of the pool's zones."},
+				"node_hourly_by_zone": schema.MapAttribute{
+					Computed: true, ElementType: types.NumberType, MarkdownDescription: "The same for each zone. Null for a pool in one zone.",
+				},
 				"min_monthly": schema.NumberAttribute{Computed: true, MarkdownDescription: "A month at the floor, or at the fixed size."},
 				"max_monthly": schema.NumberAttribute{Computed: true, MarkdownDescription: "A month at the ceiling, or at the fixed size."},
 			},

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
+
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
@@ -68,7 +70,7 @@ func (u *update[P, Live, S]) summary() string {
 func (u *update[P, Live, S]) run(ctx context.Context, driver lifecycle.Driver[Live]) error {
 	problems, private, job := &u.resp.Diagnostics, u.resp.Private, driver.Job()
 	u.history, _ = load[history](ctx, private, historyKey)
-	if u.Prior.Snapshot.Totals().Progress == nil {
+	if u.Prior.Snapshot.Totals().Progress == nil || job.Goal.Policy.LeavesSoak {
 		u.history.beginUpdate(beforePutOff(ctx, u.req.State, private), u.Prior.Model.Base().Price(), u.kind.FollowMachine)
 	}
 	u.history.noteChanges(u.req.Config)
@@ -86,7 +88,7 @@ func (u *update[P, Live, S]) run(ctx context.Context, driver lifecycle.Driver[Li
 
 // apply has a timeout of its own, so that a rollback can follow a rollout that ran out of time.
 func (u *update[P, Live, S]) apply(ctx context.Context, driver lifecycle.Driver[Live], memory *rollout.Memory) (*Live, error) {
-	timed, cancel := Deadline(ctx, u.Plan.Base().Timeouts.Update, UpdateTimeout)
+	timed, cancel := timeout.Start(ctx, u.Plan.Base().Timeouts, timeout.Update, UpdateTimeout)
 	defer cancel()
 	live, err := lifecycle.Apply(timed, u.Lifecycle, driver, lifecycle.Update, memory)
 	u.resp.Diagnostics.Append(u.afterMoves(driver)...)

@@ -55,6 +55,30 @@ run "passes_on_what_an_adopted_pool_may_have" {
   }
 }
 
+run "spreads_a_pool_over_zones_with_one_type" {
+  variables {
+    monthly_budget = 2000
+    pools = {
+      web = {
+        requirements        = { min_cpu = 4, min_memory_gib = 16 }
+        fallback_node_types = ["PRO2-S"]
+        zones               = ["fr-par-2", "fr-par-1"]
+        size                = 3
+      }
+    }
+  }
+
+  assert {
+    condition     = [for pool in output.pools.web.pools : pool.zone] == ["fr-par-1", "fr-par-2"] && length(distinct(output.pools.web.pools[*].node_type)) == 1
+    error_message = "Each zone should have a pool, and all the same type."
+  }
+
+  assert {
+    condition     = 2000 - output.budget_left > output.pools.web.cost.max_monthly
+    error_message = "The budget should count the dearer fallback type."
+  }
+}
+
 # Each pool alone is within it.
 run "the_total_is_held_to_the_budget" {
   command = plan

@@ -49,7 +49,7 @@ func (k *Kind) NewBedWith(t testing.TB, planes *kubetest.ControlPlanes, options 
 // UseKubeconfig has the clouds hand out this kubeconfig. Except on Kapsule, it is also the provider's `kubernetes`.
 func (b *Bed) UseKubeconfig(kubeconfig string) {
 	b.Kubelets.ServeKubeconfig([]byte(kubeconfig))
-	if b.Kind != Kapsule {
+	if !b.Kind.IsKapsule() {
 		b.Provider("kubernetes = { config_raw = %q }", kubeconfig)
 	}
 }

@@ -88,7 +88,7 @@ func (k *Kind) Write(c Config) string {
 		rollout = append(rollout, c.Rollout)
 	}
 	// Kapsule drains its nodes by itself.
-	if !c.UsesKubernetes && k != Kapsule {
+	if !c.UsesKubernetes && !k.IsKapsule() {
 		rollout = append(rollout, "cloud_only = true")
 	}
 	if len(rollout) > 0 {

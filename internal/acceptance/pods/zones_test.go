@@ -1,0 +1,44 @@
+package pods_test
+
+import (
+	"testing"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
+)
+
+func TestAVolumeThatCannotFollowStopsAZoneMove(t *testing.T) {
+	b := onKapsule(t)
+	c := b.CreatePool(poolkind.Fixed(2))
+	old := b.Pool.Members()
+	b.Cluster.AddStatefulSet("db", 1, "500m", b.Kind.Zone).WaitForReady(1)
+	shop := run(b, "shop", 4, "900m")
+
+	b.ResetLog()
+	b.Configure(with(c, `zone = "fr-par-2"`)).Plan().ExpectWarning("nowhere to run", "db-0", "another zone")
+	b.TryApplyPlan().ExpectError("nowhere to run", "evicted nothing")
+	b.ExpectNoWrites()
+	expectKept(t, b, old)
+
+	// The volume's zone stays, so its pod has somewhere to go.
+	b.Configure(with(c, `zones = ["fr-par-1", "fr-par-2"]`).Customize()).Apply()
+	expectReplaced(t, b, old, 2)
+	acctest.Equal(t, "ready pods", shop.Ready(), 4)
+}
+
+func TestThreeZonesRollOneAfterAnotherAndMoveEachPodOnce(t *testing.T) {
+	t.Parallel()
+	b := poolkind.ThreeZones.NewBed(t, &planes)
+	c := b.CreatePool(poolkind.Fixed(3))
+	old := b.Pool.Members()
+	db := b.Cluster.AddStatefulSet("db", 1, "500m", "fr-par-3")
+	db.WaitForReady(1)
+	shop := run(b, "shop", 6, "900m")
+	shop.AddBudget(1)
+
+	b.Configure(c.Customize().Rolling(`max_surge = "100%"`)).Apply()
+	expectReplaced(t, b, old, 3)
+	expectNeverUnder(t, shop, 5)
+	expectEvictions(t, b, 7)
+	acctest.Equal(t, "ready pods of db", db.Ready(), 1)
+}

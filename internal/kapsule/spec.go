@@ -1,0 +1,91 @@
+package kapsule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/scaleway/scaleway-sdk-go/scw"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+)
+
+// Spec is a configured pool.
+type Spec struct {
+	// Zones are in alphabetical order. ZonesChanged is set if they are not those of the last apply.
+	Zones        []scw.Zone
+	ZonesChanged bool
+	Machine
+	// Fallbacks are the types to try, in order, where NodeType cannot be had.
+	Fallbacks []string
+	UserData  map[string]string
+	Settings
+	// Version is empty when the pool may have any.
+	Version string
+	// UndoesUpgrade is set if an unfinished upgrade is to return to the pools that still have Minor.
+	UndoesUpgrade bool
+	Size          scaling.Size
+	Policy        scaling.Policy
+	// Wait is whether a create or a resize waits for its nodes.
+	Wait bool
+}
+
+// Accepts reports whether nodes of a machine may stay.
+func (s Spec) Accepts(m Machine) bool {
+	return slices.Contains(s.Zones, m.Zone) && s.acceptsInAnyZone(m)
+}
+
+// acceptsInAnyZone takes a fallback type only where it stands in for the configured one, so that a new node_type is always tried.
+func (s Spec) acceptsInAnyZone(m Machine) bool {
+	want := s.Machine
+	if scaleway.SameType(m.FallbackFor, s.NodeType) && containsType(s.Fallbacks, m.NodeType) {
+		want.NodeType = m.NodeType
+	}
+	return m.Satisfies(want) && (!s.UndoesUpgrade || m.Minor == s.Minor)
+}
+
+func containsType(types []string, wanted string) bool {
+	return slices.ContainsFunc(types, func(name string) bool { return scaleway.SameType(name, wanted) })
+}
+
+// current tells the pools that stay from the outdated ones, when asked about each in order. Of several alike in a zone, the first stays.
+func (s Spec) current() func(Machine) bool {
+	taken := map[scw.Zone][]string{}
+	return func(m Machine) bool {
+		if !s.Accepts(m) || containsType(taken[m.Zone], m.NodeType) {
+			return false
+		}
+		taken[m.Zone] = append(taken[m.Zone], m.NodeType)
+		return true
+	}
+}
+
+func (s Spec) goal() scaling.Goal {
+	goal := scaling.Goal{Size: s.Size, Policy: s.Policy, Spread: scaling.Spread{Changed: s.ZonesChanged}, HealsItself: true}
+	for _, zone := range s.Zones {
+		goal.Spread.Zones = append(goal.Spread.Zones, string(zone))
+	}
+	return goal
+}
+
+// generation returns the mark of the pools that the spec makes: "<digest of the machine>-<digest of the zones>", or nothing in one zone.
+func (s Spec) generation() string {
+	if len(s.Zones) == 1 {
+		return ""
+	}
+	return ownership.Digest(map[string]string{"machine": fmt.Sprint(s.Machine)}) + "-" + zonesDigest(s.Zones)
+}
+
+func zonesDigest(zones []scw.Zone) string {
+	return ownership.Digest(map[string]string{"zones": fmt.Sprint(zones)})
+}
+
+// madeFor reports whether a pool was made while these zones were configured.
+func (m Machine) madeFor(zones []scw.Zone) bool {
+	if len(zones) == 1 {
+		return m.Generation == ""
+	}
+	return strings.HasSuffix(m.Generation, zonesDigest(zones))
+}
