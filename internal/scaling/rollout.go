@@ -254,9 +254,14 @@ func (r rollout) finish() Step {
 
 // settle returns a step until at least least of the members that are kept are ready, and there are no more than most.
 func (r rollout) settle(least, most, room int) (step Step, busy bool) {
+	surplus := r.zones.shrink(r.keep, len(r.keep)-most)
+	goingReady := len(inState(surplus, Ready))
 	switch {
+	case goingReady > 0 && r.ready()-goingReady < least:
+		// The surplus is in one zone, while the members that make up for it in another are still starting.
+		return Step{Action: AwaitReady, Members: inState(r.keep, Pending)}, true
 	case len(r.keep) > most:
-		return Step{Action: Remove, Members: r.zones.shrink(r.keep, len(r.keep)-most), Shrinks: true}, true
+		return Step{Action: Remove, Members: surplus, Shrinks: true}, true
 	case room > 0:
 		return r.zones.add(room), true
 	case len(r.keep) < least:

@@ -44,11 +44,13 @@ func (h *history) before(config tfsdk.Config, names []string) arguments {
 // undone returns the earlier values of the arguments that a rollout has set and the configuration has removed again.
 // An unset argument otherwise keeps the value in state, and restoring the old configuration would not go back.
 func (h *history) undone(config tfsdk.Config) arguments {
-	before, undone := h.before(config, h.Changed), arguments{}
-	for name, value := range argumentsOf(config.Raw, h.Changed...) {
+	names := machineNames(tfsdk.State(config))
+	before, undone := h.before(config, names), arguments{}
+	for name, value := range argumentsOf(config.Raw, names...) {
 		attribute, isTopLevel := config.Schema.GetAttributes()[name]
 		switch {
 		case value.Equal(before[name]):
+		case !slices.Contains(h.Changed, name) && !before[name].IsNull():
 		case !value.IsNull():
 			return nil // the configuration is not the old one
 		case isTopLevel && attribute.IsComputed():
@@ -61,6 +63,9 @@ func (h *history) undone(config tfsdk.Config) arguments {
 // withUndone lays the result of history.undone over a configuration and a plan.
 func withUndone(ctx context.Context, private Private, config *tfsdk.Config, plan *tfsdk.Plan) {
 	h, _ := load[history](ctx, private, historyKey)
+	if counts, _ := LoadSnapshot[scaling.Counts](ctx, private); counts.Progress == nil {
+		return
+	}
 	if undone := h.undone(*config); len(undone) > 0 {
 		// The values have the types of the attributes that they replace, so neither call can fail.
 		config.Raw, _ = undone.over(config.Raw)
