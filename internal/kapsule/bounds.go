@@ -2,6 +2,9 @@ package kapsule
 
 import (
 	"context"
+	"slices"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 
@@ -74,7 +77,8 @@ func (z *zonePools) targetScale(size int) Scale {
 	if z.progress == nil {
 		return scale
 	}
-	scale.Autoscaling = scale.Autoscaling && (z.accepted() || z.outdated().Size() == 0)
+	// A target that is yet to be created has not taken over from the old pool, even if the machine has been accepted in another zone.
+	scale.Autoscaling = scale.Autoscaling && (z.accepted() && z.targetID != "" || z.outdated().Size() == 0)
 	// New nodes are idle until the old ones drain, so the floor keeps the autoscaler off them.
 	scale.Min, scale.Max = size, size
 	if scale.Autoscaling {
@@ -116,7 +120,9 @@ func (z *zonePools) currentShape(pool *Pool, size int) shape {
 // take their place they are retired: they stop growing, and stop attracting pods.
 func (z *zonePools) shapeOutdated(ctx context.Context) error {
 	grows := z.autoscaled()
-	for _, pool := range z.outdated() {
+	// The pool that grows goes last, so that two never autoscale at once.
+	isGrowing := func(p *Pool) bool { return p.ID == grows.ID }
+	for _, pool := range slices.Concat(slices.DeleteFunc(z.outdated(), isGrowing), pick.Where(z.outdated(), isGrowing)) {
 		wanted := func(p *Pool) shape {
 			want := p.shape()
 			want.Autoscaling = z.size.Autoscaling && p.ID == grows.ID

@@ -40,7 +40,7 @@ func (z *zonePools) hold(ctx context.Context, kept int) error {
 		return err
 	}
 	grows := z.autoscaled()
-	if !z.accepted() && grows.ID != z.targetID {
+	if !z.accepted() && len(z.outdated()) > 0 {
 		grows = slices.MaxFunc(z.outdated(), func(a, b *Pool) int { return a.Size - b.Size })
 	}
 	// The pool that autoscales goes first, so that a failure never leaves none.

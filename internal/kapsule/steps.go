@@ -61,7 +61,10 @@ func (z *zonePools) add(ctx context.Context, n int) error {
 		if err := z.createTarget(ctx, n); err != nil {
 			return err
 		}
-		return z.shapeOutdated(ctx)
+		if err := z.shapeOutdated(ctx); err != nil || !z.accepted() {
+			return err
+		}
+		return z.shapeCurrent(ctx)
 	}
 	decidedOn := pick.First(z.observed, func(p *Pool) bool { return p.ID == z.targetID })
 	if err := z.retireIfAccepted(ctx); err != nil {

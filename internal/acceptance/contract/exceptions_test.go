@@ -17,6 +17,7 @@ const (
 	hasBoundsInTheCloud
 	hasMinAvailable
 	tellsFailedFromStopped
+	isInOneZone
 )
 
 // exceptions is the only place where a kind may be excused from a scenario, or from a part of one.
@@ -52,6 +53,10 @@ var exceptions = []struct {
 	{
 		tellsFailedFromStopped, []*poolkind.Kind{poolkind.Kops},
 		"A server that failed to boot looks like one that a person stopped, so it is started again and never dropped.",
+	},
+	{
+		isInOneZone, []*poolkind.Kind{poolkind.ThreeZones},
+		"A pool in several zones needs a ceiling of one node for each, and its rollout surges in one zone at a time.",
 	},
 }
 

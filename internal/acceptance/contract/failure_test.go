@@ -12,14 +12,18 @@ import (
 
 func TestAFailedRolloutLeavesTheServingMachineItsBoundsAndCanBeDestroyed(t *testing.T) {
 	onEveryKind(t, func(t *testing.T, p *pool) {
-		c := config{Size: autoscaled(1, 2)}
+		ceiling := 2
+		if !p.has(isInOneZone) {
+			ceiling = 3
+		}
+		c := config{Size: autoscaled(1, ceiling)}
 		p.configure(c).Apply()
 		original := p.members()
 		stop := p.holdLimits(1, 2)
-		p.holdCeilings(2 + 1)
+		p.holdCeilings(ceiling + 1)
 		p.failRollout(c.On(medium), 0)
 		acctest.Equal(t, "ready members", p.ready(), original)
-		p.expectAutoscaled(1, 2)
+		p.expectAutoscaled(1, ceiling)
 		acctest.Equal(t, "members of the new machine that were tried", len(p.everyMember().Of(medium)), 1)
 		stop()
 		p.expectDestroyLeavesNothing()

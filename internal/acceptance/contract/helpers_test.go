@@ -81,6 +81,11 @@ func newPool(t *testing.T, kind *poolkind.Kind) *pool { return newPoolWith(t, ki
 func newPoolWith(t *testing.T, kind *poolkind.Kind, options sim.Options) *pool {
 	options.Step, options.Seed = acctest.Step, seeds.Add(1)
 	w := acctest.NewWith(t, options)
+	if kind == poolkind.ThreeZones {
+		// The scenarios count on one price for each machine, and fr-par-3 is dearer.
+		w.Must(w.Catalog.SetPrice("fr-par-3", kind.Type(small), "0.0561"))
+		w.Must(w.Catalog.SetPrice("fr-par-3", kind.Type(medium), "0.1122"))
+	}
 	p := &pool{Workspace: w, t: t, kind: kind, cloud: kind.Cloud(w), address: kind.Address(poolkind.DefaultName)}
 	w.After(func(core.Call) { p.everyMember() })
 	return p
@@ -123,7 +128,13 @@ func (p *pool) pollSlowly() { p.Setenv("KUBEPOOL_POLL_INTERVAL", "20ms") }
 func (p *pool) failRollout(c config, booting int) {
 	p.t.Helper()
 	p.cloud.SetBoot(c.Machine, poolkind.Fails, booting)
-	p.configure(c).TryApply().ExpectError(p.kind.Type(c.Machine), p.kind.Zone, p.kind.BootFailure)
+	result := p.configure(c).TryApply()
+	failed := p.everyMember().Of(c.Machine)
+	zone := p.kind.Zone
+	if pool, found := p.Kapsule.Pool(failed[len(failed)-1].GroupID); found {
+		zone = pool.Zone
+	}
+	result.ExpectError(p.kind.Type(c.Machine), zone, p.kind.BootFailure)
 	p.cloud.SetBoot(c.Machine, poolkind.Boots, 0)
 }
 

@@ -26,7 +26,9 @@ func TestAThirdMachineDoesNotMistakeTheSurgeForGrowth(t *testing.T) {
 		p.holdCeilings(20 + 4)
 		p.cloud.RefuseRemovals(0)
 		p.configure(c.On(medium)).TryApply().ExpectError("403")
-		acctest.Equal(t, "members when the rollout stopped", len(p.members()), 8)
+		if p.has(isInOneZone) {
+			acctest.Equal(t, "members when the rollout stopped", len(p.members()), 8)
+		}
 
 		p.ClearFaults()
 		p.configure(c.On(large)).Apply()

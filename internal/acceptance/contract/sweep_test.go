@@ -2,6 +2,7 @@ package contract_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +30,9 @@ func (d *drainedPools) cluster(w *acctest.Workspace) cluster {
 	return stored.(cluster)
 }
 
+// testNamespace differs from run to run.
+var testNamespace = regexp.MustCompile(`"namespace":"[^"]*"`)
+
 // describe includes whatever a run may have left on the Nodes.
 func (d *drainedPools) describe(w *acctest.Workspace) string {
 	c := d.cluster(w)
@@ -38,7 +42,7 @@ func (d *drainedPools) describe(w *acctest.Workspace) string {
 		lines = append(lines, fmt.Sprint(machine.Type, node.Spec.Unschedulable, node.Spec.Taints, node.Labels, node.Annotations))
 	}
 	slices.Sort(lines)
-	return strings.Join(lines, "\n")
+	return testNamespace.ReplaceAllString(strings.Join(lines, "\n"), "")
 }
 
 func (d *drainedPools) limits(floor, ceiling int) func(*acctest.Workspace) error {

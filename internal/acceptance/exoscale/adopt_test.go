@@ -115,7 +115,7 @@ func TestImportedMembersWithAnOlderTemplateAreOutdated(t *testing.T) {
 	w.Must(w.Exoscale.Resize("web", 3))
 	w.Config(fmt.Sprintf("import {\nto = %s\nid = %q\n}\n", w.address("web"), w.importID(pool)) +
 		w.pool("web", "size = 3", fmt.Sprintf("template_id = %q", exoscale.DebianTemplateID), `rollout = { strategy = "manual" }`))
-	w.Apply().ExpectWarning("Outdated: 2 instances")
+	w.Apply().ExpectWarning("2 instances will stay outdated")
 	w.ExpectNoWrites()
 }
 

@@ -26,7 +26,7 @@ func TestAShrinkGivesWayToAnAutoscalerThatRefillsThePool(t *testing.T) {
 	w := start(t, instancePool)
 	w.web(bounds(1, 4), "size = 4", cloudOnly).Apply()
 	stop := w.refill(4)
-	w.web(bounds(1, 2), "size = 4", cloudOnly, soon).Apply().ExpectWarning("Something else is growing the pool")
+	w.web(bounds(1, 2), "size = 4", cloudOnly, soon).Apply().ExpectWarning("Something else is growing")
 	w.expectEvicted(2)
 	equal(t, "flag", w.get("autoscaler_nodes_flag"), "1:2:web")
 	stop()
@@ -47,7 +47,7 @@ func TestARolloutWithNoSurgeEndsThoughThePoolIsRefilled(t *testing.T) {
 func TestACreateRemovesNothingThatAnAutoscalerAdds(t *testing.T) {
 	w := start(t, instancePool)
 	w.refill(3)
-	w.web("size = 2", `timeouts = { create = "10s" }`).Apply().ExpectWarning("Something else is growing the pool")
+	w.web("size = 2", `timeouts = { create = "10s" }`).Apply().ExpectWarning("Something else is growing")
 	w.expectEvicted(0)
 	w.expectSettled(3)
 }

@@ -48,7 +48,7 @@ func TestPriceMoveBetweenPlanAndApplyNeverLeavesAPoolDestroyed(t *testing.T) {
 		taint            bool
 	}{
 		"update":           {arguments: []string{"size = 2"}},
-		"new zone":         {arguments: []string{`zone = "fr-par-2"`}},
+		"new zone":         {arguments: []string{`zone = "fr-par-2"`, `rollout = { strategy = "recreate" }`}},
 		"recreate":         {arguments: []string{`name = "api"`, `rollout = { strategy = "recreate" }`}},
 		"requested":        {flags: []string{"-replace=" + web}},
 		"tainted, renamed": {arguments: []string{`name = "api"`}, taint: true},

@@ -156,7 +156,7 @@ func TestBadInputIsRefusedAtItsAttribute(t *testing.T) {
 			{`zone = "nl-ams-1"`, "nl-ams-1", "cluster is in fr-par"},
 			{`version = "latest"`, "latest", `like "1.35"`},
 			{"root_volume_size_in_gb = 10", "= 10", "between 20 and 10000"},
-			{`timeouts = { create = "soon" }`, "soon", "unit suffix"},
+			{`timeouts = { create = "soon" }`, "soon", "a number and a unit"},
 			{`max_termination_grace_period = "2h"`, "2h", `up to "1h"`},
 			{`rollout = { drain_timeout = "15" }`, `"15"`, "a number and a unit"},
 			{`rollout = { max_surge = "a third" }`, "a third", `like "25%"`},

@@ -211,7 +211,6 @@ func TestWhatReplacesTheResource(t *testing.T) {
 	other, err := w.Kapsule.AddCluster(kapsule.ClusterSpec{})
 	w.Must(err)
 	w.web().Apply()
-	w.web(`zone = "fr-par-2"`).Plan().ExpectChange(web, "replace")
 	w.web(`cluster_id = "`+other.ID+`"`).Plan().ExpectChange(web, "replace")
 	w.web(large, `rollout = { strategy = "recreate" }`).Apply().ExpectChange(web, "replace").ExpectWarning("destroyed and created again")
 	equal(t, "name", w.expectSettled(1).Name, "web")
@@ -252,6 +251,10 @@ func TestUnknownArguments(t *testing.T) {
 	w.TryPlan().ExpectErrorAt("strategy", "must be known")
 
 	late("fr-par-1", "7", large, "zone = terraform_data.late.output")
+	w.Apply().ExpectChange(web, "update").ExpectWarning("may be replaced")
+	equal(t, "revision", w.State(web).Int("revision"), 2)
+
+	late(clusterID, "8", large, "cluster_id = terraform_data.late.output")
 	w.Plan().ExpectChange(web, "replace").ExpectWarning("unknown value replaces the pool")
 }
 

@@ -65,7 +65,7 @@ func TestThePlanPrintsTheLabelsAndTaintsToWriteInPlaceOfTags(t *testing.T) {
 	equal(t, "taints", got.Taints, taintFromTag)
 	equal(t, "node", w.Kapsule.Nodes("web")[0].ID, nodes[0].ID)
 
-	w.web(`tags = ["team=a"]`, printed, `zone = "fr-par-2"`).Plan().ExpectWarning("through tags", `"k8s.scaleway.com/team" = "a"`)
+	w.web(`tags = ["team=a"]`, printed, `zone = "fr-par-2"`, `rollout = { strategy = "recreate" }`).Plan().ExpectWarning("through tags", `"k8s.scaleway.com/team" = "a"`)
 }
 
 func TestTagsStillSetLabelsAndTaintsAfterTheConversion(t *testing.T) {

@@ -261,7 +261,7 @@ func (p *planning) explainReplacements() {
 	}
 	if replacesPool {
 		p.Note(fmt.Sprintf("The pool's ID and name will change, because Kapsule needs a new pool for a new machine. "+
-			"Node selectors should use the label kubepool-name=%s, which stays.", name))
+			"Node selectors and expander priorities that use them will stop matching. Select on the label kubepool-name=%s, which stays.", name))
 	}
 	before := p.state.spec()
 	if replacesPool && p.Outlook().Pauses && (!maps.Equal(spec.Labels, before.Labels) || !slices.Equal(spec.Taints, before.Taints)) {

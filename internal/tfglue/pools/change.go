@@ -77,8 +77,7 @@ func (p *Planner) moves() moves {
 	case p.outlook.EndsSoak:
 		m.reasons = []string{"rollout.strategy"}
 	case p.rolls || p.plan.RevisedFrom(p.state) && m.replace == 0:
-		m = moves{replace: p.replaced(), reasons: p.causes()}
-		m.batches = min(p.outlook.Batches, m.replace)
+		m = moves{replace: p.replaced(), batches: p.batches(), reasons: p.causes()}
 	}
 	m.add, m.remove = max(p.growth, 0), p.outlook.Dropped+max(-p.growth, 0)
 	if p.growth != 0 {
@@ -97,6 +96,8 @@ func (p *Planner) replaced() int {
 	}
 	return max(p.outlook.Replace+min(p.growth, 0), 0)
 }
+
+func (p *Planner) batches() int { return min(p.outlook.Batches, p.replaced()) }
 
 // paceKnown reports whether the settings that decide the batches are final.
 func (p *Planner) paceKnown(ctx context.Context) bool {

@@ -3,10 +3,6 @@ package pools
 import (
 	"context"
 
-	"github.com/shopspring/decimal"
-
-	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
-
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -34,13 +30,8 @@ func (m *Model) cost() *scaling.Cost {
 	if hourly == nil || low == nil || high == nil {
 		return nil
 	}
-	zones := map[string]decimal.Decimal{}
-	for zone, element := range values.Field[types.Map](m.Cost, "node_hourly_by_zone").Elements() {
-		number, _ := element.(types.Number)
-		zones[zone] = pick.Value(values.Decimal(number))
-	}
 	return &scaling.Cost{
-		Price:      scaling.Price{Currency: values.Field[types.String](m.Cost, "currency").ValueString(), Hourly: *hourly, Zones: zones},
+		Price:      scaling.Price{Currency: values.Field[types.String](m.Cost, "currency").ValueString(), Hourly: *hourly, Zones: m.zonePrices},
 		MinMonthly: *low, MaxMonthly: *high,
 	}
 }
@@ -49,16 +40,8 @@ func costValue(cost *scaling.Cost) types.Object {
 	if cost == nil {
 		return types.ObjectNull(costTypes)
 	}
-	byZone := types.MapNull(types.NumberType)
-	if len(cost.Zones) > 0 {
-		prices := map[string]attr.Value{}
-		for zone, hourly := range cost.Zones {
-			prices[zone] = values.Number(hourly)
-		}
-		byZone = types.MapValueMust(types.NumberType, prices)
-	}
 	return types.ObjectValueMust(costTypes, map[string]attr.Value{
-		"currency": types.StringValue(cost.Currency), "node_hourly": values.Number(cost.Hourly), "node_hourly_by_zone": byZone,
+		"currency": types.StringValue(cost.Currency), "node_hourly": values.Number(cost.Hourly),
 		"min_monthly": values.Number(cost.MinMonthly), "max_monthly": values.Number(cost.MaxMonthly),
 	})
 }
@@ -69,9 +52,19 @@ func (p *Planner) planCost(ctx context.Context, steps PlanSteps) {
 	p.repriced = changed || p.state == nil || p.replaces
 	p.successor.Price, p.successor.Priced = p.price(ctx, lookup)
 	p.plan.Cost = types.ObjectUnknown(costTypes)
-	if p.successor.Priced && p.plan.SizeKnown(ctx) {
+	switch {
+	case !p.successor.Priced || !p.plan.SizeKnown(ctx):
+	case !p.repriced && p.keepsRange():
+		p.plan.Cost = p.state.Cost // only a refresh knows each zone's price, and there may have been none since the last apply
+	default:
 		p.plan.Cost = costValue(scaling.CostOf(p.successor.Price, p.size(), p.count))
 	}
+}
+
+func (p *Planner) keepsRange() bool {
+	low, high := p.size().Range(p.count)
+	lowBefore, highBefore := p.state.SizeRule().Range(p.count)
+	return low == lowBefore && high == highBefore
 }
 
 func (p *Planner) price(ctx context.Context, lookup clients.PriceLookup) (price *scaling.Price, known bool) {

@@ -159,8 +159,8 @@ func (p *Planner) whyResized() string {
 }
 
 func (p *Planner) howItGoes() string {
-	batches := fmt.Sprintf("%d batches", min(p.outlook.Batches, p.replaced()))
-	if batches == "1 batches" {
+	batches := fmt.Sprintf("%d batches", p.batches())
+	if p.batches() == 1 {
 		batches = "1 batch"
 	}
 	switch {
@@ -170,12 +170,14 @@ func (p *Planner) howItGoes() string {
 		return fmt.Sprintf("The pods move back to the %ss that were kept, in %s.", p.member, batches)
 	}
 	surge, unavailable := p.machines.Policy.Limits(min(p.count, p.size().Target(p.count)))
-	return fmt.Sprintf("They go in %s, with up to %d extra and up to %d unavailable at a time.", batches, surge, unavailable)
+	return fmt.Sprintf("The rollout starts from the live count, now %d. It goes in %s, with up to %d extra and up to %d unavailable at a time.",
+		p.count, batches, surge, unavailable)
 }
 
 func (p *Planner) howLong() string {
-	policy := p.machines.Policy
-	estimate := p.outlook.Duration(policy)
+	policy, outlook := p.machines.Policy, p.outlook
+	outlook.Replace, outlook.Batches = p.replaced(), p.batches()
+	estimate := outlook.Duration(policy)
 	text := fmt.Sprintf("That takes about %s, if a new %s is ready in %s and a drain takes %s.",
 		minutes(estimate), p.member, minutes(scaling.AssumedStart+policy.MinReadyTime), minutes(scaling.AssumedDrain))
 	if limit := timeout.Of(p.plan.Timeouts, timeout.Update, UpdateTimeout); estimate > limit {

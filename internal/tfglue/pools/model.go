@@ -4,6 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/shopspring/decimal"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
@@ -32,6 +36,8 @@ type Model struct {
 	RolloutStatus  types.Object `tfsdk:"rollout_status"`
 	Change         types.Object `tfsdk:"change"`
 
+	// zonePrices is no attribute. It is what the last refresh saw of a pool in several zones, where `cost` has only the highest price.
+	zonePrices map[string]decimal.Decimal
 	// background is no attribute. It is set on a configuration, and becomes part of its Policy.
 	background scaling.Background
 }
@@ -144,6 +150,7 @@ func (m *Model) refresh(counts scaling.Counts, price *scaling.Price) {
 	m.UnfinishedWork = values.List(counts.Unfinished)
 	m.RolloutStatus = status.Value(counts.Progress)
 	m.Cost = costValue(scaling.CostOf(price, m.SizeRule(), counts.Count))
+	m.zonePrices = pick.Value(price).Zones
 }
 
 // applied fills in what the plan left unknown. A price that the plan could not read is left to the next refresh.

@@ -19,6 +19,8 @@ const (
 	memoryKey = "timings"
 	// refreshedKey holds the time of the snapshot.
 	refreshedKey = "refreshed_at"
+	// zonePricesKey holds Model.zonePrices.
+	zonePricesKey = "zone_prices"
 	// historyKey holds a history.
 	historyKey = "machines"
 	// putOffKey holds the storedArguments of a state whose update max_rollout_time has put off. The next refresh brings them back.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -171,6 +173,7 @@ func (r *Resource[P, Live, S]) load(ctx context.Context, state tfsdk.State, priv
 	if !kept {
 		snapshot = model.AssumedSnapshot()
 	}
+	model.Base().zonePrices, _ = load[map[string]decimal.Decimal](ctx, private, zonePricesKey)
 	refreshedAt, _ := load[time.Time](ctx, private, refreshedKey)
 	return &Stored[P, S]{Model: model, Snapshot: snapshot, Crashed: !kept && !model.Base().Imported(), RefreshedAt: refreshedAt}
 }
@@ -181,6 +184,7 @@ func (*Resource[P, Live, S]) save(
 	problems := state.Set(ctx, model)
 	problems.Append(SetIdentity(ctx, identity, model.Identity(snapshot))...)
 	problems.Append(SaveSnapshot(ctx, private, snapshot)...)
+	problems.Append(save(ctx, private, zonePricesKey, model.Base().zonePrices)...)
 	problems.Append(save(ctx, private, refreshedKey, time.Now().UTC())...)
 	return problems
 }

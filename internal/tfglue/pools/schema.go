@@ -44,7 +44,6 @@ const ClassesDescription = "Each argument has a class. *Live* ones change in pla
 
 var costTypes = map[string]attr.Type{
 	"currency": types.StringType, "node_hourly": types.NumberType, "min_monthly": types.NumberType, "max_monthly": types.NumberType,
-	"node_hourly_by_zone": types.MapType{ElemType: types.NumberType},
 }
 
 // Flag is an optional bool with a default, which its description ends with.
@@ -98,9 +97,6 @@ func Attributes(own map[string]schema.Attribute) map[string]schema.Attribute {
 			Attributes: map[string]schema.Attribute{
 				"currency":    Computed("Currency of the amounts."),
 				"node_hourly": schema.NumberAttribute{Computed: true, MarkdownDescription: "One node for one hour, in the dearest of the pool's zones."},
-				"node_hourly_by_zone": schema.MapAttribute{
-					Computed: true, ElementType: types.NumberType, MarkdownDescription: "The same for each zone. Null for a pool in one zone.",
-				},
 				"min_monthly": schema.NumberAttribute{Computed: true, MarkdownDescription: "A month at the floor, or at the fixed size."},
 				"max_monthly": schema.NumberAttribute{Computed: true, MarkdownDescription: "A month at the ceiling, or at the fixed size."},
 			},
