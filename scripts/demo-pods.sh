@@ -112,7 +112,7 @@ show '^Apply complete'
 step "Change to a type whose nodes are Ready, but on which the pods crash. The rollout stops itself after one pod."
 sim kubernetes/boot-rules -d '{"node_type": "GP1-XS"}' >/dev/null
 chart 15 tf_refused apply -auto-approve -var node_type=GP1-XS -var ready_timeout=15s
-show '^Error: Pods did not come back'
+show '^Error: .*Pods did not come back'
 sed -n '/^They were not ready/,$s/^./   &/p' "$scratch/output"
 grep -q CrashLoopBackOff "$scratch/output" || fail "the error does not give the pod's reason"
 

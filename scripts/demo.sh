@@ -44,7 +44,7 @@ expect_nodes 8
 
 step "Ask for a ceiling of 100. The monthly budget stops the plan."
 tf_refused plan -var max_size=100
-show '^Error: The plan is over'
+show '^Error: .*The plan is over'
 tr '\n' ' ' <"$scratch/output" | grep -oE 'At its largest[^:]*monthly_budget is [0-9]+\.' | sed 's/^/   /'
 
 step "Change the node type while the pool serves. New nodes come first, then old ones drain."

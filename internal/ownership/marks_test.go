@@ -43,6 +43,18 @@ func TestSurgeAndRepairAreAStoredFormat(t *testing.T) {
 	}
 }
 
+func TestZonesAndFallbacksAreAStoredFormat(t *testing.T) {
+	shares := scaling.Shares{Zones: 0xabc, Counts: [scaling.MaxZones]int{2, 0, 1}, Moves: true}
+	marks := Marks{Progress: &scaling.Progress{Start: 3, Shares: shares}, Generation: "1a2b3", FallbackFor: "PRO2-M"}
+	stored := []string{"kubepool-fallback-for=PRO2-M", "kubepool-generation=1a2b3", "kubepool-shares=abc-true-2.0.1", "kubepool-start=3"}
+	if diff := cmp.Diff(stored, marks.Tags()); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(marks, FromTags(stored)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestDigestSeparatesItsInputs(t *testing.T) {
 	ab := map[string]string{"a": "b"}
 	digests := []string{Digest(ab, nil), Digest(nil, ab), Digest(map[string]string{"ab": ""}), Digest(map[string]string{"": "ab"})}

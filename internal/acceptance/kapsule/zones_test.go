@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
@@ -192,6 +194,33 @@ func TestAnImportFindsEveryZone(t *testing.T) {
 		w.ExpectEmptyPlan()
 	}
 	w.ExpectNoWrites()
+	w.destroyAll()
+}
+
+func TestAQueryListsTheZonesAsOneResource(t *testing.T) {
+	acctest.Needs(t, "1.14", "")
+	w := start(t)
+	w.web(threeZones, everywhere, bounds(4, 11)).Apply()
+	w.Run("state", "rm", web).ExpectSuccess()
+	w.ResetLog()
+	w.Config("").Write("pools.tfquery.hcl", fmt.Sprintf("list \"kubepool_kapsule_pool\" \"all\" {\nprovider = kubepool\nconfig { cluster_id = %q }\n}", clusterID))
+	w.Run("query", "-generate-config-out=generated.tf").ExpectSuccess()
+	equal(t, "changes", w.Apply().Changes, map[string]string{"kubepool_kapsule_pool.all_0": "import"})
+	equal(t, "max_size", w.State("kubepool_kapsule_pool.all_0").Int("max_size"), 11)
+	w.ExpectEmptyPlan()
+	w.ExpectNoWrites()
+}
+
+func TestAMoveOfOneZonesPoolFindsTheOthers(t *testing.T) {
+	acctest.Needs(t, "1.8", "1.10")
+	w := start(t)
+	w.web(threeZones, everywhere, bounds(3, 9)).Apply()
+	theirs := w.poolIn("fr-par-2")
+	w.OfficialState("scaleway_k8s_pool.web", fmt.Sprintf(`{"id": %q, "cluster_id": %q, "name": %q, "node_type": "pro2_xxs"}`, "fr-par/"+theirs.ID, clusterID, theirs.Name))
+	w.ResetLog()
+	w.Config(movedBlock + pool("web", threeZones, everywhere, bounds(3, 9))).Apply()
+	w.ExpectNoWrites()
+	equal(t, "pools", w.State(web).Int("pools.#"), 3)
 	w.destroyAll()
 }
 

@@ -59,3 +59,12 @@ func TestKopsClusterNamesTheBadEntry(t *testing.T) {
 	w.Config(edited(t, example, "nodes = {", "control-plane-1 = {")).TryPlan().ExpectError("names both")
 	w.Config(edited(t, example, `"control-plane-1", `, "")).TryPlan().ExpectError(`the group "control-plane-1" to user_data`)
 }
+
+func TestKopsClusterPassesBoundsThroughAndRefusesUnknownKeys(t *testing.T) {
+	t.Parallel()
+	w, example := kopsCluster(t)
+	w.Config(edited(t, example, "size = 2", "size = 2, maxsize = 5")).TryPlan().ExpectError("nodes.maxsize")
+	w.Config(edited(t, example, "size = 2", "min_size = 3, max_size = 5")).Apply()
+	equal(t, "servers, with the control plane's", len(w.Inventory().OfKind(instance.KindServer)), 4)
+	equal(t, "max_size", w.State(`module.cluster.kubepool_kops_instance_group.workers["nodes"]`).Int("max_size"), 5)
+}

@@ -74,7 +74,7 @@ func TestThePlanSaysThatUserDataDiffersOnlyInItsLineEndings(t *testing.T) {
 
 func TestThePlanWarnsOfARolloutThatOverfillsAPlacementGroup(t *testing.T) {
 	onKinds(t, onScaleway, func(t *testing.T, w *acctest.Workspace, kind *poolkind.Kind) {
-		full := config{Size: poolkind.Fixed(20), Extra: `placement_group_id = "33333333-3333-4333-8333-333333333333"`}
+		full := config{Size: poolkind.Fixed(20), Extra: fmt.Sprintf("placement_group_id = %q", w.Instance.AddPlacementGroup(kind.Zone))}
 		w.Config(kind.Write(full)).Apply().ExpectNoWarnings()
 		w.Config(kind.Write(full.On(poolkind.Medium))).Plan().ExpectWarning("placement group", "up to 25", "rollout.max_surge = 0")
 		noSurge := w.Config(kind.Write(full.On(poolkind.Medium).Rolling("max_surge = 0, max_unavailable = 1"))).Plan()

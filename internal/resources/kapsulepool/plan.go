@@ -202,6 +202,9 @@ func (p *planning) allowForUnread(machines *pools.Machines, spec kapsule.Spec) {
 
 func (p *planning) Check(ctx context.Context) {
 	config := p.config
+	if p.state != nil && p.account != nil && len(p.zones) > 0 {
+		p.Note(p.DescribeTypeChange(ctx, p.zones[0], p.state.NodeType, config.NodeType))
+	}
 	if p.state != nil {
 		p.explainReplacements()
 	}
@@ -220,9 +223,6 @@ func (p *planning) Check(ctx context.Context) {
 		return
 	}
 	p.checkTypes(ctx)
-	if p.state != nil && len(p.zones) > 0 {
-		p.Note(p.DescribeTypeChange(ctx, p.zones[0], p.state.NodeType, config.NodeType))
-	}
 	if p.cluster.ID != "" && p.cluster.Region != "" {
 		p.checkAgainstCluster(ctx)
 		p.checkQuota(ctx)

@@ -19,11 +19,16 @@ func describeEdits(changed arguments, state tfsdk.State) []string {
 	before := argumentsOf(state.Raw, names...)
 	for _, name := range names {
 		attribute, isTopLevel := state.Schema.GetAttributes()[name]
+		quotable := isTopLevel && !attribute.IsSensitive()
 		from, to := plainText(before[name]), plainText(changed[name])
 		switch {
 		case withoutCarriageReturns(before[name]).Equal(withoutCarriageReturns(changed[name])):
 			sentences = append(sentences, name+" differs only in its line endings (CRLF and LF). If that is not meant, check how Git and your editor write the file.")
-		case isTopLevel && !attribute.IsSensitive() && from != "" && to != "":
+		case changed[name].IsNull():
+			sentences = append(sentences, name+" is no longer set.")
+		case quotable && before[name].IsNull() && to != "":
+			sentences = append(sentences, fmt.Sprintf("%s is set to %s.", name, to))
+		case quotable && from != "" && to != "":
 			sentences = append(sentences, fmt.Sprintf("%s changes from %s to %s.", name, from, to))
 		default:
 			sentences = append(sentences, name+" changes.")
@@ -32,13 +37,23 @@ func describeEdits(changed arguments, state tfsdk.State) []string {
 	return sentences
 }
 
-// plainText returns "" for anything but a short string or a number.
+// plainText returns "" for anything but a short string, a number, or a short list of those.
 func plainText(value tftypes.Value) string {
 	const longest = 64
 	var text string
 	var number big.Float
 	if !value.IsNull() && value.As(&number) == nil {
 		return number.Text('f', -1)
+	}
+	var elements []tftypes.Value
+	if value.As(&elements) == nil && len(elements) > 0 {
+		texts := make([]string, len(elements))
+		for i, element := range elements {
+			texts[i] = plainText(element)
+		}
+		if list := strings.Join(texts, ", "); len(list) <= longest && !slices.Contains(texts, "") {
+			return "[" + list + "]"
+		}
 	}
 	if value.As(&text) != nil || len(text) > longest || text == "" {
 		return ""

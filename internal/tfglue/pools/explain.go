@@ -217,6 +217,8 @@ func (p *Planner) howPodsFare() string {
 		return ""
 	case policy.CloudOnly:
 		return "Pods are not checked, because rollout.cloud_only is set."
+	case p.podsUnseen && p.outlook.KeepsOld:
+		return "This plan has not checked the pods. A blue-green rollout needs Kubernetes, so the apply stops if it has no access."
 	case p.podsUnseen:
 		return "This plan has not checked the pods."
 	case !replaces:
