@@ -76,6 +76,7 @@ type Command struct {
 	done         chan struct{}
 	output       bytes.Buffer
 	failed, hung bool
+	exitCode     int
 }
 
 // StartApply is TryApply in the background, for a test in which several runs overlap.
@@ -94,11 +95,24 @@ func (c *Command) Wait() *Result {
 	return parseResult(c.w, c.args, c.output.String(), c.failed)
 }
 
+// Script runs shell commands in which `terraform` is the CLI under test, and returns their exit code.
+func (w *Workspace) Script(commands string) int {
+	w.t.Helper()
+	command := w.startProgram("sh", "-c", `cli=$1; terraform() { command "$cli" "$@"; }; `+commands, "sh", CLI())
+	<-command.done
+	return command.exitCode
+}
+
 func (w *Workspace) start(args ...string) *Command {
+	w.t.Helper()
+	return w.startProgram(CLI(), args...)
+}
+
+func (w *Workspace) startProgram(program string, args ...string) *Command {
 	w.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	w.t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, CLI(), args...)
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.WaitDelay = w.Dir, time.Second
 	// Nothing else is inherited, so the user's own credentials can never reach a test.
 	cmd.Env = []string{
@@ -129,6 +143,7 @@ func (w *Workspace) start(args ...string) *Command {
 	go func() {
 		defer close(command.done)
 		command.failed = cmd.Wait() != nil
+		command.exitCode = cmd.ProcessState.ExitCode()
 		command.hung = ctx.Err() != nil
 		w.mu.Lock()
 		defer w.mu.Unlock()
