@@ -128,3 +128,46 @@ func TestScaleUpRefusesBadInputAtItsAttribute(t *testing.T) {
 		ExpectErrorAt("high", "not a whole number").
 		ExpectErrorAt(`["("]`, "regular expression")
 }
+
+func TestMaxLeftOverShortensOnlyTheListsOfOptions(t *testing.T) {
+	t.Parallel()
+	// PRO2-S takes only d, and PRO2-XXS takes nothing.
+	const (
+		types     = `node_types = ["PRO2-S", "PRO2-XXS"]`
+		workloads = `workloads = [for name, cpu in { a = 100, b = 100, c = 100, d = 4 } : { name = name, replicas = 2, requests = { cpu = cpu } }]`
+	)
+	w := acctest.New(t)
+	w.Config(sources(scaleUpPlan, map[string][]string{
+		"unset": {types, workloads},
+		"two":   {types, workloads, `max_left_over = 2`},
+		"huge":  {types, workloads, `max_left_over = 10000000000`},
+	}))
+	w.Apply().ExpectWarning("The choice, PRO2-S, leaves 6 pods")
+	expect(t, w, scaleUpPlan, map[string]any{
+		"unset.options.1.left_over.#": 4, "huge.options.1.left_over.#": 4,
+		"two.options.1.left_over":      `[{"pods":2,"reason":"too_large","workload":"a"},{"pods":2,"reason":"too_large","workload":"b"}]`,
+		"two.options.1.pods_left_over": 8, "two.options.1.fits": false,
+		"two.options.0.left_over.#": 2, "two.choice.name": "PRO2-S", "two.choice.left_over.#": 3, "two.spread.pods_left_over": 6,
+	})
+
+	w.Config(sources(scaleUpPlan, map[string][]string{"zero": {types, workloads, `max_left_over = 0`}})).
+		TryPlan().ExpectErrorAt("max_left_over", "at least 1")
+}
+
+func TestTooManyLeftOverEntriesAreRefusedUntilMaxLeftOverIsSet(t *testing.T) {
+	t.Parallel()
+	const allTypes = `data "kubepool_node_types" "all" { include_end_of_service = true }` + "\n"
+	arguments := []string{
+		`node_types = data.kubepool_node_types.all.types[*].name`, `kapsule_only = false`,
+		`workloads = [for i in range(1000) : { requests = { cpu = 1000 } }]`,
+	}
+	w := acctest.New(t)
+	w.Config(allTypes+sources(scaleUpPlan, map[string][]string{"nowhere": arguments})).
+		TryPlan().ExpectErrorAt("range(1000)", "136000 entries in left_over, and the limit is 120000. Set max_left_over = 10")
+
+	w.Config(allTypes + sources(scaleUpPlan, map[string][]string{"nowhere": append(arguments, `max_left_over = 10`)}))
+	w.Apply().ExpectWarning("No option takes any pod")
+	expect(t, w, scaleUpPlan, map[string]any{
+		"nowhere.options.#": 136, "nowhere.options.135.left_over.#": 10, "nowhere.options.135.pods_left_over": 1000, "nowhere.choice": "null",
+	})
+}

@@ -43,6 +43,7 @@ type model struct {
 	Duration           types.String              `tfsdk:"duration"`
 	Expander           types.String              `tfsdk:"expander"`
 	Priorities         map[string][]types.String `tfsdk:"priorities"`
+	MaxLeftOver        types.Int64               `tfsdk:"max_left_over"`
 	Options            []option                  `tfsdk:"options"`
 	Choice             *option                   `tfsdk:"choice"`
 	Spread             *spread                   `tfsdk:"spread"`
@@ -56,18 +57,12 @@ type option struct {
 	Fits                 bool         `tfsdk:"fits"`
 	PodsPlaced           int64        `tfsdk:"pods_placed"`
 	PodsLeftOver         int64        `tfsdk:"pods_left_over"`
-	LeftOver             []leftOver   `tfsdk:"left_over"`
+	LeftOver             types.List   `tfsdk:"left_over"`
 	Waste                types.Number `tfsdk:"waste"`
 	NodeHourly           types.Number `tfsdk:"node_hourly"`
 	Cost                 types.Number `tfsdk:"cost"`
 	Currency             types.String `tfsdk:"currency"`
 	AllocatableEstimated bool         `tfsdk:"allocatable_estimated"`
-}
-
-type leftOver struct {
-	Workload string `tfsdk:"workload"`
-	Pods     int64  `tfsdk:"pods"`
-	Reason   string `tfsdk:"reason"`
 }
 
 func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Diagnostics {
@@ -80,14 +75,18 @@ func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Di
 	if err != nil {
 		return diags.Error("Cannot plan the scale-up", err)
 	}
+	listed := config.listedPerOption()
+	if err := checkLeftOver(plan.Options, listed); err != nil {
+		return diags.Error("Cannot plan the scale-up", err)
+	}
 	problems.Append(diags.Problems(plan.Warnings...)...)
 	region, span := scaleway.RegionOf(request.Zone), values.Duration(config.Duration, time.Hour)
 	config.Options = make([]option, len(plan.Options))
 	for i, o := range plan.Options {
-		config.Options[i] = newOption(o, region, span)
+		config.Options[i] = newOption(o, region, span, listed)
 	}
 	if plan.Choice != nil {
-		config.Choice = new(newOption(*plan.Choice, region, span))
+		config.Choice = new(newOption(*plan.Choice, region, span, packing.MaxWorkloads))
 	}
 	config.Spread = newSpread(plan.Spread, region, span)
 	return problems
@@ -115,19 +114,17 @@ func (m model) locate(account *clients.Scaleway, r *scaleup.Request) error {
 	return nil
 }
 
-func newOption(o packing.Option, region scw.Region, span time.Duration) option {
+// newOption puts no more than listed workloads in left_over. Every other attribute covers them all.
+func newOption(o packing.Option, region scw.Region, span time.Duration, listed int) option {
 	const wasteDecimals = 4
 	out := option{
 		Name: o.Name, PoolID: poolID(o, region), NodeType: o.NodeType, Nodes: o.Nodes, Fits: len(o.LeftOver) == 0,
-		PodsPlaced: o.Placed, PodsLeftOver: o.PodsLeftOver(), LeftOver: make([]leftOver, len(o.LeftOver)),
+		PodsPlaced: o.Placed, PodsLeftOver: o.PodsLeftOver(), LeftOver: leftOverList(o.LeftOver[:min(len(o.LeftOver), listed)]),
 		NodeHourly: computed.Decimal(o.HourlyPrice), Cost: computed.Decimal(o.Cost(span)), Currency: computed.Currency(o.HourlyPrice, catalog.Currency),
 		AllocatableEstimated: o.Estimated,
 	}
 	if o.Waste != nil {
 		out.Waste = values.Number(decimal.NewFromBigRat(o.Waste, wasteDecimals))
-	}
-	for i, left := range o.LeftOver {
-		out.LeftOver[i] = leftOver{left.Workload, left.Pods, string(left.Reason)}
 	}
 	return out
 }

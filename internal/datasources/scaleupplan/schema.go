@@ -25,7 +25,8 @@ func sourceSchema() schema.Schema {
 		MarkdownDescription: "Works out how many new nodes some pods need, and their cost, for each autoscaled pool of a cluster or each of a list of types. It changes nothing.\n\n" +
 			"Pods are packed largest first, each onto the first new node with room, as cluster-autoscaler's estimator does. " +
 			"Each option grows one pool alone, and `spread` grows several. Free room on existing nodes, affinities, topology spread and host ports are not considered.\n\n" +
-			fmt.Sprintf("It takes up to %d workloads and %d replicas in all, and refuses more.", packing.MaxWorkloads, packing.MaxReplicas),
+			fmt.Sprintf("It takes up to %d workloads and %d replicas in all, and refuses more. ", packing.MaxWorkloads, packing.MaxReplicas) +
+			fmt.Sprintf("It also refuses to list more than %d entries of `left_over` in `options`, which `max_left_over` avoids.", maxLeftOverEntries),
 		Attributes: map[string]schema.Attribute{
 			"workloads": schema.ListNestedAttribute{
 				Required: true, MarkdownDescription: "The pending pods. Their order makes no difference.",
@@ -74,6 +75,12 @@ func sourceSchema() schema.Schema {
 				MarkdownDescription: "For the `priority` expander: a map from a whole number to regular expressions, like `{ 50 = [\"^batch\"], 10 = [\".*\"] }`. " +
 					"The highest number with an expression that occurs in an option's name or pool UUID wins. On Kapsule, cluster-autoscaler itself matches the UUID only.",
 			},
+			"max_left_over": schema.Int64Attribute{
+				Optional: true, Validators: []validator.Int64{int64validator.AtLeast(1)},
+				MarkdownDescription: "The most workloads that `left_over` lists in each of `options`, taking the first by name. " +
+					"A low number keeps a plan fast when many workloads fit on few options. " +
+					"`choice` still lists them all, and `fits` and `pods_left_over` still count them all. Defaults to no limit.",
+			},
 			"options": computed.Objects("One outcome for each pool and type, by name.", option),
 			"spread":  spreadAttribute(),
 			"choice":  computed.Object("The expander's pick among the options that place a pod. It is null when there is none. A warning says if `spread` leaves pods over.", option),
@@ -118,7 +125,7 @@ func optionAttributes() computed.Attributes {
 		"fits":           computed.Bool("Whether every pod is placed."),
 		"pods_placed":    computed.Int("The pods that the new nodes take."),
 		"pods_left_over": computed.Int("The pods that they do not."),
-		"left_over": computed.Objects("The workloads that have pods left over, by name.", computed.Attributes{
+		"left_over": computed.Objects("The workloads that have pods left over, by name. In `options`, no more than `max_left_over`.", computed.Attributes{
 			"workload": computed.String("The workload's name."),
 			"pods":     computed.Int("How many of its pods."),
 			"reason":   computed.String("`node_selector`, `taint`, `too_large` (for an empty node), `pool_ceiling` or `cluster_limit`."),
