@@ -148,7 +148,7 @@ func rollPool(ctx context.Context, b *bench, s *section) error {
 		return err
 	}
 	transitions := func(run sample) float64 {
-		return run.timeline.inTransition(kapsule.KindNode, kapsule.StatusReady).Seconds()
+		return run.timeline.inTransition(kapsule.StatusReady, kapsule.KindNode).Seconds()
 	}
 	s.measured("rollout of 12 nodes", b.ours, runs)
 	s.note("rollout of 12 nodes: its batches' transitions, seconds", runs.median(transitions))

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync/atomic"
 
 	"k8s.io/client-go/kubernetes"
@@ -22,6 +23,7 @@ type cluster struct {
 	client     kubernetes.Interface
 	kubeconfig []byte
 	requests   atomic.Int64
+	evictions  atomic.Int64
 	stop       func()
 }
 
@@ -49,6 +51,9 @@ func (c *cluster) connect(config *rest.Config) error {
 	proxy.Transport = transport
 	front := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c.requests.Add(1)
+		if strings.HasSuffix(r.URL.Path, "/eviction") {
+			c.evictions.Add(1)
+		}
 		proxy.ServeHTTP(w, r)
 	}))
 	stopServer := c.stop

@@ -34,12 +34,14 @@ func TestFigures(t *testing.T) {
 		{at: at(0), kind: "pool", id: "a", to: "scaling"},
 		{at: at(5), kind: "pool", id: "a", from: "scaling", to: "ready"},
 	}}
-	// Two nodes overlap from 0 to 5, all rest until 7, and one leaves by 10.
+	// Two nodes overlap from 0 to 5, all rest until 7, and one leaves by 10. A pod starts from 4 to 6.
 	nodes := timeline{
 		{at: at(0), kind: "node", id: "a", to: "creating"},
 		{at: at(1), kind: "node", id: "b", to: "creating"},
 		{at: at(4), kind: "node", id: "a", to: "ready"},
+		{at: at(4), kind: "pod", id: "web", to: "starting"},
 		{at: at(5), kind: "node", id: "b", to: "ready"},
+		{at: at(6), kind: "pod", id: "web"},
 		{at: at(6), kind: "pool", id: "p", to: "deleting"},
 		{at: at(7), kind: "node", id: "a", to: "deleting"},
 		{at: at(10), kind: "node", id: "a"},
@@ -50,7 +52,8 @@ func TestFigures(t *testing.T) {
 		"busiest second":          {busiestSecond(wait), 6},
 		"polls a second":          {pollsPerSecond(wait), 2},
 		"delay until noticed":     {slices.Max(wait.noticeDelays("pool", "scaling", "ready")), 0.75},
-		"time in transition":      {nodes.inTransition("node", "ready").Seconds(), 8},
+		"time in transition":      {nodes.inTransition("ready", "node").Seconds(), 8},
+		"time with pod starts":    {nodes.inTransition("ready", "node", "pod").Seconds(), 9},
 	} {
 		if c.got != c.want {
 			t.Errorf("%s = %v, want %v", name, c.got, c.want)
@@ -83,6 +86,7 @@ func TestBadFlagsAreRefused(t *testing.T) {
 	for args, want := range map[string]string{
 		"-rows plan-pools,nope":  `no row "nope"; choose from plan-pools,`,
 		"-runs 0":                "at least 1",
+		"-speed 0":               "at least 1",
 		"rollout":                "choose rows with -rows",
 		"-provider no-such-file": "read the kubepool provider",
 	} {

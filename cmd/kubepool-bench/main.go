@@ -13,9 +13,8 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // bench is what all rows share.
@@ -26,12 +25,19 @@ type bench struct {
 	// peer is nil when we are measured alone.
 	peer           *provider
 	runs, longRuns int
+	// speed divides the time of every transition and pod start.
+	speed float64
 }
+
+type measureFunc func(context.Context, *bench, *section) error
 
 // row measures one kind of work and judges it against its targets.
 type row struct {
 	name string
-	run  func(context.Context, *bench, *section) error
+	run  measureFunc
+	// prepare stands in for run in a waiting row whose set-up keeps the CPU busy.
+	// It ends before any waiting row starts, and returns the rest of its row.
+	prepare func(context.Context, *bench) (measureFunc, error)
 	// waits marks a row that mostly waits for the cloud. Such rows run side by side.
 	waits bool
 }
@@ -41,10 +47,14 @@ var rows = []row{
 	{name: "plan-servers", run: planServers},
 	{name: "scale-pools", run: scalePools},
 	{name: "scale-group", run: scaleGroup},
+	{name: "scale-zones", run: scaleZones},
+	{name: "scale-up-plan", run: planScaleUp},
 	{name: "check-pods", run: checkPods},
 	{name: "servers", run: createAndDestroyServers, waits: true},
 	{name: "wait-pools", run: waitForPools, waits: true},
 	{name: "rollout", run: rollPool, waits: true},
+	{name: "rollout-pods", prepare: prepareRollWithPods, waits: true},
+	{name: "undo", prepare: prepareUndo, waits: true},
 	{name: "big-group", run: createAndDestroyBigGroup, waits: true},
 }
 
@@ -67,14 +77,15 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	flags.StringVar(&b.cli, "terraform", "terraform", "the Terraform `binary`")
 	flags.IntVar(&b.runs, "runs", 7, "how often to repeat each plan")
 	flags.IntVar(&b.longRuns, "long-runs", 3, "how often to repeat work that waits for the cloud")
+	flags.Float64Var(&b.speed, "speed", 1, "divides the time of transitions and pod starts, to try a row quickly; only figures at 1 count")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	if flags.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; choose rows with -rows", flags.Arg(0))
 	}
-	if b.runs < 1 || b.longRuns < 1 {
-		return errors.New("-runs and -long-runs must be at least 1")
+	if b.runs < 1 || b.longRuns < 1 || b.speed < 1 {
+		return errors.New("-runs, -long-runs and -speed must be at least 1")
 	}
 	chosen, err := chooseRows(*names)
 	if err != nil {
@@ -102,6 +113,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	sections, err := b.measure(ctx, chosen)
 	conditions := fmt.Sprintf("%s. Load average %s before and %s after; the run took %s.\nThe cloud was simulated, with %s added to each request.",
 		machine, loadBefore, loadAverage(), time.Since(began).Round(time.Second), latency)
+	if b.speed != 1 {
+		conditions += fmt.Sprintf("\nTransitions and pod starts were %g times faster than usual, so the verdicts on waiting do not count.", b.speed)
+	}
 	_, printErr := io.WriteString(out, report(conditions, sections))
 	return errors.Join(err, printErr)
 }
@@ -127,25 +141,40 @@ func chooseRows(list string) ([]row, error) {
 // measure goes on after a row fails, so that a long run still reports the others.
 func (b *bench) measure(ctx context.Context, chosen []row) ([]section, error) {
 	sections, errs := make([]section, len(chosen)), make([]error, len(chosen))
-	measure := func(i int) error {
+	fail := func(i int, err error) {
+		errs[i] = fmt.Errorf("%s: %w", chosen[i].name, err)
+		log.Printf("%s: failed", chosen[i].name)
+	}
+	measure := func(i int) {
 		log.Printf("%s: started", chosen[i].name)
 		if err := chosen[i].run(ctx, b, &sections[i]); err != nil {
-			errs[i] = fmt.Errorf("%s: %w", chosen[i].name, err)
-			log.Printf("%s: failed", chosen[i].name)
+			fail(i, err)
+			return
 		}
-		return errs[i]
+		log.Printf("%s: finished", chosen[i].name)
 	}
 	for i, r := range chosen {
 		if !r.waits {
-			_ = measure(i)
+			measure(i)
 		}
 	}
-	var waiting errgroup.Group
 	for i, r := range chosen {
-		if r.waits {
-			waiting.Go(func() error { return measure(i) })
+		if r.prepare == nil {
+			continue
+		}
+		log.Printf("%s: setting up", r.name)
+		run, err := r.prepare(ctx, b)
+		if err != nil {
+			fail(i, err)
+		}
+		chosen[i].run = run
+	}
+	var waiting sync.WaitGroup
+	for i, r := range chosen {
+		if r.waits && errs[i] == nil {
+			waiting.Go(func() { measure(i) })
 		}
 	}
-	_ = waiting.Wait()
+	waiting.Wait()
 	return sections, errors.Join(errs...)
 }

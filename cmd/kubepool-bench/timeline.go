@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
@@ -20,12 +21,19 @@ type change struct {
 // timeline is what happened in the cloud, in order, whatever the provider saw of it.
 type timeline []change
 
-// watched runs Terraform while noting the cloud's changes.
-func (w *workspace) watched(run func() (sample, error)) (sample, error) {
+// watched runs Terraform while noting the cloud's changes, and those of the objects that others list.
+func (w *workspace) watched(run func() (sample, error), others ...func() core.Items) (sample, error) {
+	inventory := func() core.Items {
+		items := w.cloud.Inventory()
+		for _, list := range others {
+			items = append(items, list()...)
+		}
+		return items
+	}
 	var changes timeline
-	seenAt, seen := w.cloud.Now(), w.cloud.Inventory()
+	seenAt, seen := w.cloud.Now(), inventory()
 	stop := every(watchInterval, func() {
-		at, now := w.cloud.Now(), w.cloud.Inventory()
+		at, now := w.cloud.Now(), inventory()
 		changes = append(changes, changesBetween(seen, now, seenAt)...)
 		seenAt, seen = at, now
 	})
@@ -53,13 +61,13 @@ func changesBetween(before, after core.Items, at time.Time) timeline {
 	return changes
 }
 
-// inTransition is for how long at least one object of a kind was in a state other than the resting one.
-func (t timeline) inTransition(kind core.Kind, resting string) time.Duration {
+// inTransition is for how long at least one object of these kinds was in a state other than the resting one.
+func (t timeline) inTransition(resting string, kinds ...core.Kind) time.Duration {
 	var total time.Duration
 	var since time.Time
 	moving := map[string]bool{}
 	for _, change := range t {
-		if change.kind != kind {
+		if !slices.Contains(kinds, change.kind) {
 			continue
 		}
 		if len(moving) > 0 {
