@@ -15,7 +15,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-var errGone = errors.New("was deleted or taken over during the apply")
+var errGone = errors.New("was deleted or taken over during the apply; run terraform plan to see what is left")
 
 // Driver brings one pool of either kind to a Spec. A pool's definition says what its next members
 // are made of, so a rollout changes that first, and then evicts the older members. It implements lifecycle.Driver.

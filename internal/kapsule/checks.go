@@ -95,7 +95,7 @@ func (s *Service) warnOfPoolLimit(ctx context.Context, at Cluster) []problem.Pro
 		return nil
 	}
 	return []problem.Problem{problem.Warnf("cluster_id", "The cluster may have no room for another pool",
-		"Cluster %s has %d pools, and Kapsule has been reported to refuse more than %d. A rollout needs one more while it runs. Delete an unused pool first.",
+		"Cluster %s has %d pools, and Kapsule has been reported to refuse more than %d. A rollout needs one more for each zone while it runs. Delete an unused pool first.",
 		at, len(pools), maxPools)}
 }
 

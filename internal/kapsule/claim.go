@@ -101,7 +101,7 @@ func (s *Service) RefByName(ctx context.Context, cluster Cluster, name string) (
 			return refOf(cluster, p, listed), nil
 		}
 	}
-	return Ref{}, fmt.Errorf("cluster %s has no pool named %q", cluster, name)
+	return Ref{}, fmt.Errorf("cluster %s has no pool named %q; the kubepool_kapsule_pools data source lists its pools", cluster, name)
 }
 
 // Refs gives one Ref for each resource that a cluster's pools would make.

@@ -83,7 +83,7 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 func (d *Driver) what() string { return fmt.Sprintf("pool %q", d.spec.Name) }
 
 func (d *Driver) vanished() error {
-	return fmt.Errorf("%s was deleted or taken over during the apply", d.what())
+	return fmt.Errorf("%s was deleted or taken over during the apply; run terraform plan to see what is left", d.what())
 }
 
 // Job implements lifecycle.Driver.

@@ -83,7 +83,7 @@ func (z *zonePools) addOfAnyType(ctx context.Context, n int) error {
 		fmt.Fprintf(&reasons, "\n  - %s: %s", s.nodeType, s.reason)
 	}
 	return problem.Errorf("fallback_node_types", fmt.Sprintf("No node type of %s can be had in %s", z.what(), z.zone),
-		"Each was tried:%s\n\nApply again later, or add another type to fallback_node_types.", &reasons)
+		"Each was tried:%s\n\nTry again later, or add another type to fallback_node_types.", &reasons)
 }
 
 // preferTargetWithNodes passes the part of the target on if it is missing or empty, so that an empty one can be deleted.
@@ -120,7 +120,7 @@ func (o Owned) FallbackWarnings(nodeType string) (warnings []problem.Problem) {
 	for _, p := range o.Standing() {
 		if actual := scaleway.InstanceType(p.NodeType); p.FallbackFor != "" && !scaleway.SameType(actual, nodeType) {
 			warnings = append(warnings, problem.Warnf("fallback_node_types", fmt.Sprintf("Pool %q uses the fallback type %s in %s", p.Name, actual, p.Zone),
-				"%s could not be had there, so %s of this type run in its place. The next rollout tries %[1]s again. "+
+				"Scaleway could not supply %s there, so the pool has %s of this type in its place. The next rollout tries %[1]s again. "+
 					"To start one, change rollout.triggers.", p.FallbackFor, problem.Count(p.Size, "node")))
 		}
 	}

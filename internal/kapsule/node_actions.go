@@ -70,7 +70,7 @@ func (s *Service) tryDeleteNode(ctx context.Context, action NodeAction) error {
 	if node.Status != k8s.NodeStatusDeleting {
 		if pool.Autoscaling && pool.Size <= pool.Min {
 			return problem.Errorf("node_id", "The pool is at its floor",
-				"%s has %s and a floor of %d. Lower min_size first, or use kubepool_kapsule_replace_node.", pool, problem.Count(pool.Size, "node"), pool.Min)
+				"%s has %s and a floor of %d, which is min_size or its zone's share of it. Lower min_size first, or use kubepool_kapsule_replace_node.", pool, problem.Count(pool.Size, "node"), pool.Min)
 		}
 		if err := s.deleteNode(ctx, pool, node.ID, node.Name); err != nil {
 			return err

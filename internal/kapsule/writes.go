@@ -22,7 +22,7 @@ import (
 )
 
 // errMoved means that a pool's size changed after it was read, so the write must be decided again.
-var errMoved = errors.New("the pool's size keeps changing")
+var errMoved = errors.New("the pool's size keeps changing, probably because of the autoscaler; try again once it has settled")
 
 // shape is all that can be written to an existing pool.
 type shape struct {

@@ -149,7 +149,7 @@ func (s *Service) CreateEtcdVolume(ctx context.Context, e EtcdVolume) (*Volume, 
 		remove: func(ctx context.Context, v *Volume) error {
 			return s.DeleteVolume(ctx, v.API, v.Lookup(), func(now *Volume) (bool, error) {
 				if !now.Blank {
-					return false, fmt.Errorf("%s has a twin, and a server has held it; delete the one that holds no data, and import the other", now)
+					return false, fmt.Errorf("%s is a second volume for its etcd member, and was not deleted because a server has had it attached; delete the one that holds no data, and import the other", now)
 				}
 				return true, nil
 			})

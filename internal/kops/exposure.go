@@ -87,7 +87,7 @@ func (e *Exposures) exposed(group GroupKey, volumes ...KeptVolume) (problems []p
 			continue
 		}
 		found := problem.Errorf("", "The group would delete an imported etcd volume",
-			"Volume %q bears no owner's mark yet, so destroying instance group %q with delete_attached_volumes would delete it. "+
+			"Volume %q was imported, and has no kubepool-owner tag yet, so destroying instance group %q with delete_attached_volumes would delete it. "+
 				"Add a tag to the volume's `tags`, which also marks it, or turn off delete_attached_volumes. Apply that by itself, before the group is destroyed or replaced.", volume.Name, group.Name)
 		found.Warning = !volume.Protected
 		problems = append(problems, found)

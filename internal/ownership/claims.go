@@ -45,7 +45,7 @@ func (t TakenOver) Error() string { return t.Warning().Error() }
 // Warning explains a plan that would otherwise just create the object again.
 func (t TakenOver) Warning() problem.Problem {
 	return problem.Warnf("", "Another resource owns it now",
-		"The cloud still has %s, under another owner token (%s). It is no longer managed from here, and a destroy leaves it alone. "+
+		"The cloud still has %s, but its kubepool-owner mark (%s) is not this resource's owner_id. It is no longer managed from here, and a destroy leaves it alone. "+
 			"If another state has imported it, remove this resource from the configuration. To take it back, run `terraform state rm` on this resource and import it again.",
 		t.What, t.Owner)
 }

@@ -49,7 +49,7 @@ func (g *guard) holdBack(what string, step scaling.Step, members []scaling.Membe
 	g.sinceWrite = 0
 	g.repeats++
 	if g.repeats >= maxRepeats {
-		return "", fmt.Errorf("the cloud accepts changes to the size of %s, but they do not last; something else may be resizing it", what)
+		return "", fmt.Errorf("the cloud accepts changes to the size of %s, but they do not last; something else may be resizing it, so check cluster-autoscaler's bounds and any other apply", what)
 	}
 	return "", nil
 }

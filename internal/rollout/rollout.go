@@ -114,6 +114,8 @@ func Run(ctx context.Context, pool Pool, work Work) error {
 	case work.Goal.Policy.Strategy == scaling.BlueGreen:
 		err = fmt.Errorf("%w\n\nA blue-green rollout runs all the old and new members at once. Raise that quota, "+
 			`or set rollout.strategy = "rolling"`, err)
+	case work.Goal.Spread.Changed:
+		err = fmt.Errorf("%w\n\nA change of zones always adds nodes before it removes any. Raise that quota, or set rollout.max_surge = 1", err)
 	case work.Goal.Policy.MaxSurge.Value > 0:
 		err = fmt.Errorf("%w\n\nA rollout adds members before it removes any. Raise that quota, "+
 			"or set rollout.max_surge = 0 and rollout.max_unavailable = 1 to remove one first", err)
@@ -349,7 +351,7 @@ func (l *loop) brokenError(members []scaling.Member) error {
 	if first.OverQuota {
 		return cloudapi.AsQuota(err)
 	}
-	return err
+	return fmt.Errorf("%w\n\nFix the cause and apply again, or restore the earlier configuration", err)
 }
 
 func names(members []scaling.Member) string {

@@ -73,7 +73,7 @@ func CheckBudget(budget decimal.Decimal, planned, before *Cost, buysMachines boo
 			facts+"This plan does not raise the cost, so it may go on.", cents, planned.Currency, budget)}
 	}
 	return []problem.Problem{problem.Errorf("monthly_budget", "The plan is over the budget",
-		facts+"The budget pays for %s of this type: lower the size, choose a cheaper type or raise the budget.",
+		facts+"The budget pays for %s of this type: lower size or max_size, choose a cheaper type or raise the budget.",
 		cents, planned.Currency, budget,
 		problem.Count(int(budget.Div(planned.Hourly.Mul(decimal.NewFromInt(HoursPerMonth))).IntPart()), "node"))}
 }

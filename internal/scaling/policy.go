@@ -148,6 +148,6 @@ func (p Policy) CheckRoom(count int) []problem.Problem {
 	if surge, unavailable := p.Limits(count); surge+unavailable > 0 || count == 0 {
 		return nil
 	}
-	return []problem.Problem{problem.Errorf("rollout.max_surge", "A rollout could not move",
+	return []problem.Problem{problem.Errorf("rollout.max_surge", "max_surge and max_unavailable are both 0",
 		"max_surge and max_unavailable both come to 0 (a percentage of max_unavailable rounds down). Set one of them to at least 1.")}
 }

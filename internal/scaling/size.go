@@ -23,10 +23,10 @@ func (s Size) Validate() []problem.Problem {
 		return []problem.Problem{problem.Errorf("max_size", "Autoscaling needs a ceiling",
 			"Set max_size to the most nodes that the autoscaler may run, or set autoscaling = false.")}
 	case s.Min != nil && s.Max != nil && *s.Min > *s.Max:
-		return []problem.Problem{problem.Errorf("min_size", "Crossed bounds",
+		return []problem.Problem{problem.Errorf("min_size", "min_size is above max_size",
 			"min_size (%d) is above max_size (%d). Lower min_size or raise max_size.", *s.Min, *s.Max)}
 	case s.Autoscaling && s.Floor() > *s.Max:
-		return []problem.Problem{problem.Errorf("max_size", "Crossed bounds",
+		return []problem.Problem{problem.Errorf("max_size", "min_size is above max_size",
 			"max_size (%d) is below min_size, which defaults to 1. Set min_size = 0 or raise max_size.", *s.Max)}
 	}
 	return nil

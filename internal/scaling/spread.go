@@ -77,6 +77,22 @@ func (g Goal) restingCounts(members []Member) []int {
 	return counts
 }
 
+// Shrunk returns the n members that a shrink removes. ordered holds the live members, in the order in which they go within a zone.
+func (g Goal) Shrunk(ordered []Member, n int) []Member {
+	if g.Spread.several() {
+		live, want := g.countByZone(ordered, isLive), g.restingCounts(ordered)
+		var surplus []Member
+		for _, m := range ordered {
+			if i := slices.Index(g.Spread.Zones, m.Zone); i >= 0 && live[i] > want[i] {
+				live[i]--
+				surplus = append(surplus, m)
+			}
+		}
+		ordered = surplus
+	}
+	return ordered[:min(n, len(ordered))]
+}
+
 func (g Goal) changesZones(members []Member) bool {
 	return g.Spread.Changed || sum(g.countByZone(members, isLive)) < Live(members)
 }

@@ -75,13 +75,13 @@ func (p *Progress) Report(now time.Time) (phase Phase, message string) {
 	case status.Phase == Running:
 		return Running, fmt.Sprintf("An apply is at work, with %s.", done)
 	case status.Phase == Paused:
-		return Paused, fmt.Sprintf("Paused with %s. Raise or remove rollout.pause_at to go on, or restore the old machine to go back.", done)
+		return Paused, fmt.Sprintf("Paused with %s. Raise or remove rollout.pause_at to go on, or restore the earlier configuration to go back.", done)
 	case status.Phase == Soaking:
 		return Soaking, "All pods have moved, and the old members are kept. The first apply after rollout.soak_time removes them."
 	case status.Phase == Deferred:
 		return Stopped, fmt.Sprintf("The apply reached max_rollout_time with %s. Apply again to go on.", done)
 	case status.Phase == Stopped:
-		return Stopped, fmt.Sprintf("The apply failed or was interrupted, with %s. Apply again to go on, or restore the old machine to go back.", done)
+		return Stopped, fmt.Sprintf("The apply failed or was interrupted, with %s. Apply again to go on, or restore the earlier configuration to go back.", done)
 	}
 	return Stopped, "An apply left this rollout unfinished. Apply again to go on."
 }

@@ -48,8 +48,8 @@ func TestAStateFromBeforeAReplacementStopsWithTheImportCommand(t *testing.T) {
 func TestAStateFromBeforeAReplacementWarnsOfTheServersThatItCannotClaim(t *testing.T) {
 	p := newPool(t, poolkind.Kops)
 	p.restoreStateFromBeforeAReplacement()
-	p.Plan().ExpectWarning("another owner token")
-	p.Destroy().ExpectWarning("another owner token")
+	p.Plan().ExpectWarning("not this resource's owner_id")
+	p.Destroy().ExpectWarning("not this resource's owner_id")
 	p.ExpectNoWrites()
 }
 

@@ -61,8 +61,18 @@ func TestTakingAFallbackOffTheListReplacesItsNodes(t *testing.T) {
 	w.web(everywhere, "size = 2", fallbacks).Apply()
 	w.Must(w.Catalog.SetStock("fr-par-1", "PRO2-XXS", -1))
 	w.web(everywhere, "size = 2").Apply().ExpectWarning("2 nodes will be replaced")
+	equal(t, "cost.node_hourly", w.State(web).Get("cost.node_hourly"), "0.0561")
 	w.expectLayout("1:PRO2-XXS:2")
 	w.ExpectEmptyPlan()
+}
+
+func TestANewZoneIsPricedBesideOneThatIsOnAFallback(t *testing.T) {
+	w := start(t)
+	w.Must(w.Catalog.SetStock("fr-par-1", "PRO2-XXS", 0))
+	w.web(everywhere, "size = 2", fallbacks).Apply()
+	w.web(`zones = ["fr-par-1", "fr-par-2"]`, everywhere, "size = 2", fallbacks).Apply()
+	w.expectLayout("1:PRO2-XS:1 2:PRO2-XXS:1")
+	equal(t, "cost.max_monthly", w.State(web).Get("cost.max_monthly"), "122.859") // 0.1122 and 0.0561 an hour
 }
 
 func TestThePlanWarnsOfAFallbackThatPodsMayNotRunOn(t *testing.T) {

@@ -122,6 +122,22 @@ func TestAZoneMoveCanPauseAndGoBack(t *testing.T) {
 	w.ExpectEmptyPlan()
 }
 
+func TestTheManualStrategyRefusesNewZones(t *testing.T) {
+	w := start(t)
+	const manual = `rollout = { strategy = "manual" }`
+	w.web(everywhere, bounds(3, 9), manual).Apply()
+	w.web(threeZones, everywhere, bounds(3, 9), manual).TryApply().ExpectErrorAt("zones", `Use "rolling"`)
+	w.expectLayout("1:PRO2-XXS:3")
+}
+
+func TestThePlanNamesAZoneThatLosesItsLastNode(t *testing.T) {
+	w := start(t)
+	w.web(everywhere, "size = 3").Apply()
+	w.web(threeZones, everywhere, "size = 3").Apply()
+	w.web(threeZones, everywhere, "size = 2").Plan().ExpectWarning("1 node will be removed", "no node in fr-par-3")
+	w.web(`zones = ["fr-par-1", "fr-par-3"]`, everywhere, "size = 3").Plan().ExpectWarning("zones changes from", "no node in fr-par-2")
+}
+
 // shortages lists every way in which Kapsule might show that a type is sold out.
 var shortages = []core.Shortage{core.ShortageRefuse, core.ShortageWarning, core.ShortageCreationError, core.ShortageEndless}
 

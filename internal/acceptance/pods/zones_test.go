@@ -42,3 +42,28 @@ func TestThreeZonesRollOneAfterAnotherAndMoveEachPodOnce(t *testing.T) {
 	expectEvictions(t, b, 7)
 	acctest.Equal(t, "ready pods of db", db.Ready(), 1)
 }
+
+func TestDuringASoakTheZonesCanOnlyGoBack(t *testing.T) {
+	b := onKapsule(t)
+	c := b.CreatePool(poolkind.Fixed(2)).Rolling(`strategy = "blue_green"`)
+	old := b.Pool.Members()
+	shop := run(b, "shop", 4, "900m")
+	b.Configure(with(c, `zones = ["fr-par-2", "fr-par-3"]`).Customize()).Apply().ExpectWarning("soaking")
+
+	for _, zones := range []string{`zones = ["fr-par-1", "fr-par-2", "fr-par-3"]`, `zone = "fr-par-2"`} {
+		b.Configure(with(c, zones).Customize()).TryPlan().ExpectError("The zones cannot change until the rollout has ended")
+	}
+	b.Configure(with(c, `zone = "fr-par-1"`)).Apply()
+	expectKept(t, b, old)
+	acctest.Equal(t, "ready pods", shop.Ready(), 4)
+}
+
+func TestThePlanOfAShrinkLooksAtTheZoneThatShrinks(t *testing.T) {
+	t.Parallel()
+	b := poolkind.ThreeZones.NewBed(t, &planes)
+	c := b.CreatePool(poolkind.Fixed(3))
+	b.Configure(c.Sized(poolkind.Fixed(4))).Apply() // the newest node is now in fr-par-1
+	b.Cluster.WaitForNodes(4)
+	b.Cluster.AddStatefulSet("db", 1, "500m", "fr-par-3").WaitForReady(1)
+	b.Configure(c.Sized(poolkind.Fixed(2))).Plan().ExpectWarning("will have no room", "db-0")
+}

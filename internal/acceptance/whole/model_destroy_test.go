@@ -30,7 +30,7 @@ func (h *history) destroy() {
 		isClone := slices.Contains(h.cloud.clones, whole.ID)
 		named := warned.Has("warning", whole.ID) || warned.Has("warning", whole.Name)
 		// A kops group's servers may be named together, as those of the group.
-		namedAsGroup := !isClone && warned.Has("warning", poolkind.DefaultName, "another owner token")
+		namedAsGroup := !isClone && warned.Has("warning", poolkind.DefaultName, "not this resource's owner_id")
 		// Only its token ties the copy of an Exoscale pool to the resource, and a resource that is created anew has another.
 		onExoscale := h.kind == poolkind.SKS || h.kind == poolkind.InstancePool
 		unrelated := isClone && onExoscale && !slices.Contains(whole.Tags, "kubepool-owner="+owner)

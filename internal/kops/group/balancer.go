@@ -134,7 +134,7 @@ func (r *Driver) join(ctx context.Context) error {
 	}
 	r.ref.BackendAddresses = slices.Concat(r.ref.BackendAddresses, change.Add)
 	if err = r.kops.ChangeBackends(ctx, r.spec.Balancer, change); err == nil && unaddressed != nil {
-		err = fmt.Errorf("%s has neither a public address nor one on a network of load balancer %s, so it cannot join it", describe(unaddressed.Server), r.spec.Balancer)
+		err = fmt.Errorf("%s has neither a public address nor one on a network of load balancer %s, so it cannot join it; give both the same private_network_id, or change public_ip", describe(unaddressed.Server), r.spec.Balancer)
 	}
 	return err
 }

@@ -369,7 +369,7 @@ func (r *Driver) awaitRunning(ctx context.Context, boots []*boot) error {
 		case stopped(server):
 			b.asked, err = true, r.act(ctx, server, instance.ServerActionPoweron)
 		case time.Now().After(deadline):
-			return "", fmt.Errorf("%s is still %s after %s (rollout.ready_timeout)", describe(server), server.State, r.spec.Policy.ReadyTimeout)
+			return "", fmt.Errorf("%s is still %s after %s (rollout.ready_timeout); look at it in the console or raise that timeout, and apply again", describe(server), server.State, r.spec.Policy.ReadyTimeout)
 		}
 		return describe(server) + " to run", err
 	})

@@ -270,7 +270,7 @@ func (r *Driver) Destroy(ctx context.Context) error {
 			return errors.Join(err, r.Abandon(cleanup, false))
 		}
 	}
-	return fmt.Errorf("%s still has members after they were all deleted; something else keeps adding them", r.ref.what())
+	return fmt.Errorf("%s still has members after they were all deleted; stop whatever keeps adding them, and destroy again", r.ref.what())
 }
 
 func (r *Driver) destroy(ctx context.Context, g *Group) error {

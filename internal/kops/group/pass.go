@@ -113,7 +113,7 @@ func (r *Driver) viewControlPlane(ctx context.Context, victim *Member) (view tur
 		return view, others, err
 	}
 	if own == nil {
-		return view, others, fmt.Errorf("%s was deleted while it waited for its turn; apply again", describe(victim.Server))
+		return view, others, fmt.Errorf("%s was deleted while it waited for another control-plane server to be replaced; apply again", describe(victim.Server))
 	}
 	r.noteRetagged(victim, own) // the next look reads its roster
 	view.Ended, view.Standing = time.Now(), r.claim.isOn(own.Tags)
@@ -144,7 +144,7 @@ func (r *Driver) powerOffInTurn(ctx context.Context, victims []*Member) error {
 	defer cancel()
 	err := r.act(inTurn, victims[0].Server, instance.ServerActionPoweroff)
 	if err != nil && inTurn.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("%s did not accept a power-off before its turn in the control plane ran out; apply again", describe(victims[0].Server))
+		return fmt.Errorf("%s did not accept a power-off before its lock on the control plane expired; apply again", describe(victims[0].Server))
 	}
 	return err
 }

@@ -103,7 +103,7 @@ func (t *retryTransport) send(request *http.Request) (response *http.Response, e
 	if response, err = t.next.RoundTrip(request); err != nil {
 		if strings.Contains(err.Error(), "decoding stdout") {
 			// The decoder's error can quote what the plugin printed.
-			return nil, errors.New("the exec plugin did not print an ExecCredential")
+			return nil, errors.New("the exec plugin did not print an ExecCredential; run its command by hand, and check the output")
 		}
 		return nil, err
 	}

@@ -50,7 +50,8 @@ func (j judge) obstacles() []problem.Problem {
 	var found []problem.Problem
 	if stranded := j.forecast.Stranded; len(stranded) > 0 {
 		found = append(found, problem.Errorf("", fmt.Sprintf("%s of %s would have nowhere to run", problem.Count(len(stranded), "pod"), j.what),
-			"They can run neither on the new Nodes nor on any other:%s", workloads.DescribeObstacles(stranded)))
+			"They can run neither on the new Nodes nor on any other:%s\n\n"+
+				"Change the pool's type, zones, labels or taints, or what these pods ask for. If they are evicted, they stay Pending.", workloads.DescribeObstacles(stranded)))
 	}
 	if most, _ := j.ceiling(); j.forecast.Needed > most {
 		found = append(found, j.tooSmall(j.forecast.Needed))
@@ -70,7 +71,7 @@ func (j judge) tooSmall(needed int) problem.Problem {
 
 func (j judge) blockedForEver(blocked []workloads.Obstacle) problem.Problem {
 	return problem.Errorf("", fmt.Sprintf("A disruption budget blocks every drain of %s", j.what),
-		"These pods can never be evicted:%s\n\n%s", workloads.DescribeObstacles(blocked), forceDrain)
+		"These pods can never be evicted:%s\n\nRelax their PodDisruptionBudget, or add replicas. %s", workloads.DescribeObstacles(blocked), forceDrain)
 }
 
 // noRoomToStart explains a pool that could hold its pods in the end, but has nowhere to put those of the next member.

@@ -122,7 +122,7 @@ func (j judge) previewShrink(members []scaling.Member, removed int, cloudForces 
 	ordered := scaling.Victims(staying, len(staying))
 	free, protected := j.inDrainOrder(pick.Where(ordered, isRunning))
 	ordered = slices.Concat(pick.Where(ordered, func(m scaling.Member) bool { return !isRunning(m) }), free, protected)
-	leaving := namesOf(j.nodes.of(ordered[:min(removed, len(ordered))]...))
+	leaving := namesOf(j.nodes.of(j.goal.Shrunk(ordered, removed)...))
 
 	var findings []problem.Problem
 	if pods := j.WithoutRoom(leaving); len(pods) > 0 {

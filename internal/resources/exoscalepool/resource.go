@@ -81,10 +81,10 @@ func (c cloud) Read(ctx context.Context, state stored) (pools.Reading[exoscale.P
 	switch {
 	case pool.Marks.Owner != "":
 	case ref.Unfinished != nil:
-		reading.Warnings = append(reading.Warnings, problem.Warnf("", "The members' machine is unknown",
+		reading.Warnings = append(reading.Warnings, problem.Warnf("", "Cannot tell which members are up to date",
 			"The labels that recorded which members of %s are outdated have been removed, so they are all taken to be.", ref.Describe(pool.Name)))
 	case state.Crashed:
-		reading.Warnings = append(reading.Warnings, problem.Warnf("", "The members' machine is unknown",
+		reading.Warnings = append(reading.Warnings, problem.Warnf("", "Cannot tell which members are up to date",
 			"The last apply of %s was killed, and the pool has none of the labels that record which members are outdated. "+
 				"To be sure of them, change rollout.triggers and apply, and do so again if that replaces nothing.", ref.Describe(pool.Name)))
 	}

@@ -183,7 +183,7 @@ func (p *planning) Compare(ctx context.Context) pools.Machines {
 func (p *planning) explainPolicy(used scaling.Policy) {
 	configured := p.config.spec().Policy
 	if used.Strategy != configured.Strategy || used.PauseAt == nil && configured.PauseAt != nil {
-		p.Note("This change of zones does not pause or soak, because the machine stays the same and some zones keep their nodes.")
+		p.Note("pause_at and blue_green do not apply here, because only some zones change. The rollout runs to its end.")
 	}
 }
 
@@ -206,6 +206,7 @@ func (p *planning) Check(ctx context.Context) {
 		p.Note(p.DescribeTypeChange(ctx, p.zones[0], p.state.NodeType, config.NodeType))
 	}
 	if p.state != nil {
+		p.checkZoneChange()
 		p.explainReplacements()
 	}
 	if values.Known(ctx, config.Tags) {
@@ -259,7 +260,10 @@ func (p *planning) explainReplacements() {
 		p.Revise(version.IsUnknown())
 		p.explainOwnUpgrade()
 	}
-	if replacesPool {
+	switch oldName := p.state.Name.ValueString(); {
+	case replacesPool && name != oldName && name != "":
+		p.Note(fmt.Sprintf("The new nodes get the label kubepool-name=%s. Selectors on kubepool-name=%s, or on the pool's ID or name, will stop matching.", name, oldName))
+	case replacesPool:
 		p.Note(fmt.Sprintf("The pool's ID and name will change, because Kapsule needs a new pool for a new machine. "+
 			"Node selectors and expander priorities that use them will stop matching. Select on the label kubepool-name=%s, which stays.", name))
 	}

@@ -31,6 +31,7 @@ func (p *planning) checkTypes(ctx context.Context) {
 			problems, err := p.account.Catalog.Check(ctx, machine)
 			for i := range problems {
 				problems[i].Attribute = "fallback_node_types"
+				problems[i].Detail += " This type is in fallback_node_types."
 			}
 			p.Checked(problems, err)
 		}
@@ -70,7 +71,7 @@ func (p *planning) changesFallbacks() bool {
 	return p.state == nil || !slices.Equal(p.config.fallbacks(), p.state.fallbacks())
 }
 
-func (p *planning) Price(context.Context) (lookup clients.PriceLookup, changed bool) {
+func (p *planning) Price(ctx context.Context) (lookup clients.PriceLookup, changed bool) {
 	dearest := pools.Dearest{Changed: p.changesFallbacks()}
 	if len(p.config.fallbacks()) > 0 {
 		dearest.Planned = p.ScalewayPriceLookup(p.zones, p.config.nodeTypes()...)
@@ -84,5 +85,27 @@ func (p *planning) Price(context.Context) (lookup clients.PriceLookup, changed b
 		}
 	}
 	p.HoldBudgetTo(dearest)
-	return p.ScalewayPriceLookup(p.zones, p.config.NodeType), changed
+	if p.state == nil || len(p.state.fallbacks()) == 0 || len(p.zones) == 0 || !p.config.machineKnown(ctx) {
+		return p.ScalewayPriceLookup(p.zones, p.config.NodeType), changed
+	}
+	inUse, dropsAPool := p.typesAfterApply()
+	return p.ScalewayPriceOf(inUse), changed || dropsAPool
+}
+
+// typesAfterApply returns the types of the pools that stay, and node_type for each zone that keeps none.
+func (p *planning) typesAfterApply() (inUse clients.NodeTypes, dropsAPool bool) {
+	spec, inUse := p.snapshot.wanted(p.config, p.state), clients.NodeTypes{}
+	for _, machine := range p.snapshot.Machines() {
+		if spec.Accepts(machine) {
+			inUse[machine.Zone] = append(inUse[machine.Zone], machine.NodeType)
+		} else {
+			dropsAPool = true
+		}
+	}
+	for _, zone := range p.zones {
+		if len(inUse[zone]) == 0 {
+			inUse[zone] = []string{spec.NodeType}
+		}
+	}
+	return inUse, dropsAPool && p.Rolls()
 }

@@ -42,7 +42,7 @@ func (m *model) checkRollout() []problem.Problem {
 		}
 	}
 	if grace != 0 && drain != 0 && grace != drain {
-		problems = append(problems, problem.Errorf("max_termination_grace_period", "Two times for one drain",
+		problems = append(problems, problem.Errorf("max_termination_grace_period", "Conflicting drain timeouts",
 			"On Kapsule, this (%s) and rollout.drain_timeout (%s) are one setting. Remove either.", grace, drain))
 	}
 	return problems

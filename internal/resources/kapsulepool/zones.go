@@ -162,7 +162,7 @@ func (m *model) checkZones(ctx context.Context) (problems []problem.Problem) {
 		return problems
 	}
 	ceiling := m.SizeRule().Max
-	refuse(m.Autoscaling.ValueBool() && ceiling != nil && *ceiling < count, "max_size", "Too low a ceiling for the zones",
+	refuse(m.Autoscaling.ValueBool() && ceiling != nil && *ceiling < count, "max_size", "max_size is below the number of zones",
 		"max_size is split over the %d zones, so some could never have a node. Set it to at least %[1]d, or list fewer zones.", count)
 	for attribute, id := range map[string]types.String{"placement_group_id": m.PlacementGroupID, "security_group_id": m.SecurityGroupID} {
 		refuse(id.ValueString() != "", attribute, "A pool in several zones cannot have a "+attribute,

@@ -73,7 +73,7 @@ func (m *model) Plan(ctx context.Context, p *kopsglue.Planning, config, state *m
 	}
 	m.planSize(p, state)
 	if m.IOPS.ValueInt64() > 0 && state.API.ValueString() == string(kops.InstanceAPI) {
-		p.Report(problem.Errorf("iops", "This volume has no IOPS setting", "The Instance API holds it. Remove iops."))
+		p.Report(problem.Errorf("iops", "This volume has no IOPS setting", "It is an Instance volume, and only Block Storage volumes have that setting. Remove iops."))
 	}
 	if p.Service != nil {
 		m.guard(ctx, p, state)

@@ -158,8 +158,8 @@ func (p *planning) Compare(ctx context.Context) pools.Machines {
 		machines.Unrecorded = "triggers"
 	}
 	if policy.Strategy == scaling.Recreate && (machines.Outdated > 0 || machines.Unknown) && p.state.DeleteAttachedVolumes.ValueBool() {
-		p.Refuse(problem.Errorf("delete_attached_volumes", "A change of machine would delete data", "A destroy follows the settings last applied, "+
-			"and there delete_attached_volumes is true. Apply it as false first, and change the machine afterwards."))
+		p.Refuse(problem.Errorf("delete_attached_volumes", "A change of machine would delete data", "This change destroys the group, "+
+			"and delete_attached_volumes is still true in state. Apply it as false first, and change the machine afterwards."))
 	}
 	return machines
 }

@@ -51,7 +51,7 @@ func (m *model) checkUserData() []problem.Problem {
 		return []problem.Problem{problem.Errorf("", "user_data_wo needs a version",
 			"Terraform cannot see a write-only value change. Set user_data_wo_version = 1, and raise it to replace the members.")}
 	case !writeOnly && !m.UserDataWO.IsUnknown() && !m.UserDataWOVersion.IsNull() && !m.UserDataWOVersion.IsUnknown():
-		return []problem.Problem{problem.Errorf("user_data_wo_version", "A version of nothing", "Set user_data_wo too, or remove user_data_wo_version.")}
+		return []problem.Problem{problem.Errorf("user_data_wo_version", "user_data_wo_version needs user_data_wo", "Set user_data_wo too, or remove user_data_wo_version.")}
 	}
 	return nil
 }

@@ -125,8 +125,12 @@ func OneOf(choices ...string) Rule {
 // Duration accepts a duration of at least the given length.
 func Duration(least time.Duration) Rule {
 	return func(text string) error {
-		if d, err := time.ParseDuration(text); err != nil || d < least {
-			return fmt.Errorf(`%q is not a duration of %s or more; write a number and a unit, like "30s", "15m" or "1h30m"`, text, least)
+		d, err := time.ParseDuration(text)
+		if err != nil {
+			return fmt.Errorf(`%q is not a duration; write a number and a unit of s, m or h, like "15m", "1h30m" or "720h" for 30 days`, text)
+		}
+		if d < least {
+			return fmt.Errorf("%q is not a duration of %s or more", text, least)
 		}
 		return nil
 	}

@@ -117,6 +117,11 @@ func (c *Clients) ScalewayPriceLookup(zones []scw.Zone, candidates ...types.Stri
 			nodeTypes[zone] = append(nodeTypes[zone], nodeType.ValueString())
 		}
 	}
+	return c.ScalewayPriceOf(nodeTypes)
+}
+
+// ScalewayPriceOf is ScalewayPriceLookup for types that are known, and may differ from zone to zone.
+func (c *Clients) ScalewayPriceOf(nodeTypes NodeTypes) PriceLookup {
 	return func(ctx context.Context) (*scaling.Price, error) {
 		price, _, err := c.scalewayPrice(ctx, nodeTypes)
 		return price, err

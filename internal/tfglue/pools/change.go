@@ -80,7 +80,10 @@ func (p *Planner) moves() moves {
 		m = moves{replace: p.replaced(), batches: p.batches(), reasons: p.causes()}
 	}
 	m.add, m.remove = max(p.growth, 0), p.outlook.Dropped+max(-p.growth, 0)
-	if p.growth != 0 {
+	switch {
+	case p.growth > 0 && p.size().Autoscaling:
+		m.reasons = append(slices.Clone(m.reasons), "min_size") // one zone can be below its share while the total is not
+	case p.growth != 0:
 		m.reasons = append(slices.Clone(m.reasons), p.size().Cause(p.count))
 	}
 	return m

@@ -81,7 +81,7 @@ func (p *Planner) price(ctx context.Context, lookup clients.PriceLookup) (price 
 	switch {
 	case err == nil:
 	case p.plan.MonthlyBudget.IsNull():
-		p.Report(problem.Warnf("", "The cost is not known", "Could not %v.", err))
+		p.Report(problem.Warnf("", "The cost is not known", "Could not %v. The apply can go on, and a later refresh fills in the cost.", err))
 	default:
 		p.Report(problem.Errorf("monthly_budget", "The budget cannot be checked", "Could not %v. Try again, or remove monthly_budget.", err))
 	}
@@ -96,7 +96,8 @@ func (p *Planner) checkBudget(ctx context.Context) {
 			"The new pool's cost is not known until the old pool has been destroyed, and the apply then goes on whatever it is. "+
 				"To have it checked, make the size and the type known first, for example with -target."))
 	}
-	if budget == nil || p.plan.Cost.IsUnknown() || p.origin == forced {
+	hasBadType := p.plan.Cost.IsNull() && len(p.errors()) > 0
+	if budget == nil || p.plan.Cost.IsUnknown() || p.origin == forced || hasBadType {
 		return
 	}
 	ceiling, _ := p.Ceiling(ctx)
@@ -113,6 +114,9 @@ func (p *Planner) checkBudget(ctx context.Context) {
 	for _, found := range scaling.CheckBudget(*budget, planned, before, buys) {
 		// Undoing a change made outside costs no more than was agreed to.
 		found.Warning = found.Warning || p.origin == existing && !p.edited
+		if p.dearest.Planned != nil {
+			found.Detail += " This uses the highest price among node_type and fallback_node_types."
+		}
 		p.Report(found)
 	}
 }

@@ -122,8 +122,8 @@ func joinSome(parts []string, separator string) string {
 
 func (p *Planner) why() string {
 	switch {
-	case p.outlook.Back:
-		return "This goes back to the machine that the unfinished rollout began with."
+	case p.outlook.Back && p.progress != nil:
+		return "This goes back to the configuration that the unfinished rollout began with."
 	case !p.machines.CreatedUntil.IsZero():
 		return fmt.Sprintf("They are older than rollout.max_member_age (%s).", p.plan.RolloutText("max_member_age").ValueString())
 	case len(p.edits) > 0:
@@ -142,7 +142,7 @@ func (p *Planner) whyDropped() string {
 	const consequence = "Their pods have already moved. Going back to them after this apply needs new machines."
 	switch {
 	case p.outlook.LeavesSoak:
-		return "The " + p.member + "s that the soak was keeping are no longer the way back, so they go too."
+		return "The configuration has changed again, so the old " + p.member + "s that were kept for going back are removed too."
 	case p.machines.Policy.Strategy != scaling.BlueGreen:
 		return `Only the strategy "blue_green" keeps the old ` + p.member + "s. " + consequence
 	}
@@ -258,5 +258,5 @@ func (p *Planner) costOf(members int, adjective string, price *scaling.Price) st
 
 func soakNotice(policy scaling.Policy, progress *scaling.Progress) string {
 	return fmt.Sprintf("All pods have moved. The old members are kept, cordoned, and the first apply after %s removes them. "+
-		"Until then, restoring the old machine moves the pods back at once.", scaling.FormatTime(policy.SoakEnds(progress)))
+		"Until then, restoring the earlier configuration moves the pods back at once.", scaling.FormatTime(policy.SoakEnds(progress)))
 }

@@ -13,6 +13,7 @@ import (
 // previewPods warns of what an update will do to pods. A plan that moves no member, and changes no label or taint, asks nothing.
 func (r *Resource[P, Live, S]) previewPods(ctx context.Context, p *Planner, cloud Cloud[P, Live, S], change Change[P, S], state tfsdk.State) {
 	plan := kubenodes.Plan{Count: p.count + p.growth, Replaced: p.Rolled().Outdated, Removed: max(-p.growth, 0)}
+	p.podsUnseen = true
 	changed := changedArguments(p.resp.Plan.Raw, state)
 	mayRelabel := false
 	for name, value := range changed {
@@ -36,7 +37,6 @@ func (r *Resource[P, Live, S]) previewPods(ctx context.Context, p *Planner, clou
 	}
 	driver, err := cloud.Driver(ctx, change)
 	if err != nil || driver.Job().Kubernetes == nil {
-		p.podsUnseen = true
 		return // the apply reports any error
 	}
 	job := driver.Job()

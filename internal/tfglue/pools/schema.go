@@ -122,7 +122,7 @@ func rolloutAttribute() schema.Attribute {
 				"`recreate`, which destroys the resource and creates it again; or `manual`, which only reports outdated members.",
 				check.OneOf(string(scaling.Rolling), string(scaling.BlueGreen), string(scaling.Recreate), string(scaling.Manual))),
 			"pause_at": text("Replace this many members, and then end the apply successfully: a count, or a percentage rounded up. "+
-				"Raise or remove it to go on, or restore the old machine to go back.", limit),
+				"Raise or remove it to go on, or restore the earlier configuration to go back.", limit),
 			"soak_time": text("How long `blue_green` keeps the drained old members. The first apply after that removes them. Defaults to `1h`.",
 				check.Duration(0)),
 			"on_failure": text("What follows a failed rollout: `stop` (the default) leaves it for the next apply, "+
