@@ -24,7 +24,7 @@ export CGO_ENABLED := 0
 # On Linux the race detector needs a C compiler. CI never goes without it.
 RACE = $(if $(CI)$(shell command -v "$$(go env CC)"),-race,$(warning No C compiler: testing without the race detector))
 
-.PHONY: build install dist lint generate check-docs test test-unit test-acceptance test-compat record-compat
+.PHONY: build install dist lint generate check-docs test test-unit test-sample test-long test-acceptance test-compat record-compat
 .PHONY: test-install sweep testacc testacc-clean bench demo demo-kops demo-pods
 
 build:
@@ -55,19 +55,24 @@ check-docs:
 	$(WITH) terraform -- scripts/docs.sh --check
 
 # go test hides skipped tests, so the last line says whether the recordings were replayed.
-test: test-unit test-acceptance
+test: test-unit test-sample
 	@scripts/recordings.sh report
 
 # A change to the recordings must not be answered from go test's cache. See replay.Dir.
-test-unit test-acceptance: export KUBEPOOL_RECORDINGS_CHECKSUM = $(shell scripts/recordings.sh checksum)
+test-unit test-sample test-long test-acceptance: export KUBEPOOL_RECORDINGS_CHECKSUM = $(shell scripts/recordings.sh checksum)
 
 test-unit:
 	CGO_ENABLED=$(if $(RACE),1,0) $(WITH) terraform kubernetes -- \
 		go test $(RACE) $(TESTARGS) $$(go list ./... | grep -v /internal/acceptance)
 
 # Against the simulator. The race detector would make this suite several times slower.
-test-acceptance:
-	TF_ACC=1 KUBEPOOL_LIVE= $(WITH) $(CLI) kubernetes jq -- go test -timeout 30m $(TESTARGS) $(ACCEPTANCE)
+test-acceptance test-sample test-long:
+	TF_ACC=1 KUBEPOOL_LIVE= $(WITH) $(CLI) kubernetes jq -- go test -timeout 30m $(PART) $(TESTARGS) $(ACCEPTANCE)
+
+# These two divide the acceptance suite between them.
+SAMPLE = "$$(grep '^[A-Z^]' internal/acceptance/sample.txt | paste -s -d '|' -)"
+test-sample: PART = -run $(SAMPLE)
+test-long: PART = -skip $(SAMPLE)
 
 # The tests with Lifecycle in their names, on the oldest Terraform and on OpenTofu.
 test-compat: LIFECYCLE = $(sort $(dir $(shell grep -rl '^func Test.*Lifecycle' ./internal/acceptance)))
@@ -91,7 +96,7 @@ testacc:
 testacc-clean:
 	KUBEPOOL_LIVE=1 go run $(LIVE)/clean
 
-# Every case of the fault sweep, of which `make test` runs a sample.
+# Every case of the fault sweep, of which the acceptance suite runs a sample.
 sweep:
 	@$(WITH) terraform kubernetes -- scripts/sweep.sh $(TESTARGS)
 

@@ -85,3 +85,17 @@ func TestTheErrorGuideHasTheWordsOfTheMessages(t *testing.T) {
 		}
 	}
 }
+
+func TestEachPatternOfTheSampleMatchesATest(t *testing.T) {
+	var names []string
+	for _, path := range files(t, "internal/acceptance", "_test.go") {
+		for _, match := range regexp.MustCompile(`(?m)^func (Test\w+)`).FindAllStringSubmatch(acctest.ReadFile(t, path), -1) {
+			names = append(names, match[1])
+		}
+	}
+	for _, pattern := range regexp.MustCompile(`(?m)^[^#\n].*`).FindAllString(acctest.ReadFile(t, "..", "sample.txt"), -1) {
+		if !slices.ContainsFunc(names, regexp.MustCompile(pattern).MatchString) {
+			t.Errorf("no test matches %s, so `make test` runs less than it should", pattern)
+		}
+	}
+}
