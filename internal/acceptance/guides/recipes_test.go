@@ -122,7 +122,7 @@ func TestThePolicyRecipeAsksForAReviewOfLargeChanges(t *testing.T) {
 	policy := acctest.CodeBlocks(t, guide("recipes"))["jq"][0]
 	expect := func(says string, size string, replacements ...string) {
 		t.Helper()
-		r.with(append(replacements, "= 2", "= "+size)...).Plan()
+		r.with(append(replacements, "= 2", "= "+size)...).TryPlan()
 		jq := exec.CommandContext(t.Context(), "jq", "-r", policy)
 		jq.Stdin = strings.NewReader(r.PlanJSON())
 		out, err := jq.CombinedOutput()
@@ -131,12 +131,14 @@ func TestThePolicyRecipeAsksForAReviewOfLargeChanges(t *testing.T) {
 		}
 	}
 	expect("no review needed", "2")
-	expect("may cost 1064.778 a month", "13")
+	expect("the plan failed", "2", "PRO2-XS", "PRO2-NONE")
+	expect("has new fallback types", "2", "rollout =", "fallback_node_types = [\"PRO2-L\"]\nrollout =")
+	expect("may cost 1064.778 EUR a month", "13")
 	r.ApplyPlan()
-	expect("replaces 13 nodes", "13", "PRO2-XS", "PRO2-XXS")
+	expect("replaces 13 of its nodes", "13", "PRO2-XS", "PRO2-XXS")
 	expect("is destroyed", "13", "PRO2-XS", "PRO2-XXS", "upgrade = true", `strategy = "recreate"`)
-	expect("loses 2 nodes", "11")
+	expect("loses 2 of its nodes", "11")
 	r.ApplyPlan()
-	expect("loses 2 nodes", "9")
+	expect("loses 2 of its nodes", "9")
 	expect("no review needed", "11", "rollout =", "tags = [\"a\"]\nrollout =")
 }
