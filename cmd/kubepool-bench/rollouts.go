@@ -58,10 +58,11 @@ func prepareRollWithPods(ctx context.Context, b *bench) (measureFunc, error) {
 			return err
 		}
 		const work = "rollout of 12 nodes with pods"
-		waiting := got.timeline.inTransition(kapsule.StatusReady, kapsule.KindNode, kindPod).Seconds()
+		// A pool is in transition before its new nodes are listed, and while it is deleted.
+		waiting := got.timeline.inTransition(kapsule.StatusReady, kapsule.KindPool, kapsule.KindNode, kindPod).Seconds()
 		s.measured(work, b.ours, samples{got})
-		s.note(work+": its transitions, seconds", got.timeline.inTransition(kapsule.StatusReady, kapsule.KindNode).Seconds())
 		s.note(work+": its transitions and pod starts, seconds", waiting)
+		s.note(work+": the same without pools' transitions", got.timeline.inTransition(kapsule.StatusReady, kapsule.KindNode, kindPod).Seconds())
 		s.atMost(work+": time over its transitions and pod starts", seconds(got)/waiting, 1.1)
 		return nil
 	}, nil
