@@ -1,10 +1,13 @@
 package pods_test
 
 import (
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
 func TestAVolumeThatCannotFollowStopsAZoneMove(t *testing.T) {
@@ -61,9 +64,14 @@ func TestDuringASoakTheZonesCanOnlyGoBack(t *testing.T) {
 func TestThePlanOfAShrinkLooksAtTheZoneThatShrinks(t *testing.T) {
 	t.Parallel()
 	b := poolkind.ThreeZones.NewBed(t, &planes)
-	c := b.CreatePool(poolkind.Fixed(3))
-	b.Configure(c.Sized(poolkind.Fixed(4))).Apply() // the newest node is now in fr-par-1
-	b.Cluster.WaitForNodes(4)
-	b.Cluster.AddStatefulSet("db", 1, "500m", "fr-par-3").WaitForReady(1)
-	b.Configure(c.Sized(poolkind.Fixed(2))).Plan().ExpectWarning("will have no room", "db-0")
+	c := b.CreatePool(poolkind.Autoscaled(3, 9))
+	// The newest node is in fr-par-1, and a ceiling of 5 leaves that zone both of its nodes.
+	for _, zone := range []string{"fr-par-3", "fr-par-1"} {
+		pools := b.Kapsule.Pools()
+		b.Must(b.Kapsule.Autoscale(pools[slices.IndexFunc(pools, func(p kapsule.Pool) bool { return p.Zone == zone })].ID, 2))
+		b.Advance(time.Minute)
+	}
+	b.Cluster.WaitForNodes(5)
+	b.Cluster.AddStatefulSet("db", 2, "2500m", "fr-par-3").WaitForReady(2)
+	b.Configure(c.Sized(poolkind.Autoscaled(3, 5))).Plan().ExpectWarning("1 pod will have no room")
 }
