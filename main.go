@@ -5,7 +5,6 @@ import (
 	"flag"
 	"log"
 	"os"
-	runtimedebug "runtime/debug"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
@@ -15,16 +14,9 @@ import (
 // version is set by the build.
 var version = "dev"
 
-// softMemoryLimit makes the collector work harder in very large runs. With the
-// binary's own pages it keeps the process under 100 MiB. It never fails an allocation.
-const softMemoryLimit = 44 << 20
-
 func main() {
 	debug := flag.Bool("debug", false, "wait for a debugger and print how to attach Terraform")
 	flag.Parse()
-	if os.Getenv("GOMEMLIMIT") == "" {
-		runtimedebug.SetMemoryLimit(softMemoryLimit)
-	}
 	var options []tf6server.ServeOpt
 	if *debug {
 		options = append(options, tf6server.WithManagedDebug())

@@ -33,7 +33,7 @@ func planScaleUp(ctx context.Context, b *bench, s *section) error {
 		return &planCase{work: "scale-up plan on all types, " + work, provider: b.ours, scenario: workloads}
 	}
 	var (
-		uncapped = plan("100 workloads", unplaceable{Workloads: 100})
+		uncapped = plan("1,000 workloads", unplaceable{Workloads: 1000})
 		small    = plan("100 workloads, `max_left_over = 10`", unplaceable{Workloads: 100, MaxLeftOver: new(10)})
 		large    = plan("1,000 workloads, `max_left_over = 10`", unplaceable{Workloads: 1000, MaxLeftOver: new(10)})
 	)

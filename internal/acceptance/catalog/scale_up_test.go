@@ -154,20 +154,20 @@ func TestMaxLeftOverShortensOnlyTheListsOfOptions(t *testing.T) {
 		TryPlan().ExpectErrorAt("max_left_over", "at least 1")
 }
 
-func TestTooManyLeftOverEntriesAreRefusedUntilMaxLeftOverIsSet(t *testing.T) {
+func TestManyLeftOverEntriesWarnUntilMaxLeftOverIsSet(t *testing.T) {
 	t.Parallel()
 	const allTypes = `data "kubepool_node_types" "all" { include_end_of_service = true }` + "\n"
 	arguments := []string{
 		`node_types = data.kubepool_node_types.all.types[*].name`, `kapsule_only = false`,
-		`workloads = [for i in range(1000) : { requests = { cpu = 1000 } }]`,
+		`workloads = [for i in range(80) : { requests = { cpu = 1000 } }]`,
 	}
 	w := acctest.New(t)
 	w.Config(allTypes+sources(scaleUpPlan, map[string][]string{"nowhere": arguments})).
-		TryPlan().ExpectErrorAt("range(1000)", "136000 entries in left_over, and the limit is 120000. Set max_left_over = 10")
+		Plan().ExpectWarning("10880 entries in left_over", "Set max_left_over = 10")
 
 	w.Config(allTypes + sources(scaleUpPlan, map[string][]string{"nowhere": append(arguments, `max_left_over = 10`)}))
-	w.Apply().ExpectWarning("No option takes any pod")
+	acctest.Equal(t, "a warning of slowness", w.Apply().ExpectWarning("No option takes any pod").Has("warning", "is slow"), false)
 	expect(t, w, scaleUpPlan, map[string]any{
-		"nowhere.options.#": 136, "nowhere.options.135.left_over.#": 10, "nowhere.options.135.pods_left_over": 1000, "nowhere.choice": "null",
+		"nowhere.options.#": 136, "nowhere.options.135.left_over.#": 10, "nowhere.options.135.pods_left_over": 80, "nowhere.choice": "null",
 	})
 }

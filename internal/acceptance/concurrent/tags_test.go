@@ -67,7 +67,7 @@ func TestClearedLabelsAfterAStoppedRolloutWarnThatTheMachineIsUnknown(t *testing
 		p.stopRolloutHalfWay(c)
 		p.clearExoscaleLabels()
 		p.Settle()
-		p.Plan().ExpectWarning("unknown")
+		p.Plan().ExpectWarning("Cannot tell which members are up to date")
 	})
 }
 

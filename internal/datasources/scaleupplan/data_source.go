@@ -76,9 +76,7 @@ func read(ctx context.Context, account *clients.Scaleway, config *model) diag.Di
 		return diags.Error("Cannot plan the scale-up", err)
 	}
 	listed := config.listedPerOption()
-	if err := checkLeftOver(plan.Options, listed); err != nil {
-		return diags.Error("Cannot plan the scale-up", err)
-	}
+	problems.Append(diags.Problems(warnOfLongLists(plan.Options, listed)...)...)
 	problems.Append(diags.Problems(plan.Warnings...)...)
 	region, span := scaleway.RegionOf(request.Zone), values.Duration(config.Duration, time.Hour)
 	config.Options = make([]option, len(plan.Options))

@@ -8,9 +8,9 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling/packing"
 )
 
-// maxLeftOverEntries bounds the left_over entries of all options together. Terraform and the framework
-// spend CPU time on each entry, whether or not the configuration reads it.
-const maxLeftOverEntries = 120_000
+// manyEntries is how many left_over entries, in all options together, cost a plan about a second of CPU time.
+// Terraform and the framework spend that whether or not the configuration reads them.
+const manyEntries = 10_000
 
 // listedPerOption is how many workloads the left_over of one of options may name.
 func (m model) listedPerOption() int {
@@ -20,18 +20,19 @@ func (m model) listedPerOption() int {
 	return int(min(m.MaxLeftOver.ValueInt64(), packing.MaxWorkloads))
 }
 
-// checkLeftOver refuses a result that would take too long to hand to Terraform.
-func checkLeftOver(options []packing.Option, listedPerOption int) error {
+// warnOfLongLists points to max_left_over when the result is slow to hand to Terraform.
+func warnOfLongLists(options []packing.Option, listedPerOption int) []problem.Problem {
 	entries := 0
 	for _, o := range options {
 		entries += min(len(o.LeftOver), listedPerOption)
 	}
-	if entries <= maxLeftOverEntries {
+	if entries <= manyEntries {
 		return nil
 	}
-	return problem.Errorf("workloads", "The scale-up plan is too large",
-		"The %d options would have %d entries in left_over, and the limit is %d. Set max_left_over = 10 to list only the first 10 workloads of each. "+
-			"That changes neither choice, spread nor any count.", len(options), entries, maxLeftOverEntries)
+	return []problem.Problem{problem.Warnf("workloads", "The scale-up plan is slow",
+		"Its %d options have %d entries in left_over, and Terraform spends time on each. "+
+			"Set max_left_over = 10 to list only the first 10 workloads of each option. That changes neither choice, spread nor any count.",
+		len(options), entries)}
 }
 
 // leftOverList builds the values itself, because the framework's reflection is slow on thousands of structs.

@@ -26,7 +26,7 @@ func sourceSchema() schema.Schema {
 			"Pods are packed largest first, each onto the first new node with room, as cluster-autoscaler's estimator does. " +
 			"Each option grows one pool alone, and `spread` grows several. Free room on existing nodes, affinities, topology spread and host ports are not considered.\n\n" +
 			fmt.Sprintf("It takes up to %d workloads and %d replicas in all, and refuses more. ", packing.MaxWorkloads, packing.MaxReplicas) +
-			fmt.Sprintf("It also refuses to list more than %d entries of `left_over` in `options`, which `max_left_over` avoids.", maxLeftOverEntries),
+			"`max_left_over` makes it faster when many of them fit nowhere.",
 		Attributes: map[string]schema.Attribute{
 			"workloads": schema.ListNestedAttribute{
 				Required: true, MarkdownDescription: "The pending pods. Their order makes no difference.",

@@ -82,7 +82,7 @@ func (c cloud) Read(ctx context.Context, state stored) (pools.Reading[exoscale.P
 	case pool.Marks.Owner != "":
 	case ref.Unfinished != nil:
 		reading.Warnings = append(reading.Warnings, problem.Warnf("", "Cannot tell which members are up to date",
-			"The labels that recorded which members of %s are outdated have been removed, so they are all taken to be.", ref.Describe(pool.Name)))
+			"The labels that recorded which members of %s are outdated have been removed, so they all count as outdated.", ref.Describe(pool.Name)))
 	case state.Crashed:
 		reading.Warnings = append(reading.Warnings, problem.Warnf("", "Cannot tell which members are up to date",
 			"The last apply of %s was killed, and the pool has none of the labels that record which members are outdated. "+
