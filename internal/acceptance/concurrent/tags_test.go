@@ -85,7 +85,7 @@ func TestLabelsClearedWhileARolloutRunsDoNotHideTheOldMembers(t *testing.T) {
 		p.Settle()
 		plan := p.Plan()
 		oldMembersStay := len(old.Without(p.members())) < len(old)
-		if oldMembersStay && !plan.Has("warning", "unknown") && !plan.Has("warning", "will be replaced") {
+		if oldMembersStay && !plan.Has("warning", "Cannot tell which members are up to date") && !plan.Has("warning", "will be replaced") {
 			t.Errorf("old members stay, and the plan does not say so; %s", plan)
 		}
 	})
