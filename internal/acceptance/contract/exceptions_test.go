@@ -56,7 +56,7 @@ var exceptions = []struct {
 	},
 	{
 		isInOneZone, []*poolkind.Kind{poolkind.ThreeZones},
-		"A pool in several zones needs a ceiling of one node for each, and its rollout surges in one zone at a time.",
+		"A pool in several zones needs a ceiling of one node for each, and its rollout surges and changes the machine in one zone at a time.",
 	},
 }
 

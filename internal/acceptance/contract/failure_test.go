@@ -46,6 +46,12 @@ func TestGrowthGetsTheOldMachineUntilTheNewOneIsAccepted(t *testing.T) {
 				p.configure(c).Apply()
 				p.holdCeilings(9 + 1)
 				test.stop(p)
+				if test.want == medium && !p.has(isInOneZone) {
+					p.cloud.Grow(100) // the zones that the rollout has not replaced still grow on the old machine
+					p.Settle()
+					acctest.Equal(t, "members that did not fail", len(p.members())-len(p.members().In(poolkind.Failed)), 9)
+					return
+				}
 				for _, group := range p.cloud.Groups() {
 					if group.Machine != test.want && group.Bounds.Max > group.Size {
 						t.Errorf("the autoscaler may still grow the pool of %s members: %+v", group.Machine, group)

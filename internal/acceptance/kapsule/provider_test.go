@@ -42,7 +42,7 @@ func TestMalformedProviderArguments(t *testing.T) {
 	result := w.web().TryApply()
 	result.ExpectError("Invalid scaleway.secret_key", "is a UUID").ExpectError("Invalid scaleway.access_key", "17 capitals").
 		ExpectError("Invalid scaleway.region", "like fr-par").ExpectError("Invalid scaleway.api_url", "https://").
-		ExpectErrorAt("poll_interval", `like "30s"`).ExpectErrorAt("max_requests_per_second", "at least 1")
+		ExpectErrorAt("poll_interval", `like "15m"`).ExpectErrorAt("max_requests_per_second", "at least 1")
 	equal(t, "the key is printed", strings.Contains(result.Output, almost[:8]), false)
 
 	// Terraform quotes the lines that an error points at.

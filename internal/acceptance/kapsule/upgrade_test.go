@@ -43,7 +43,8 @@ resource "kubepool_kapsule_pool" "web" {
 	equal(t, "pools", len(w.Kapsule.Pools()), 1)
 	equal(t, "the pool's version", w.Kapsule.Pools()[0].Version, kapsule.NextVersion)
 	equal(t, "upgrades by Kapsule", len(w.Log().Matching("POST", "*/pools/*/upgrade")), 0)
-	w.ExpectEmptyPlan()
+	// The official provider keeps planning to fetch the kubeconfig, which this simulator denies.
+	equal(t, "the pool's next change", w.Plan().Changes[web], "")
 }
 
 func TestAPausedUpgradeGoesBackToTheOldVersion(t *testing.T) {

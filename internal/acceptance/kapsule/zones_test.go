@@ -90,7 +90,7 @@ func TestAPoolGainsAndLosesZonesInPlace(t *testing.T) {
 			w.holdLimits(6, 8)
 
 			w.web(threeZones, everywhere, size, "rollout = { pause_at = 1 }").Apply().
-				ExpectChange(web, "update").ExpectWarning("4 nodes will be replaced", "does not pause")
+				ExpectChange(web, "update").ExpectWarning("4 nodes will be replaced", "do not apply here")
 			w.expectLayout("1:PRO2-XXS:2 2:PRO2-XXS:2 3:PRO2-XXS:2")
 			w.expectDrained(4)
 			equal(t, "id", w.State(web).Get("id"), id)
