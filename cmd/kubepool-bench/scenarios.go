@@ -43,6 +43,7 @@ func (s pools) prepare(cloud *sim.Sim, p *provider) (scenario, error) {
 	}
 	if !p.isOurs() {
 		s.ClusterVersion = kapsule.ClusterVersion
+		cloud.Kapsule.SetKubeconfig([]byte(unusedKubeconfig))
 	}
 	return s, nil
 }
@@ -73,3 +74,11 @@ func expect(inventory core.Items, kind core.Kind, state string, want int) error 
 	}
 	return nil
 }
+
+// unusedKubeconfig is for the peer's cluster resource, which plans a change until it has stored one. Nothing connects with it.
+const unusedKubeconfig = `{
+  "apiVersion": "v1", "kind": "Config", "current-context": "benchmark",
+  "clusters": [{"name": "benchmark", "cluster": {"server": "https://127.0.0.1:1", "certificate-authority-data": "bm9uZQ=="}}],
+  "contexts": [{"name": "benchmark", "context": {"cluster": "benchmark", "user": "benchmark"}}],
+  "users": [{"name": "benchmark", "user": {"token": "none"}}]
+}`

@@ -100,7 +100,8 @@ func zoneScenarios() []sweep.Scenario {
 		},
 		{Name: "zones_from_one", Before: inOneZone, After: spread(bounds(3, 6)), Revertible: true, Limits: limits(3, 4), Sample: 2},
 		{
-			Name: "zones_move", Before: inOneZone, After: pool("web", `zone = "fr-par-2"`, everywhere, bounds(3, 6)),
+			// The zone is named because, once the move has ended, an unset one means where the pool is.
+			Name: "zones_move", Before: pool("web", `zone = "fr-par-1"`, everywhere, bounds(3, 6)), After: pool("web", `zone = "fr-par-2"`, everywhere, bounds(3, 6)),
 			Revertible: true, Limits: limits(3, 4), Sample: 1,
 		},
 		{
