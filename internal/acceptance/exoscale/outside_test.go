@@ -54,7 +54,7 @@ func TestOutsideChangesBlockNeitherAPlanNorADestroy(t *testing.T) {
 		"disk grown, with no room to roll": {
 			kind: nodepool, arguments: `rollout = { cloud_only = true, max_surge = 0, max_unavailable = "10%" }`,
 			change: workspace.growDisk,
-			action: "update", warnings: []string{"are both 0"}, refusal: "could not move",
+			action: "update", warnings: []string{"are both 0"}, refusal: "are both 0",
 		},
 		"disk grown and type forbidden, on a pool that would be recreated": {
 			kind: nodepool, arguments: `rollout = { strategy = "recreate" }`,
