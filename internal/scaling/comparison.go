@@ -93,6 +93,8 @@ type Outlook struct {
 	Back bool
 	// Pauses is set if the apply ends with a pause, and KeepsOld if it keeps the old members that it drains.
 	Pauses, KeepsOld bool
+	// ChangesZones is set if the pool's zones are not those of the last apply. Such a rollout always has a surge.
+	ChangesZones bool
 	// Count is the count that the apply will work from.
 	Count int
 	// Replace is how many members hand their pods over, in so many Batches.
@@ -111,7 +113,7 @@ func (c Comparison) Outlook(size Size, policy Policy) Outlook {
 	}
 	course := courseOf(c.members, progress, goal)
 	current := len(c.members) - c.Outdated
-	o := Outlook{Rests: StillRests(c.members, progress, goal), Back: course.back, Count: c.Count}
+	o := Outlook{Rests: StillRests(c.members, progress, goal), Back: course.back, ChangesZones: c.spread.Changed, Count: c.Count}
 	if o.Back && progress.In(Soaking) {
 		o.Count = progress.beforeGoingBack(course, current, goal).Start
 	}

@@ -131,6 +131,21 @@ func TestARolloutWithNoQuotaToSurgeSaysHowToGoOn(t *testing.T) {
 	})
 }
 
+func TestThePlanWarnsOfAQuotaThatCannotHoldTheSurge(t *testing.T) {
+	onEveryKind(t, func(t *testing.T, p *pool) {
+		c := config{Size: fixed(3)}
+		p.configure(c).Apply()
+		// Scaleway limits each type, and Exoscale all instances together.
+		p.SetQuota(core.QuotaServerType(p.kind.Type(medium)), 2)
+		p.cloud.SetQuota(3)
+		p.configure(c.On(medium)).Plan().ExpectWarning("is too low", "rollout.max_surge = 0")
+
+		p.SetQuota(core.QuotaServerType(p.kind.Type(medium)), 3)
+		p.cloud.SetQuota(4)
+		acctest.Equal(t, "a warning of the quota", p.Plan().Has("warning", "is too low"), false)
+	})
+}
+
 func TestTheOldMachineGetsItsFloorBackAfterARolloutWithNoSurge(t *testing.T) {
 	onEveryKind(t, func(t *testing.T, p *pool) {
 		c := config{Size: autoscaled(1, 3), Rollout: noSurge}

@@ -168,6 +168,19 @@ func TestAMoveToASoldOutZoneLosesNoNode(t *testing.T) {
 	})
 }
 
+func TestAZoneMoveThatTheQuotaCannotHoldGetsAdviceThatWorks(t *testing.T) {
+	w := start(t)
+	w.web(everywhere, "size = 4").Apply()
+	w.SetQuota(core.QuotaServerType("PRO2-XXS"), 5)
+	const moved = `zone = "fr-par-2"`
+	w.web(moved, everywhere, "size = 4", "rollout = { max_surge = 2 }").Plan().
+		ExpectWarning("is too low", "runs 6 of them at once", "rollout.max_surge = 1")
+
+	result := w.web(moved, everywhere, "size = 4", "rollout = { max_surge = 1 }").Apply()
+	equal(t, "a warning of the quota", result.Has("warning", "is too low"), false)
+	w.expectLayout("2:PRO2-XXS:4")
+}
+
 func TestRecreateStillReplacesAPoolThatChangesZone(t *testing.T) {
 	w := start(t)
 	const recreate = `rollout = { strategy = "recreate" }`

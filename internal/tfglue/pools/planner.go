@@ -108,8 +108,11 @@ func (p *Planner) PeakOfType(now int) int {
 
 // WithFewerMachines completes "or ..." for a rollout that a quota cannot hold.
 func (p *Planner) WithFewerMachines() string {
-	if p.outlook.KeepsOld {
+	switch {
+	case p.outlook.KeepsOld:
 		return `set rollout.strategy = "rolling"`
+	case p.outlook.ChangesZones:
+		return "set rollout.max_surge = 1"
 	}
 	return "set rollout.max_surge = 0 and rollout.max_unavailable = 1"
 }
