@@ -101,7 +101,7 @@ func (e Eviction) choose(pool *Pool, members []scaling.Member) ([]scaling.Member
 			return (strings.EqualFold(m.ID, named) || m.Name == named) && m.State != scaling.Leaving && !m.Unlisted
 		})
 		if i < 0 {
-			return nil, problem.Errorf("instances", "Not a member", "%q is not a member of %s, or is already leaving, so nothing was evicted; check its size, and run the action again if you still need to. Check the ID or name.", named, what)
+			return nil, problem.Errorf("instances", "Not a member", "%q is not a member of %s, or is already leaving, so nothing was evicted. Check the ID or name.", named, what)
 		}
 		if !slices.Contains(batch, members[i]) {
 			batch = append(batch, members[i])

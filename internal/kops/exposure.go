@@ -69,15 +69,11 @@ func (e *Exposures) GroupRefreshed(group GroupKey) {
 	e.applied[group] = true
 }
 
-// GroupCreated is for a plan with no prior state. After GroupRefreshed, that is the second half of a taint or a -replace.
-func (e *Exposures) GroupCreated(group GroupKey) []problem.Problem {
+// WasRefreshed reports a group that GroupRefreshed has noted. A plan to create it is the second half of a taint or a -replace.
+func (e *Exposures) WasRefreshed(group GroupKey) bool {
 	e.mu.Lock()
-	replaced := e.applied[group]
-	e.mu.Unlock()
-	if !replaced {
-		return nil
-	}
-	return e.GroupDeletesVolumes(group, true)
+	defer e.mu.Unlock()
+	return e.applied[group]
 }
 
 func (e *Exposures) exposed(group GroupKey, volumes ...KeptVolume) (problems []problem.Problem) {

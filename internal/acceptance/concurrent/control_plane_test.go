@@ -2,6 +2,7 @@ package concurrent_test
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
@@ -156,6 +157,10 @@ func TestRenamingTheControlPlaneGroupsWarnsOfTheOutage(t *testing.T) {
 
 			renamed := regexp.MustCompile(`(?m)^( *name += ")`).ReplaceAllString(write(p, oldUserData), "${1}renamed-")
 			p.Config(renamed).Plan().ExpectChange(groupType+".a", "replace").ExpectWarning(warning)
+
+			// A new for_each key is a new address, so Terraform plans a destroy and a create that know nothing of each other.
+			readdressed := strings.ReplaceAll(renamed, `"`+groupType+`" "`, `"`+groupType+`" "renamed_`)
+			p.Config(readdressed).Plan().ExpectChange(groupType+".a", "delete").ExpectWarning(warning)
 		})
 	}
 }

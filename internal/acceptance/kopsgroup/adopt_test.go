@@ -54,6 +54,21 @@ func TestImportUnderEitherScheme(t *testing.T) {
 	}
 }
 
+func TestAStoppedImportedServerIsNotReplacedByOneWithNoUserData(t *testing.T) {
+	w := start(t)
+	server := w.add(instance.ServerSpec{
+		Name: "nodes-0", Tags: []string{clusterTag, groupTag("nodes")}, UserData: map[string]string{"cloud-init": "kops-script"},
+	})
+	w.nodes(size(1)).Run("import", nodes, "fr-par-1/prod/nodes").ExpectSuccess()
+	w.Must(w.Instance.SetState(server.ID, instance.Stopped))
+
+	w.nodes(size(1), bigger, cloudOnly).TryApply().ExpectError("New servers would have no user data")
+	w.ExpectNoWrites()
+
+	w.nodes(size(1), bigger, cloudOnly, `user_data = "kops-script"`).Apply()
+	equal(t, "the new server's user data", w.expectSettled(1)[0].UserData["cloud-init"], "kops-script")
+}
+
 func TestImportByIdentity(t *testing.T) {
 	acctest.Needs(t, "1.12", "")
 	w := start(t)

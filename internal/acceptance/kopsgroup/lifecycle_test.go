@@ -100,6 +100,14 @@ func TestARescueKeepsTheServerAndItsFormerRoot(t *testing.T) {
 	w.destroyAll()
 }
 
+func TestATaintWarnsOfTheVolumesThatItDeletes(t *testing.T) {
+	const warning = "The replacement deletes data"
+	w := start(t)
+	w.nodes(size(1), "delete_attached_volumes = true").Apply()
+	w.Run("taint", nodes).ExpectSuccess()
+	w.Plan().ExpectChange(nodes, "replace").ExpectWarning(warning)
+}
+
 func TestALabelIsResolvedOnce(t *testing.T) {
 	w := start(t)
 	w.nodes(size(1)).Apply()

@@ -174,11 +174,11 @@ func (r *Driver) checkUpdate(ctx context.Context, g *Group) error {
 	if err := r.checkBalancer(ctx); err != nil {
 		return err
 	}
-	switch {
-	case !slices.ContainsFunc(g.Members, func(m *Member) bool { return m.running() && r.replaces(m) }):
-		return nil
-	case r.spec.UserData.Any:
+	if r.spec.UserData.Any && slices.ContainsFunc(g.Members, func(m *Member) bool { return !m.halfBuilt() && r.replaces(m) }) {
 		return ErrNoUserData
+	}
+	if !slices.ContainsFunc(g.Members, func(m *Member) bool { return m.running() && r.replaces(m) }) {
+		return nil
 	}
 	return r.gate.plane.checkNotFailed()
 }

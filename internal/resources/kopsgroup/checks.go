@@ -66,8 +66,9 @@ func (p *planning) guardImportedVolumes() {
 		return
 	}
 	exposures, key := p.account.Kops.Exposures, kops.GroupKey{Cluster: p.cluster, Name: p.config.Name.ValueString()}
-	if p.state == nil {
-		p.Refuse(exposures.GroupCreated(key)...)
+	if p.state == nil && exposures.WasRefreshed(key) {
+		p.Report(replacementDeletesData)
+		p.Refuse(exposures.GroupDeletesVolumes(key, true)...)
 	}
 	if p.config.DeleteAttachedVolumes.ValueBool() {
 		p.Refuse(exposures.GroupDeletesVolumes(key, false)...)
@@ -86,9 +87,9 @@ func (p *planning) checkUpdate(ctx context.Context) {
 		p.Report(problem.Warnf("load_balancer_id", "The members will leave the load balancer",
 			"To keep them in it, set load_balancer_id = %q.", p.ref.Balancer))
 	}
-	if config.wanted(p.plan).UserData.Any && (rollsRunning || p.Growth() > 0) {
+	if rolls := p.Rolled().Outdated > 0; config.wanted(p.plan).UserData.Any && (rolls || p.Growth() > 0) {
 		missing := group.ErrNoUserData
-		missing.Warning = !rollsRunning
+		missing.Warning = !rolls
 		p.Report(missing)
 	}
 	if p.Rolls() && p.Outlook().MoreMachines > 0 && p.account != nil && !p.SkipCatalogChecks {

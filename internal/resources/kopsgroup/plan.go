@@ -111,6 +111,9 @@ func (p *planning) MarkUnknown() {
 	}
 }
 
+var replacementDeletesData = problem.Warnf("delete_attached_volumes", "The replacement deletes data",
+	"The group is destroyed first, together with the volumes attached to its servers.")
+
 func (p *planning) replaceIfMoved() {
 	config := p.config
 	p.plan.PlanUpdate(config.Place, p.state.Place, p.cluster, p.Replace)
@@ -128,8 +131,7 @@ func (p *planning) replaceIfMoved() {
 	if !p.Replaces() || !p.state.DeleteAttachedVolumes.ValueBool() {
 		return
 	}
-	p.Report(problem.Warnf("delete_attached_volumes", "The replacement deletes data",
-		"The group is destroyed first, together with the volumes attached to its servers."))
+	p.Report(replacementDeletesData)
 	if p.account != nil {
 		p.Refuse(p.account.Kops.Exposures.GroupDeletesVolumes(p.ref.Key(), true)...)
 	}

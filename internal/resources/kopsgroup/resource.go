@@ -71,7 +71,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[gr
 	}
 	reading.Price, reading.Warnings = c.RefreshScalewayPrice(ctx, clients.NodeTypes{ref.Cluster.Zone: {m.NodeType.ValueString()}}, m.Price())
 	reading.Warnings = append(reading.Warnings, reading.Live.Lookalikes()...)
-	if m.DeleteAttachedVolumes.ValueBool() {
+	if reading.Live != nil && m.DeleteAttachedVolumes.ValueBool() {
 		c.account.Kops.Exposures.GroupRefreshed(ref.Key())
 	}
 	return reading, nil
@@ -117,10 +117,16 @@ func (c cloud) ref(state stored) group.Ref {
 	return state.Model.ref(state.Snapshot, state.Crashed, defaults)
 }
 
-// RefuseDestroy implements pools.DestroyGuard. A destroy must not take an imported etcd volume along.
-func (c cloud) RefuseDestroy(state stored) []problem.Problem {
-	if !state.Model.DeleteAttachedVolumes.ValueBool() {
-		return nil
+// CheckDestroy implements pools.DestroyGuard. A destroy must not take an imported etcd volume along.
+func (c cloud) CheckDestroy(state stored) (problems []problem.Problem) {
+	if state.Model.role() == kops.RoleControlPlane && state.Snapshot.AnyRunning() {
+		problems = append(problems, problem.Warnf("", "A control-plane group will be destroyed",
+			"Destroying %s does not check the rest of the control plane. A plan that destroys half of its groups or more "+
+				"takes the control plane down, even if it creates others. To rename the groups and keep the cluster, "+
+				"apply one at a time with -target, and let each new server join in between.", group.Describe(state.Model.Name.ValueString())))
 	}
-	return c.account.Kops.Exposures.GroupDeletesVolumes(c.ref(state).Key(), true)
+	if state.Model.DeleteAttachedVolumes.ValueBool() {
+		problems = append(problems, c.account.Kops.Exposures.GroupDeletesVolumes(c.ref(state).Key(), true)...)
+	}
+	return problems
 }

@@ -98,9 +98,9 @@ type Cloud[P, Live any, S Snapshot] interface {
 	List(ctx context.Context, filters map[string]string) ([]Found[P], error)
 }
 
-// DestroyGuard is a Cloud that can refuse the plan of a destroy.
+// DestroyGuard is a Cloud that can refuse the plan of a destroy, or warn of it.
 type DestroyGuard[P any, S Snapshot] interface {
-	RefuseDestroy(Stored[P, S]) []problem.Problem
+	CheckDestroy(Stored[P, S]) []problem.Problem
 }
 
 // Reading is the outcome of a read. Live is nil if the pool is gone, and Price if there is none.

@@ -179,6 +179,6 @@ func (r *Resource[P, Live, S]) planDestroy(ctx context.Context, req resource.Mod
 	resp.Diagnostics.Append(diags.Problems(r.Ledger.NoteRemoval(prior.Model.Key())...)...)
 	cloud, err := r.kind.Connect(r.Clients)
 	if guard, guards := cloud.(DestroyGuard[P, S]); guards && err == nil {
-		resp.Diagnostics.Append(diags.Problems(guard.RefuseDestroy(*prior)...)...)
+		resp.Diagnostics.Append(diags.Problems(guard.CheckDestroy(*prior)...)...)
 	}
 }
