@@ -70,17 +70,20 @@ func (b *bench) measureLifecycles(ctx context.Context, s *section, repeats int, 
 
 func createAndDestroyServers(ctx context.Context, b *bench, s *section) error {
 	var (
-		ours = &lifecycle{work: "3 + 50 servers and balancer", provider: b.ours, scenario: kopsCluster}
-		peer = &lifecycle{work: ours.work, provider: b.peer, scenario: kopsCluster}
-		one  = &lifecycle{work: "1 server", provider: b.ours, scenario: kops{Workers: 1}}
+		ours    = &lifecycle{work: "3 + 50 servers and balancer", provider: b.ours, scenario: kopsCluster}
+		peer    = &lifecycle{work: ours.work, provider: b.peer, scenario: kopsCluster}
+		one     = &lifecycle{work: "1 server", provider: b.ours, scenario: kops{Workers: 1}}
+		unpaced = &lifecycle{work: ours.work + ", not paced", provider: b.ours.unpaced(), scenario: kopsCluster}
 	)
-	if err := b.measureLifecycles(ctx, s, b.longRuns, ours, peer, one); err != nil {
+	if err := b.measureLifecycles(ctx, s, b.longRuns, ours, peer, one, unpaced); err != nil {
 		return err
 	}
 	if b.peer != nil {
 		s.atLeast("create of 53 servers: peer's time over ours", ratio(peer.creates, ours.creates, seconds), 3)
+		s.note("create of 53 servers: peer's time over ours when not paced", ratio(peer.creates, unpaced.creates, seconds))
 		s.note("destroy of 53 servers: peer's time over ours", ratio(peer.destroys, ours.destroys, seconds))
 	}
+	s.note("create of 53 servers: writes", ours.creates.median(writes))
 	// Only writes earn time, or needless reads would raise the allowance.
 	allowance := one.destroys.median(seconds) + ours.destroys.median(writes)/requestsPerSecond
 	s.atMost("destroy of 53 servers: time over that of 1 plus paced writes", ours.destroys.median(seconds)/allowance, 1.3)

@@ -50,6 +50,7 @@ var rows = []row{
 	{name: "scale-zones", run: scaleZones},
 	{name: "scale-up-plan", run: planScaleUp},
 	{name: "check-pods", run: checkPods},
+	{name: "scale-rollouts", run: scaleRollouts},
 	{name: "servers", run: createAndDestroyServers, waits: true},
 	{name: "wait-pools", run: waitForPools, waits: true},
 	{name: "rollout", run: rollPool, waits: true},

@@ -125,9 +125,13 @@ func scaleGroup(ctx context.Context, b *bench, s *section) error {
 	return nil
 }
 
-// tenfold judges work of ten times the size.
+// tenfold judges work of ten times the size, which must also stay within the usual memory.
 func (s *section) tenfold(what string, small, large samples) {
+	s.growsLinearly(what, small, large)
+	s.atMost(what+": highest peak, MiB", large.worst(mebibytes), memoryLimitMiB)
+}
+
+func (s *section) growsLinearly(what string, small, large samples) {
 	s.atMost(what+": time over that of a tenth", ratio(large, small, seconds), 10)
 	s.atMost(what+": memory over that of a tenth", ratio(large, small, mebibytes), 10)
-	s.atMost(what+": highest peak, MiB", large.worst(mebibytes), memoryLimitMiB)
 }

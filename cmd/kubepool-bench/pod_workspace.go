@@ -25,8 +25,8 @@ import (
 const (
 	deploymentName = "shop"
 	// Four of the Deployment's pods fill a node, so they need all of the pool.
-	replicas = 4 * rolloutNodes
-	podCPU   = "900m"
+	podsPerNode = 4
+	podCPU      = "900m"
 
 	podStartTime = 10 * time.Second
 
@@ -39,6 +39,7 @@ type podWorkspace struct {
 	cluster  *cluster
 	kubelets *kubelets.Kubelets
 	pods     corelisters.PodLister
+	replicas int
 	// stops end what has been started, and run from last to first.
 	stops []func()
 }
@@ -49,7 +50,7 @@ func (b *bench) openWithPods(ctx context.Context, pool changingPool) (*podWorksp
 	if err != nil {
 		return nil, err
 	}
-	w := &podWorkspace{workspace: plain, stops: []func(){plain.close}}
+	w := &podWorkspace{workspace: plain, replicas: podsPerNode * pool.Nodes, stops: []func(){plain.close}}
 	for _, step := range []func(context.Context) error{w.setUp, w.joinControlPlane, w.watchPods, w.deploy} {
 		if err := step(ctx); err != nil {
 			w.close()
@@ -107,7 +108,7 @@ func (w *podWorkspace) deploy(ctx context.Context) error {
 	deployment := &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: deploymentName},
 		Spec: appsv1.DeploymentSpec{
-			Replicas: new(int32(replicas)), Selector: &metav1.LabelSelector{MatchLabels: template.Labels}, Template: template,
+			Replicas: new(int32(w.replicas)), Selector: &metav1.LabelSelector{MatchLabels: template.Labels}, Template: template,
 		},
 	}
 	if _, err := w.cluster.client.AppsV1().Deployments(namespace).Create(ctx, deployment, metav1.CreateOptions{}); err != nil {
@@ -157,8 +158,8 @@ func (w *podWorkspace) checkPods(ctx context.Context, nodeType string) error {
 			ready++
 		}
 	}
-	if ready != replicas {
-		return fmt.Errorf("%d pods are ready on nodes of type %s, want %d", ready, nodeType, replicas)
+	if ready != w.replicas {
+		return fmt.Errorf("%d pods are ready on nodes of type %s, want %d", ready, nodeType, w.replicas)
 	}
 	return nil
 }

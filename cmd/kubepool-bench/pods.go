@@ -32,8 +32,35 @@ type replacement struct {
 	unchecked, checked samples
 }
 
+// busyCluster is three pools of the same size, and the pods that they run.
+type busyCluster struct{ nodes, pods int }
+
 func checkPods(ctx context.Context, b *bench, s *section) error {
-	w, err := b.open(ctx, b.ours, poolsWithPods{pools{clusters: 1, Pools: 3, Nodes: 50}})
+	small, large := busyCluster{nodes: 15, pods: 500}, busyCluster{nodes: 150, pods: 5000}
+	tenth, one, all := &replacement{pools: 3}, &replacement{pools: 1}, &replacement{pools: 3}
+	if err := b.measureReplacements(ctx, small, tenth); err != nil {
+		return err
+	}
+	if err := b.measureReplacements(ctx, large, one, all); err != nil {
+		return err
+	}
+	s.measured(small.describe(tenth), b.ours, tenth.checked)
+	one.report(s, b.ours, large)
+	all.report(s, b.ours, large)
+	s.note("checks of 1 of 3 pools: requests to Kubernetes", one.checked.worst(kubernetesRequests))
+	// The pools share every list. Each sends one request of its own, to see that it has access.
+	allowance := one.checked.worst(kubernetesRequests) + float64(all.pools-one.pools)
+	s.atMost("checks of 3 of 3 pools: requests to Kubernetes", all.checked.worst(kubernetesRequests), allowance)
+	s.growsLinearly("plan with checks of 5,000 pods", tenth.checked, all.checked)
+	return nil
+}
+
+func (c busyCluster) describe(r *replacement) string {
+	return fmt.Sprintf("plan replacing %d of 3 pools, %d nodes and %d pods", r.pools, c.nodes, c.pods)
+}
+
+func (b *bench) measureReplacements(ctx context.Context, size busyCluster, replacements ...*replacement) error {
+	w, err := b.open(ctx, b.ours, poolsWithPods{pools{clusters: 1, Pools: 3, Nodes: size.nodes / 3}})
 	if err != nil {
 		return err
 	}
@@ -46,23 +73,18 @@ func checkPods(ctx context.Context, b *bench, s *section) error {
 		return err
 	}
 	defer cluster.stop()
-	if err := populate(ctx, cluster.client, w.cloud.Kapsule.Workers()); err != nil {
+	if err := populate(ctx, cluster.client, w.cloud.Kapsule.Workers(), size.pods); err != nil {
 		return err
 	}
 	w.cloud.Kapsule.SetKubeconfig(cluster.kubeconfig)
 
-	one, all := &replacement{pools: 1}, &replacement{pools: 3}
 	for range b.runs {
-		for _, r := range []*replacement{one, all} {
+		for _, r := range replacements {
 			if err := r.measure(ctx, w, cluster); err != nil {
 				return err
 			}
 		}
 	}
-	one.report(s, b.ours)
-	all.report(s, b.ours)
-	s.note("checks of 1 of 3 pools: requests to Kubernetes", one.checked.worst(kubernetesRequests))
-	s.atMost("checks of 3 of 3 pools: requests to Kubernetes", all.checked.worst(kubernetesRequests), one.checked.worst(kubernetesRequests))
 	return nil
 }
 
@@ -87,9 +109,9 @@ func (r *replacement) measure(ctx context.Context, w *workspace, cluster *cluste
 	return plan(&r.checked, false, r.pools)
 }
 
-func (r *replacement) report(s *section, p *provider) {
+func (r *replacement) report(s *section, p *provider, size busyCluster) {
 	which := fmt.Sprintf("%d of 3 pools", r.pools)
-	work := fmt.Sprintf("plan replacing %s, 150 nodes and %d pods", which, podCount)
+	work := size.describe(r)
 	s.measured(work+", `cloud_only`", p, r.unchecked)
 	s.measured(work, p, r.checked)
 	s.atMost("checks of "+which+": seconds added", r.checked.median(seconds)-r.unchecked.median(seconds), checksLimitSeconds)

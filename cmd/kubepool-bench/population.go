@@ -18,15 +18,15 @@ import (
 )
 
 const (
-	podCount       = 5000
 	daemonSetCount = 3
 	// Each application has a disruption budget, and every tenth is a StatefulSet whose pods have a volume each.
-	applicationCount = 200
-	namespace        = metav1.NamespaceDefault
+	podsPerApplication = 25
+	namespace          = metav1.NamespaceDefault
 )
 
 // populate writes what the kubelets and the controllers of a busy cluster would have.
-func populate(ctx context.Context, client kubernetes.Interface, workers []kapsule.Worker) error {
+func populate(ctx context.Context, client kubernetes.Interface, workers []kapsule.Worker, podCount int) error {
+	applicationCount := podCount / podsPerApplication
 	var template corev1.Pod
 	content, err := configs.ReadFile("configs/pod.yaml")
 	if err := errors.Join(err, yaml.UnmarshalStrict(content, &template)); err != nil {
@@ -41,13 +41,15 @@ func populate(ctx context.Context, client kubernetes.Interface, workers []kapsul
 		writes.Go(func() error { return addBudget(ctx, client, fmt.Sprint("application-", i)) })
 	}
 	for i := range podCount {
-		writes.Go(func() error { return addPod(ctx, client, nthPod(&template, i, workers), workers[i%len(workers)]) })
+		writes.Go(func() error {
+			return addPod(ctx, client, nthPod(&template, i, applicationCount, workers), workers[i%len(workers)])
+		})
 	}
 	return writes.Wait()
 }
 
 // nthPod deals pods out to the Nodes in rounds: first those of the DaemonSets, then a single replica each, then the applications.
-func nthPod(template *corev1.Pod, n int, workers []kapsule.Worker) *corev1.Pod {
+func nthPod(template *corev1.Pod, n, applicationCount int, workers []kapsule.Worker) *corev1.Pod {
 	pod := template.DeepCopy()
 	hash := "-" + pod.Labels["pod-template-hash"]
 	application := fmt.Sprint("application-", n%applicationCount)

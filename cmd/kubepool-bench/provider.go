@@ -12,7 +12,17 @@ type provider struct {
 	name string
 	// binary is the installed copy.
 	binary string
+	// settings are the provider block's arguments in a measured run.
+	settings string
 }
+
+// unpaced returns our provider with a limit on requests that no row reaches. The peer has no such limit.
+func (p provider) unpaced() *provider {
+	p.settings = noPacing
+	return &p
+}
+
+const noPacing = "max_requests_per_second = 100000\n"
 
 func (p *provider) isOurs() bool { return p.name == "kubepool" }
 
@@ -33,11 +43,11 @@ func (b *bench) install(name, binary string) (*provider, error) {
 
 func (b *bench) mirror() string { return filepath.Join(b.dir, "mirror") }
 
-// requirements leaves every setting at its default, unless the run is a set-up.
+// requirements speeds our provider up for a set-up.
 func (p *provider) requirements(settingUp bool) string {
-	arguments := ""
+	arguments := p.settings
 	if settingUp && p.isOurs() {
-		arguments = "poll_interval = \"10ms\"\nmax_requests_per_second = 100000\n"
+		arguments = "poll_interval = \"10ms\"\n" + noPacing
 	}
 	return fmt.Sprintf(`terraform {
   required_providers {

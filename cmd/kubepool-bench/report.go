@@ -61,7 +61,7 @@ func figure(value float64) string {
 	return fmt.Sprintf("%.2f", value)
 }
 
-// report is Markdown, as the performance guide shows it.
+// report is Markdown.
 func report(conditions string, sections []section) string {
 	measurements := [][]string{{"work", "provider", "runs", "requests", "seconds (range)", "peak MiB"}}
 	targets := [][]string{{"figure", "measured", "target", "verdict"}}

@@ -152,8 +152,8 @@ func (w *podWorkspace) measureChange(ctx context.Context, pool changingPool) (sa
 	if err != nil {
 		return got, err
 	}
-	if evictions := w.cluster.evictions.Load(); evictions < replicas {
-		return got, fmt.Errorf("the provider asked for %d evictions, want at least %d:\n%s", evictions, replicas, got.output)
+	if evictions := w.cluster.evictions.Load(); evictions < int64(w.replicas) {
+		return got, fmt.Errorf("the provider asked for %d evictions, want at least %d:\n%s", evictions, w.replicas, got.output)
 	}
 	for _, node := range w.cloud.Kapsule.Workers() {
 		if node.Hardware.Name != pool.NodeType {
