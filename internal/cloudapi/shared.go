@@ -38,7 +38,15 @@ func NewShared[K comparable, V any](fetch func(context.Context, K) (V, error)) *
 
 // Get gives any result read since the last Invalidate. It serves refresh and plan.
 func (s *Shared[K, V]) Get(ctx context.Context, key K) (V, error) {
-	return s.since(ctx, key, time.Time{})
+	earliest, _ := ctx.Value(earliestKey{}).(time.Time)
+	return s.since(ctx, key, earliest)
+}
+
+type earliestKey struct{}
+
+// WithoutEarlierReads returns a context under which Get passes over every read that began before now.
+func WithoutEarlierReads(ctx context.Context) context.Context {
+	return context.WithValue(ctx, earliestKey{}, time.Now())
 }
 
 // Fresh gives a result whose read began after the call, as a write needs.

@@ -46,6 +46,12 @@ func (c *Client) getClusterFacts(ctx context.Context, cluster located) (clusterF
 	return d.facts(), nil
 }
 
+// currentClusterVersion reads the version anew, because another resource may have upgraded the cluster during this apply.
+func (c *Client) currentClusterVersion(ctx context.Context, cluster located) (string, error) {
+	facts, err := c.getClusterFacts(cloudapi.WithoutEarlierReads(ctx), cluster)
+	return facts.version, err
+}
+
 // groupsToAttach adds the cluster's default security group to the configured ones, if the pool has it.
 // The nodes need it to reach each other. If it is missing it is not put back, since someone may have deleted it.
 func (p *Pool) groupsToAttach(configured []string) []string {

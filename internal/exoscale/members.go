@@ -1,6 +1,7 @@
 package exoscale
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ func (d *Driver) look(ctx context.Context) (*Pool, error) {
 	if pool == nil {
 		return nil, fmt.Errorf("%s %w", d.what, errGone)
 	}
+	pool.ClusterVersion = cmp.Or(d.clusterVersion, pool.ClusterVersion)
 	if err := d.client.NameWithdrawnType(ctx, pool, d.spec.Machine.Type); err != nil {
 		return nil, err
 	}

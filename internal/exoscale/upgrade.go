@@ -55,6 +55,11 @@ func (d *Driver) findVersions(ctx context.Context, pool *Pool) error {
 	if !d.spec.Policy.Upgrade {
 		return nil
 	}
+	var err error
+	if d.clusterVersion, err = d.client.currentClusterVersion(ctx, located{d.ref.Zone, d.ref.ClusterID}); err != nil {
+		return err
+	}
+	pool.ClusterVersion = d.clusterVersion
 	recorded := versionFrom(pool.document.Labels)
 	behind := kubemeta.OlderMinor(recorded.minor, pool.ClusterVersion)
 	if recorded.minor != "" && !behind {
@@ -64,18 +69,14 @@ func (d *Driver) findVersions(ctx context.Context, pool *Pool) error {
 	if behind && !d.MayRoll && len(pool.Members) > 0 && d.spec.Policy.Strategy != scaling.Manual {
 		return fmt.Errorf("the cluster of %s was upgraded after this plan was made, so nothing was done; plan again", d.what)
 	}
-	cluster, err := d.client.clusterFacts.Get(ctx, located{d.ref.Zone, d.ref.ClusterID})
-	if err != nil {
-		return err
-	}
 	var kubelets map[string]string
 	if len(pool.Members) > 0 {
 		kubelets, err = d.kubernetes.Versions(ctx)
 	}
-	d.versions.minor = kubemeta.Minor(cluster.version)
+	d.versions.minor = kubemeta.Minor(d.clusterVersion)
 	for _, member := range pool.Members {
 		// A member with no Node is judged by the last version that was recorded, or else by the one that SKS reports for the pool.
-		if kubemeta.OlderMinor(cmp.Or(kubelets[member.ID], recorded.minor, pool.Version), cluster.version) {
+		if kubemeta.OlderMinor(cmp.Or(kubelets[member.ID], recorded.minor, pool.Version), d.clusterVersion) {
 			d.versions.after = max(d.versions.after, member.CreatedAt.Unix())
 		}
 	}
