@@ -70,7 +70,7 @@ func (p *kubepool) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 			"kubernetes": kube.ProviderAttribute(),
 			"max_requests_per_second": schema.Int64Attribute{
 				Optional: true, Validators: positive,
-				MarkdownDescription: fmt.Sprintf("The most requests sent to each cloud in a second, retries included. Defaults to %d.", defaultRequestsPerSecond),
+				MarkdownDescription: fmt.Sprintf("The most requests sent to each cloud in a second, retries included. At least 1. Defaults to %d.", defaultRequestsPerSecond),
 			},
 			"max_concurrent_rollouts": schema.Int64Attribute{
 				Optional: true, Validators: positive,

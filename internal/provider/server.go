@@ -7,13 +7,14 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 )
 
 // NewServer gives the factory of the provider's protocol server.
 func NewServer(version string, getenv func(string) string) func() tfprotov6.ProviderServer {
 	return func() tfprotov6.ProviderServer {
-		return server{providerserver.NewProtocol6(New(version, getenv)())().(frameworkServer)}
+		return server{frameworkServer: providerserver.NewProtocol6(New(version, getenv)())().(frameworkServer), applying: new(atomic.Bool)}
 	}
 }
 
@@ -29,10 +30,10 @@ type frameworkServer interface {
 // server stops memory from growing with every call. The framework keeps each call's
 // context, and with it the call's loggers and stream, until the process ends. So the
 // calls that Terraform makes for each resource only lend it theirs.
-type server struct{ frameworkServer }
-
-func (s server) ValidateResourceConfig(ctx context.Context, req *tfprotov6.ValidateResourceConfigRequest) (*tfprotov6.ValidateResourceConfigResponse, error) {
-	return lend(ctx, s.frameworkServer.ValidateResourceConfig, req)
+type server struct {
+	frameworkServer
+	// applying is set once Terraform has asked for a change, which tells an apply from a plan.
+	applying *atomic.Bool
 }
 
 func (s server) UpgradeResourceState(ctx context.Context, req *tfprotov6.UpgradeResourceStateRequest) (*tfprotov6.UpgradeResourceStateResponse, error) {
@@ -55,7 +56,22 @@ func (s server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResou
 	return resp, err
 }
 
+func (s server) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
+	s.applying.Store(true)
+	return s.frameworkServer.ApplyResourceChange(ctx, req)
+}
+
+func (s server) InvokeAction(ctx context.Context, req *tfprotov6.InvokeActionRequest) (*tfprotov6.InvokeActionServerStream, error) {
+	s.applying.Store(true)
+	return s.frameworkServer.InvokeAction(ctx, req)
+}
+
+// ReadDataSource shares earlier reads only in a plan. Terraform puts a data source off
+// until the apply so that it sees the changes that it depends on, whoever makes them.
 func (s server) ReadDataSource(ctx context.Context, req *tfprotov6.ReadDataSourceRequest) (*tfprotov6.ReadDataSourceResponse, error) {
+	if s.applying.Load() {
+		ctx = cloudapi.WithoutEarlierReads(ctx)
+	}
 	resp, err := s.frameworkServer.ReadDataSource(ctx, req)
 	if resp != nil {
 		addDestroyHint(resp.Diagnostics)

@@ -140,18 +140,24 @@ func TestMaxLeftOverShortensOnlyTheListsOfOptions(t *testing.T) {
 	w.Config(sources(scaleUpPlan, map[string][]string{
 		"unset": {types, workloads},
 		"two":   {types, workloads, `max_left_over = 2`},
+		"zero":  {types, workloads, `max_left_over = 0`},
 		"huge":  {types, workloads, `max_left_over = 10000000000`},
 	}))
 	w.Apply().ExpectWarning("The choice, PRO2-S, leaves 6 pods")
 	expect(t, w, scaleUpPlan, map[string]any{
 		"unset.options.1.left_over.#": 4, "huge.options.1.left_over.#": 4,
-		"two.options.1.left_over":      `[{"pods":2,"reason":"too_large","workload":"a"},{"pods":2,"reason":"too_large","workload":"b"}]`,
+		"two.options.1.left_over":    `[{"pods":2,"reason":"too_large","workload":"a"},{"pods":2,"reason":"too_large","workload":"b"}]`,
+		"zero.options.1.left_over.#": 0, "zero.options.1.pods_left_over": 8, "zero.choice.left_over.#": 3,
 		"two.options.1.pods_left_over": 8, "two.options.1.fits": false,
 		"two.options.0.left_over.#": 2, "two.choice.name": "PRO2-S", "two.choice.left_over.#": 3, "two.spread.pods_left_over": 6,
 	})
 
-	w.Config(sources(scaleUpPlan, map[string][]string{"zero": {types, workloads, `max_left_over = 0`}})).
-		TryPlan().ExpectErrorAt("max_left_over", "at least 1")
+	for value, fix := range map[string]string{"-1": "at least 0", "1.5": "whole number"} {
+		w.Config(sources(scaleUpPlan, map[string][]string{"bad": {types, workloads, "max_left_over = " + value}})).
+			TryPlan().ExpectErrorAt("max_left_over", fix)
+	}
+	w.Provider("max_requests_per_second = 0.5")
+	w.Config(sources(scaleUpPlan, map[string][]string{"unset": {types, workloads}})).TryPlan().ExpectErrorAt("max_requests_per_second", "whole number")
 }
 
 func TestManyLeftOverEntriesWarnUntilMaxLeftOverIsSet(t *testing.T) {

@@ -76,8 +76,8 @@ func sourceSchema() schema.Schema {
 					"The highest number with an expression that occurs in an option's name or pool UUID wins. On Kapsule, cluster-autoscaler itself matches the UUID only.",
 			},
 			"max_left_over": schema.Int64Attribute{
-				Optional: true, Validators: []validator.Int64{int64validator.AtLeast(1)},
-				MarkdownDescription: "The most workloads that `left_over` lists in each of `options`, taking the first by name. " +
+				Optional: true, Validators: []validator.Int64{int64validator.AtLeast(0)},
+				MarkdownDescription: "The most workloads that `left_over` lists in each of `options`, taking the first by name, or none with 0. " +
 					"A low number keeps a plan fast when many workloads fit on few options. " +
 					"`choice` still lists them all, and `fits` and `pods_left_over` still count them all. Defaults to no limit.",
 			},

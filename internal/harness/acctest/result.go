@@ -113,7 +113,8 @@ var (
 
 // ProviderBug reports that Terraform caught the provider breaking its protocol, or that it panicked.
 func (r *Result) ProviderBug() bool {
-	return r.Has("error", "bug in the provider") || r.Has("error", "issue in the provider") || strings.Contains(r.Output, "panic:")
+	return r.Has("error", "bug in the provider") || r.Has("error", "issue in the provider") ||
+		r.Has("error", "always an error in the provider") || strings.Contains(r.Output, "panic:")
 }
 
 // ExpectError stops the test unless the command failed with an error that holds all the phrases.
