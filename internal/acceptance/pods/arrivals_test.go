@@ -25,7 +25,7 @@ func TestADaemonSetThatCrashesOnTheNewMachineStopsTheRollout(t *testing.T) {
 
 	expectEvictions(t, b, 0)
 	expectKept(t, b, old)
-	expectNoMarks(t, nodesOf(b, oldNodes))
+	expectNoMarks(t, b, oldNodes)
 }
 
 func TestWorkloadsThatWereAlreadyBrokenHoldNothingUp(t *testing.T) {

@@ -73,12 +73,12 @@ func TestAShrinkWarnsOfPodsWithNoRoomAndIsForcedOnlyIfAllowed(t *testing.T) {
 	b.TryApplyPlan().ExpectError("was not drained within 3s", "PodDisruptionBudget shop")
 	b.ExpectNothingForced()
 	expectKept(t, b, old)
-	expectNoMarks(t, b.Cluster.Nodes())
+	expectNoMarks(t, b, b.Cluster.Nodes())
 	expectNeverUnder(t, shop, 18)
 	shop.WaitForReady(20)
 
 	b.Configure(c.Rolling(`drain_timeout = "3s"`)).Apply().ExpectWarning("was forced", "shop")
-	expectNoMarks(t, b.Cluster.WaitForNodes(4))
+	expectNoMarks(t, b, b.Cluster.WaitForNodes(4))
 	shop.WaitForReady(16)
 	b.ExpectEmptyPlan()
 }

@@ -30,7 +30,7 @@ func TestACanaryPausesAndThenGoesOnOrBack(t *testing.T) {
 		canary()
 		b.Configure(c).Apply()
 		acctest.Equal(t, "members that never left", len(old)-len(old.Without(b.Pool.Members())), 2)
-		expectNoMarks(t, b.Cluster.WaitForNodes(3))
+		expectNoMarks(t, b, b.Cluster.WaitForNodes(3))
 
 		old = b.Pool.Members()
 		canary()
@@ -64,7 +64,7 @@ func TestABlueGreenChangeIsUndoneWithNoNewMachine(t *testing.T) {
 		acctest.Equal(t, "members", b.Pool.Members(), blue)
 		acctest.Equal(t, "ready pods", shop.Ready(), 8)
 		expectNeverUnder(t, shop, 6)
-		expectNoMarks(t, b.Cluster.WaitForNodes(2))
+		expectNoMarks(t, b, b.Cluster.WaitForNodes(2))
 		b.ExpectNothingForced()
 		b.ExpectEmptyPlan()
 	})
@@ -100,7 +100,7 @@ func TestAFailedHealthGateRollsItselfBack(t *testing.T) {
 		acctest.Equal(t, "members", b.Pool.Members(), old)
 		shop.WaitForReady(8)
 		expectNeverUnder(t, shop, 7)
-		expectNoMarks(t, b.Cluster.WaitForNodes(2))
+		expectNoMarks(t, b, b.Cluster.WaitForNodes(2))
 		b.Configure(c.Rolling(shortWait + `, on_failure = "rollback"`)).ExpectEmptyPlan()
 	})
 }

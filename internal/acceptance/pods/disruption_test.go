@@ -27,7 +27,7 @@ func TestAPodThatAsksNotToBeDisruptedGoesLastAndOnlyByForce(t *testing.T) {
 	expectNeverUnder(t, batch, 1)
 	expectKept(t, b, old[:1])
 	acctest.Equal(t, "old members that have gone", len(old.Without(b.Pool.Members().In(poolkind.Ready))), 2)
-	expectNoMarks(t, nodesOf(b, []corev1.Node{oldest}))
+	expectNoMarks(t, b, []corev1.Node{oldest})
 
 	b.Configure(c.Customize().Rolling(`drain_timeout = "2s", on_blocked_drain = "force"`)).Apply().ExpectWarning("was forced", "batch")
 	acctest.Equal(t, "ready pods when the apply ends", []int{batch.Ready(), shop.Ready()}, []int{1, 6})
@@ -89,6 +89,6 @@ func TestABudgetThatNeverAllowsAnEvictionStopsTheRolloutUnlessItIsForced(t *test
 	b.Configure(c.Customize().Rolling(`drain_timeout = "1s", on_blocked_drain = "force", ready_timeout = "20s"`))
 	b.Apply().ExpectWarning("was forced", "shop")
 	shop.WaitForReady(2)
-	expectNoMarks(t, b.Cluster.WaitForNodes(1))
+	expectNoMarks(t, b, b.Cluster.WaitForNodes(1))
 	acctest.Equal(t, "new members", len(b.Pool.Members().Without(old)), 1)
 }

@@ -1,6 +1,8 @@
 package pods_test
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -40,15 +42,21 @@ func expectReplaced(t *testing.T, b *poolkind.Bed, old poolkind.Members, count i
 	acctest.Equal(t, "members", len(b.Pool.Members()), count)
 	acctest.Equal(t, "new members", len(b.Pool.Members().Without(old)), count)
 	b.ExpectNothingForced()
-	expectNoMarks(t, b.Cluster.WaitForNodes(count))
+	expectNoMarks(t, b, b.Cluster.WaitForNodes(count))
 }
 
 // expectNoMarks fails if one of the Nodes bears anything that a rollout puts there.
-func expectNoMarks(t *testing.T, nodes []corev1.Node) {
+// It waits, because Kapsule takes a moment to remove a pool's taint from its Nodes.
+func expectNoMarks(t *testing.T, b *poolkind.Bed, nodes []corev1.Node) {
 	t.Helper()
-	for _, node := range nodes {
-		acctest.Equal(t, "marks on Node "+node.Name, marksOn(node), nil)
-	}
+	b.Cluster.Eventually(func(context.Context) error {
+		for _, node := range nodesOf(b, nodes) {
+			if marks := marksOn(node); len(marks) > 0 {
+				return fmt.Errorf("%s still has the marks %v", node.Name, marks)
+			}
+		}
+		return nil
+	})
 }
 
 func marksOn(node corev1.Node) []string {

@@ -53,19 +53,19 @@ func TestAMachineThatBreaksPodsCostsOnePodAndCanBeUndone(t *testing.T) {
 				b.Configure(good.Break().Rolling(shortWait)).TryApply().ExpectError("Deployment", "shop", "CrashLoopBackOff")
 				expectEvictions(t, b, 1)
 				expectKept(t, b, old)
-				expectNoMarks(t, nodesOf(b, oldNodes))
+				expectNoMarks(t, b, oldNodes)
 
 				b.Configure(good.Break().Rolling(`ready_timeout = "2s"`)).TryApply().ExpectError("shop", "CrashLoopBackOff")
 				expectEvictions(t, b, 1)
 				expectKept(t, b, old)
-				expectNoMarks(t, nodesOf(b, oldNodes))
+				expectNoMarks(t, b, oldNodes)
 				expectGrowthOnTheOldMachine(t, b, old[0])
 
 				b.Configure(good).Apply()
 				shop.WaitForReady(16)
 				expectNeverUnder(t, shop, 15)
 				expectKept(t, b, old)
-				expectNoMarks(t, b.Cluster.WaitForNodes(4))
+				expectNoMarks(t, b, b.Cluster.WaitForNodes(4))
 				b.ExpectNothingForced()
 				b.ExpectEmptyPlan()
 			})
@@ -113,7 +113,7 @@ func TestGoingBackDoesNotWaitForPodsThatAreDown(t *testing.T) {
 
 	shop.WaitForReady(16)
 	expectNeverUnder(t, shop, 12)
-	expectNoMarks(t, b.Cluster.WaitForNodes(4))
+	expectNoMarks(t, b, b.Cluster.WaitForNodes(4))
 	b.ExpectNothingForced()
 	b.ExpectEmptyPlan()
 }
@@ -147,7 +147,7 @@ func TestTheGateOutlivesAKilledProvider(t *testing.T) {
 
 	b.TryApply().ExpectError("shop", "CrashLoopBackOff")
 	expectEvictions(t, b, 1)
-	expectNoMarks(t, nodesOf(b, oldNodes))
+	expectNoMarks(t, b, oldNodes)
 
 	b.Kubelets.ClearBootRules()
 	b.Configure(good.Break()).Apply()

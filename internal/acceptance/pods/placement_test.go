@@ -35,7 +35,7 @@ func TestATaintThatPodsDoNotTolerateStopsTheRollout(t *testing.T) {
 		expectNeverUnder(t, shop, 16)
 		expectEvictions(t, b, 0)
 		expectKept(t, b, old)
-		expectNoMarks(t, nodesOf(b, oldNodes))
+		expectNoMarks(t, b, oldNodes)
 		b.Configure(good).Apply()
 		expectNeverUnder(t, shop, 16)
 		for _, node := range b.Cluster.WaitForNodes(4) {
