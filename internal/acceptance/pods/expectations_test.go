@@ -59,6 +59,19 @@ func expectNoMarks(t *testing.T, b *poolkind.Bed, nodes []corev1.Node) {
 	})
 }
 
+// expectNoTaints waits as expectNoMarks does.
+func expectNoTaints(t *testing.T, b *poolkind.Bed, nodes []corev1.Node) {
+	t.Helper()
+	b.Cluster.Eventually(func(context.Context) error {
+		for _, node := range nodesOf(b, nodes) {
+			if len(node.Spec.Taints) > 0 {
+				return fmt.Errorf("%s still has the taints %v", node.Name, node.Spec.Taints)
+			}
+		}
+		return nil
+	})
+}
+
 func marksOn(node corev1.Node) []string {
 	var marks []string
 	if node.Spec.Unschedulable {

@@ -38,9 +38,7 @@ func TestATaintThatPodsDoNotTolerateStopsTheRollout(t *testing.T) {
 		expectNoMarks(t, b, oldNodes)
 		b.Configure(good).Apply()
 		expectNeverUnder(t, shop, 16)
-		for _, node := range b.Cluster.WaitForNodes(4) {
-			acctest.Equal(t, "taints of "+node.Name, node.Spec.Taints, nil)
-		}
+		expectNoTaints(t, b, b.Cluster.WaitForNodes(4))
 	})
 }
 
