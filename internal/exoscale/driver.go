@@ -32,7 +32,7 @@ type Driver struct {
 	sentCreate, fellBack bool
 	marks                pendingWork
 	versions             versionRecord
-	// clusterVersion is set with rollout.upgrade. It is read once, since a later one would make the new members outdated too.
+	// clusterVersion is set with rollout.upgrade. It stays fixed, so that a cluster upgrade during the rollout replaces no member twice.
 	clusterVersion string
 	// run is this operation's, and announced is set while the pool should bear it.
 	run       ownership.Run

@@ -55,13 +55,14 @@ func (d *Driver) findVersions(ctx context.Context, pool *Pool) error {
 	if !d.spec.Policy.Upgrade {
 		return nil
 	}
-	var err error
-	if d.clusterVersion, err = d.client.currentClusterVersion(ctx, located{d.ref.Zone, d.ref.ClusterID}); err != nil {
+	version, err := d.client.currentClusterVersion(ctx, located{d.ref.Zone, d.ref.ClusterID})
+	if err != nil {
 		return err
 	}
-	pool.ClusterVersion = d.clusterVersion
+	d.clusterVersion = version
+	pool.ClusterVersion = version
 	recorded := versionFrom(pool.document.Labels)
-	behind := kubemeta.OlderMinor(recorded.minor, pool.ClusterVersion)
+	behind := kubemeta.OlderMinor(recorded.minor, version)
 	if recorded.minor != "" && !behind {
 		d.versions = recorded
 		return nil
@@ -73,10 +74,10 @@ func (d *Driver) findVersions(ctx context.Context, pool *Pool) error {
 	if len(pool.Members) > 0 {
 		kubelets, err = d.kubernetes.Versions(ctx)
 	}
-	d.versions.minor = kubemeta.Minor(d.clusterVersion)
+	d.versions.minor = kubemeta.Minor(version)
 	for _, member := range pool.Members {
 		// A member with no Node is judged by the last version that was recorded, or else by the one that SKS reports for the pool.
-		if kubemeta.OlderMinor(cmp.Or(kubelets[member.ID], recorded.minor, pool.Version), d.clusterVersion) {
+		if kubemeta.OlderMinor(cmp.Or(kubelets[member.ID], recorded.minor, pool.Version), version) {
 			d.versions.after = max(d.versions.after, member.CreatedAt.Unix())
 		}
 	}

@@ -27,9 +27,7 @@ type frameworkServer interface {
 	tfprotov6.ProviderServerWithStateStores
 }
 
-// server stops memory from growing with every call. The framework keeps each call's
-// context, and with it the call's loggers and stream, until the process ends. So the
-// calls that Terraform makes for each resource only lend it theirs.
+// server wraps the framework's server, for what has to happen around every call of a kind.
 type server struct {
 	frameworkServer
 	// applying is set once Terraform has asked for a change, which tells an apply from a plan.
@@ -66,8 +64,8 @@ func (s server) InvokeAction(ctx context.Context, req *tfprotov6.InvokeActionReq
 	return s.frameworkServer.InvokeAction(ctx, req)
 }
 
-// ReadDataSource shares earlier reads only in a plan. Terraform puts a data source off
-// until the apply so that it sees the changes that it depends on, whoever makes them.
+// ReadDataSource reads the cloud anew once this provider has applied a change. Terraform puts
+// a data source off until the apply so that it sees the changes that it depends on.
 func (s server) ReadDataSource(ctx context.Context, req *tfprotov6.ReadDataSourceRequest) (*tfprotov6.ReadDataSourceResponse, error) {
 	if s.applying.Load() {
 		ctx = cloudapi.WithoutEarlierReads(ctx)
@@ -105,7 +103,8 @@ func (s server) CallFunction(ctx context.Context, req *tfprotov6.CallFunctionReq
 	return s.frameworkServer.CallFunction(ctx, req)
 }
 
-// lend passes on a context that ends with the call, and from then on refers to nothing.
+// lend passes on a context that ends with the call, and from then on refers to nothing. The framework keeps each
+// call's context, and with it the call's loggers and stream, until the process ends. Memory would grow with every resource.
 func lend[Request, Response any](ctx context.Context, call func(context.Context, Request) (Response, error), req Request) (Response, error) {
 	bare, cancel := context.WithCancel(context.Background())
 	defer cancel()

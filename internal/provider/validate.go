@@ -9,7 +9,7 @@ import (
 )
 
 // explainBadIntegers rewords the errors for a value such as `size = 10 / 3`. Terraform has only one type of
-// number, and the framework reports one that is no integer as a bug in the provider, before any validator runs.
+// number, and the framework reports a fraction as a bug in the provider, before any validator runs.
 func explainBadIntegers(diagnostics []*tfprotov6.Diagnostic) []*tfprotov6.Diagnostic {
 	var explained []*tfprotov6.Diagnostic
 	for _, d := range diagnostics {
@@ -46,7 +46,9 @@ func (s server) ValidateResourceConfig(ctx context.Context, req *tfprotov6.Valid
 	return resp, err
 }
 
-func (s server) ValidateDataResourceConfig(ctx context.Context, req *tfprotov6.ValidateDataResourceConfigRequest) (*tfprotov6.ValidateDataResourceConfigResponse, error) {
+func (s server) ValidateDataResourceConfig(
+	ctx context.Context, req *tfprotov6.ValidateDataResourceConfigRequest,
+) (*tfprotov6.ValidateDataResourceConfigResponse, error) {
 	resp, err := s.frameworkServer.ValidateDataResourceConfig(ctx, req)
 	if resp != nil {
 		resp.Diagnostics = explainBadIntegers(resp.Diagnostics)
@@ -60,4 +62,17 @@ func (s server) ValidateActionConfig(ctx context.Context, req *tfprotov6.Validat
 		resp.Diagnostics = explainBadIntegers(resp.Diagnostics)
 	}
 	return resp, err
+}
+
+// PlanAction validates once more, now that the variables are known. Terraform does that by itself only for resources and data sources.
+func (s server) PlanAction(ctx context.Context, req *tfprotov6.PlanActionRequest) (*tfprotov6.PlanActionResponse, error) {
+	validated, err := s.ValidateActionConfig(ctx, &tfprotov6.ValidateActionConfigRequest{ActionType: req.ActionType, Config: req.Config})
+	if err != nil {
+		return nil, err
+	}
+	isError := func(d *tfprotov6.Diagnostic) bool { return d.Severity == tfprotov6.DiagnosticSeverityError }
+	if slices.ContainsFunc(validated.Diagnostics, isError) {
+		return &tfprotov6.PlanActionResponse{Diagnostics: validated.Diagnostics}, nil
+	}
+	return s.frameworkServer.PlanAction(ctx, req)
 }

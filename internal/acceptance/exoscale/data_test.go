@@ -93,6 +93,16 @@ func TestTheEvictAction(t *testing.T) {
 	})
 }
 
+func TestTheEvictActionRefusesAFloorThatIsNotWhole(t *testing.T) {
+	acctest.Needs(t, "1.14", "")
+	w := start(t, instancePool)
+	pool := w.addForeign(named("web", 3))
+	w.Write("terraform.tfvars", fmt.Sprintf("pool_id = %q\ncluster_id = \"\"\nmin_size = 1.5\ninstances = [%q]", pool.ID, w.members()[0]))
+	w.Config(acctest.Example(t, "actions/kubepool_exoscale_evict/action.tf"))
+	w.TryApply("-invoke=action.kubepool_exoscale_evict.this").ExpectErrorAt("min_size", "whole number")
+	w.expectEvicted(0)
+}
+
 // The Helm provider is not at hand, so the guide's values go to an output instead.
 func TestTheGuideGivesEveryPoolItsFlag(t *testing.T) {
 	w := start(t, nodepool)
