@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
@@ -31,6 +32,8 @@ type request struct {
 	Text   string          `json:"text,omitempty"`
 	// Gave holds the identifiers first seen in the answer, by their place in it.
 	Gave map[string]string `json:"gave,omitempty"`
+	// At is the time on the cloud's clock, to which marks and private state may refer. The oldest folders have none.
+	At time.Time `json:"at,omitzero"`
 }
 
 func (r request) body() string { return string(r.JSON) + r.Text }
@@ -93,13 +96,14 @@ func recordCloud(t *testing.T, w *acctest.Workspace, act func() string) []reques
 	var requests []request
 	seen := map[string]bool{}
 	intercept(t, w, func(method, url, body string) *httptest.ResponseRecorder {
-		// As in restoreCloud, so that both see the same answers.
-		w.Settle()
+		// No transition is then under way, here or in restoreCloud, so both see the same answers.
+		w.Advance(time.Hour)
+		at := w.Now()
 		answer := send(t, w, method, url, body)
 		if answer.Code >= http.StatusBadRequest {
 			return answer
 		}
-		r := request{Method: method, URL: url, Text: body, Gave: map[string]string{}}
+		r := request{Method: method, URL: url, Text: body, Gave: map[string]string{}, At: at}
 		if strings.HasPrefix(body, "{") && json.Valid([]byte(body)) {
 			r.JSON, r.Text = json.RawMessage(body), ""
 		}
@@ -138,11 +142,15 @@ func (names renaming) apply(text string) string {
 
 // restoreCloud builds the objects again. They get new identifiers, which are
 // translated on the wire, so that the stored state is used byte for byte.
-func restoreCloud(t *testing.T, w *acctest.Workspace, requests []request) {
+func restoreCloud(t *testing.T, w *acctest.Workspace, requests []request) (toStored renaming) {
 	t.Helper()
 	toLive, toStored := renaming{}, renaming{}
 	for _, r := range requests {
-		w.Settle()
+		if r.At.IsZero() {
+			w.Settle()
+		} else {
+			w.Advance(r.At.Sub(w.Now()))
+		}
 		answer := send(t, w, r.Method, toLive.apply(r.URL), toLive.apply(r.body()))
 		if answer.Code >= http.StatusBadRequest {
 			t.Fatalf("the simulator refuses the stored %s %s: %d %s", r.Method, r.URL, answer.Code, answer.Body)
@@ -162,4 +170,5 @@ func restoreCloud(t *testing.T, w *acctest.Workspace, requests []request) {
 		answer.Body = bytes.NewBufferString(toStored.apply(answer.Body.String()))
 		return answer
 	})
+	return toStored
 }

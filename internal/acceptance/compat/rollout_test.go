@@ -26,6 +26,7 @@ const (
 var unfinishedMarks = []string{
 	"kubepool-start", "kubepool-creating", "kubepool-outdated", "kubepool-leaving",
 	"kubepool-awaits", "kubepool-until", "kubepool-changing", "kubepool-draining", "kubepool-run", "kubepool-turn",
+	"kubepool-surge", "kubepool-stop", "kubepool-status", "kubepool-course", "kubepool-target", "kubepool-shares",
 }
 
 // storedRollout describes a folder in which a change of type stopped half way.
@@ -118,17 +119,17 @@ func marksOfUnfinishedWork(w *acctest.Workspace) []string {
 // forEachStoredRollout runs test on a fresh copy of each rollout's cloud and state.
 func forEachStoredRollout(t *testing.T, test func(*testing.T, *acctest.Workspace, storedRollout)) {
 	for _, folder := range storedFolders(t) {
-		if !isRolling(folder) {
+		name := filepath.Base(folder)
+		if _, hasCluster := clusterRollouts[name]; hasCluster || !isRolling(folder) {
 			continue
 		}
-		name := filepath.Base(folder)
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			rollout, described := storedRollouts[name]
 			if !described {
-				t.Fatalf("describe %s in storedRollouts", name)
+				t.Fatalf("describe %s in storedRollouts or clusterRollouts", name)
 			}
-			w := restore(t, folder)
+			w, _ := restore(t, folder)
 			w.Write("terraform.tfstate", read(t, folder, "state.json"))
 			want := map[string]int{rollout.oldType: rollout.oldMembers, rollout.newType: rollout.newMembers}
 			if got := takeCensus(w).byType; !maps.Equal(got, want) {

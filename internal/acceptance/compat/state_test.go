@@ -2,14 +2,13 @@ package compat_test
 
 import (
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
@@ -42,44 +41,23 @@ func storedFolders(t *testing.T) []string {
 	return folders
 }
 
-// store applies a folder's main.tf and keeps the outcome. What is stored is never written again.
-func store(t *testing.T, folder string) {
-	if _, err := os.Stat(filepath.Join(folder, "state.json")); !errors.Is(err, fs.ErrNotExist) {
-		return
-	}
-	if !*record {
-		t.Fatalf("%s has no state yet; run `%s`", folder, recordCommand)
-	}
-	// A seed of its own, so that no stored identifier is also a live one.
-	w := acctest.NewWith(t, sim.Options{Step: acctest.Step, Seed: 1})
-	var state string
-	requests := recordCloud(t, w, func() string {
-		config := read(t, folder, "main.tf")
-		if strings.Contains(config, `variable "earlier"`) {
-			w.Config(config).Apply("-parallelism=1", "-var=earlier=true")
-		}
-		w.Config(config).Apply("-parallelism=1")
-		state = read(t, w.Dir, "terraform.tfstate")
-		return state
-	})
-	cloud, err := json.MarshalIndent(requests, "", "  ")
-	w.Must(err)
-	w.Must(os.WriteFile(filepath.Join(folder, "cloud.json"), append(cloud, '\n'), 0o644))
-	w.Must(os.WriteFile(filepath.Join(folder, "state.json"), []byte(state), 0o644))
-}
-
 // restore gives a workspace with the folder's configuration and cloud, and no state.
-func restore(t *testing.T, folder string) *acctest.Workspace {
+func restore(t *testing.T, folder string) (w *acctest.Workspace, toStored renaming) {
 	t.Helper()
 	config := read(t, folder, "main.tf")
 	if strings.Contains(config, "user_data_wo") {
 		acctest.Needs(t, "1.11", "1.11")
 	}
-	w := acctest.New(t)
 	var requests []request
-	w.Must(json.Unmarshal([]byte(read(t, folder, "cloud.json")), &requests))
-	restoreCloud(t, w, requests)
-	return w.Config(config)
+	if err := json.Unmarshal([]byte(read(t, folder, "cloud.json")), &requests); err != nil {
+		t.Fatal(err)
+	}
+	options := sim.Options{Step: acctest.Step}
+	if began := requests[0].At; !began.IsZero() {
+		options.Behind = time.Since(began) + time.Hour
+	}
+	w = acctest.NewWith(t, options).Config(config)
+	return w, restoreCloud(t, w, requests)
 }
 
 func TestLifecycleFromStoredState(t *testing.T) {
@@ -88,7 +66,7 @@ func TestLifecycleFromStoredState(t *testing.T) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
 			store(t, folder)
-			w := restore(t, folder)
+			w, _ := restore(t, folder)
 			state := read(t, folder, "state.json")
 			if !acctest.AtLeast(t, "1.14", "") {
 				// The Terraform that records notes the schema's sensitive paths in state.
@@ -122,7 +100,7 @@ func TestStoredTagsStillNameTheOwner(t *testing.T) {
 	for _, folder := range finishedFolders(t) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
-			w := restore(t, folder)
+			w, _ := restore(t, folder)
 			original := w.Sibling()
 			original.Write("terraform.tfstate", read(t, folder, "state.json"))
 			var imports strings.Builder
