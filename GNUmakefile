@@ -1,7 +1,7 @@
 # Go and make are enough: scripts/tool.sh finds or installs the other tools.
 
 # A plain `terraform init` ignores prereleases, so untagged builds get a release number too.
-VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --abbrev=0 --match 'v[0-9]*' 2>/dev/null)),0.1.0)
+VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --abbrev=0 --match 'v[0-9]*' 2>/dev/null)),0.3.0)
 # The CLI that the acceptance suite drives: terraform, terraform-oldest or tofu.
 CLI ?= terraform
 # Extra flags for `go test`, such as -run or -v.

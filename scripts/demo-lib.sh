@@ -28,9 +28,9 @@ start_simulator() {
 start_demo() {
   start_simulator "${2:-100}" "${@:3}"
   local mirror
-  mirror=$scratch/mirror/registry.terraform.io/kubepool/kubepool/0.1.0/$(go env GOOS)_$(go env GOARCH)
+  mirror=$scratch/mirror/registry.terraform.io/kubepool/kubepool/0.3.0/$(go env GOOS)_$(go env GOARCH)
   mkdir -p "$mirror" "$scratch/work"
-  ln -s "$root/bin/terraform-provider-kubepool" "$mirror/terraform-provider-kubepool_v0.1.0"
+  ln -s "$root/bin/terraform-provider-kubepool" "$mirror/terraform-provider-kubepool_v0.3.0"
   cp "$root/examples/$1"/*.tf "$scratch/work"
   cd "$scratch/work"
   tf init -plugin-dir="$scratch/mirror"
