@@ -15,6 +15,18 @@ const (
 	budgetLookupTimeout = 5 * time.Second
 )
 
+// holdup is why a pod has not left its Node.
+type holdup struct {
+	reason string
+	// byBudget is set if a disruption budget refused the eviction, and byAPI if the API server failed to judge it.
+	byBudget, byAPI bool
+}
+
+var (
+	terminating = holdup{reason: "still terminating"}
+	notEvicted  = holdup{reason: "not evicted yet", byAPI: true}
+)
+
 // TimeoutError says what a drain was still waiting for when its time ran out.
 type TimeoutError struct {
 	Node    string

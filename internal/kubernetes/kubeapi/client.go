@@ -15,6 +15,7 @@ import (
 
 const (
 	defaultPollInterval = 2 * time.Second
+	defaultWatchTerm    = 20 * time.Second
 	fieldManager        = "kubepool"
 )
 
@@ -26,13 +27,18 @@ type Options struct {
 	UserAgent string
 	// PollInterval paces drains and retries. Zero means two seconds.
 	PollInterval time.Duration
+	// WatchTerm is how long a Mirror keeps one watch open, in whole seconds. Less than one means 20.
+	// A watch that has silently died is noticed within one and a half terms.
+	WatchTerm time.Duration
 }
 
 // Client acts on one cluster. It is safe for concurrent use.
 type Client struct {
 	rest         *rest.RESTClient
 	pollInterval time.Duration
+	watchTerm    time.Duration
 	patience     time.Duration
+	writes       *writeLog
 }
 
 // WithPatience returns a client whose requests each give up after so long, with ErrUnreachable. Zero is no limit.
@@ -54,13 +60,16 @@ func New(config Config, options Options) (*Client, error) {
 	if options.PollInterval <= 0 {
 		options.PollInterval = defaultPollInterval
 	}
+	if options.WatchTerm < time.Second {
+		options.WatchTerm = defaultWatchTerm
+	}
 	restConfig, err := config.restConfig()
 	if err != nil {
 		return nil, err
 	}
 	restConfig.UserAgent = options.UserAgent
 	restConfig.WarningHandler = rest.NoWarnings{}
-	// Each operation sends one request at a time and obeys 429, so it needs no limiter.
+	// Each operation sends few requests at a time and obeys 429, so it needs no limiter.
 	restConfig.QPS = -1
 
 	transport, err := rest.TransportFor(restConfig)
@@ -73,5 +82,5 @@ func New(config Config, options Options) (*Client, error) {
 	if err != nil {
 		return nil, config.sourceError("has a server that is not a URL")
 	}
-	return &Client{rest: client, pollInterval: options.PollInterval}, nil
+	return &Client{rest: client, pollInterval: options.PollInterval, watchTerm: options.WatchTerm.Truncate(time.Second), writes: &writeLog{}}, nil
 }

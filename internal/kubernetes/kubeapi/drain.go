@@ -139,7 +139,7 @@ func (d *drainer) observe(ctx context.Context) error {
 
 func (d *drainer) stays(pod *workloads.Pod) bool {
 	// A replacement that ignores the cordon would come back after every eviction.
-	cameBack := d.first[pod.UID] == nil && toleratesCordon(pod)
+	cameBack := d.first[pod.UID] == nil && pod.ToleratesCordon
 	return pod.BelongsToNode() && !d.orphaned[pod.Workload] || cameBack || d.leftBehind[pod.UID] || isStuck(pod, d.seen)
 }
 
@@ -165,8 +165,8 @@ func (d *drainer) evictThoseDue(ctx context.Context) error {
 		switch {
 		case pod.Terminating():
 			d.holdups[pod.UID] = terminating
-		case pod.Protection != "" && !d.neverReady(pod) && !d.LastCall:
-			d.holdups[pod.UID] = holdup{reason: "asks not to be evicted, with the annotation " + pod.Protection}
+		case pod.Protection(time.Now()) != "" && !d.neverReady(pod) && !d.LastCall:
+			d.holdups[pod.UID] = holdup{reason: "asks not to be evicted, with the annotation " + pod.ProtectedBy}
 		case pod.Critical && othersLeft && !d.LastCall:
 			d.holdups[pod.UID] = holdup{reason: "is critical, so it goes last"}
 		default:
@@ -187,9 +187,13 @@ func (d *drainer) neverReady(pod *workloads.Pod) bool {
 // remove evicts a pod. A budget that is not met also guards its unready pods, which serve
 // nothing and would keep it from ever being met. So such a pod is deleted, or else left to go with the machine.
 func (d *drainer) remove(ctx context.Context, pod *workloads.Pod) error {
-	outcome, err := d.evict(ctx, pod)
+	eviction, err := d.Evict(ctx, pod)
 	if err != nil {
 		return err
+	}
+	outcome := holdup{reason: eviction.Reason, byBudget: eviction.Outcome == RefusedByBudget, byAPI: eviction.Outcome == APIFailure}
+	if eviction.Outcome == Evicted {
+		outcome = terminating
 	}
 	d.holdups[pod.UID] = outcome
 	if !outcome.byBudget {
@@ -199,7 +203,7 @@ func (d *drainer) remove(ctx context.Context, pod *workloads.Pod) error {
 		d.leftBehind[pod.UID] = d.LastCall
 		return nil
 	}
-	err = d.deletePod(ctx, pod)
+	_, err = d.DeleteUnready(ctx, pod)
 	if IsForbidden(err) {
 		d.leftBehind[pod.UID] = true
 		d.skip(DeletePods)
@@ -228,10 +232,4 @@ func isStuck(pod *workloads.Pod, node *corev1.Node) bool {
 	default:
 		return true
 	}
-}
-
-func toleratesCordon(pod *workloads.Pod) bool {
-	return slices.ContainsFunc(pod.Tolerations, func(t corev1.Toleration) bool {
-		return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
-	})
 }

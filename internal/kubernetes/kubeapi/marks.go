@@ -171,6 +171,7 @@ func (c *Client) edit(ctx context.Context, doing, name string, decide func(*core
 		node, err := c.editOnce(ctx, name, decide)
 		switch {
 		case err == nil:
+			c.writes.nodeReached(node.ResourceVersion)
 			return node, nil
 		case isGone(err):
 			return nil, nil

@@ -16,7 +16,7 @@ import (
 // Node is what a rollout needs to know of a Kubernetes Node.
 type Node struct {
 	workloads.Node
-	ProviderID string
+	UID, ProviderID string
 	// Version is the kubelet's, like "v1.35.4".
 	Version string
 	// ReadySince is when Ready last changed.
@@ -50,8 +50,13 @@ func onNode(request *rest.Request, name string) *rest.Request {
 
 // DeleteNode removes the Node object. One that is absent is not an error.
 func (c *Client) DeleteNode(ctx context.Context, name string) error {
-	if err := c.do(ctx, onNode(c.rest.Delete(), name), nil); err != nil && !isGone(err) {
+	var answer metav1.Status
+	if err := c.do(ctx, onNode(c.rest.Delete(), name), &answer); err != nil && !isGone(err) {
 		return fmt.Errorf("deleting Node %s: %w", name, err)
+	}
+	// The answer has no details if a finalizer keeps the Node.
+	if answer.Details != nil {
+		c.writes.nodeRemoved(name, string(answer.Details.UID))
 	}
 	return nil
 }
@@ -62,7 +67,9 @@ func summarize(node *corev1.Node) Node {
 			Name: node.Name, Labels: node.Labels, Taints: node.Spec.Taints,
 			Capacity: workloads.ResourcesOf(node.Status.Capacity), Allocatable: workloads.ResourcesOf(node.Status.Allocatable),
 			Ready: readyCondition(node).Status == corev1.ConditionTrue, Cordoned: node.Spec.Unschedulable,
+			OutOfBalancers: metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers),
 		},
+		UID:          string(node.UID),
 		ProviderID:   node.Spec.ProviderID,
 		Version:      node.Status.NodeInfo.KubeletVersion,
 		ReadySince:   readyCondition(node).LastTransitionTime.Time,

@@ -13,7 +13,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/rest"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
@@ -66,28 +65,17 @@ func (c *Client) Daemons(ctx context.Context) ([]workloads.Daemon, error) {
 	})
 }
 
-// Surging lists the one-replica Deployments that start a new pod, and wait for it, before they stop the old one.
-func (c *Client) Surging(ctx context.Context) (map[workloads.Workload]bool, error) {
-	surging := map[workloads.Workload]bool{}
+// Deployments lists the Deployments.
+func (c *Client) Deployments(ctx context.Context) (map[workloads.Workload]workloads.Controller, error) {
+	controllers := map[workloads.Workload]workloads.Controller{}
 	_, err := list(ctx, c, collection{api: appsAPI, resource: "deployments"}, func(page *appsv1.DeploymentList) []struct{} {
 		for i := range page.Items {
-			if deployment := &page.Items[i]; surges(deployment.Spec) {
-				surging[workloads.Workload{Kind: workloads.Deployment, Namespace: deployment.Namespace, Name: deployment.Name}] = true
-			}
+			workload, controller := workloads.DeploymentOf(&page.Items[i])
+			controllers[workload] = controller
 		}
 		return nil
 	})
-	return surging, err
-}
-
-func surges(spec appsv1.DeploymentSpec) bool {
-	update := spec.Strategy.RollingUpdate
-	if pick.Value(spec.Replicas) != 1 || spec.Paused || update == nil {
-		return false
-	}
-	surge, _ := intstr.GetScaledValueFromIntOrPercent(update.MaxSurge, 1, true)
-	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(update.MaxUnavailable, 1, false)
-	return surge > 0 && unavailable == 0
+	return controllers, err
 }
 
 func (c *Client) onWorkload(request *rest.Request, workload workloads.Workload) *rest.Request {

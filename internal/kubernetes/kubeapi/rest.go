@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -22,10 +24,12 @@ import (
 
 // The API groups that we use. client-go's typed clients would link all the others too.
 const (
-	coreAPI    = "/api/v1"
-	appsAPI    = "/apis/apps/v1"
-	policyAPI  = "/apis/policy/v1"
-	storageAPI = "/apis/storage.k8s.io/v1"
+	coreAPI          = "/api/v1"
+	appsAPI          = "/apis/apps/v1"
+	authorizationAPI = "/apis/authorization.k8s.io/v1"
+	batchAPI         = "/apis/batch/v1"
+	policyAPI        = "/apis/policy/v1"
+	storageAPI       = "/apis/storage.k8s.io/v1"
 )
 
 const (
@@ -37,7 +41,9 @@ const (
 
 var codecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
 	scheme := runtime.NewScheme()
-	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, storagev1.AddToScheme)
+	groups := runtime.NewSchemeBuilder(
+		corev1.AddToScheme, appsv1.AddToScheme, authorizationv1.AddToScheme, batchv1.AddToScheme, policyv1.AddToScheme, storagev1.AddToScheme,
+	)
 	utilruntime.Must(groups.AddToScheme(scheme))
 	return serializer.NewCodecFactory(scheme).WithoutConversion()
 })
@@ -54,12 +60,8 @@ var ErrUnreachable = errors.New("the Kubernetes API server cannot be reached")
 
 // do sends a request, within the client's patience. into may be nil.
 func (c *Client) do(ctx context.Context, request *rest.Request, into runtime.Object) error {
-	limited := ctx
-	if c.patience > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, c.patience)
-		defer cancel()
-	}
+	limited, cancel := c.withinPatience(ctx)
+	defer cancel()
 	result := request.Do(limited)
 	err := result.Error()
 	switch {
@@ -72,23 +74,40 @@ func (c *Client) do(ctx context.Context, request *rest.Request, into runtime.Obj
 	return err
 }
 
-// collection is a list route. An empty namespace means all, and fields is a field selector.
-type collection struct{ api, resource, namespace, fields string }
+func (c *Client) withinPatience(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c.patience > 0 {
+		return context.WithTimeout(ctx, c.patience)
+	}
+	return context.WithCancel(ctx)
+}
 
-// list reads a collection in pages, and keeps only what convert makes of each page.
-func list[List any, Page interface {
+// collection is a list route. An empty namespace means all. fields and labels are selectors.
+type collection struct{ api, resource, namespace, fields, labels string }
+
+func (c *Client) onCollection(from collection) *rest.Request {
+	request := c.rest.Get().AbsPath(from.api).NamespaceIfScoped(from.namespace, from.namespace != "").Resource(from.resource)
+	if from.fields != "" {
+		request.Param("fieldSelector", from.fields)
+	}
+	if from.labels != "" {
+		request.Param("labelSelector", from.labels)
+	}
+	return request
+}
+
+// pageOf is a pointer to a list type, such as *corev1.PodList.
+type pageOf[List any] interface {
 	*List
 	runtime.Object
 	metav1.ListInterface
-}, Item any](ctx context.Context, c *Client, from collection, convert func(Page) []Item) ([]Item, error) {
+}
+
+// list reads a collection in pages, and keeps only what convert makes of each page.
+func list[List any, Page pageOf[List], Item any](ctx context.Context, c *Client, from collection, convert func(Page) []Item) ([]Item, error) {
 	var items []Item
 	next := ""
 	for range maxPages {
-		request := c.rest.Get().AbsPath(from.api).NamespaceIfScoped(from.namespace, from.namespace != "").Resource(from.resource).
-			Param("limit", strconv.Itoa(pageSize))
-		if from.fields != "" {
-			request.Param("fieldSelector", from.fields)
-		}
+		request := c.onCollection(from).Param("limit", strconv.Itoa(pageSize))
 		if next != "" {
 			request.Param("continue", next)
 		}

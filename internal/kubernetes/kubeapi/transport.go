@@ -43,8 +43,7 @@ func (t *retryTransport) RoundTrip(request *http.Request) (*http.Response, error
 		switch {
 		case ctx.Err() != nil:
 			return nil, gaveUp(ctx, lastFailure)
-		case request.Method == http.MethodPost:
-			// The only POST is an eviction, which Drain repeats so that one pod does not hold up the rest.
+		case !mayRepeat(request):
 			return response, err
 		case err != nil && isConnectionFailure(err):
 			lastFailure = err.Error()
@@ -63,6 +62,17 @@ func (t *retryTransport) RoundTrip(request *http.Request) (*http.Response, error
 	}
 }
 
+// mayRepeat leaves two things to the caller: an eviction, so that one pod does not hold
+// up the rest, and a watch, so that a Mirror knows at once that it is out of date.
+func mayRepeat(request *http.Request) bool {
+	if request.Method == http.MethodPost {
+		return strings.HasSuffix(request.URL.Path, "/"+accessReviews)
+	}
+	return !isWatch(request)
+}
+
+func isWatch(request *http.Request) bool { return request.URL.Query().Get("watch") == "true" }
+
 func gaveUp(ctx context.Context, lastFailure string) error {
 	if lastFailure == "" {
 		return ctx.Err()
@@ -73,8 +83,12 @@ func gaveUp(ctx context.Context, lastFailure string) error {
 // attempt returns as soon as the context ends, even while client-go is
 // waiting for an exec plugin, which it runs with no context.
 func (t *retryTransport) attempt(request *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithTimeout(request.Context(), attemptTimeout)
-	defer cancel()
+	ctx := request.Context()
+	if !isWatch(request) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, attemptTimeout)
+		defer cancel()
+	}
 	type answer struct {
 		response *http.Response
 		err      error
@@ -82,7 +96,7 @@ func (t *retryTransport) attempt(request *http.Request) (*http.Response, error) 
 	done := make(chan answer, 1)
 	clone := request.Clone(ctx)
 	go func() {
-		response, err := t.send(clone) //nolint:bodyclose // send returns a body that is in memory.
+		response, err := t.send(clone) //nolint:bodyclose // The body is in memory, or ends with the context.
 		done <- answer{response, err}
 	}()
 	select {
@@ -93,7 +107,7 @@ func (t *retryTransport) attempt(request *http.Request) (*http.Response, error) 
 	}
 }
 
-// send reads the whole answer, so that one cut short is retried like any dropped connection.
+// send reads the whole answer, so that one cut short is retried like any dropped connection. Only a watch streams.
 func (t *retryTransport) send(request *http.Request) (response *http.Response, err error) {
 	if request.GetBody != nil {
 		if request.Body, err = request.GetBody(); err != nil {
@@ -106,6 +120,9 @@ func (t *retryTransport) send(request *http.Request) (response *http.Response, e
 			return nil, errors.New("the exec plugin did not print an ExecCredential; run its command by hand, and check the output")
 		}
 		return nil, err
+	}
+	if isWatch(request) && response.StatusCode == http.StatusOK {
+		return response, nil
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 == 3 {

@@ -167,7 +167,7 @@ func (j judge) previewDisruptions(nodes workloads.Names, forces bool) []problem.
 	if pods := j.Protected(nodes); len(pods) > 0 {
 		findings = append(findings, problem.Warnf("", fmt.Sprintf("The drain of %s will wait for %s", j.what, problem.Count(len(pods), "pod")),
 			"They ask not to be evicted, with an annotation such as %s, so their Nodes go last:%s\n\n%s",
-			pods[0].Protection, workloads.DescribePods(pods), j.afterTimeout(forces)))
+			pods[0].ProtectedBy, workloads.DescribePods(pods), j.afterTimeout(forces)))
 	}
 	if pods := j.Bare(nodes); len(pods) > 0 {
 		findings = append(findings, problem.Warnf("", fmt.Sprintf("%s on %s will not come back", problem.Count(len(pods), "pod"), j.what),

@@ -106,7 +106,9 @@ func (p *Pool) moveOne(ctx context.Context, v *view, pod *workloads.Pod, untilSu
 	if movable, _ := v.Singles(workloads.Names{pod.Node: true}); slices.Contains(movable, pod) {
 		moved, err = p.moveSingles(ctx, []*workloads.Pod{pod})
 	} else {
-		moved, err = client.Evict(ctx, pod)
+		var eviction kubeapi.Eviction
+		eviction, err = client.Evict(ctx, pod)
+		moved = eviction.Outcome == kubeapi.Evicted
 	}
 	if err != nil {
 		return false, p.cluster.explain(err)

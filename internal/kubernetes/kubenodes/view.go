@@ -99,7 +99,7 @@ func (c *Cluster) viewOf(ctx context.Context, r *reading, members []scaling.Memb
 		return v, nil
 	}
 	var err error
-	v.Surging, err = c.client.Surging(ctx)
+	v.Controllers, err = c.client.Deployments(ctx)
 	return v, c.skipIfForbidden(err, kubeapi.MoveDeployments)
 }
 

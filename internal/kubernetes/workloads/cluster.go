@@ -20,8 +20,17 @@ type Cluster struct {
 	Budgets []Budget
 	// Volumes holds the bound volumes by their claim. A claim that is missing puts no limit on its pod.
 	Volumes map[Claim]Volume
-	// Surging holds the one-replica Deployments that start a new pod before they stop the old one.
-	Surging map[Workload]bool
+	// Attachments names, for each Node, the PersistentVolumes that are not yet fully detached from it.
+	Attachments map[string][]string
+	// Failed holds the pods of Jobs that have ended in an error.
+	Failed []*Pod
+	// Controllers holds the Deployments, the StatefulSets, the Jobs, and the ReplicaSets that no Deployment made.
+	Controllers map[Workload]Controller
+	Daemons     []Daemon
+	// LocalServices are those whose outside traffic reaches only the pods of the Node that receives it.
+	LocalServices []Service
+	// Namespaces holds the labels of each namespace.
+	Namespaces map[string]map[string]string
 }
 
 // Budget is a PodDisruptionBudget.
@@ -30,6 +39,8 @@ type Budget struct {
 	Selector        labels.Selector
 	// Expected is how many pods it should cover, Desired is how many must stay ready, and Allowed is how many may go now.
 	Expected, Desired, Allowed int
+	// Stale is set while those numbers are older than its spec. It allows no eviction of a ready pod meanwhile.
+	Stale bool
 }
 
 // BudgetOf keeps what the rules need of a budget.
@@ -42,6 +53,7 @@ func BudgetOf(budget *policyv1.PodDisruptionBudget) Budget {
 	return Budget{
 		Namespace: budget.Namespace, Name: budget.Name, Selector: selector,
 		Expected: int(status.ExpectedPods), Desired: int(status.DesiredHealthy), Allowed: int(status.DisruptionsAllowed),
+		Stale: status.ObservedGeneration < budget.Generation,
 	}
 }
 

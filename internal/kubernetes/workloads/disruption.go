@@ -36,7 +36,7 @@ func staysPut(pod *Pod) bool {
 
 // Protected returns the pods of the Nodes that ask not to be evicted. One that is not ready has no such say.
 func (c *Cluster) Protected(nodes Names) []*Pod {
-	return pick.Where(c.Evictable(nodes), func(pod *Pod) bool { return pod.Protection != "" && pod.Ready })
+	return pick.Where(c.Evictable(nodes), func(pod *Pod) bool { return pod.ProtectedBy != "" && pod.Ready })
 }
 
 // Bare returns the pods of the Nodes that will not come back.
@@ -59,5 +59,5 @@ func (c *Cluster) Singles(nodes Names) (movable, others []*Pod) {
 // canSurge reports a single replica whose Deployment and volumes allow a second pod on another Node.
 func (c *Cluster) canSurge(pod *Pod, ready map[Workload]int) bool {
 	exclusive := slices.ContainsFunc(pod.Claims, func(claim Claim) bool { return !c.Volumes[claim].Shared })
-	return c.Surging[pod.Workload] && pod.Serves() && ready[pod.Workload] == 1 && pod.Protection == "" && !exclusive
+	return c.Controllers[pod.Workload].Surges && pod.Serves() && ready[pod.Workload] == 1 && pod.ProtectedBy == "" && !exclusive
 }

@@ -66,7 +66,7 @@ func TestWhichBudgetsBlockForEver(t *testing.T) {
 		"one that its volume holds":    {pod: web(claiming("zonal")), budgets: strict, surges: true, want: "budget strict"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cluster := workloads.Cluster{Pods: pods{c.pod}, Budgets: c.budgets, Surging: map[workloads.Workload]bool{deployment("web"): c.surges}}
+			cluster := workloads.Cluster{Pods: pods{c.pod}, Budgets: c.budgets, Controllers: surging("web", c.surges)}
 			expectObstacle(t, cluster.BlockedForEver(names("old")), c.want)
 		})
 	}
@@ -101,7 +101,7 @@ func TestWhichSingleReplicasCanMoveWithNoDowntime(t *testing.T) {
 		"a second pod elsewhere":         {pods: replicas(1, 1, "old", "other")},
 		"a second pod that is unready":   {pods: pods{pod("db-1", "old", 1), pod("db-2", "old", 1, unready)}, others: "db-1"},
 	} {
-		cluster := workloads.Cluster{Pods: c.pods, Volumes: volumes(), Surging: map[workloads.Workload]bool{deployment("web"): true}}
+		cluster := workloads.Cluster{Pods: c.pods, Volumes: volumes(), Controllers: surging("web", true)}
 		movable, others := cluster.Singles(names("old"))
 		expectPods(t, name+": movable", movable, c.movable)
 		expectPods(t, name+": others", others, c.others)

@@ -96,7 +96,7 @@ func (c *Cluster) TrialPod(from []string, newNodes Names, tried map[Workload]boo
 		}
 		return 0
 	}
-	candidates := pick.Where(c.Evictable(names), func(pod *Pod) bool { return pod.Serves() && pod.Protection == "" && suitable(pod) })
+	candidates := pick.Where(c.Evictable(names), func(pod *Pod) bool { return pod.Serves() && pod.ProtectedBy == "" && suitable(pod) })
 	slices.SortStableFunc(candidates, func(a, b *Pod) int {
 		return cmp.Or(
 			flag(counts[a.Workload] == 1)-flag(counts[b.Workload] == 1),

@@ -87,7 +87,7 @@ func TestWhichPodIsTriedFirst(t *testing.T) {
 	} {
 		cluster := workloads.Cluster{
 			Nodes: nodes{node("a"), node("b"), node("new"), node("other", labelled("tier", "web"))}, Pods: c.pods, Budgets: c.budgets,
-			Surging: map[workloads.Workload]bool{deployment("surging"): true},
+			Controllers: surging("surging", true),
 		}
 		got := cluster.TrialPod([]string{"a", "b"}, names("new"), map[workloads.Workload]bool{deployment("tried"): true},
 			func(p *workloads.Pod) bool { return p.Workload.Name != "unsuitable" })

@@ -66,6 +66,10 @@ func deployment(name string) workloads.Workload {
 	return workloads.Workload{Kind: workloads.Deployment, Namespace: "default", Name: name}
 }
 
+func surging(name string, surges bool) map[workloads.Workload]workloads.Controller {
+	return map[workloads.Workload]workloads.Controller{deployment(name): {Replicas: 1, Surges: surges}}
+}
+
 // node is ready, and has 4 cores and 16 GiB for pods.
 func node(name string, edits ...nodeEdit) workloads.Node {
 	size := workloads.Resources{Resources: packing.Resources{MilliCPU: 4000, Memory: 16 * gib, Pods: 110}}
@@ -121,7 +125,7 @@ func daemon(p *workloads.Pod) { p.Workload.Kind = workloads.DaemonSet }
 
 func mirror(p *workloads.Pod) { p.Workload.Kind, p.Mirror = "Node", true }
 
-func protected(p *workloads.Pod) { p.Protection = "an annotation" }
+func protected(p *workloads.Pod) { p.ProtectedBy = "an annotation" }
 
 func selecting(key, value string) podEdit {
 	return func(p *workloads.Pod) {

@@ -22,6 +22,10 @@ type Node struct {
 	Taints                []corev1.Taint
 	Capacity, Allocatable Resources
 	Ready, Cordoned       bool
+	// OutOfBalancers is set if it bears the label that keeps it out of external load balancers.
+	OutOfBalancers bool
+	// VolumeLimits says how many volumes each CSI driver can attach to it. A driver that is missing has no limit.
+	VolumeLimits map[string]int
 }
 
 // Outdated reports a Node that some rollout is about to drain.

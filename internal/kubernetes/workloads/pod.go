@@ -2,7 +2,9 @@ package workloads
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,14 +22,11 @@ const (
 	ReplicaSet  = "ReplicaSet"
 	StatefulSet = "StatefulSet"
 	DaemonSet   = "DaemonSet"
+	Job         = "Job"
 )
 
-const (
-	safeToEvict  = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	doNotDisrupt = "karpenter.sh/do-not-disrupt"
-	// criticalPriority is that of the priority class system-cluster-critical.
-	criticalPriority = 2_000_000_000
-)
+// criticalPriority is that of the priority class system-cluster-critical.
+const criticalPriority = 2_000_000_000
 
 // Workload is the controller of some pods. The ReplicaSets of a Deployment count as that Deployment.
 type Workload struct {
@@ -47,11 +46,15 @@ func (w Workload) HasReplicas() bool {
 // Pod is what the rules need of a pod, which is a small part of it.
 type Pod struct {
 	Namespace, Name, UID string
+	ResourceVersion      string
+	CreatedAt            time.Time
 	// Node is empty until the pod is scheduled.
 	Node   string
 	Labels map[string]string
 	// Workload is empty for a bare pod.
 	Workload Workload
+	// Ordinal is the number that ends the name of a StatefulSet's pod. It is 0 for other pods.
+	Ordinal int
 
 	Requests    Resources
 	Affinity    nodeaffinity.RequiredNodeAffinity
@@ -60,8 +63,27 @@ type Pod struct {
 	// HasOtherRules is set if the scheduler also applies rules that we do not judge, such as pod affinity.
 	HasOtherRules bool
 
+	// EphemeralClaims are those of its generic ephemeral volumes, which are deleted with it.
+	EphemeralClaims []Claim
+	// HostPaths are the files and folders of its Node that it can write to.
+	HostPaths []string
+	// ToleratesCordon is set if the scheduler can put it on a cordoned Node.
+	ToleratesCordon bool
+	// PinnedByName is set if whoever made the pod chose its Node, and no scheduler did.
+	PinnedByName bool
+
 	// Ready is false once the pod is terminating.
 	Ready bool
+	// ReadySince is zero unless the pod is ready. Kubernetes keeps it to the second.
+	ReadySince time.Time
+	// Running is set while one of its containers runs, init containers aside.
+	Running bool
+	// Restarts adds up those of all its containers.
+	Restarts int
+	// Crashing is set while a container is down after an error, and Failed once the pod has ended in one.
+	// Neither is set for a pod that was evicted, preempted or deleted.
+	Crashing, Failed bool
+	Finalizers       []string
 	// DeleteBy is zero unless the pod is terminating.
 	DeleteBy time.Time
 	// Trouble is what Kubernetes says of a pod that is not ready.
@@ -70,8 +92,12 @@ type Pod struct {
 	Mirror, Critical, Finished bool
 	// RunsToCompletion is set for the pods of Jobs and the like.
 	RunsToCompletion bool
-	// Protection is the annotation that asks for the pod not to be evicted, if it has one.
-	Protection string
+	// ProtectedBy is the annotation that asks for the pod not to be evicted, and ProtectedUntil is
+	// zero unless that request ends at a known time. Read them through Protection.
+	ProtectedBy    string
+	ProtectedUntil time.Time
+	// Released is set if the pod says that it is safe to evict.
+	Released bool
 }
 
 func (p *Pod) String() string { return p.Namespace + "/" + p.Name }
@@ -106,17 +132,35 @@ func PodOf(pod *corev1.Pod) *Pod {
 		Critical:         scheduling.PodPriority(pod) >= criticalPriority,
 		Finished:         pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 		RunsToCompletion: cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways,
-		Protection:       protectionOf(pod),
+		Released:         pod.Annotations[safeToEvict] == "true",
+		ResourceVersion:  pod.ResourceVersion, CreatedAt: pod.CreationTimestamp.Time, Finalizers: pod.Finalizers,
+		EphemeralClaims: ephemeralClaimsOf(pod), HostPaths: hostPathsOf(&pod.Spec),
+		ToleratesCordon: toleratesCordon(pod), PinnedByName: isPinnedByName(pod),
 	}
+	lean.Ordinal = ordinalOf(lean)
+	lean.ProtectedBy, lean.ProtectedUntil = protectionOf(pod)
 	lean.Requests.Pods = 1
 	if pod.DeletionTimestamp != nil {
 		lean.DeleteBy = pod.DeletionTimestamp.Time
 	}
-	lean.Ready = conditionOf(pod, corev1.PodReady).Status == corev1.ConditionTrue && !lean.Terminating()
-	if !lean.Ready {
-		lean.Trouble = troubleOf(pod)
-	}
+	lean.readHealth(pod)
 	return lean
+}
+
+// ShareWith saves memory: where the pod is equal to another, it takes that one's copy. No one else may hold the pod yet.
+func (p *Pod) ShareWith(other *Pod) {
+	share(&p.Namespace, other.Namespace)
+	share(&p.Workload, other.Workload)
+	share(&p.Labels, other.Labels)
+	share(&p.Tolerations, other.Tolerations)
+	share(&p.Affinity, other.Affinity)
+	share(&p.HostPaths, other.HostPaths)
+}
+
+func share[T any](own *T, other T) {
+	if reflect.DeepEqual(*own, other) {
+		*own = other
+	}
 }
 
 // workloadOf tells a Deployment from its ReplicaSet's name, which ends with a hash that the pods bear as a label.
@@ -134,6 +178,15 @@ func workloadOf(pod *corev1.Pod) Workload {
 		workload.Kind, workload.Name = Deployment, name
 	}
 	return workload
+}
+
+func ordinalOf(pod *Pod) int {
+	kind, _, _ := strings.Cut(pod.Workload.Kind, ".")
+	ordinal, err := strconv.Atoi(strings.TrimPrefix(pod.Name, pod.Workload.Name+"-"))
+	if kind != StatefulSet || err != nil {
+		return 0
+	}
+	return ordinal
 }
 
 // claimsOf leaves out ephemeral volumes, which a replacement gets afresh.
@@ -159,38 +212,4 @@ func hasOtherRules(spec *corev1.PodSpec) bool {
 	})
 	ownScheduler := cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName) != corev1.DefaultSchedulerName
 	return len(near)+len(apart)+len(spec.SchedulingGates)+len(spec.ResourceClaims) > 0 || spreads || usesHostPort || ownScheduler
-}
-
-func protectionOf(pod *corev1.Pod) string {
-	switch {
-	case pod.Annotations[safeToEvict] == "false":
-		return safeToEvict + `: "false"`
-	case pod.Annotations[doNotDisrupt] == "true":
-		return doNotDisrupt + `: "true"`
-	}
-	return ""
-}
-
-func conditionOf(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == kind {
-			return condition
-		}
-	}
-	return corev1.PodCondition{}
-}
-
-// troubleOf returns the most telling of the scheduler's word, a container's, and the pod's phase.
-func troubleOf(pod *corev1.Pod) string {
-	say := func(reason, message string) string { return strings.Trim(reason+": "+message, ": ") }
-	if scheduled := conditionOf(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
-		return say(scheduled.Reason, scheduled.Message)
-	}
-	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if waiting := container.State.Waiting; waiting != nil {
-			return say(waiting.Reason, waiting.Message)
-		}
-	}
-	ready := conditionOf(pod, corev1.PodReady)
-	return cmp.Or(say(ready.Reason, ready.Message), string(pod.Status.Phase))
 }

@@ -91,7 +91,7 @@ func TestWhatKindOfPodItIs(t *testing.T) {
 		full := running()
 		c.edit(full)
 		p := workloads.PodOf(full)
-		equal(t, name, traits{p.Serves(), p.Bare(), p.Terminating(), p.BelongsToNode(), p.Finished, p.Critical, p.Protection != ""}, c.want)
+		equal(t, name, traits{p.Serves(), p.Bare(), p.Terminating(), p.BelongsToNode(), p.Finished, p.Critical, p.ProtectedBy != ""}, c.want)
 	}
 }
 
@@ -211,7 +211,7 @@ func TestWhatIsKeptOfAVolume(t *testing.T) {
 		full.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{mode}
 		bound, volume := workloads.VolumeOf(full)
 		equal(t, "claim", bound, claim("data"))
-		equal(t, string(mode), volume, workloads.Volume{Name: "pv", Affinity: inZone, Zones: []string{"a", "b"}, Shared: shared})
+		equal(t, string(mode), volume, workloads.Volume{Name: "pv", Claim: bound, Affinity: inZone, Zones: []string{"a", "b"}, Shared: shared})
 	}
 	full.Status.Phase = corev1.VolumeReleased
 	bound, _ := workloads.VolumeOf(full)

@@ -184,7 +184,7 @@ func TestTheGatePassesOnlyOnceEveryPodThatServedIsBack(t *testing.T) {
 func TestTheTrialTakesNoSingleReplicaWhileThereIsAnotherChoice(t *testing.T) {
 	inEveryWorld(t, func(w *world) {
 		counts := workloads.ReadyCounts(w.Pods)
-		choices := pick.Where(w.Evictable(w.pool), func(p *workloads.Pod) bool { return p.Serves() && p.Protection == "" })
+		choices := pick.Where(w.Evictable(w.pool), func(p *workloads.Pod) bool { return p.Serves() && p.ProtectedBy == "" })
 		if replicated := pick.Where(choices, func(p *workloads.Pod) bool { return counts[p.Workload] > 1 }); len(replicated) > 0 {
 			choices = replicated
 		}

@@ -15,6 +15,12 @@ type Claim struct{ Namespace, Name string }
 // Volume is a PersistentVolume.
 type Volume struct {
 	Name string
+	// Claim is empty unless the volume is bound.
+	Claim Claim
+	// Driver is empty unless it is a CSI volume.
+	Driver string
+	// Local is set if its data is on a Node's own disk, or it names the Nodes that can use it. See also Cluster.TiedTo.
+	Local bool
 	// Affinity is nil for a volume that can be used anywhere.
 	Affinity *corev1.NodeSelector
 	// Zones are those in the volume's label, which older drivers set in place of an affinity.
@@ -35,6 +41,11 @@ func VolumeOf(volume *corev1.PersistentVolume) (Claim, Volume) {
 	if volume.Spec.NodeAffinity != nil {
 		lean.Affinity = volume.Spec.NodeAffinity.Required
 	}
+	if volume.Spec.CSI != nil {
+		lean.Driver = volume.Spec.CSI.Driver
+	}
+	lean.Claim = claim
+	lean.Local = volume.Spec.Local != nil || volume.Spec.HostPath != nil || everyTermHas(lean.Affinity, namesNodes)
 	if zones := zoneOf(volume.Labels); zones != "" {
 		lean.Zones = strings.Split(zones, "__")
 	}
