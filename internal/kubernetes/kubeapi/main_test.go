@@ -19,10 +19,15 @@ const (
 	ample = time.Minute
 )
 
-var kube kubetest.Server
+var (
+	kube kubetest.Server
+	// planes are for the tests that need RBAC, a scheduler or controllers.
+	planes kubetest.ControlPlanes
+)
 
 func TestMain(m *testing.M) {
 	defer kube.Stop()
+	defer planes.Stop()
 	m.Run()
 }
 
