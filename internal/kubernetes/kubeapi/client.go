@@ -1,4 +1,4 @@
-// Package kubeapi is the provider's Kubernetes client. It reads Nodes and workloads, marks Nodes and drains them.
+// Package kubeapi is the provider's Kubernetes client. It reads and watches Nodes and workloads, marks Nodes and drains them.
 //
 // Every call retries transient failures until its context ends, since the control plane
 // may itself be rolling. Callers must set a deadline, or use WithPatience.

@@ -50,18 +50,20 @@ func realisticPod(i int) corev1.Pod {
 		Name: "app", Image: container.Image, ImageID: strings.Repeat("a", 110), ContainerID: strings.Repeat("b", 77),
 		State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}, Resources: &container.Resources,
 	}
-	owned := metav1.ManagedFieldsEntry{Manager: "kubelet", FieldsV1: metav1.NewFieldsV1(`{` + strings.Repeat(`"f:someField":{},`, 140) + `".":{}}`)}
+	owned := metav1.ManagedFieldsEntry{FieldsV1: metav1.NewFieldsV1(`{` + strings.Repeat(`"f:someField":{},`, 140) + `".":{}}`)}
+	ownedStatus := metav1.ManagedFieldsEntry{Subresource: "status", FieldsV1: owned.FieldsV1}
+	secret := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: app}}
 	pod := corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: fmt.Sprintf("team-%02d", i/100), Name: fmt.Sprintf("%s-5d8f7c9b6d-%05d", app, i), Labels: labels,
-			UID: "0f8fad5b-d9cb-469f-a165-70867728950e", ResourceVersion: "123456789", ManagedFields: []metav1.ManagedFieldsEntry{owned, owned},
+			UID: "0f8fad5b-d9cb-469f-a165-70867728950e", ResourceVersion: "123456789", ManagedFields: []metav1.ManagedFieldsEntry{owned, ownedStatus},
 			Annotations:     map[string]string{"checksum/config": strings.Repeat("c", 64), "prometheus.io/scrape": "true"},
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: app + "-5d8f7c9b6d", Controller: new(true)}},
 		},
 		Spec: corev1.PodSpec{
 			NodeName: fmt.Sprintf("node-%03d", i%manyNodes), NodeSelector: map[string]string{corev1.LabelOSStable: "linux"},
 			Containers:  []corev1.Container{container, container},
-			Volumes:     slices.Repeat([]corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: app}}}}, 3),
+			Volumes:     slices.Repeat([]corev1.Volume{{Name: "config", VolumeSource: secret}}, 3),
 			Tolerations: slices.Repeat([]corev1.Toleration{{Key: corev1.TaintNodeNotReady, Operator: "Exists", TolerationSeconds: new(int64(300))}}, 2),
 		},
 		Status: corev1.PodStatus{
@@ -186,7 +188,8 @@ func liveMiB() float64 {
 	return float64(memory.HeapAlloc) / (1 << 20)
 }
 
-// The CPU time includes that of the server, which only copies bytes.
+// The CPU time includes that of the server, which only copies bytes. Its pages make the heap
+// larger, so garbage is collected less often here than in the provider.
 func BenchmarkReadOfALargeCluster(b *testing.B) {
 	client := largeCluster(b, nil)
 	memoryBefore, cpuBefore := liveMiB(), cpuSeconds()

@@ -36,9 +36,9 @@ func create[T any](t *testing.T, create func(context.Context, T, metav1.CreateOp
 }
 
 func newJob(name string, backoffLimit int32, policy corev1.RestartPolicy) *batchv1.Job {
-	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: batchv1.JobSpec{BackoffLimit: &backoffLimit, Template: kubetest.PodTemplate(name, "1m")}}
-	job.Spec.Template.Spec.RestartPolicy = policy
-	return job
+	template := kubetest.PodTemplate(name, "1m")
+	template.Spec.RestartPolicy = policy
+	return &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: batchv1.JobSpec{BackoffLimit: &backoffLimit, Template: template}}
 }
 
 func (f fixture) addControllers(t *testing.T) {
@@ -46,9 +46,13 @@ func (f fixture) addControllers(t *testing.T) {
 	apps, template := f.Client.AppsV1(), kubetest.PodTemplate("app", "1m")
 	named, selector := metav1.ObjectMeta{Name: "app"}, &metav1.LabelSelector{MatchLabels: template.Labels}
 	create(t, apps.Deployments(f.Namespace).Create, &appsv1.Deployment{ObjectMeta: named, Spec: appsv1.DeploymentSpec{Selector: selector, Template: template}})
-	create(t, apps.StatefulSets(f.Namespace).Create, &appsv1.StatefulSet{ObjectMeta: named, Spec: appsv1.StatefulSetSpec{Selector: selector, Template: template}})
+	create(t, apps.StatefulSets(f.Namespace).Create, &appsv1.StatefulSet{
+		ObjectMeta: named, Spec: appsv1.StatefulSetSpec{Selector: selector, Template: template},
+	})
 	for _, meta := range []metav1.ObjectMeta{named, {Name: "app-5d8f", Labels: map[string]string{"pod-template-hash": "5d8f"}}} {
-		create(t, apps.ReplicaSets(f.Namespace).Create, &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: selector, Template: template}})
+		create(t, apps.ReplicaSets(f.Namespace).Create, &appsv1.ReplicaSet{
+			ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: selector, Template: template},
+		})
 	}
 	create(t, f.Client.BatchV1().Jobs(f.Namespace).Create, newJob("app", 0, corev1.RestartPolicyNever))
 }
@@ -69,7 +73,9 @@ func (f fixture) addStorage(t *testing.T) {
 		Attacher: "block", NodeName: f.node, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &volume.Name},
 	}})
 	create(t, f.Client.StorageV1().CSINodes().Create, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: f.node}, Spec: storagev1.CSINodeSpec{
-		Drivers: []storagev1.CSINodeDriver{{Name: "block", NodeID: "1", Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(15))}}, {Name: "nfs", NodeID: "1"}},
+		Drivers: []storagev1.CSINodeDriver{
+			{Name: "block", NodeID: "1", Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(15))}}, {Name: "nfs", NodeID: "1"},
+		},
 	}})
 }
 

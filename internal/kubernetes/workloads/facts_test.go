@@ -64,9 +64,13 @@ func TestHowAPodIsFaring(t *testing.T) {
 		},
 		"succeeded, and its sidecar was killed": {status: status{Phase: "Succeeded", InitContainerStatuses: killed}, want: health{trouble: wasKilled}},
 		"refused by the kubelet":                {status: status{Phase: "Failed", Reason: "OutOfcpu"}, want: health{failed: true, trouble: "OutOfcpu"}},
-		"evicted by the kubelet":                {status: status{Phase: "Failed", Reason: "Evicted", ContainerStatuses: killed}, want: health{trouble: "Evicted"}},
-		"evicted or preempted":                  {status: status{Phase: "Failed", Conditions: disrupted, ContainerStatuses: killed}, want: health{trouble: wasKilled}},
-		"deleted":                               {status: status{Phase: "Failed", ContainerStatuses: killed}, deleted: true, want: health{trouble: wasKilled}},
+		"evicted by the kubelet": {
+			status: status{Phase: "Failed", Reason: "Evicted", ContainerStatuses: killed}, want: health{trouble: "Evicted"},
+		},
+		"evicted or preempted": {
+			status: status{Phase: "Failed", Conditions: disrupted, ContainerStatuses: killed}, want: health{trouble: wasKilled},
+		},
+		"deleted": {status: status{Phase: "Failed", ContainerStatuses: killed}, deleted: true, want: health{trouble: wasKilled}},
 	} {
 		full := &corev1.Pod{Status: c.status}
 		if c.deleted {

@@ -31,8 +31,12 @@ func isPinnedByName(pod *corev1.Pod) bool {
 }
 
 func ownsNodeName(entry metav1.ManagedFieldsEntry) bool {
+	if entry.FieldsV1 == nil || entry.Subresource != "" {
+		return false
+	}
 	// The search spares nearly every pod the parsing.
-	if entry.FieldsV1 == nil || !bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`)) {
+	fields := entry.FieldsV1.GetRawBytes()
+	if !bytes.Contains(fields, []byte("nodeName")) {
 		return false
 	}
 	var owned struct {
@@ -40,7 +44,7 @@ func ownsNodeName(entry metav1.ManagedFieldsEntry) bool {
 			NodeName *struct{} `json:"f:nodeName"`
 		} `json:"f:spec"`
 	}
-	err := json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned)
+	err := json.Unmarshal(fields, &owned)
 	return err == nil && owned.Spec.NodeName != nil
 }
 
