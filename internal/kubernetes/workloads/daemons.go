@@ -46,7 +46,7 @@ func (d Daemon) runsOn(node Node) bool {
 	if d.Template.Node != "" && d.Template.Node != node.Name {
 		return false
 	}
-	return new(Cluster).barredBy(d.Template, newHost(node, nil).node) == noRule
+	return new(Cluster).allows(d.Template, node)
 }
 
 // AwaitedDaemon says which DaemonSet pod a new Node still waits for. It is empty if there is none.

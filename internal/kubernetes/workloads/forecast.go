@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // Rollout is one pool's part in a Cluster.
@@ -27,62 +26,99 @@ type Forecast struct {
 }
 
 // Forecast packs the pods of the old Nodes onto the Nodes that stay, and then onto as many new ones as that takes.
+// It judges the end of the rollout, when the old Nodes have gone.
 func (c *Cluster) Forecast(rollout Rollout) Forecast {
-	next := c.nextNodes(rollout)
+	next := c.NextNodes(rollout)
 	if len(next) == 0 {
 		return Forecast{}
 	}
 	// Other pools come first, so that this one grows only by what they cannot hold.
-	room := &Room{cluster: c, hosts: slices.Concat(
-		c.hosts(func(n Node) bool { return !rollout.Old[n.Name] && !rollout.New[n.Name] && !n.Outdated() }),
-		c.hosts(func(n Node) bool { return rollout.New[n.Name] }))}
-	moving := c.moving(rollout.Old)
+	room := &Room{layout: c.Layout(), next: next, preemptible: isExpendable, nodes: slices.Concat(
+		c.schedulable(func(n Node) bool { return !rollout.Old[n.Name] && !rollout.New[n.Name] && !n.Outdated() }),
+		c.schedulable(func(n Node) bool { return rollout.New[n.Name] }))}
 	fitsNext := func(pod *Pod) bool {
-		return slices.ContainsFunc(next, func(h *host) bool { return c.fits(pod, h) })
+		return slices.ContainsFunc(next, func(node NextNode) bool { return node.allows(c, party{pod}) })
+	}
+	pods := pick.Where(slices.Concat(c.moving(rollout.Old), c.waiting()), func(pod *Pod) bool { return pod.Ready || fitsNext(pod) })
+	parties := room.layout.parties(largestFirst(pods))
+	room.remove(rollout.Old)
+	// A pool with fewer Nodes than zones leaves some zones empty, and we cannot tell which.
+	if len(rollout.Old)+len(rollout.New) >= len(next) {
+		for _, zone := range next {
+			room.layout.coming = append(room.layout.coming, newLayoutNode(zone.Node))
+		}
 	}
 
 	// A pod that the new machine cannot run has the first claim on the other pools.
-	var forecast Forecast
-	for _, pod := range room.Take(pick.Where(moving, func(pod *Pod) bool { return pod.Ready && !fitsNext(pod) })) {
-		forecast.Stranded = append(forecast.Stranded, c.obstacle(pod, next[0], c.Node(pod.Node)))
+	elsewhere, parties := splitParties(parties, func(pod *Pod) bool { return !fitsNext(pod) })
+	unplaced := singly(room.placeAll(elsewhere))
+	serving, others := splitParties(parties, (*Pod).Serves)
+	packed, left := room.packTightly(slices.Concat(unplaced, serving))
+	forecast := Forecast{Needed: len(rollout.New) + packed.added}
+
+	readyOthers, unready := splitParties(others, isReady)
+	for _, pod := range pick.Where(packed.placeInTurn(slices.Concat(singly(left), readyOthers), unready), isReady) {
+		forecast.Stranded = append(forecast.Stranded, packed.obstacle(pod))
 	}
-	others := pick.Where(slices.Concat(moving, c.waiting()), fitsNext)
-	forecast.Needed = len(rollout.New) + room.fewestToAdd(next, pick.Where(others, (*Pod).Serves))
-	forecast.Wanted = max(forecast.Needed, len(rollout.New)+room.fewestToAdd(next, others))
+
+	// With room for every pod, none has to be preempted.
+	forecast.Wanted = forecast.Needed
+	if len(others) > 0 || packed.hasPreempted {
+		room.preemptible = nil
+		roomy, _ := room.packTightly(slices.Concat(unplaced, parties))
+		forecast.Wanted = max(forecast.Needed, len(rollout.New)+roomy.added)
+	}
 	return forecast
 }
 
-// fewestToAdd returns how many copies of the next Nodes the room needs to hold the pods, each of which must fit on one.
-func (r *Room) fewestToAdd(next []*host, pods []*Pod) int {
-	bySize := largestFirst(pods)
-	// Largest first mostly packs best, but can need more Nodes than the pods are on now. Taking them Node by Node cannot.
-	byNode := slices.SortedStableFunc(slices.Values(bySize), func(a, b *Pod) int { return cmp.Compare(a.Node, b.Node) })
-	return min(r.toAdd(next, bySize), r.toAdd(next, byNode))
+// packTightly returns a copy of the room that holds the parties with few added Nodes, and the pods that no Node takes.
+func (r *Room) packTightly(bySize []party) (packed *Room, left []*Pod) {
+	packed = r.clone()
+	left = packed.placeAll(bySize)
+	if packed.added == r.added && len(left) == 0 {
+		return packed, nil
+	}
+	// Largest first mostly packs best, but can need more Nodes than the pods are on now. Taking them Node by Node does not.
+	byNode := slices.SortedStableFunc(slices.Values(bySize), func(a, b party) int { return cmp.Compare(a[0].Node, b[0].Node) })
+	other := r.clone()
+	otherLeft := other.placeAll(byNode)
+	if cmp.Or(cmp.Compare(pick.Count(otherLeft, isReady), pick.Count(left, isReady)), cmp.Compare(other.added, packed.added)) < 0 {
+		return other, otherLeft
+	}
+	return packed, left
 }
 
-// toAdd packs the pods in the order given, and leaves the room as it was.
-func (r *Room) toAdd(next []*host, pods []*Pod) (added int) {
-	var hosts []*host
-	for _, h := range r.hosts {
-		hosts = append(hosts, h.clone())
-	}
-	for _, pod := range pods {
-		if r.cluster.place(pod, hosts) {
-			continue
-		}
-		added++
-		if added <= scaling.MaxMembers {
-			// The zones take turns, as far as the pod allows.
-			inTurn := slices.Concat(next[added%len(next):], next)
-			empty := pick.First(inTurn, func(h *host) bool { return r.cluster.fits(pod, h) })
-			hosts = append(hosts, &host{node: empty.node, free: empty.free.less(pod.Requests)})
+// obstacle says why one more Node does not help a pod. Of the zones, it takes the one in which the pod passes the most rules.
+func (r *Room) obstacle(pod *Pod) Obstacle {
+	found, furthest := Obstacle{Pod: pod}, NoRule
+	for _, next := range r.next {
+		layout := r.layout.Clone()
+		layout.AddNode(next.Node, next.Pods)
+		if rule := layout.Refusal(pod, next.Node.Name).Rule; rule > furthest {
+			found.Reason, furthest = layout.Explain(pod, next.Node.Name), rule
 		}
 	}
-	return added
+	return found
 }
 
-// nextNodes returns an empty Node of the configured machine for each zone: a copy of a real one if there is one, else a prediction.
-func (c *Cluster) nextNodes(rollout Rollout) (next []*host) {
+// NextNode is a Node that does not exist yet, with its DaemonSet pods and static pods. Use Node.Named to add several to a Layout.
+type NextNode struct {
+	Node Node
+	Pods []*Pod
+}
+
+// allows reports whether each of the pods could run on the Node, as far as its labels, taints and size go.
+func (n NextNode) allows(c *Cluster, pods []*Pod) bool {
+	free := n.Node.Allocatable
+	for _, own := range n.Pods {
+		free = free.less(own.Requests)
+	}
+	return !slices.ContainsFunc(pods, func(pod *Pod) bool { return free.lacks(&pod.Requests) != "" || !c.allows(pod, n.Node) })
+}
+
+// NextNodes returns an empty Node of the configured machine for each zone: a copy of a real one if there is one, else a prediction.
+// It returns none for a pool that has no Node to go by.
+func (c *Cluster) NextNodes(rollout Rollout) (next []NextNode) {
 	var node Node
 	model := cmp.Or(c.typical(rollout.New), c.typical(rollout.Old))
 	switch {
@@ -94,7 +130,7 @@ func (c *Cluster) nextNodes(rollout Rollout) (next []*host) {
 		node = rollout.Change.successorOf(c.withoutLateTaints(*model, rollout.Old))
 	}
 	if len(rollout.Change.Zones) == 0 {
-		return []*host{c.withDaemons(node, model.Name)}
+		return []NextNode{c.withDaemons(node, model.Name)}
 	}
 	for _, zone := range rollout.Change.Zones {
 		next = append(next, c.withDaemons(node.movedTo(zone), model.Name))
@@ -107,18 +143,15 @@ func (c *Cluster) nextNodes(rollout Rollout) (next []*host) {
 func (c *Cluster) withoutLateTaints(node Node, pool Names) Node {
 	pods := c.Evictable(pool)
 	node.Taints = pick.Where(node.Taints, func(taint corev1.Taint) bool {
-		return !slices.ContainsFunc(pods, func(pod *Pod) bool {
-			_, barred := untolerated(pod, []corev1.Taint{taint}, keepsPodsOut)
-			return barred
-		})
+		return !slices.ContainsFunc(pods, func(pod *Pod) bool { return !tolerates(pod, []corev1.Taint{taint}) })
 	})
 	return node
 }
 
 // withDaemons gives a new Node the static pods of the model, and the pods of those of its DaemonSets that accept the new one.
-func (c *Cluster) withDaemons(node Node, model string) *host {
+func (c *Cluster) withDaemons(node Node, model string) NextNode {
 	// A DaemonSet ties each of its pods to the name of one Node.
-	renamed := newHost(node, nil).node
+	renamed := node
 	renamed.Name = model
 	var pods []*Pod
 	counted := map[Workload]bool{}
@@ -127,12 +160,12 @@ func (c *Cluster) withDaemons(node Node, model string) *host {
 			continue
 		}
 		// A DaemonSet can have two pods on a Node while it is being updated.
-		if pod.Mirror || !counted[pod.Workload] && c.barredBy(pod, renamed) == noRule {
+		if pod.Mirror || (!counted[pod.Workload] && c.allows(pod, renamed)) {
 			pods = append(pods, pod)
 			counted[pod.Workload] = true
 		}
 	}
-	return newHost(node, pods)
+	return NextNode{Node: node, Pods: pods}
 }
 
 // typical returns the Node that best stands for its pool: one that is ready, and has the fewest taints of its own.

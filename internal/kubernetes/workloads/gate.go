@@ -112,7 +112,7 @@ func (c *Cluster) TrialPod(from []string, newNodes Names, tried map[Workload]boo
 	for _, pod := range candidates {
 		budgets := c.BudgetsOf(pod)
 		allowed := len(budgets) == 0 || len(budgets) == 1 && budgets[0].Allowed > 0 || c.canSurge(pod, counts)
-		if allowed && (len(newNodes) == 0 || c.place(pod, room.hosts)) {
+		if allowed && (len(newNodes) == 0 || len(room.Take([]*Pod{pod})) == 0) {
 			return pod
 		}
 	}

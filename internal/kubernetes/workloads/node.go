@@ -28,6 +28,15 @@ type Node struct {
 	VolumeLimits map[string]int
 }
 
+// Named returns the Node under another name, which is also its hostname.
+func (n Node) Named(name string) Node {
+	labels := map[string]string{}
+	maps.Copy(labels, n.Labels)
+	labels[corev1.LabelHostname] = name
+	n.Name, n.Labels = name, labels
+	return n
+}
+
 // Outdated reports a Node that some rollout is about to drain.
 func (n Node) Outdated() bool {
 	return slices.ContainsFunc(n.Taints, func(taint corev1.Taint) bool { return taint.Key == OutdatedTaint })
@@ -117,9 +126,8 @@ func (c Change) appliedTo(node Node) Node {
 
 // successorOf predicts the Node that will take another's place.
 func (c Change) successorOf(model Node) Node {
-	node := c.appliedTo(model)
-	node.Name, node.Ready, node.Cordoned = "a-new-node", true, false
-	node.Labels[corev1.LabelHostname] = node.Name
+	node := c.appliedTo(model).Named("a-new-node")
+	node.Ready, node.Cordoned = true, false
 	// A pool can declare a startup taint among its others. An agent lifts it before the Node counts as ready.
 	node.Taints = pick.Where(node.Taints, func(taint corev1.Taint) bool { return !isStartupTaint(taint.Key) })
 	if c.MaxPods > 0 {

@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
 // Obstacle says why a pod cannot run on the configured machine, and what to do about it.
@@ -17,23 +19,64 @@ type Obstacle struct {
 	Reason string
 }
 
-func (c *Cluster) obstacle(pod *Pod, next *host, before *Node) Obstacle {
-	found := Obstacle{Pod: pod}
-	switch c.barredBy(pod, next.node) {
-	case taintRule:
-		taint, _ := untolerated(pod, next.node.Spec.Taints, keepsPodsOut)
-		found.Reason = fmt.Sprintf("does not tolerate the taint %s. Add a toleration, or remove the taint", taint.ToString())
-	case selectorRule:
-		found.Reason = "has a node selector or required node affinity that " + whichLabels(pod, next.node, before) + ". Change it first"
-	case volumeRule:
-		claim := c.unreachableClaim(pod, next.node)
-		found.Reason = fmt.Sprintf("has the volume %s (claim %s), which is tied to another zone or to one Node. Move its data first",
-			c.Volumes[*claim].Name, claim.Name)
-	case noRule:
-		found.Reason = fmt.Sprintf("requests more %s than an empty Node has beside its DaemonSets. Choose a larger type, or lower the request",
-			next.free.lacks(&pod.Requests))
+// Explain says why a Node refuses a lifted pod, and what to do about it. The text goes after the pod's name, as an Obstacle's Reason does.
+// It is empty if the pod fits.
+func (l *Layout) Explain(pod *Pod, name string) string {
+	refusal, node := l.Refusal(pod, name), l.node(name)
+	switch refusal.Rule {
+	case NoRule:
+		return ""
+	case NotReadyRule:
+		return fmt.Sprintf("cannot run on Node %s, which is not ready. Repair or replace that Node", name)
+	case CordonRule:
+		return fmt.Sprintf("cannot run on Node %s, which is cordoned. Uncordon that Node", name)
+	case RoomRule:
+		if slices.ContainsFunc(node.pods, func(other *indexedPod) bool { return !other.BelongsToNode() }) {
+			return fmt.Sprintf("requests more %s than is free. Add a Node, choose a larger type, or lower the request", refusal.Subject)
+		}
+		return fmt.Sprintf("requests more %s than an empty Node has beside its DaemonSets. Choose a larger type, or lower the request", refusal.Subject)
+	case PortRule:
+		return fmt.Sprintf("needs the host port %s, which another pod uses. Keep a Node for each pod with that port, or change the port", refusal.Subject)
+	case VolumeLimitRule:
+		return fmt.Sprintf("would take a Node past its limit of %s of the driver %s. Add a Node, or use fewer volumes",
+			problem.Count(node.VolumeLimits[refusal.Subject], "volume"), refusal.Subject)
+	case SpreadRule, PodAffinityRule, AntiAffinityRule:
+		return explainDomains(node, refusal)
+	default:
+		return l.index.cluster.explainBar(pod, node.object, refusal)
 	}
-	return found
+}
+
+func explainDomains(node *layoutNode, refusal Refusal) string {
+	key := refusal.Subject
+	if _, has := node.Labels[key]; !has {
+		return fmt.Sprintf("has a %s rule on the label %s, which the Node lacks. Give the pool that label, or change the topologyKey", refusal.Rule, key)
+	}
+	switch refusal.Rule {
+	case SpreadRule:
+		return fmt.Sprintf("would break its topology spread constraint on %s. Make room where it has the fewest pods, "+
+			"set nodeTaintsPolicy: Honor if it cannot use the Nodes there, or relax maxSkew, minDomains or whenUnsatisfiable", key)
+	case PodAffinityRule:
+		return fmt.Sprintf("has required pod affinity on %s, and finds no room beside a pod that it selects. "+
+			"Make room for both, or make the affinity preferred", key)
+	default:
+		return fmt.Sprintf("is kept away by required pod anti-affinity on %s, its own or another pod's. "+
+			"Add a Node with another value of that label, or make the anti-affinity preferred", key)
+	}
+}
+
+// explainBar puts a refusal of barredBy into words.
+func (c *Cluster) explainBar(pod *Pod, node *corev1.Node, refusal Refusal) string {
+	switch refusal.Rule {
+	case TaintRule:
+		taint, _ := untolerated(pod, node.Spec.Taints, keepsPodsOut)
+		return fmt.Sprintf("does not tolerate the taint %s. Add a toleration, or remove the taint", taint.ToString())
+	case SelectorRule:
+		return "has a node selector or required node affinity that " + whichLabels(pod, node, c.Node(pod.Node)) + ". Change it first"
+	default:
+		volume := c.Volumes[Claim{Namespace: pod.Namespace, Name: refusal.Subject}]
+		return fmt.Sprintf("has the volume %s (claim %s), which is tied to another zone or to one Node. Move its data first", volume.Name, refusal.Subject)
+	}
 }
 
 // whichLabels finds the label of its present Node that a pod would miss.
@@ -41,8 +84,8 @@ func whichLabels(pod *Pod, next *corev1.Node, before *Node) string {
 	var needed []string
 	for _, key := range slices.Sorted(maps.Keys(pick.Value(before).Labels)) {
 		restored := next.DeepCopy()
-		restored.Labels[key] = before.Labels[key]
-		if matches, _ := pod.Affinity.Match(restored); matches {
+		metav1.SetMetaDataLabel(&restored.ObjectMeta, key, before.Labels[key])
+		if selects(pod, restored) {
 			needed = append(needed, key+"="+before.Labels[key])
 		}
 	}

@@ -60,7 +60,9 @@ type Pod struct {
 	Affinity    nodeaffinity.RequiredNodeAffinity
 	Tolerations []corev1.Toleration
 	Claims      []Claim
-	// HasOtherRules is set if the scheduler also applies rules that we do not judge, such as pod affinity.
+	Placement   Placement
+	Priority    int32
+	// HasOtherRules is set if the pod has rules that we do not judge: its own scheduler, scheduling gates or resource claims.
 	HasOtherRules bool
 
 	// EphemeralClaims are those of its generic ephemeral volumes, which are deleted with it.
@@ -127,6 +129,7 @@ func PodOf(pod *corev1.Pod) *Pod {
 		// A pod that is being resized holds the larger of its old and new requests.
 		Requests: ResourcesOf(resource.PodRequests(pod, resource.PodResourcesOptions{UseStatusResources: true})),
 		Affinity: nodeaffinity.GetRequiredNodeAffinity(pod), Tolerations: pod.Spec.Tolerations,
+		Placement: PlacementOf(pod), Priority: scheduling.PodPriority(pod),
 		Claims: claimsOf(pod), HasOtherRules: hasOtherRules(&pod.Spec),
 		Mirror:           metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey),
 		Critical:         scheduling.PodPriority(pod) >= criticalPriority,
@@ -201,15 +204,6 @@ func claimsOf(pod *corev1.Pod) []Claim {
 }
 
 func hasOtherRules(spec *corev1.PodSpec) bool {
-	affinity := cmp.Or(spec.Affinity, &corev1.Affinity{})
-	near := cmp.Or(affinity.PodAffinity, &corev1.PodAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution
-	apart := cmp.Or(affinity.PodAntiAffinity, &corev1.PodAntiAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution
-	spreads := slices.ContainsFunc(spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
-		return c.WhenUnsatisfiable == corev1.DoNotSchedule
-	})
-	usesHostPort := slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool {
-		return slices.ContainsFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.HostPort != 0 })
-	})
 	ownScheduler := cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName) != corev1.DefaultSchedulerName
-	return len(near)+len(apart)+len(spec.SchedulingGates)+len(spec.ResourceClaims) > 0 || spreads || usesHostPort || ownScheduler
+	return len(spec.SchedulingGates)+len(spec.ResourceClaims) > 0 || ownScheduler
 }

@@ -133,34 +133,16 @@ func TestEveryResourceIsKept(t *testing.T) {
 }
 
 func TestRulesThatWeDoNotJudgeAreNoticed(t *testing.T) {
-	terms := []corev1.PodAffinityTerm{{TopologyKey: corev1.LabelHostname}}
-	spread := func(action corev1.UnsatisfiableConstraintAction) corev1.PodSpec {
-		return corev1.PodSpec{TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{WhenUnsatisfiable: action}}}
-	}
-	port := func(onHost int32) []corev1.Container {
-		return []corev1.Container{{Ports: []corev1.ContainerPort{{ContainerPort: 80, HostPort: onHost}}}}
-	}
-	near := &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}}
-	apart := &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}}
-	preferablyApart := &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{PodAffinityTerm: terms[0]}},
-	}}
+	port := []corev1.Container{{Ports: []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}}}}
 	for name, c := range map[string]struct {
 		spec corev1.PodSpec
 		want bool
 	}{
-		"pod affinity":            {corev1.PodSpec{Affinity: near}, true},
-		"anti-affinity":           {corev1.PodSpec{Affinity: apart}, true},
-		"preferred anti-affinity": {corev1.PodSpec{Affinity: preferablyApart}, false},
-		"a required spread":       {spread(corev1.DoNotSchedule), true},
-		"a preferred spread":      {spread(corev1.ScheduleAnyway), false},
-		"a host port":             {corev1.PodSpec{Containers: port(80)}, true},
-		"a sidecar's host port":   {corev1.PodSpec{InitContainers: port(80)}, true},
-		"a container port":        {corev1.PodSpec{Containers: port(0)}, false},
-		"a scheduling gate":       {corev1.PodSpec{SchedulingGates: []corev1.PodSchedulingGate{{Name: "quota"}}}, true},
-		"a resource claim":        {corev1.PodSpec{ResourceClaims: []corev1.PodResourceClaim{{Name: "gpu"}}}, true},
-		"another scheduler":       {corev1.PodSpec{SchedulerName: "volcano"}, true},
-		"the default scheduler":   {corev1.PodSpec{SchedulerName: corev1.DefaultSchedulerName}, false},
+		"a rule that we judge":  {corev1.PodSpec{Containers: port}, false},
+		"a scheduling gate":     {corev1.PodSpec{SchedulingGates: []corev1.PodSchedulingGate{{Name: "quota"}}}, true},
+		"a resource claim":      {corev1.PodSpec{ResourceClaims: []corev1.PodResourceClaim{{Name: "gpu"}}}, true},
+		"another scheduler":     {corev1.PodSpec{SchedulerName: "volcano"}, true},
+		"the default scheduler": {corev1.PodSpec{SchedulerName: corev1.DefaultSchedulerName}, false},
 	} {
 		equal(t, name, workloads.PodOf(&corev1.Pod{Spec: c.spec}).HasOtherRules, c.want)
 	}

@@ -18,13 +18,13 @@ type Relabelling struct {
 
 // Relabel forecasts a change that reaches the Nodes of a pool in place.
 func (c *Cluster) Relabel(pool Names, change Change) Relabelling {
-	before, after := map[string]*host{}, map[string]*host{}
+	before, after := map[string]*corev1.Node{}, map[string]*corev1.Node{}
 	changed := *c
 	changed.Nodes = slices.Clone(c.Nodes)
 	for i, node := range c.Nodes {
 		if pool[node.Name] {
 			changed.Nodes[i] = change.appliedTo(node)
-			before[node.Name], after[node.Name] = newHost(Change{}.appliedTo(node), nil), newHost(changed.Nodes[i], nil)
+			before[node.Name], after[node.Name] = Change{}.appliedTo(node).object(), changed.Nodes[i].object()
 		}
 	}
 	elsewhere := changed.Room(func(Node) bool { return true })
@@ -34,13 +34,13 @@ func (c *Cluster) Relabel(pool Names, change Change) Relabelling {
 		if after[pod.Node] == nil || pod.Terminating() || pod.Mirror {
 			continue
 		}
-		node := after[pod.Node]
-		if isThrownOut(pod, before[pod.Node].node, node.node) {
+		if isThrownOut(pod, before[pod.Node], after[pod.Node]) {
 			result.Evicted = append(result.Evicted, pod)
 		}
-		newlyBarred := c.barredBy(pod, before[pod.Node].node) == noRule && c.barredBy(pod, node.node) != noRule
-		if newlyBarred && !pod.BelongsToNode() && !pod.Bare() && !c.place(pod, elsewhere.hosts) {
-			result.Stranded = append(result.Stranded, c.obstacle(pod, node, c.Node(pod.Node)))
+		refusal := c.barredBy(pod, after[pod.Node])
+		newlyBarred := refusal.Rule != NoRule && c.barredBy(pod, before[pod.Node]).Rule == NoRule
+		if newlyBarred && !pod.BelongsToNode() && !pod.Bare() && len(elsewhere.Take([]*Pod{pod})) > 0 {
+			result.Stranded = append(result.Stranded, Obstacle{Pod: pod, Reason: c.explainBar(pod, after[pod.Node], refusal)})
 		}
 	}
 	return result

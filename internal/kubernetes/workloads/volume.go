@@ -38,6 +38,9 @@ func VolumeOf(volume *corev1.PersistentVolume) (Claim, Volume) {
 	}
 	modes := volume.Spec.AccessModes
 	lean := Volume{Name: volume.Name, Shared: slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany)}
+	if volume.Spec.CSI != nil {
+		lean.Driver = volume.Spec.CSI.Driver
+	}
 	if volume.Spec.NodeAffinity != nil {
 		lean.Affinity = volume.Spec.NodeAffinity.Required
 	}
