@@ -13,6 +13,8 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
 )
 
+const csiDriver = "csi.kubepool.invalid"
+
 // build makes random Nodes, a claim of each kind for each zone, and a RuntimeClass that has the namespace's name.
 func build(t *testing.T, cluster *kubetest.FullCluster, draw draws) (nodes []string) {
 	_, err := cluster.Client.NodeV1().RuntimeClasses().Create(t.Context(), &nodev1.RuntimeClass{
@@ -82,7 +84,7 @@ func addClaim(t *testing.T, cluster *kubetest.FullCluster, name string, edit fun
 		Spec: corev1.PersistentVolumeSpec{
 			Capacity: size, AccessModes: modes, ClaimRef: &corev1.ObjectReference{Namespace: claim.Namespace, Name: name, UID: claim.UID},
 			PersistentVolumeSource: corev1.PersistentVolumeSource{
-				CSI: &corev1.CSIPersistentVolumeSource{Driver: "csi.kubepool.invalid", VolumeHandle: volumeName},
+				CSI: &corev1.CSIPersistentVolumeSource{Driver: csiDriver, VolumeHandle: volumeName},
 			},
 		},
 	}

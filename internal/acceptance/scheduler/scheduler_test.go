@@ -1,4 +1,5 @@
-// Package scheduler_test holds the fit check against the real scheduler, on seeded random clusters.
+// Package scheduler_test holds our model of its filters against the real scheduler, on seeded random clusters.
+// Each test draws one cluster. Pass -clusters to draw more, and -seed to draw others.
 package scheduler_test
 
 import (
@@ -80,7 +81,7 @@ func compare(t *testing.T, cluster *kubetest.FullCluster, offers map[string]*cor
 		pod := pick.First(snapshot.Pods, func(pod *workloads.Pod) bool { return pod.Name == offered.Name })
 		before := *snapshot
 		before.Pods = pick.Where(snapshot.Pods, func(other *workloads.Pod) bool { return other != pod && other.Node != "" })
-		fits := len(before.Room(func(n workloads.Node) bool { return n.Name == node }).Take([]*workloads.Pod{pod})) == 0
+		fits := before.Layout().Refusal(pod, node).Rule == workloads.NoRule
 
 		refusal, refused := refusals[node]
 		switch target := snapshot.Node(node); {
@@ -91,10 +92,10 @@ func compare(t *testing.T, cluster *kubetest.FullCluster, offers map[string]*cor
 			tally["both accept"]++
 		case refused:
 			tally[bothRefuse+ruleIn(refusal)]++
-		case target.Cordoned || !target.Ready:
-			tally["only we refuse: we never count on a Node that is cordoned or not ready, even for a pod that tolerates it"]++
+		case !target.Ready:
+			tally["only we refuse: we never count on a Node that is not ready, even for a pod that tolerates it"]++
 		default:
-			tally["only we refuse, for no known reason"]++
+			tally["only we refuse"]++
 			t.Errorf("the scheduler put %s on %+v, where we say that it does not fit\n%s", pod, target, &offered.Spec)
 		}
 		if refused {

@@ -53,7 +53,7 @@ func (c *Cluster) Forecast(rollout Rollout) Forecast {
 	elsewhere, parties := splitParties(parties, func(pod *Pod) bool { return !fitsNext(pod) })
 	unplaced := singly(room.placeAll(elsewhere))
 	serving, others := splitParties(parties, (*Pod).Serves)
-	packed, left := room.packTightly(slices.Concat(unplaced, serving))
+	packed, left := room.packTightly(slices.Concat(unplaced, serving), rollout)
 	forecast := Forecast{Needed: len(rollout.New) + packed.added}
 
 	readyOthers, unready := splitParties(others, isReady)
@@ -65,27 +65,63 @@ func (c *Cluster) Forecast(rollout Rollout) Forecast {
 	forecast.Wanted = forecast.Needed
 	if len(others) > 0 || packed.hasPreempted {
 		room.preemptible = nil
-		roomy, _ := room.packTightly(slices.Concat(unplaced, parties))
+		roomy, _ := room.packTightly(slices.Concat(unplaced, parties), rollout)
 		forecast.Wanted = max(forecast.Needed, len(rollout.New)+roomy.added)
 	}
 	return forecast
 }
 
 // packTightly returns a copy of the room that holds the parties with few added Nodes, and the pods that no Node takes.
-func (r *Room) packTightly(bySize []party) (packed *Room, left []*Pod) {
-	packed = r.clone()
-	left = packed.placeAll(bySize)
-	if packed.added == r.added && len(left) == 0 {
-		return packed, nil
+// No one way of packing is always best, and too high a count refuses a good change, so it keeps the best of three.
+func (r *Room) packTightly(bySize []party, rollout Rollout) (best *Room, left []*Pod) {
+	best = r.clone()
+	left = best.placeAll(bySize)
+	keepIfBetter := func(other *Room, otherLeft []*Pod) {
+		if cmp.Or(cmp.Compare(pick.Count(otherLeft, isReady), pick.Count(left, isReady)), cmp.Compare(other.added, best.added)) < 0 {
+			best, left = other, otherLeft
+		}
 	}
-	// Largest first mostly packs best, but can need more Nodes than the pods are on now. Taking them Node by Node does not.
-	byNode := slices.SortedStableFunc(slices.Values(bySize), func(a, b party) int { return cmp.Compare(a[0].Node, b[0].Node) })
-	other := r.clone()
-	otherLeft := other.placeAll(byNode)
-	if cmp.Or(cmp.Compare(pick.Count(otherLeft, isReady), pick.Count(left, isReady)), cmp.Compare(other.added, packed.added)) < 0 {
-		return other, otherLeft
+	// Largest first mostly packs best, but can need more Nodes than the pods are on now.
+	if best.added > r.added || len(left) > 0 {
+		byNode := slices.SortedStableFunc(slices.Values(bySize), func(a, b party) int { return cmp.Compare(a[0].Node, b[0].Node) })
+		other := r.clone()
+		keepIfBetter(other, other.placeAll(byNode))
 	}
-	return packed, left
+	// Placement rules can defeat both orders, though the pods show a layout that works: the one that they have.
+	if len(rollout.New)+best.added > len(rollout.Old) || len(left) > 0 {
+		other := r.clone()
+		keepIfBetter(other, other.placeAsBefore(bySize, rollout))
+	}
+	return best, left
+}
+
+// placeAsBefore gives each old Node a successor, and tries each pod on the successor of its Node before any other.
+func (r *Room) placeAsBefore(parties []party, rollout Rollout) (left []*Pod) {
+	spare := pick.Where(r.nodes, func(name string) bool { return rollout.New[name] && r.layout.node(name).isEmpty() })
+	successors := map[string][]string{}
+	for _, old := range r.layout.index.cluster.Nodes {
+		if !rollout.Old[old.Name] {
+			continue
+		}
+		zone := zoneOf(old.Labels)
+		if i := slices.IndexFunc(spare, func(name string) bool { return zoneOf(r.layout.node(name).Labels) == zone }); i >= 0 {
+			successors[old.Name] = []string{spare[i]}
+			spare = slices.Delete(spare, i, i+1)
+			continue
+		}
+		next := r.next[r.added%len(r.next)]
+		if i := slices.IndexFunc(r.next, func(next NextNode) bool { return zoneOf(next.Node.Labels) == zone }); i >= 0 {
+			next = r.next[i]
+		}
+		successors[old.Name] = []string{r.grow(next)}
+	}
+	// A pod may have to wait for its partner, or for the other domains of its spread to fill up, so this takes several passes.
+	left = slices.Concat(parties...)
+	for before := 0; before != len(left); {
+		before = len(left)
+		left = pick.Where(left, func(pod *Pod) bool { return !r.placeOn(party{pod}, successors[pod.Node]) })
+	}
+	return r.placeAll(singly(left))
 }
 
 // obstacle says why one more Node does not help a pod. Of the zones, it takes the one in which the pod passes the most rules.

@@ -70,6 +70,11 @@ func (n layoutNode) with(pod *indexedPod) *layoutNode {
 	return &n
 }
 
+// isEmpty reports a Node that has no pods but those that belong to it.
+func (n *layoutNode) isEmpty() bool {
+	return !slices.ContainsFunc(n.pods, func(pod *indexedPod) bool { return !pod.BelongsToNode() })
+}
+
 // Layout returns all the Nodes with their pods. Terminating pods are left out, since they will soon have gone.
 func (c *Cluster) Layout() *Layout {
 	running := map[string][]*Pod{}

@@ -31,7 +31,7 @@ func (l *Layout) Explain(pod *Pod, name string) string {
 	case CordonRule:
 		return fmt.Sprintf("cannot run on Node %s, which is cordoned. Uncordon that Node", name)
 	case RoomRule:
-		if slices.ContainsFunc(node.pods, func(other *indexedPod) bool { return !other.BelongsToNode() }) {
+		if !node.isEmpty() {
 			return fmt.Sprintf("requests more %s than is free. Add a Node, choose a larger type, or lower the request", refusal.Subject)
 		}
 		return fmt.Sprintf("requests more %s than an empty Node has beside its DaemonSets. Choose a larger type, or lower the request", refusal.Subject)

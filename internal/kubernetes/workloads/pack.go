@@ -87,14 +87,11 @@ func (r *Room) place(together party) bool {
 		if !next.allows(r.layout.index.cluster, together) {
 			continue
 		}
-		node := next.Node.Named(fmt.Sprintf("%s-%d", next.Node.Name, r.added+1))
 		grown := r.clone()
-		grown.layout.AddNode(node, next.Pods)
-		if !grown.placeOn(together, []string{node.Name}) {
+		name := grown.grow(next)
+		if !grown.placeOn(together, []string{name}) {
 			continue
 		}
-		grown.added++
-		grown.nodes = append(grown.nodes, node.Name)
 		if grown.added > scaling.MaxMembers {
 			// Beyond the size of any pool, Nodes are only counted.
 			grown.layout, grown.nodes = r.layout, r.nodes
@@ -103,6 +100,15 @@ func (r *Room) place(together party) bool {
 		return true
 	}
 	return false
+}
+
+// grow adds a Node with a hostname of its own, and returns its name.
+func (r *Room) grow(next NextNode) string {
+	r.added++
+	name := fmt.Sprintf("%s-%d", next.Node.Name, r.added)
+	r.layout.AddNode(next.Node.Named(name), next.Pods)
+	r.nodes = append(r.nodes, name)
+	return name
 }
 
 // placeOn puts a whole party on one of the Nodes, or changes nothing.
