@@ -60,7 +60,7 @@ func (d draws) sociablePod(namespaces []string) *corev1.Pod {
 		key := d.oneOf("", "", "dedicated", corev1.TaintNodeUnschedulable)
 		spec.Tolerations = []corev1.Toleration{{Key: key, Operator: corev1.TolerationOpExists}}
 	}
-	if !d.oneIn(3) {
+	if !d.oneIn(10) {
 		spec.PriorityClassName = priorityClass(namespaces[0], 1+d.IntN(priorityCount), d.oneIn(2))
 	}
 	if d.oneIn(4) {

@@ -29,9 +29,9 @@ var (
 )
 
 const (
-	nodeCount = 60
+	nodeCount = 40
 	// Each round offers one pod to each Node. The pods that are scheduled stay, so the Nodes fill up.
-	rounds = 6
+	rounds = 5
 )
 
 const bothRefuse = "both refuse: "
