@@ -8,11 +8,11 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-// Abandon implements rollout.Pool.
-func (d *Driver) Abandon(ctx context.Context, needsRepair bool) error {
+func (d *Driver) abandon(ctx context.Context, outcome rollout.Outcome) error {
 	pool := d.observed
 	if pool == nil {
 		return nil
@@ -23,8 +23,8 @@ func (d *Driver) Abandon(ctx context.Context, needsRepair bool) error {
 		err = d.cancelUnlaunched(ctx, pool.Size)
 	}
 	before := d.marks
-	d.marks.needsRepair = d.marks.needsRepair || needsRepair
-	d.marks.draining = d.marks.draining && !d.kubernetes.Released()
+	d.marks.needsRepair = d.marks.needsRepair || outcome.NeedsRepair
+	d.marks.draining = d.marks.draining && !outcome.Reopened
 	if d.marks == before && d.marks.progress == nil {
 		return err
 	}
@@ -39,8 +39,7 @@ func (d *Driver) Abandon(ctx context.Context, needsRepair bool) error {
 	return errors.Join(err, d.makeRoomForAutoscaler(ctx, failed))
 }
 
-// Hold implements rollout.Pool.
-func (d *Driver) Hold(ctx context.Context) error {
+func (d *Driver) hold(ctx context.Context) error {
 	d.marks = pendingWork{progress: d.marks.progress}
 	if d.marks.progress.In(scaling.Paused) {
 		if err := d.fallBackToServingMachine(ctx); err != nil {
@@ -96,7 +95,7 @@ func (d *Driver) makeRoomForAutoscaler(ctx context.Context, failed []scaling.Mem
 		return nil
 	}
 	d.observed = d.last
-	err := d.Remove(ctx, failed)
+	err := d.remove(ctx, failed)
 	if err == nil {
 		d.marks.progress = d.marks.progress.AtMost(d.observed.Size - len(failed))
 		err = d.writeDefinition(ctx, nil)

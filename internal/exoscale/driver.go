@@ -12,6 +12,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -56,8 +57,8 @@ type pendingWork struct {
 type Order struct {
 	Operation lifecycle.Operation
 	Access    Access
-	// MayRoll is set if the plan allowed for members to be replaced, and Renames if it changes the name.
-	MayRoll, Renames bool
+	// Renames is set if the plan changes the name.
+	Renames bool
 	// Warn adds a warning to the result of a delete.
 	Warn func(problem.Problem)
 }
@@ -75,12 +76,9 @@ func (c *Client) Driver(ref Ref, spec Spec, order Order) *Driver {
 func (d *Driver) Job() lifecycle.Job {
 	job := lifecycle.Job{
 		What: d.what, Target: d.spec.Machine.Type, Waiter: d.client.options.Waiter, Kubernetes: d.kubernetes,
-		Goal: scaling.Goal{Size: d.spec.Size, Policy: d.spec.Policy, HealsItself: true, GivesWay: true},
+		Goal: scaling.Goal{Size: d.spec.Size, Intent: d.spec.Intent, HealsItself: true, GivesWay: true}, Queue: d.ref.Scope(),
 	}
 	job.Name, job.TakesName = d.ref.Scope()+"/"+d.spec.Name, d.Operation == lifecycle.Create || d.Renames
-	if d.MayRoll {
-		job.Queue = d.ref.Scope()
-	}
 	return job
 }
 
@@ -98,6 +96,9 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 		d.found = pool
 	}
 	pool := d.found
+	if d.Operation == lifecycle.Update && pool.Deleting() {
+		return lifecycle.Situation{Swapped: true}, nil
+	}
 	d.spec.Machine = pool.Snapshot().goingBack(d.spec.Machine)
 	d.marks = pendingWork{
 		creating: d.marks.creating || pool.Marks.Creating, needsRepair: pool.Marks.Repair,
@@ -127,12 +128,6 @@ func (d *Driver) checkChange(ctx context.Context, pool *Pool) error {
 	if d.Operation == lifecycle.Delete {
 		d.keepAsItIs(pool)
 		return d.checkVisible(pool, true, "apply drain_on_destroy = false and destroy it with no drain")
-	}
-	// The plan alone decides which members are replaced for their age or their version.
-	machineOnly := Spec{Machine: d.spec.Machine}
-	replaces := pool.Snapshot().Compare(machineOnly).Outdated > 0 && d.spec.Policy.Strategy != scaling.Manual && !pool.Marks.Progress.Rests()
-	if d.Operation == lifecycle.Update && (pool.Deleting() || replaces && !d.MayRoll) {
-		return fmt.Errorf("%s was changed after this plan was made, so nothing was done; plan again", d.what)
 	}
 	if d.ref.ID != "" && pool.Name != d.spec.Name {
 		if err := d.checkRename(ctx); err != nil {
@@ -203,8 +198,18 @@ func (d *Driver) Conclude(ctx context.Context, failure error) (*Pool, error) {
 	return d.last, failure
 }
 
-// Finish implements rollout.Pool.
-func (d *Driver) Finish(ctx context.Context) error {
+// End implements rollout.Cloud.
+func (d *Driver) End(ctx context.Context, outcome rollout.Outcome) error {
+	switch outcome.Result {
+	case rollout.Finished:
+		return d.finish(ctx)
+	case rollout.OnHold:
+		return d.hold(ctx)
+	}
+	return d.abandon(ctx, outcome)
+}
+
+func (d *Driver) finish(ctx context.Context) error {
 	d.marks = pendingWork{creating: d.marks.creating}
 	if d.Operation == lifecycle.Delete {
 		return nil

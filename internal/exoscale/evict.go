@@ -9,6 +9,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -27,7 +28,7 @@ func (c *Client) Evict(ctx context.Context, e Eviction, access Access, progress 
 	if err != nil {
 		return err
 	}
-	d := c.Driver(e.Pool, Spec{Properties: found.Properties, Machine: found.Machine, Policy: e.Policy}, Order{Access: access})
+	d := c.Driver(e.Pool, Spec{Properties: found.Properties, Machine: found.Machine, Intent: scaling.Removal(scaling.Retire, e.Policy)}, Order{Access: access})
 	d.observed, err = d.lookPatiently(ctx)
 	if err != nil {
 		return err
@@ -42,7 +43,7 @@ func (c *Client) Evict(ctx context.Context, e Eviction, access Access, progress 
 			"The members of %s cannot be drained. Set `kubernetes` on the provider, or cloud_only = true to remove them with no drain.", d.what)
 	}
 	progress(fmt.Sprintf("Taking %s out of %s", problem.Count(len(batch), "member"), d.what))
-	return lifecycle.RemoveOnce(ctx, &evictor{Driver: d, progress: progress}, d.Job(), members, batch)
+	return lifecycle.Retire(ctx, &evictor{Driver: d, progress: progress}, d.Job(), members, batch)
 }
 
 // evictor is a Driver that only evicts, and leaves the pool's definition alone.
@@ -53,17 +54,18 @@ type evictor struct {
 	marked bool
 }
 
-// BeforeDrain marks the pool, so that if the action is killed, the next plan shows that there are cordons to lift.
-func (e *evictor) BeforeDrain(ctx context.Context, batch []scaling.Member) ([]scaling.Member, error) {
+// Prepare marks the pool, so that if the action is killed, the next plan shows that there are cordons to lift.
+func (e *evictor) Prepare(ctx context.Context, batch scaling.Batch) (rollout.Departure, error) {
+	departure := rollout.Departure{Members: batch.Chosen, Remove: e.remove}
 	if e.observed.record.draining || !e.kubernetes.Reached() {
-		return batch, nil
+		return departure, nil
 	}
 	err := e.writeLabel(ctx, drainingKey, "true")
 	e.marked = !cloudapi.IsForbidden(err) // a key may be allowed to evict and nothing else
 	if e.marked && err != nil {
-		return nil, err
+		return rollout.Departure{}, err
 	}
-	return batch, nil
+	return departure, nil
 }
 
 func (e *evictor) unmark(ctx context.Context) error {
@@ -73,24 +75,24 @@ func (e *evictor) unmark(ctx context.Context) error {
 	return e.writeLabel(ctx, drainingKey, "")
 }
 
-func (*evictor) Finish(context.Context) error { return nil }
-
-func (e *evictor) Abandon(ctx context.Context, _ bool) error {
-	if !e.kubernetes.Released() {
+// End takes the mark off once no cordon is left.
+func (e *evictor) End(ctx context.Context, outcome rollout.Outcome) error {
+	if outcome.Result == rollout.Failed && !outcome.Reopened {
 		return nil
 	}
 	return e.unmark(ctx)
 }
 
-func (e *evictor) Remove(ctx context.Context, batch []scaling.Member) error {
+func (e *evictor) remove(ctx context.Context, batch []scaling.Member) error {
+	before := len(e.evicted)
 	if err := e.evict(ctx, batch); err != nil {
 		return err
 	}
-	if len(e.evicted) == 0 {
+	if len(e.evicted) == before {
 		return fmt.Errorf("%s lost other members during the drain, so nothing was evicted; check its size, and run the action again if you still need to", e.what)
 	}
 	e.progress("Evicted; waiting for the instances to go")
-	return e.unmark(ctx)
+	return nil
 }
 
 func (e Eviction) choose(pool *Pool, members []scaling.Member) ([]scaling.Member, error) {

@@ -49,7 +49,7 @@ func (d *Driver) members(pool *Pool) (members []scaling.Member, live int) {
 	staying := pool.staying()
 	for _, i := range pool.Members {
 		m, build := pool.memberOf(i, d.versions)
-		m.Outdated = build.differs(from, to) || build.OlderVersion || d.spec.Policy.TooOld(i.CreatedAt)
+		m.Outdated = build.differs(from, to) || build.OlderVersion || d.spec.TooOld(i.CreatedAt)
 		if m.State != scaling.Ready {
 			m.Detail = fmt.Sprintf("this %s instance in %s is in the state %s", i.Type, pool.Zone, i.State)
 		}
@@ -67,7 +67,7 @@ func (d *Driver) members(pool *Pool) (members []scaling.Member, live int) {
 	return members, live
 }
 
-// Observe implements rollout.Pool.
+// Observe implements rollout.Cloud.
 func (d *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 	if d.ref.ID == "" {
 		return rollout.Observation{}, nil
@@ -99,7 +99,7 @@ func (d *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 	return seen, nil
 }
 
-// Record implements rollout.Pool. A surge that has only dropped goes out with some later write.
+// Record implements rollout.Cloud. A surge that has only dropped goes out with some later write.
 func (d *Driver) Record(ctx context.Context, progress scaling.Progress) error {
 	d.marks.progress = &progress
 	if stored := d.observed.Marks.Progress; stored != nil && stored.Merge(&progress).Equal(stored) {
@@ -108,10 +108,10 @@ func (d *Driver) Record(ctx context.Context, progress scaling.Progress) error {
 	return d.writeDefinition(ctx, nil)
 }
 
-// Publish implements rollout.Pool.
+// Publish implements rollout.Cloud.
 func (d *Driver) Publish(ctx context.Context) error { return d.writeDefinition(ctx, nil) }
 
-// Add implements rollout.Pool. A size is absolute, so if the autoscaler has moved it, the loop decides again.
+// Add implements rollout.Cloud. A size is absolute, so if the autoscaler has moved it, the loop decides again.
 func (d *Driver) Add(ctx context.Context, n int, _ string) error {
 	if d.ref.ID == "" {
 		return d.create(ctx, n)
@@ -124,24 +124,26 @@ func (d *Driver) Add(ctx context.Context, n int, _ string) error {
 	})
 }
 
-// BeforeDrain implements kubenodes.DrainPreparer. It marks a shrink, so that a killed one's cordons show in the next plan.
+// Prepare implements rollout.Cloud. It marks a shrink, so that a killed one's cordons show in the next plan.
 // Members that were never launched go by themselves, since cancelling them changes the size that an eviction is decided on.
-func (d *Driver) BeforeDrain(ctx context.Context, batch []scaling.Member) ([]scaling.Member, error) {
-	if unlisted := pick.Where(batch, func(m scaling.Member) bool { return m.Unlisted }); len(unlisted) > 0 {
-		return unlisted, nil
+func (d *Driver) Prepare(ctx context.Context, batch scaling.Batch) (rollout.Departure, error) {
+	if batch.WholePool {
+		return rollout.Departure{Remove: d.destroy}, nil
 	}
-	if d.marks.progress != nil || d.marks.draining || !d.kubernetes.Reached() {
-		return batch, nil
+	if unlisted := pick.Where(batch.Chosen, func(m scaling.Member) bool { return m.Unlisted }); len(unlisted) > 0 {
+		return rollout.Departure{Members: unlisted, Remove: d.remove}, nil
 	}
-	d.marks.draining = true
-	if err := d.writeDefinition(ctx, nil); err != nil {
-		return nil, err
+	if d.marks.progress == nil && !d.marks.draining && d.kubernetes.Reached() {
+		d.marks.draining = true
+		if err := d.writeDefinition(ctx, nil); err != nil {
+			return rollout.Departure{}, err
+		}
 	}
-	return batch, nil
+	return rollout.Departure{Members: batch.Chosen, Remove: d.remove}, nil
 }
 
-// Remove implements rollout.Pool. It evicts by name, since in a scale-down Exoscale picks the members.
-func (d *Driver) Remove(ctx context.Context, batch []scaling.Member) error {
+// remove evicts by name, since in a scale-down Exoscale picks the members.
+func (d *Driver) remove(ctx context.Context, batch []scaling.Member) error {
 	if batch[0].Unlisted {
 		return d.cancelUnlaunched(ctx, len(batch))
 	}

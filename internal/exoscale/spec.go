@@ -39,7 +39,7 @@ type Spec struct {
 	// UserData is as configured. It is sent when Machine.UserData, its digest, differs from the pool's.
 	UserData string
 	Size     scaling.Size
-	Policy   scaling.Policy
+	scaling.Intent
 }
 
 // Properties are the parts of a pool that change with no member replaced.

@@ -10,7 +10,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // SKS upgrades only the control plane, and its API does not tell a node's version. So with rollout.upgrade, a node pool has the label
@@ -66,9 +65,6 @@ func (d *Driver) findVersions(ctx context.Context, pool *Pool) error {
 	if recorded.minor != "" && !behind {
 		d.versions = recorded
 		return nil
-	}
-	if behind && !d.MayRoll && len(pool.Members) > 0 && d.spec.Policy.Strategy != scaling.Manual {
-		return fmt.Errorf("the cluster of %s was upgraded after this plan was made, so nothing was done; plan again", d.what)
 	}
 	var kubelets map[string]string
 	if len(pool.Members) > 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 const (
@@ -269,8 +270,7 @@ func (d *Driver) findCreated(ctx context.Context) (bool, error) {
 	return false, err
 }
 
-// Destroy implements lifecycle.Driver.
-func (d *Driver) Destroy(ctx context.Context) error {
+func (d *Driver) destroy(ctx context.Context, _ []scaling.Member) error {
 	if err := d.deletePool(ctx); err != nil {
 		return err
 	}

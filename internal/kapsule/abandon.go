@@ -12,8 +12,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-// Abandon implements rollout.Pool.
-func (d *Driver) Abandon(ctx context.Context, needsRepair bool) error {
+func (d *Driver) abandonZones(ctx context.Context, needsRepair bool) error {
 	_, err := d.look(ctx)
 	if err != nil {
 		return err

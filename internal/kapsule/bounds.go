@@ -62,7 +62,7 @@ func (z *zonePools) boundsOf(id string, size int) (low, high int) {
 		}
 	}
 	if z.progress != nil {
-		surge = z.spec.Policy.MostExtra(min(z.progress.Start, z.spec.Size.Target(z.progress.Start)))
+		surge = z.spec.MostExtra(min(z.progress.Start, z.spec.Size.Target(z.progress.Start)))
 	}
 	// Several zones cannot each have the whole surge on top of their ceilings, so each gets what it is using.
 	if z.progress != nil && len(z.zones) > 1 {

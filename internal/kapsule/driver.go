@@ -55,10 +55,8 @@ type Driver struct {
 // Order is what the plan has asked of a Driver.
 type Order struct {
 	Operation lifecycle.Operation
-	// MayRoll is set if the plan allowed for a new pool. Queues is set if it replaces or upgrades nodes.
-	MayRoll, Queues bool
-	// KeepsNodes is set if the plan replaces no node. With zones or fallback types, MayRoll alone does not say that.
-	KeepsNodes bool
+	// KeepsIDs is set if the plan has promised the IDs that the state has.
+	KeepsIDs bool
 	// Applied holds the settings of the last apply. It is nil unless that left several pools, and the machine has not changed since.
 	Applied *Settings
 	Access  Access
@@ -90,7 +88,7 @@ func (d *Driver) vanished() error {
 func (d *Driver) Job() lifecycle.Job {
 	job := lifecycle.Job{
 		What: d.what(), Target: scaleway.InstanceType(d.spec.NodeType), Waiter: d.waiter,
-		Goal: d.spec.goal(), FallBack: d.fallBack,
+		Goal: d.spec.goal(), Queue: d.ref.Cluster.String(),
 	}
 	if !d.spec.External() {
 		job.Kubernetes = d.kubernetes
@@ -99,9 +97,6 @@ func (d *Driver) Job() lifecycle.Job {
 		job.Goal.Patience = scaling.ForNothing
 	}
 	job.Name, job.TakesName = d.ref.Cluster.String()+"/"+d.spec.Name, d.spec.Name != d.ref.Name
-	if d.Queues {
-		job.Queue = d.ref.Cluster.String()
-	}
 	return job
 }
 
@@ -186,10 +181,9 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	}
 	situation.Cordoned = situation.Interrupted
 	d.markMisplaced(situation.Members)
-	if d.KeepsNodes && !d.progress.Rests() && slices.ContainsFunc(situation.Members, d.replacesServing) {
-		return situation, cmp.Or(err, d.changedSincePlan())
-	}
-	if err == nil && d.spec.Policy.Rotates() {
+	situation.Swapped = d.KeepsIDs && !d.isAsPlanned()
+	if err == nil && d.spec.Cause == scaling.Age {
+		situation.Counted = false
 		situation.Observation, err = d.Observe(ctx) // only the nodes themselves tell their age
 	}
 	return situation, err
@@ -199,14 +193,6 @@ func (d *Driver) markMisplaced(members []scaling.Member) {
 	if d.Operation != lifecycle.Delete && !d.creating && !d.finished {
 		d.spec.goal().MarkMisplaced(members, d.progress)
 	}
-}
-
-func (d *Driver) replacesServing(m scaling.Member) bool {
-	return m.State == scaling.Ready && d.spec.goal().Replaces(m)
-}
-
-func (d *Driver) changedSincePlan() error {
-	return fmt.Errorf("%s was deleted or replaced after this plan was made, so nothing was changed; plan again", d.what())
 }
 
 // isAsPlanned reports whether the state's pools are still the current ones, with no rollout to finish.
@@ -219,9 +205,6 @@ func (d *Driver) isAsPlanned() bool {
 
 func (d *Driver) checkChange(ctx context.Context) error {
 	if d.Operation == lifecycle.Update {
-		if !d.MayRoll && !d.isAsPlanned() {
-			return d.changedSincePlan()
-		}
 		if err := d.checkRename(ctx); err != nil {
 			return err
 		}
@@ -242,8 +225,7 @@ func (d *Driver) Configure(ctx context.Context) error {
 
 func (d *Driver) keepsOutdated() bool { return d.spec.Policy.Strategy == scaling.Manual }
 
-// Destroy implements lifecycle.Driver.
-func (d *Driver) Destroy(ctx context.Context) error {
+func (d *Driver) destroy(ctx context.Context, _ []scaling.Member) error {
 	if err := d.deletePools(ctx, func(*Pool) bool { return true }); err != nil {
 		return err
 	}

@@ -46,23 +46,25 @@ func (z *zonePools) giveUpOn(nodeType, reason string) {
 	}
 }
 
-// fallBack implements rollout.Work.FallBack. How Kapsule words a shortage is not documented, so any node that
-// it could not create counts as one. A node that was created and does not become ready, or a quota, does not.
-func (d *Driver) fallBack(failed []scaling.Member) bool {
-	unsupplied := func(m scaling.Member) bool { return (m.Unlisted || m.State == scaling.Failed) && !m.OverQuota }
-	if len(d.spec.Fallbacks) == 0 || pick.Count(failed, unsupplied) < len(failed) {
-		return false
-	}
-	for _, m := range failed {
-		if pool := d.pool(d.poolOf[m.ID]); pool != nil {
-			reason := m.Detail
-			if m.State != scaling.Failed {
-				reason = fmt.Sprintf("no node appeared within %s (rollout.ready_timeout)", d.spec.Policy.ReadyTimeout)
-			}
-			d.zoneOf(pool.ID).giveUpOn(pool.NodeType, reason)
+// mayFallBack reports a node that another type could stand in for. How Kapsule words a shortage is not documented, so any
+// node that it could not create counts as one. A node that was created and does not become ready, or a quota, does not.
+func (d *Driver) mayFallBack(m scaling.Member) bool {
+	return len(d.spec.Fallbacks) > 0 && (m.Unlisted || m.State == scaling.Failed) && !m.OverQuota
+}
+
+// giveUpOnTypesOf follows the removal of nodes that Kapsule could not supply.
+func (d *Driver) giveUpOnTypesOf(leaving []scaling.Member) {
+	for _, m := range leaving {
+		pool := d.pool(d.poolOf[m.ID])
+		if pool == nil || !m.HasFallback || !m.Broken() || m.Outdated {
+			continue
 		}
+		reason := m.Detail
+		if m.State != scaling.Failed {
+			reason = fmt.Sprintf("no node appeared within %s (rollout.ready_timeout)", d.spec.Policy.ReadyTimeout)
+		}
+		d.zoneOf(pool.ID).giveUpOn(pool.NodeType, reason)
 	}
-	return true
 }
 
 // addOfAnyType orders n nodes, and goes on to the next type for as long as Kapsule refuses for lack of stock.

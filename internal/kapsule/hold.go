@@ -20,8 +20,7 @@ func scaleBeside(rule scaling.Size, size, others int) Scale {
 	return scale
 }
 
-// Hold implements rollout.Pool.
-func (d *Driver) Hold(ctx context.Context) error {
+func (d *Driver) holdZones(ctx context.Context) error {
 	// A blue-green rollout drains the zones in order, so that is where its kept nodes are.
 	surge := pick.Value(d.progress.Surge)
 	for _, z := range d.zones {

@@ -107,7 +107,7 @@ func (d *Driver) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling.Mem
 		createdAt := pick.Value(node.CreatedAt)
 		member := scaling.Member{
 			ID: node.ID, Name: node.Name, MachineID: machineOf(node.ProviderID), Machine: machine, Zone: zone, State: stateOf(node.Status),
-			Outdated: outdated || d.spec.Policy.TooOld(createdAt), CreatedAt: createdAt,
+			Outdated: outdated || d.spec.TooOld(createdAt), CreatedAt: createdAt,
 			Detail:     strings.TrimSuffix(fmt.Sprintf("%s, state %s: %s", where, node.Status, cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)), ": "),
 			ReadySince: pick.Value(node.UpdatedAt), OverQuota: pool.overQuota(cmp.Or(pick.Value(node.ErrorMessage), pool.ErrorMessage)),
 		}
@@ -134,7 +134,8 @@ func (d *Driver) membersOf(pool *Pool, nodes []*k8s.Node) (members []scaling.Mem
 		}
 		members = append(members, member)
 	}
-	for _, member := range members {
+	for i, member := range members {
+		members[i].HasFallback = d.mayFallBack(member)
 		d.poolOf[member.ID] = pool.ID
 		switch member.State {
 		case scaling.Ready:

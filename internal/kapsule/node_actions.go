@@ -17,7 +17,9 @@ import (
 type NodeAction struct {
 	Cluster  Cluster
 	NodeID   string
+	Access   Access
 	Progress func(string)
+	Warn     func(problem.Problem)
 }
 
 // subject reads the node and its pool afresh. The node is nil when it is gone.
@@ -67,15 +69,38 @@ func (s *Service) tryDeleteNode(ctx context.Context, action NodeAction) error {
 		action.Progress(fmt.Sprintf("Cluster %s has no node %s; nothing to do", action.Cluster, action.NodeID))
 		return nil
 	}
-	if node.Status != k8s.NodeStatusDeleting {
-		if pool.Autoscaling && pool.Size <= pool.Min {
-			return problem.Errorf("node_id", "The pool is at its floor",
-				"%s has %s and a floor of %d, which is min_size or its zone's share of it. Lower min_size first, or use kubepool_kapsule_replace_node.", pool, problem.Count(pool.Size, "node"), pool.Min)
+	if node.Status == k8s.NodeStatusDeleting {
+		return s.awaitDeletion(ctx, action, node)
+	}
+	if err := checkFloor(pool); err != nil {
+		return err
+	}
+	return s.retire(ctx, action, node, pool, func(ctx context.Context) error {
+		// The autoscaler may have shrunk the pool during the drain.
+		now, pool, err := s.subject(ctx, action)
+		if err == nil && now != nil && now.Status != k8s.NodeStatusDeleting {
+			err = checkFloor(pool)
+			if err == nil {
+				err = s.deleteNode(ctx, pool, node.ID, node.Name)
+			}
 		}
-		if err := s.deleteNode(ctx, pool, node.ID, node.Name); err != nil {
+		if err != nil {
 			return err
 		}
+		return s.awaitDeletion(ctx, action, node)
+	})
+}
+
+func checkFloor(pool *Pool) error {
+	if !pool.Autoscaling || pool.Size > pool.Min {
+		return nil
 	}
+	return problem.Errorf("node_id", "The pool is at its floor",
+		"%s has %s and a floor of %d, which is min_size or its zone's share of it. Lower min_size first, or use kubepool_kapsule_replace_node.",
+		pool, problem.Count(pool.Size, "node"), pool.Min)
+}
+
+func (s *Service) awaitDeletion(ctx context.Context, action NodeAction, node *k8s.Node) error {
 	return s.awaitNode(ctx, action, func(ctx context.Context) (string, error) {
 		now, err := s.getNode(ctx, action.Cluster, node.ID)
 		if err != nil || now == nil {
@@ -87,6 +112,30 @@ func (s *Service) tryDeleteNode(ctx context.Context, action NodeAction) error {
 
 // RebootNode drains a node, reboots it and waits until it is ready.
 func (s *Service) RebootNode(ctx context.Context, action NodeAction) error {
+	return s.afterDrain(ctx, action, s.reboot)
+}
+
+// afterDrain moves the node's pods, and then calls act.
+func (s *Service) afterDrain(ctx context.Context, action NodeAction, act func(context.Context, NodeAction) error) error {
+	node, pool, err := s.existingSubject(ctx, action)
+	if err != nil {
+		return err
+	}
+	if node.Status == k8s.NodeStatusDeleting {
+		return problem.Errorf("node_id", "The node is being deleted", "Node %s is already on its way out, so nothing was changed.", node.Name)
+	}
+	return s.retire(ctx, action, node, pool, func(ctx context.Context) error { return act(ctx, action) })
+}
+
+func (s *Service) existingSubject(ctx context.Context, action NodeAction) (*k8s.Node, *Pool, error) {
+	node, pool, err := s.subject(ctx, action)
+	if err == nil && node == nil {
+		err = problem.Errorf("node_id", "No such node", "Cluster %s has no node %s. Take the ID from kubepool_kapsule_nodes.", action.Cluster, action.NodeID)
+	}
+	return node, pool, err
+}
+
+func (s *Service) reboot(ctx context.Context, action NodeAction) error {
 	node, _, err := s.disturb(ctx, action, "reboot", func(ctx context.Context, operation string) (*k8s.Node, error) {
 		return scaleway.Call(ctx, operation, s.api.RebootNode, &k8s.RebootNodeRequest{Region: action.Cluster.Region, NodeID: action.NodeID})
 	})
@@ -116,6 +165,10 @@ func (s *Service) RebootNode(ctx context.Context, action NodeAction) error {
 
 // ReplaceNode drains a node, and waits until one in its place is ready.
 func (s *Service) ReplaceNode(ctx context.Context, action NodeAction) error {
+	return s.afterDrain(ctx, action, s.replace)
+}
+
+func (s *Service) replace(ctx context.Context, action NodeAction) error {
 	listed, err := s.nodes.Fresh(ctx, action.Cluster)
 	if err != nil {
 		return err
@@ -165,12 +218,9 @@ func (s *Service) ReplaceNode(ctx context.Context, action NodeAction) error {
 
 // disturb makes a call that takes a node out of service, at most once.
 func (s *Service) disturb(ctx context.Context, action NodeAction, verb string, call func(context.Context, string) (*k8s.Node, error)) (*k8s.Node, *Pool, error) {
-	node, pool, err := s.subject(ctx, action)
+	node, pool, err := s.existingSubject(ctx, action)
 	if err != nil {
 		return nil, nil, err
-	}
-	if node == nil {
-		return nil, nil, problem.Errorf("node_id", "No such node", "Cluster %s has no node %s. Take the ID from kubepool_kapsule_nodes.", action.Cluster, action.NodeID)
 	}
 	defer s.wrote(action.Cluster)
 	return node, pool, s.waiter.WriteOnce(ctx, func(ctx context.Context) error {

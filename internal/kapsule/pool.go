@@ -118,8 +118,9 @@ type Pool struct {
 	inState, stray bool
 	// marksInTags and marksInLabels say where the marks are kept. See marksOf.
 	marksInTags, marksInLabels bool
-	// nodesCreated is nil unless ReadAges has been called.
+	// These are empty unless ReadNodes has been called.
 	nodesCreated []time.Time
+	nodesFailed  int
 }
 
 // marksOf reads our marks from a pool's tags, or from its labels if Scaleway's conversion has moved them there.

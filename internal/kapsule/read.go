@@ -51,13 +51,19 @@ func (o Owned) isJustAsIn(ref Ref) bool {
 	return len(o) > 0 && inState == len(o) && inState == len(ref.ids()) && !o.UpdatedAt().Before(ref.UpdatedAt) && len(o.Unfinished()) == 0
 }
 
-// ReadAges adds to the pools when their nodes were created, from the run's shared list.
-func (s *Service) ReadAges(ctx context.Context, owned Owned) error {
+// HasStoppedRollout reports a rollout whose record says which nodes it stopped with. A plan needs the nodes to tell its surge from later growth.
+func (o Owned) HasStoppedRollout() bool { return pick.Value(o.progress()).Stop != scaling.Stop{} }
+
+// ReadNodes adds to the pools when their nodes were created and how many have failed, from the run's shared list.
+func (s *Service) ReadNodes(ctx context.Context, owned Owned) error {
 	nodes, err := s.nodes.Get(ctx, owned[0].Cluster)
 	for _, pool := range owned {
 		for _, node := range nodes {
 			if node.PoolID == pool.ID && stateOf(node.Status) != scaling.Leaving {
 				pool.nodesCreated = append(pool.nodesCreated, pick.Value(node.CreatedAt))
+			}
+			if node.PoolID == pool.ID && stateOf(node.Status) == scaling.Failed {
+				pool.nodesFailed++
 			}
 		}
 	}

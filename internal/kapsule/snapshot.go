@@ -23,11 +23,13 @@ func (o Owned) Snapshot() Snapshot {
 	for _, p := range o {
 		if !p.deleting() {
 			snapshot.Groups = append(snapshot.Groups, scaling.Group[Machine]{
-				Machine: p.Machine, Members: p.Size, Running: p.Size, Digest: p.member().Machine, Zone: string(p.Zone), Created: p.nodesCreated,
+				Machine: p.Machine, Members: p.Size, Running: max(p.Size-p.nodesFailed, 0), Failed: p.nodesFailed,
+				Digest: p.member().Machine, Zone: string(p.Zone), Created: p.nodesCreated,
 			})
 		}
 	}
 	snapshot.Sum(o.Size(), o.progress(), o.Unfinished())
+	snapshot.FellBack = slices.ContainsFunc(o, func(p *Pool) bool { return p.FallbackFor != "" && p.Size > 0 })
 	return snapshot
 }
 

@@ -27,7 +27,7 @@ type Spec struct {
 	// UndoesUpgrade is set if an unfinished upgrade is to return to the pools that still have Minor.
 	UndoesUpgrade bool
 	Size          scaling.Size
-	Policy        scaling.Policy
+	scaling.Intent
 	// Wait is whether a create or a resize waits for its nodes.
 	Wait bool
 }
@@ -63,7 +63,7 @@ func (s Spec) current() func(Machine) bool {
 }
 
 func (s Spec) goal() scaling.Goal {
-	goal := scaling.Goal{Size: s.Size, Policy: s.Policy, Spread: scaling.Spread{Changed: s.ZonesChanged}, HealsItself: true}
+	goal := scaling.Goal{Size: s.Size, Intent: s.Intent, Spread: scaling.Spread{Changed: s.ZonesChanged}, HealsItself: true}
 	for _, zone := range s.Zones {
 		goal.Spread.Zones = append(goal.Spread.Zones, string(zone))
 	}

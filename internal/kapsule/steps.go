@@ -10,17 +10,18 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-// Record implements rollout.Pool. The next write carries the progress, so that a
+// Record implements rollout.Cloud. The next write carries the progress, so that a
 // rollout which cannot even make its first node leaves the old pool untouched.
 func (d *Driver) Record(_ context.Context, progress scaling.Progress) error {
 	d.progress = &progress
 	return nil
 }
 
-// Publish implements rollout.Pool. It also retires the old pools once the new machine has been accepted.
+// Publish implements rollout.Cloud. It also retires the old pools once the new machine has been accepted.
 func (d *Driver) Publish(ctx context.Context) error {
 	for _, pool := range pick.Where(d.owned(), (*Pool).takesTags) {
 		err := d.adjust(ctx, pool.ID, func(p *Pool) shape {
@@ -46,7 +47,7 @@ func (d *Driver) Publish(ctx context.Context) error {
 	return nil
 }
 
-// Add implements rollout.Pool.
+// Add implements rollout.Cloud.
 func (d *Driver) Add(ctx context.Context, n int, zone string) error {
 	z := cmp.Or(pick.First(d.zones, func(z *zonePools) bool { return string(z.zone) == zone }), d.zones[0])
 	return z.addOfAnyType(ctx, n)
@@ -99,21 +100,26 @@ func (d *Driver) zonesWith(members []scaling.Member) []*zonePools {
 	})
 }
 
-// BeforeDrain implements kubenodes.DrainPreparer. It keeps the autoscaler from answering the evictions with
-// nodes that would have to be drained in their turn. Where Kapsule drains by itself, Remove sees to that.
-func (d *Driver) BeforeDrain(ctx context.Context, members []scaling.Member) ([]scaling.Member, error) {
+// Prepare implements rollout.Cloud. It keeps the autoscaler from answering the evictions with
+// nodes that would have to be drained in their turn. Where Kapsule drains by itself, removeNodes sees to that.
+func (d *Driver) Prepare(ctx context.Context, batch scaling.Batch) (rollout.Departure, error) {
+	if batch.WholePool {
+		return rollout.Departure{Remove: d.destroy}, nil
+	}
+	d.giveUpOnTypesOf(batch.Chosen)
+	departure := rollout.Departure{Members: batch.Chosen, Remove: d.removeNodes}
 	if !d.kubernetes.Reached() {
-		if err := d.stopIfForced(members); err != nil {
-			return nil, err
+		if err := d.stopIfForced(batch.Chosen); err != nil {
+			return rollout.Departure{}, err
 		}
-		return members, nil
+		return departure, nil
 	}
-	for _, z := range d.zonesWith(members) {
-		if err := z.beforeDrain(ctx, members); err != nil {
-			return nil, err
+	for _, z := range d.zonesWith(batch.Chosen) {
+		if err := z.beforeDrain(ctx, batch.Chosen); err != nil {
+			return rollout.Departure{}, err
 		}
 	}
-	return members, nil
+	return departure, nil
 }
 
 func (z *zonePools) beforeDrain(ctx context.Context, members []scaling.Member) error {
@@ -158,8 +164,8 @@ func (d *Driver) shapeForRemoval(pool *Pool) shape {
 	return want
 }
 
-// Remove takes nodes out through the delete-node call, the only one known to drain.
-func (d *Driver) Remove(ctx context.Context, members []scaling.Member) error {
+// removeNodes takes nodes out through the delete-node call, the only one known to drain.
+func (d *Driver) removeNodes(ctx context.Context, members []scaling.Member) error {
 	decidedOn, zones := d.observed, d.zonesWith(members)
 	for _, z := range zones {
 		if err := z.retireIfAccepted(ctx); err != nil {
@@ -241,8 +247,19 @@ func lookAgainIfMoved(err error) error {
 	return err
 }
 
-// Finish gives the current pools their configured bounds. The old pools are empty by now.
-func (d *Driver) Finish(ctx context.Context) error {
+// End implements rollout.Cloud.
+func (d *Driver) End(ctx context.Context, outcome rollout.Outcome) error {
+	switch outcome.Result {
+	case rollout.Finished:
+		return d.finish(ctx)
+	case rollout.OnHold:
+		return d.holdZones(ctx)
+	}
+	return d.abandonZones(ctx, outcome.NeedsRepair)
+}
+
+// finish gives the current pools their configured bounds. The old pools are empty by now.
+func (d *Driver) finish(ctx context.Context) error {
 	d.progress, d.needsRepair, d.finished = nil, false, true
 	if d.Operation == lifecycle.Delete {
 		return nil

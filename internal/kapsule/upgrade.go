@@ -15,7 +15,7 @@ import (
 
 // findMinor is for the apply that turns rollout.upgrade on, whose refresh has not read the cluster's version.
 func (d *Driver) findMinor(ctx context.Context) error {
-	if !d.spec.Policy.Upgrade || d.spec.Minor != "" || !d.MayRoll || d.spec.Policy.Undoes {
+	if !d.spec.Policy.Upgrade || d.spec.Minor != "" || d.KeepsIDs || d.spec.Cause == scaling.Rollback {
 		return nil
 	}
 	cluster, err := d.awaitCluster(ctx, d.ref.Cluster, k8s.ClusterStatusUpdating)

@@ -5,13 +5,14 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
-	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -28,7 +29,7 @@ const (
 
 // Driver carries out one operation on one pool. Live is what a read of that kind of pool returns.
 type Driver[Live any] interface {
-	rollout.Pool
+	rollout.Cloud
 	Announcer
 	// Job makes no request.
 	Job() Job
@@ -43,8 +44,6 @@ type Driver[Live any] interface {
 	Configure(ctx context.Context) error
 	// Settle runs once the members are right, or the rollout is on hold. It deletes what is empty, and clears the marks of finished work.
 	Settle(ctx context.Context) error
-	// Destroy deletes the pool with no drain, and waits until nothing of it is left.
-	Destroy(ctx context.Context) error
 	// Conclude ends every operation, even after a timeout or Ctrl-C. It returns what exists, or nil, and the final error.
 	Conclude(ctx context.Context, failure error) (*Live, error)
 }
@@ -60,19 +59,24 @@ type Job struct {
 	// Name is the configured name, with the scope in which that is unique. TakesName is set in a create or a rename.
 	Name      string
 	TakesName bool
-	// Queue is the cluster in which the pool needs a turn to replace members, or empty if it needs none.
+	// Queue is the cluster in which the pool needs a turn to replace members. It is empty for a pool that must not wait for others.
 	Queue string
 	// Kubernetes is nil for a pool whose members are not ours to drain.
 	Kubernetes *kubenodes.Cluster
-	// FallBack is that of rollout.Work.
-	FallBack func(failed []scaling.Member) bool
 }
+
+// Queues reports a job that needs a turn among its cluster's rollouts.
+func (j Job) Queues() bool { return j.Queue != "" && j.Goal.Rolls() }
 
 func (j Job) cloudDrains() bool { return j.Kubernetes != nil && j.Kubernetes.CloudDrains }
 
 // Situation is a pool as an operation finds it.
 type Situation struct {
 	rollout.Observation
+	// Counted is set if the members stand for a count, and have no identity.
+	Counted bool
+	// Swapped is set if the pool is not the one that the plan saw: it has been deleted or replaced since.
+	Swapped bool
 	// Absent is set when the pool has to be made. Creating is set too when an earlier create has to be finished.
 	Absent, Creating bool
 	// NeedsRepair is set when an earlier resize has left members that are not ready.
@@ -99,7 +103,7 @@ type Shared struct {
 
 // TakeTurn waits for a turn in the queue, if the job needs one. See rollout.Queue.Enter.
 func (s *Shared) TakeTurn(ctx context.Context, job Job) (leave func(outcome error), err error) {
-	if job.Queue == "" {
+	if !job.Queues() {
 		return func(error) {}, nil
 	}
 	return s.Queue.Enter(ctx, job.Queue, job.What)
@@ -121,7 +125,8 @@ func Apply[Live any](ctx context.Context, shared *Shared, driver Driver[Live], o
 		}
 	}
 	run := &run{pool: driver, job: job}
-	if operation == Update && !job.Goal.Policy.Undoes {
+	defer run.cleanUp()
+	if operation == Update && job.Goal.Cause != scaling.Rollback {
 		run.timeLimit = shared.TimeLimit
 	}
 	err := apply(ctx, driver, run, operation, memory)
@@ -135,14 +140,14 @@ func apply[Live any](ctx context.Context, driver Driver[Live], run *run, operati
 			return err
 		}
 		if work.staysOnHold() {
-			if err := driver.Hold(ctx); err != nil {
+			if err := driver.End(ctx, rollout.Outcome{Result: rollout.OnHold}); err != nil {
 				return err
 			}
 		}
 		if err := driver.Configure(ctx); err != nil {
 			return err
 		}
-		if err := work.moveMembers(ctx, run, memory); err != nil {
+		if err := work.moveMembers(ctx, driver, run, memory); err != nil {
 			return err
 		}
 		if !work.Creating {
@@ -163,8 +168,7 @@ func apply[Live any](ctx context.Context, driver Driver[Live], run *run, operati
 type work struct {
 	Situation
 	goal scaling.Goal
-	// pool has Kubernetes around it, if the kind drains that way.
-	pool rollout.Pool
+	pods rollout.Pods
 }
 
 // ErrNoWayBack stops a rollback that would not lead to the machine that the rollout began with.
@@ -177,14 +181,17 @@ func prepare[Live any](ctx context.Context, driver Driver[Live], run *run, opera
 		return work{}, err
 	}
 	w := work{Situation: situation, goal: goalFor(run.job.Goal, situation, operation)}
-	if w.goal.Policy.Undoes && !w.Progress.WouldUndo(w.Members) {
+	if w.Swapped || (!w.Unmanaged && w.goal.IsStale(w.Members, w.Progress)) {
+		return w, fmt.Errorf("%s was changed after this plan was made, so nothing was done; plan again", run.job.What)
+	}
+	if w.goal.Cause == scaling.Rollback && !w.Progress.WouldUndo(w.Members) {
 		return w, ErrNoWayBack
 	}
 	if w.staysOnHold() {
 		return w, nil
 	}
 	// Missing access, the wrong cluster and pods that could not move show here, before anything has changed.
-	err = w.addKubernetes(ctx, driver, run)
+	err = w.checkPods(ctx, driver, run)
 	if err != nil || run.id != "" || operation == Create || w.atRest() {
 		return w, err
 	}
@@ -214,15 +221,25 @@ func goalFor(goal scaling.Goal, situation Situation, operation Operation) scalin
 	return goal
 }
 
-func (w *work) addKubernetes(ctx context.Context, pool rollout.Pool, run *run) error {
-	w.pool = pool
+// checkPods sets up the operation's Pods, and makes the checks that come before the first write.
+func (w *work) checkPods(ctx context.Context, cloud rollout.Cloud, run *run) (err error) {
+	w.pods = rollout.NoPods{}
 	if run.job.Kubernetes == nil {
 		return nil
 	}
-	wrapped := kubenodes.Wrap(pool, run.job.Kubernetes, w.goal, w.Cordoned)
-	wrapped.WatchDrains(run.confirm, run.job.Waiter)
-	w.pool = wrapped
-	return wrapped.Check(ctx, w.Observation)
+	pods := drain.New(run.job.Kubernetes, w.goal, w.Cordoned)
+	w.pods, run.cleanups = pods, append(run.cleanups, pods.Close)
+	seen := w.Observation
+	if w.Counted && !kubenodes.TakesMembersAway(seen, w.goal) {
+		return nil
+	}
+	if w.Counted {
+		seen, err = cloud.Observe(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	return pods.Check(ctx, seen)
 }
 
 // atRest reports a pool whose members need no work, so that a change of settings neither lists nor waits for them.
@@ -236,114 +253,13 @@ func (w *work) atRest() bool {
 // staysOnHold reports a paused or soaking rollout during which only settings change. That needs no Kubernetes.
 func (w *work) staysOnHold() bool { return w.Progress.Rests() && w.atRest() }
 
-func (w *work) moveMembers(ctx context.Context, run *run, memory *rollout.Memory) error {
+func (w *work) moveMembers(ctx context.Context, cloud rollout.Cloud, run *run, memory *rollout.Memory) error {
 	if w.atRest() {
 		return nil
 	}
-	return rollout.Run(ctx, w.pool, rollout.Work{
-		What: run.job.What, Target: run.job.Target, Goal: w.goal, Waiter: run.job.Waiter,
-		Rested: w.Progress.Rests(), TimeLimit: run.timeLimit, Memory: memory, Confirm: run.confirm, FallBack: run.job.FallBack,
-	})
-}
-
-// Destroy deletes a pool, after draining and removing its members if drain is set.
-func Destroy[Live any](ctx context.Context, shared *Shared, driver Driver[Live], drain bool) error {
-	run := &run{pool: driver, job: driver.Job()}
-	done := shared.noteDestroy(run.job)
-	defer done()
-
-	var err error
-	if drain && (!run.job.Goal.Policy.CloudOnly || run.job.cloudDrains()) {
-		err = drainAll(ctx, driver, run)
-	} else {
-		run.interruptOthers(ctx)
-	}
-	if err == nil {
-		err = driver.Destroy(ctx)
-	}
-	if err != nil {
-		err = run.end(ctx, err, false)
-	}
-	_, err = conclude(ctx, driver, err)
-	return err
-}
-
-func drainAll[Live any](ctx context.Context, driver Driver[Live], run *run) error {
-	job := run.job
-	situation, err := driver.Check(ctx)
-	if err != nil {
-		return err
-	}
-	if situation.Unmanaged || len(situation.Members) == 0 {
-		return nil
-	}
-	if job.Kubernetes != nil && !job.cloudDrains() {
-		available, err := job.Kubernetes.Available(ctx)
-		if err != nil {
-			return err
-		}
-		if !available {
-			return problem.Errorf("", "drain_on_destroy needs Kubernetes",
-				"Set `kubernetes` on the provider. To destroy %s with no drain, first apply drain_on_destroy = false.", job.What)
-		}
-	}
-	w := work{Situation: situation, goal: scaling.Goal{Size: scaling.Fixed(0), Policy: job.Goal.Policy, HealsItself: true}}
-	w.goal.Policy.Strategy = scaling.Manual // nothing is replaced
-	if err := w.addKubernetes(ctx, driver, run); err != nil {
-		return err
-	}
-	if err := run.begin(ctx); err != nil {
-		return err
-	}
-	return w.moveMembers(ctx, run, nil)
-}
-
-// Remover is the part of a Driver that RemoveOnce needs.
-type Remover interface {
-	rollout.Pool
-	Announcer
-}
-
-// RemoveOnce drains and removes some of a pool's members outside any apply, and waits until they have gone.
-func RemoveOnce(ctx context.Context, pool Remover, job Job, members, batch []scaling.Member) error {
-	run := &run{pool: pool, job: job}
-	w := work{Situation: Situation{Observation: rollout.Observation{Members: members}}, goal: scaling.Goal{Policy: job.Goal.Policy}}
-	w.goal.Policy.Strategy = scaling.Manual // nothing is replaced
-	if err := w.addKubernetes(ctx, pool, run); err != nil {
-		return err
-	}
-	err := run.begin(ctx)
-	if cloudapi.IsForbidden(err) {
-		// A key that may only remove members cannot announce itself.
-		run.id, err = "", nil
-	}
-	if err == nil {
-		err = w.remove(ctx, job, batch)
-	}
-	return run.end(ctx, err, false)
-}
-
-func (w *work) remove(ctx context.Context, job Job, batch []scaling.Member) error {
-	pool := w.pool
-	err := pool.Remove(ctx, batch)
-	if ownership.IsOvertaken(err) {
-		return err
-	}
-	if err != nil {
-		cleanup, cancel := cloudapi.Cleanup(ctx)
-		defer cancel()
-		return errors.Join(err, pool.Abandon(cleanup, false))
-	}
-	inBatch := func(m scaling.Member) bool {
-		return slices.ContainsFunc(batch, func(removed scaling.Member) bool { return removed.ID == m.ID })
-	}
-	return job.Waiter.Until(ctx, func(ctx context.Context) (string, error) {
-		seen, err := rollout.Look(ctx, pool)
-		if err == nil && slices.ContainsFunc(seen.Members, inBatch) {
-			return "the removed members of " + job.What + " to go", nil
-		}
-		return seen.Unsettled, err
-	})
+	order := run.work(w.goal)
+	order.Rested, order.Memory = w.Progress.Rests(), memory
+	return rollout.Run(ctx, cloud, w.pods, order)
 }
 
 func conclude[Live any](ctx context.Context, driver Driver[Live], failure error) (*Live, error) {

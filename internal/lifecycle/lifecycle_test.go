@@ -36,7 +36,7 @@ type recorder struct {
 
 // newRecorder returns a driver that is to take the pool to size members.
 func newRecorder(size int, pool Situation) *recorder {
-	return &recorder{pool: pool, job: Job{What: "pool", Waiter: cloudapi.Waiter{Interval: time.Microsecond}, Goal: scaling.Goal{Size: scaling.Fixed(size), Policy: scaling.DefaultPolicy()}}}
+	return &recorder{pool: pool, job: Job{What: "pool", Waiter: cloudapi.Waiter{Interval: time.Microsecond}, Goal: scaling.Goal{Size: scaling.Fixed(size), Intent: scaling.Intent{Cause: scaling.Machine, Policy: scaling.DefaultPolicy()}}}}
 }
 
 func oneMember(outdated bool) rollout.Observation {
@@ -60,10 +60,7 @@ func (r *recorder) Job() Job                                 { return r.job }
 func (r *recorder) Check(context.Context) (Situation, error) { return r.pool, r.note("check") }
 func (r *recorder) Configure(context.Context) error          { return r.note("configure") }
 func (r *recorder) Settle(context.Context) error             { return r.note("settle") }
-func (r *recorder) Destroy(context.Context) error            { return r.note("destroy") }
 func (r *recorder) Publish(context.Context) error            { return r.note("publish") }
-func (r *recorder) Hold(context.Context) error               { return r.note("hold") }
-func (r *recorder) Abandon(context.Context, bool) error      { return r.note("abandon") }
 
 func (r *recorder) Announcement(context.Context) (Announcement, error) {
 	return Announcement{Newest: r.announced}, nil
@@ -104,14 +101,24 @@ func (r *recorder) Add(_ context.Context, n int, _ string) error {
 	return r.note("add")
 }
 
-func (r *recorder) Remove(_ context.Context, members []scaling.Member) error {
+func (r *recorder) Prepare(_ context.Context, batch scaling.Batch) (rollout.Departure, error) {
+	if batch.WholePool {
+		return rollout.Departure{Remove: func(context.Context, []scaling.Member) error { return r.note("destroy") }}, nil
+	}
+	return rollout.Departure{Members: batch.Chosen, Remove: r.remove}, nil
+}
+
+func (r *recorder) remove(_ context.Context, members []scaling.Member) error {
 	r.pool.Members = slices.DeleteFunc(slices.Clone(r.pool.Members), func(m scaling.Member) bool {
 		return slices.ContainsFunc(members, func(victim scaling.Member) bool { return victim.ID == m.ID })
 	})
 	return r.note("remove")
 }
 
-func (r *recorder) Finish(context.Context) error {
+func (r *recorder) End(_ context.Context, outcome rollout.Outcome) error {
+	if outcome.Result != rollout.Finished {
+		return r.note(map[rollout.Result]string{rollout.OnHold: "hold", rollout.Failed: "abandon"}[outcome.Result])
+	}
 	r.pool.Progress = nil
 	return r.note("finish")
 }
@@ -225,6 +232,7 @@ func TestDestroyDrainsOnlyWhenAskedAndAble(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			driver := newRecorder(1, c.pool)
+			driver.job.Goal.Intent = scaling.Removal(scaling.Teardown, driver.job.Goal.Policy)
 			driver.job.Goal.Policy.CloudOnly, driver.failAt = c.cloudOnly, c.failAt
 			if err := Destroy(t.Context(), &Shared{}, driver, c.drain); (err != nil) != (c.failAt != "") {
 				t.Errorf("error = %v", err)
@@ -251,7 +259,7 @@ func TestTheGoalFollowsTheSituation(t *testing.T) {
 		"a create need not wait":               {nothing, Create, Situation{Creating: true}, nothing, true, true},
 		"a rollout always waits":               {nothing, Update, Situation{Observation: oneMember(true)}, changes, false, true},
 	} {
-		got := goalFor(scaling.Goal{Policy: scaling.DefaultPolicy(), Patience: c.configured, HealsItself: true}, c.situation, c.operation)
+		got := goalFor(scaling.Goal{Intent: scaling.Intent{Cause: scaling.Machine, Policy: scaling.DefaultPolicy()}, Patience: c.configured, HealsItself: true}, c.situation, c.operation)
 		if got.Patience != c.patience || got.Creating != c.creating || got.HealsItself != c.healsItself {
 			t.Errorf("%s: patience %d, creating %t, heals itself %t", name, got.Patience, got.Creating, got.HealsItself)
 		}
@@ -279,5 +287,34 @@ func TestARunThatTakesOverChecksAgainAndKeepsItsMarkIfItFails(t *testing.T) {
 			t.Errorf("error = %v", err)
 		}
 		driver.expectPhases(t, "check announce check configure "+want+" conclude")
+	}
+}
+
+func TestAStalePlanStopsBeforeAnyWrite(t *testing.T) {
+	paused := oneMember(true)
+	paused.Progress = &scaling.Progress{Start: 1, Status: scaling.Status{Phase: scaling.Paused}}
+	for name, c := range map[string]struct {
+		cause scaling.Cause
+		pool  Situation
+		stale bool
+	}{
+		"a resize finds an outdated member":       {scaling.Resize, Situation{Observation: oneMember(true)}, true},
+		"a resize finds a paused rollout":         {scaling.Resize, Situation{Observation: paused}, true},
+		"the pause that the plan saw has gone":    {scaling.Rest, Situation{Observation: oneMember(true)}, true},
+		"the pool was swapped for another":        {scaling.Machine, Situation{Observation: oneMember(false), Swapped: true}, true},
+		"a resize finds what the plan saw":        {scaling.Resize, Situation{Observation: oneMember(false)}, false},
+		"a rollout finds what the plan has named": {scaling.Machine, Situation{Observation: oneMember(true)}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			driver := newRecorder(1, c.pool)
+			driver.job.Goal.Cause = c.cause
+			_, err := Apply(t.Context(), &Shared{}, driver, Update, nil)
+			if stale := err != nil && strings.Contains(err.Error(), "plan again"); stale != c.stale || (err != nil && !stale) {
+				t.Errorf("error = %v", err)
+			}
+			if c.stale {
+				driver.expectPhases(t, "check conclude")
+			}
+		})
 	}
 }

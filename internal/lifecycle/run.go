@@ -8,6 +8,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // Runs in other processes may work on the same pool, and the clouds have no conditional writes. So a run that
@@ -58,6 +59,19 @@ type run struct {
 	tookOver bool
 	// timeLimit is nil unless max_rollout_time applies.
 	timeLimit *rollout.TimeLimit
+	// cleanups end the watches that the operation has opened.
+	cleanups []func()
+}
+
+func (r *run) cleanUp() {
+	for _, cleanup := range r.cleanups {
+		cleanup()
+	}
+}
+
+// work returns the order for the loop.
+func (r *run) work(goal scaling.Goal) rollout.Work {
+	return rollout.Work{What: r.job.What, Target: r.job.Target, Goal: goal, Waiter: r.job.Waiter, TimeLimit: r.timeLimit, Confirm: r.confirm}
 }
 
 // begin announces the run, and returns once any older one has had time to notice.

@@ -30,11 +30,11 @@ type guard struct {
 }
 
 // holdBack returns what to wait for if a lagging list may have provoked the step.
-func (g *guard) holdBack(what string, step scaling.Step, members []scaling.Member) (pending string, err error) {
-	if g.awaitsUnlisted(step.Members, members) {
+func (g *guard) holdBack(what string, step scaling.Step, leaving, members []scaling.Member) (pending string, err error) {
+	if g.awaitsUnlisted(leaving, members) {
 		return "the members of " + what + " to match its size", nil
 	}
-	write := fmt.Sprint(step.Action, step.Count, names(step.Members))
+	write := fmt.Sprint(step.Action, step.Count, names(leaving))
 	for _, m := range members {
 		write += " " + m.ID
 	}
@@ -80,13 +80,17 @@ func (g *guard) noteGrowth(to int, creating bool) {
 	}
 }
 
+// isRefilled reports a pool that something else has grown since this run created or shrank it.
+func (g *guard) isRefilled(members []scaling.Member) bool {
+	spared := slices.ContainsFunc(members, func(m scaling.Member) bool { return m.Removed && m.State != scaling.Leaving })
+	return g.settledAt != nil && scaling.Live(members) > *g.settledAt && !spared
+}
+
 // noteShrink records that n members are to be removed, and returns how often the pool has been refilled so far.
 func (g *guard) noteShrink(members []scaling.Member, n int) int {
-	live := scaling.Live(members)
-	spared := slices.ContainsFunc(members, func(m scaling.Member) bool { return m.Removed && m.State != scaling.Leaving })
-	if g.settledAt != nil && live > *g.settledAt && !spared {
+	if g.isRefilled(members) {
 		g.refills++
 	}
-	g.settledAt = new(live - n)
+	g.settledAt = new(scaling.Live(members) - n)
 	return g.refills
 }

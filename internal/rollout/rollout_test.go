@@ -22,7 +22,7 @@ type memoryPool struct {
 	ignoreAdd bool
 	events    []string
 	began     time.Time
-	// needsRepair is what Abandon was told.
+	// needsRepair is what End was told.
 	needsRepair bool
 }
 
@@ -61,7 +61,11 @@ func (p *memoryPool) Add(_ context.Context, n int, _ string) error {
 	return nil
 }
 
-func (p *memoryPool) Remove(_ context.Context, members []scaling.Member) error {
+func (p *memoryPool) Prepare(_ context.Context, batch scaling.Batch) (Departure, error) {
+	return Departure{Members: batch.Chosen, Remove: p.remove}, nil
+}
+
+func (p *memoryPool) remove(_ context.Context, members []scaling.Member) error {
 	p.note(fmt.Sprint("remove ", len(members)))
 	for _, victim := range members {
 		p.members = slices.DeleteFunc(p.members, func(m scaling.Member) bool { return m.ID == victim.ID })
@@ -69,14 +73,14 @@ func (p *memoryPool) Remove(_ context.Context, members []scaling.Member) error {
 	return nil
 }
 
-func (p *memoryPool) Finish(context.Context) error { p.note("finish"); p.progress = nil; return nil }
-
 func (p *memoryPool) Publish(context.Context) error { return nil }
-func (p *memoryPool) Hold(context.Context) error    { p.note("hold"); return nil }
 
-func (p *memoryPool) Abandon(ctx context.Context, needsRepair bool) error {
-	p.note("abandon")
-	p.needsRepair = needsRepair
+func (p *memoryPool) End(ctx context.Context, outcome Outcome) error {
+	p.note(map[Result]string{Finished: "finish", OnHold: "hold", Failed: "abandon"}[outcome.Result])
+	p.needsRepair = outcome.NeedsRepair
+	if outcome.Result == Finished {
+		p.progress = nil
+	}
 	return ctx.Err()
 }
 
@@ -106,7 +110,7 @@ func TestRun(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				pool := newPool(2, c.boot)
 				pool.ignoreAdd = c.ignoreAdd
-				goal := scaling.Goal{Policy: scaling.DefaultPolicy()}
+				goal := scaling.Goal{Intent: scaling.Intent{Policy: scaling.DefaultPolicy()}}
 				goal.Policy.MinReadyTime = c.minReady
 				ctx := t.Context()
 				if c.timeout > 0 {
@@ -114,7 +118,7 @@ func TestRun(t *testing.T) {
 					ctx, cancel = context.WithTimeout(ctx, c.timeout)
 					defer cancel()
 				}
-				err := Run(ctx, pool, work(goal))
+				err := Run(ctx, pool, NoPods{}, work(goal))
 				if (err == nil) != (c.failure == "") || err != nil && !strings.Contains(err.Error(), c.failure) {
 					t.Errorf("error = %v, want %q", err, c.failure)
 				}
@@ -137,9 +141,9 @@ func TestNoBatchStartsThatWouldOutlastTheTimeLimit(t *testing.T) {
 			"20s add 1, 30s remove 1, 30s add 1, 40s remove 1, 40s finish",
 		} {
 			pool.events = nil
-			limited := work(scaling.Goal{Policy: scaling.DefaultPolicy()})
+			limited := work(scaling.Goal{Intent: scaling.Intent{Policy: scaling.DefaultPolicy()}})
 			limited.TimeLimit = NewTimeLimit(30 * time.Second)
-			err := Run(t.Context(), pool, limited)
+			err := Run(t.Context(), pool, NoPods{}, limited)
 			if got := strings.Join(pool.events, ", "); got != want || err != nil {
 				t.Errorf("apply %d: events = %s, error = %v\n  want %s", apply+1, got, err, want)
 			}
@@ -150,7 +154,7 @@ func TestNoBatchStartsThatWouldOutlastTheTimeLimit(t *testing.T) {
 func TestGrowthThatDoesNotBecomeReadyIsLeftForRepair(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool := newPool(0, time.Hour)
-		err := Run(t.Context(), pool, work(scaling.Goal{Size: scaling.Fixed(2), Policy: scaling.DefaultPolicy()}))
+		err := Run(t.Context(), pool, NoPods{}, work(scaling.Goal{Size: scaling.Fixed(2), Intent: scaling.Intent{Policy: scaling.DefaultPolicy()}}))
 		if err == nil || !pool.needsRepair {
 			t.Errorf("error = %v, needsRepair = %t", err, pool.needsRepair)
 		}

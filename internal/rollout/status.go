@@ -15,16 +15,20 @@ import (
 
 // A rollout tells how it stands in two ways: in its marks, which anyone can read, and in the log.
 
-// stamp returns a step's progress with the times and the target filled in.
-func (l *loop) stamp(progress scaling.Progress) *scaling.Progress {
-	now, before := time.Now().UnixMilli(), pick.Value(l.progress).Status
+// stamped returns a copy of a step's progress with the times and the target filled in. Nil stays nil.
+func (l *loop) stamped(decided *scaling.Progress) *scaling.Progress {
+	if decided == nil {
+		return nil
+	}
+	progress := *decided
+	now, before := time.Now().UnixMilli(), pick.Value(l.observed.Progress).Status
 	status := &progress.Status
 	status.Since, status.Seen, status.Target = before.Since, before.Seen, l.Target
 	// Each apply starts its own running phase. The times only rise, whatever the clock of the last apply said.
 	if status.Phase != before.Phase || status.Phase == scaling.Running && !l.recorded {
 		status.Since = max(now, before.Since+1)
 	}
-	if *status != before || progress.To != pick.Value(l.progress).To || progress.Shares != pick.Value(l.progress).Shares {
+	if *status != before || progress.To != pick.Value(l.observed.Progress).To || progress.Shares != pick.Value(l.observed.Progress).Shares {
 		status.Seen = max(now, before.Seen+1)
 	}
 	return &progress
@@ -32,30 +36,30 @@ func (l *loop) stamp(progress scaling.Progress) *scaling.Progress {
 
 // record notes a step's progress. A rollout that is taken up again says so at once, and a new one with its first write.
 func (l *loop) record(ctx context.Context, progress *scaling.Progress) error {
-	resumes := l.progress != nil && !l.recorded
-	l.progress, l.recorded = progress, true
-	if err := l.pool.Record(ctx, *progress); err != nil {
+	resumes := l.observed.Progress != nil && !l.recorded
+	l.observed.Progress, l.recorded = progress, true
+	if err := l.cloud.Record(ctx, *progress); err != nil {
 		return err
 	}
 	if resumes {
-		return l.pool.Publish(ctx)
+		return l.cloud.Publish(ctx)
 	}
 	return nil
 }
 
 // heartbeat shows that the apply is alive during a long wait. Without it the rollout only looks killed, so it never fails.
 func (l *loop) heartbeat(ctx context.Context) {
-	if !l.recorded || !l.progress.In(scaling.Running) || time.Since(l.lastHeartbeat) < scaling.Heartbeat {
+	if !l.recorded || !l.observed.Progress.In(scaling.Running) || time.Since(l.lastHeartbeat) < scaling.Heartbeat {
 		return
 	}
 	l.lastHeartbeat = time.Now()
 	ctx, cancel := context.WithTimeout(ctx, scaling.Heartbeat/4)
 	defer cancel()
-	progress := *l.progress
+	progress := *l.observed.Progress
 	progress.Status.Seen = max(time.Now().UnixMilli(), progress.Status.Seen+1)
 	err := l.Confirm(ctx)
 	if err == nil {
-		err = errors.Join(l.record(ctx, &progress), l.pool.Publish(ctx))
+		err = errors.Join(l.record(ctx, &progress), l.cloud.Publish(ctx))
 	}
 	if err != nil {
 		tflog.Debug(ctx, "Could not renew the status of "+l.What+": "+err.Error())
@@ -63,24 +67,23 @@ func (l *loop) heartbeat(ctx context.Context) {
 }
 
 // recordStop notes which members can be the surge, so that what the autoscaler adds later is not taken for it.
-// Members that the cloud has refused to add will never come. After any other failure, they still may.
-func (l *loop) recordStop(ctx context.Context, failure error) error {
-	if l.progress == nil {
+// Members that the cloud has refused to add will never come. After any other failure, they still may. members is nil if they could not be read.
+func (l *loop) recordStop(ctx context.Context, failure error, members []scaling.Member) error {
+	if l.observed.Progress == nil {
 		return nil
 	}
-	progress := new(*l.progress)
+	progress := new(*l.observed.Progress)
 	_, podsFailed := errors.AsType[PodsFailed](failure)
 	progress.Accepted = progress.Accepted && !podsFailed
 	progress.Status.Phase = scaling.Stopped
-	progress = l.stamp(*progress)
-	seen, err := l.pool.Observe(ctx)
-	if err != nil || seen.Unsettled != "" {
-		return l.pool.Record(ctx, *progress) // a surge that is too high is the safe mistake
+	progress = l.stamped(progress)
+	if members == nil {
+		return l.cloud.Record(ctx, *progress) // a surge that is too high is the safe mistake
 	}
 	if _, answered := errors.AsType[*cloudapi.Error](failure); answered && !cloudapi.IsTransient(failure) {
-		progress = progress.AtMost(scaling.Live(seen.Members))
+		progress = progress.AtMost(scaling.Live(members))
 	}
-	return l.pool.Record(ctx, progress.StoppedWith(seen.Members))
+	return l.cloud.Record(ctx, progress.StoppedWith(members))
 }
 
 // say logs a step in one line, unless that has just been said.
@@ -93,9 +96,9 @@ func (l *loop) say(ctx context.Context, doing string) {
 }
 
 func (l *loop) summary() string {
-	if l.progress == nil {
-		ready := pick.Count(l.members, func(m scaling.Member) bool { return m.State == scaling.Ready })
-		return fmt.Sprintf("%d of %d ready", ready, len(l.members))
+	if l.observed.Progress == nil {
+		ready := pick.Count(l.observed.Members, func(m scaling.Member) bool { return m.State == scaling.Ready })
+		return fmt.Sprintf("%d of %d ready", ready, len(l.observed.Members))
 	}
-	return fmt.Sprintf("%d of %d replaced", l.progress.Status.Replaced, l.progress.Status.Total)
+	return fmt.Sprintf("%d of %d replaced", l.observed.Progress.Status.Replaced, l.observed.Progress.Status.Total)
 }

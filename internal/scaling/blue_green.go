@@ -15,9 +15,9 @@ func (r rollout) blueGreen() Step {
 	toDrain := Victims(serving, len(serving)-stay)
 	pending := inState(r.keep, Pending)
 	switch {
-	case r.outOfTime && len(pending) == 0 && (missing > 0 || len(toDrain) > 0):
+	case r.observed.OutOfTime && len(pending) == 0 && (missing > 0 || len(toDrain) > 0):
 		return hold(Deferred)
-	case r.outOfTime:
+	case r.observed.OutOfTime:
 	case room > 0 && r.proven():
 		return r.zones.add(room)
 	case room > 0 && len(r.keep) == 0:

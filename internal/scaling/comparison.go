@@ -15,7 +15,7 @@ type Comparison struct {
 	Outdated, Running int
 	// Misplaced is how many of them only have to make way for members in another zone.
 	Misplaced int
-	// CreatedUntil is set if it is their age that makes them outdated. See Background.
+	// CreatedUntil is set if it is their age that makes them outdated. See Intent.
 	CreatedUntil time.Time
 
 	// members and progress are the snapshot's.
@@ -27,11 +27,12 @@ type Comparison struct {
 // Compare asks isOutdated about the machine of each group, in order.
 func (s Snapshot[Machine]) Compare(policy Policy, isOutdated func(Machine) bool) Comparison {
 	c := Comparison{Count: s.Count, members: s.members(isOutdated), progress: s.Progress}
-	_, growth := (&Progress{Start: s.Count, Surge: s.Surge}).account(policy, len(c.members), len(c.members))
+	_, growth := (&Progress{Start: s.Count, Surge: s.Surge}).account(policy, c.members)
 	c.Count += growth
-	if pick.Count(c.members, isOutdatedMember) == 0 && policy.MaxMemberAge > 0 {
-		c.markTooOld(policy.RefreshedAt.Add(-policy.MaxMemberAge))
-	}
+	return c.recounted()
+}
+
+func (c Comparison) recounted() Comparison {
 	outdated := pick.Where(c.members, isOutdatedMember)
 	c.Outdated, c.Running = len(outdated), len(inState(outdated, Ready))
 	return c
@@ -66,8 +67,13 @@ func (c Comparison) batches(replace, perBatch int) (batches int) {
 
 func isOutdatedMember(m Member) bool { return m.Outdated }
 
-// markTooOld takes CreatedUntil from a member, so that no successor can fall under it even if our clock is ahead of the cloud's.
-func (c *Comparison) markTooOld(limit time.Time) {
+// WithAgeLimit returns the comparison with the members that were created up to limit as outdated, unless some are outdated already.
+// It takes CreatedUntil from a member, so that no successor can fall under it even if our clock is ahead of the cloud's.
+func (c Comparison) WithAgeLimit(limit time.Time) Comparison {
+	if c.Outdated > 0 {
+		return c
+	}
+	c.members = slices.Clone(c.members)
 	for i, m := range c.members {
 		if m.CreatedAt.IsZero() || m.CreatedAt.After(limit) {
 			continue
@@ -77,6 +83,7 @@ func (c *Comparison) markTooOld(limit time.Time) {
 			c.CreatedUntil = m.CreatedAt
 		}
 	}
+	return c.recounted()
 }
 
 // Outlook is what one apply will do about the outdated members.
@@ -104,9 +111,8 @@ type Outlook struct {
 }
 
 // Outlook works from the refreshed state alone, so it cannot know of members that the pods will turn out to need.
-func (c Comparison) Outlook(size Size, policy Policy) Outlook {
-	policy.CreatedUntil = c.CreatedUntil
-	goal := Goal{Size: size, Policy: policy}
+func (c Comparison) Outlook(size Size, intent Intent) Outlook {
+	goal, policy := Goal{Size: size, Intent: intent}, intent.Policy
 	progress := c.progress
 	if progress == nil {
 		progress = &Progress{Start: c.Count, From: origin(c.members)}

@@ -50,14 +50,14 @@ func (f *fleet) serving(machine string) int {
 
 func (f *fleet) drawGoal(strategy Strategy) Goal {
 	size := rapid.SampledFrom([]Size{{}, Fixed(f.count), {Autoscaling: true, Min: new(1), Max: new(40)}}).Draw(f.T, "size")
-	return Goal{Size: size, Policy: Policy{Strategy: strategy, MaxSurge: Limit{Value: rapid.IntRange(1, 4).Draw(f.T, "surge")}, SoakTime: time.Hour}}
+	return Goal{Size: size, Intent: Intent{Policy: Policy{Strategy: strategy, MaxSurge: Limit{Value: rapid.IntRange(1, 4).Draw(f.T, "surge")}, SoakTime: time.Hour}}}
 }
 
 const untilItEnds = 1000
 
 // apply takes at most so many steps, and returns the last one's action.
 func (f *fleet) apply(machine string, goal Goal, steps int) (last Action) {
-	goal.Policy.RefreshedAt, f.Ordered = f.now, 0
+	goal.RefreshedAt, f.Ordered = f.now, 0
 	for i := range f.Members {
 		m := &f.Members[i]
 		m.Outdated, m.Inherited, m.Removed = m.Machine != machine, true, false

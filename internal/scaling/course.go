@@ -28,11 +28,11 @@ func courseOf(members []Member, progress *Progress, goal Goal) course {
 	policy := goal.Policy
 	live := pick.Where(members, func(m Member) bool { return m.State != Leaving })
 	changed := pick.Where(live, goal.Replaces)
-	if len(changed) == 0 || policy.Rotates() {
+	if len(changed) == 0 || goal.Cause == Age {
 		return course{}
 	}
 	c := course{changed: changed, back: GoesBack(live, progress)}
-	c.served = c.back || policy.Served
+	c.served = c.back || goal.Proven
 	if c.back {
 		return c
 	}
@@ -86,7 +86,7 @@ func StillRests(members []Member, progress *Progress, goal Goal) bool {
 	progress = progress.followingTheAutoscaler(members)
 	c := courseOf(members, progress, goal)
 	if c.soaking {
-		return !goal.Policy.soakIsOver(progress)
+		return !goal.soakIsOver(progress)
 	}
 	return progress.In(Paused) && c.pauses && c.onTrack && Live(members)-len(c.changed) >= c.pauseAt
 }
@@ -94,10 +94,6 @@ func StillRests(members []Member, progress *Progress, goal Goal) bool {
 // SoakEnds returns when the old members of a soaking rollout may go.
 func (p Policy) SoakEnds(progress *Progress) time.Time {
 	return time.UnixMilli(progress.Status.Since).Add(p.SoakTime)
-}
-
-func (p Policy) soakIsOver(progress *Progress) bool {
-	return p.SoakTime == 0 || !p.RefreshedAt.Before(p.SoakEnds(progress))
 }
 
 // followingTheAutoscaler returns the progress of a resting rollout with the count that the pool has come to meanwhile.

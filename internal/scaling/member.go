@@ -36,6 +36,8 @@ type Member struct {
 	Detail string
 	// OverQuota is set when that word is that a quota keeps the member from starting.
 	OverQuota bool
+	// HasFallback is set if another type may be ordered should this member never start.
+	HasFallback bool
 	// Outdated members differ from the configured machine, or are too old.
 	Outdated bool
 	// Misplaced members are outdated only because their zone has more than its share.
@@ -60,6 +62,9 @@ type Member struct {
 	// Removed members were told to leave by this apply.
 	Removed bool
 }
+
+// Broken reports a member that this apply has made, and that will not become ready.
+func (m Member) Broken() bool { return !m.Inherited && (m.State == Failed || m.Overdue) }
 
 // Victims gives the n members that should go first: failed, not ready,
 // drained, cordoned, outdated, then the newest.

@@ -23,7 +23,7 @@ func TestAPodIsTriedOnceANewMemberIsReady(t *testing.T) {
 		"afterwards the machine is accepted":  {"rrrR", from(3, 1), limits(1, 0), false, Remove, true},
 		"afterwards the whole surge is added": {"rrrR", from(3, 1), limits(3, 0), false, Add, true},
 	} {
-		step := Next(Observed{Members: parse(c.members), Progress: c.progress, Untried: c.untried}, Goal{Size: autoscaled, Policy: c.policy})
+		step := Next(Observed{Members: parse(c.members), Progress: c.progress, Untried: c.untried}, Goal{Size: autoscaled, Intent: Intent{Policy: c.policy}})
 		if step.Action != c.action || step.Progress.Accepted != c.accepted {
 			t.Errorf("%s: got action %d, accepted %t", name, step.Action, step.Progress.Accepted)
 		}
@@ -55,7 +55,7 @@ func TestARolloutGrowsToWhatThePodsNeed(t *testing.T) {
 		"an unset size does not grow":          {"rrrrR", from(4, 1), Size{}, 8, false, Remove, 4, 1},
 	} {
 		observed := Observed{Members: parse(c.members), Progress: c.progress, Needed: c.needed, Untried: c.untried}
-		step := Next(observed, Goal{Size: c.size, Policy: limits(1, 0)})
+		step := Next(observed, Goal{Size: c.size, Intent: Intent{Policy: limits(1, 0)}})
 		if got := step.Progress; step.Action != c.action || got.Start != c.start || *got.Surge != c.surge {
 			t.Errorf("%s: got action %d, start %d, surge %d", name, step.Action, got.Start, *got.Surge)
 		}

@@ -23,7 +23,7 @@ const (
 // OnBlockedDrain says what happens to a member whose drain runs out of time.
 type OnBlockedDrain string
 
-// Unset, it is StopDrain, except that a shrink is forced where the cloud's own drain would force it.
+// Unset, it is StopDrain, except that a shrink may still be left to the cloud's own drain.
 const (
 	StopDrain  OnBlockedDrain = "stop"
 	ForceDrain OnBlockedDrain = "force"
@@ -74,6 +74,10 @@ type Policy struct {
 	// IgnorePods makes the checks of pods only warn, and turns the health gate off.
 	IgnorePods         bool
 	MoveSingleReplicas bool
+	// CanaryTime is how long a workload's first pod must stay ready on the new node template.
+	CanaryTime time.Duration
+	// IgnoreWorkloads holds namespace/name patterns of the workloads that are evicted with no check and no wait.
+	IgnoreWorkloads []string
 	// PauseAt is nil for a rollout that does not pause.
 	PauseAt   *Limit
 	SoakTime  time.Duration
@@ -81,30 +85,6 @@ type Policy struct {
 	Upgrade   bool
 	// MaxMemberAge is 0 if members may grow as old as they like.
 	MaxMemberAge time.Duration
-
-	Background
-}
-
-// Background is what a plan hands to its apply, so that a saved plan does what it said however much later that is.
-type Background struct {
-	// RefreshedAt is when the refresh ran. It decides which members are too old, and whether a soak is over.
-	RefreshedAt time.Time `json:"refreshed_at"`
-	// CreatedUntil is zero unless the plan replaces the members that were created up to that time.
-	CreatedUntil time.Time `json:"created_until"`
-	// Served is set if an earlier apply has ended with all members on the configured machine.
-	Served bool `json:"served"`
-	// LeavesSoak is set if the plan goes on from a soak to a third machine, which makes a new rollout.
-	LeavesSoak bool `json:"leaves_soak"`
-	// Undoes is set while a failed apply is being rolled back.
-	Undoes bool `json:"-"`
-}
-
-// Rotates reports a rollout that replaces members because of their age. It never changes the machine too.
-func (b Background) Rotates() bool { return !b.CreatedUntil.IsZero() }
-
-// TooOld reports whether the plan replaces a member that was created at that time.
-func (b Background) TooOld(createdAt time.Time) bool {
-	return b.Rotates() && !createdAt.IsZero() && !createdAt.After(b.CreatedUntil)
 }
 
 // DefaultPolicy is the policy of a pool with no `rollout`.
@@ -112,6 +92,7 @@ func DefaultPolicy() Policy {
 	return Policy{
 		Strategy: Rolling, MaxSurge: Limit{Value: 25, Percent: true},
 		ReadyTimeout: 20 * time.Minute, DrainTimeout: 15 * time.Minute, SoakTime: time.Hour,
+		MoveSingleReplicas: true, CanaryTime: time.Minute,
 	}
 }
 
@@ -132,15 +113,6 @@ func (p Policy) Limits(count int) (surge, unavailable int) {
 		unavailable = unavailable * count / 100
 	}
 	return surge, unavailable
-}
-
-// MostExtra is how many members a rollout may run above a count.
-func (p Policy) MostExtra(count int) int {
-	if p.Strategy == BlueGreen && !p.Rotates() {
-		return count
-	}
-	surge, _ := p.Limits(count)
-	return surge
 }
 
 // CheckRoom finds a policy that leaves no room to replace members of a pool of count.

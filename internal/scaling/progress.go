@@ -41,6 +41,11 @@ func (p *Progress) StoppedWith(members []Member) Progress {
 	return stopped
 }
 
+// asItStands returns the record with what has happened to the members since it was written. The plan and the apply both start from that.
+func (p *Progress) asItStands(members []Member) *Progress {
+	return p.followingTheAutoscaler(members).withoutLostSurge(pick.Where(members, isLive))
+}
+
 // withoutLostSurge lowers the surge by the members that have gone since the rollout stopped.
 func (p *Progress) withoutLostSurge(live []Member) *Progress {
 	if p.Stop.Newest == 0 {
@@ -118,10 +123,13 @@ func (p *Progress) surgeOr(fallback int) int {
 }
 
 // account splits the members above Start into the provider's own surge and growth by something else.
-// live is the number of members that are not leaving, and working leaves out those that have failed or do not exist yet.
-func (p *Progress) account(policy Policy, live, working int) (surge, growth int) {
+// live leaves out the members that are leaving.
+func (p *Progress) account(policy Policy, live []Member) (surge, growth int) {
 	allowed, _ := policy.Limits(p.Start)
-	above := max(live-p.Start, 0)
+	above := max(len(live)-p.Start, 0)
 	surge = min(p.surgeOr(allowed), above)
-	return surge, max(min(above-surge, working-p.Start), 0)
+	return surge, max(min(above-surge, pick.Count(live, works)-p.Start), 0)
 }
+
+// works reports a member that exists and has not failed.
+func works(m Member) bool { return m.State != Failed && !m.Unlisted }

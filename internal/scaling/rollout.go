@@ -15,34 +15,39 @@ type rollout struct {
 	zones zoning
 	// start is that of Progress, count is the count to end with, and added is the surge that the pool has now.
 	start, count, added int
-	// extra and outOfTime are those of Observed.
-	extra     int
-	outOfTime bool
+	observed            Observed
 	// wasPaused is set for the first step after a pause.
 	wasPaused bool
 }
 
+// decision is a step, with the start and the surge that must be on record before it is taken.
+type decision struct {
+	step         Step
+	start, surge int
+}
+
 // resume takes the next step of a rollout, and keeps its progress up to date.
 func (p sorted) resume(observed Observed, goal Goal) Step {
-	recorded := observed.Progress.followingTheAutoscaler(observed.Members).withoutLostSurge(p.all())
+	recorded := observed.Progress.asItStands(observed.Members)
 	if p.mayRestOn(observed, recorded, goal) {
 		return Step{Action: Hold, Progress: recorded}
 	}
-	r := rollout{
-		sorted: p, course: courseOf(observed.Members, recorded, goal), goal: goal,
-		extra: observed.Extra, outOfTime: observed.OutOfTime, wasPaused: recorded.In(Paused),
-	}
-	progress := &Progress{
-		From: cmp.Or(recorded.From, origin(p.all())), To: destination(p.keep, recorded.To), Status: recorded.Status,
+	r := rollout{sorted: p, course: courseOf(observed.Members, recorded, goal), goal: goal, observed: observed, wasPaused: recorded.In(Paused)}
+	decided := r.decide(recorded.beforeGoingBack(r.course, len(p.keep), goal))
+	progress := Progress{
+		Start: decided.start, Surge: &decided.surge, Status: r.status(decided, recorded.Status),
+		From: cmp.Or(recorded.From, origin(p.all())), To: destination(p.keep, recorded.To),
 		Accepted: r.ready() > 0 && !observed.Untried && !r.pauses,
 	}
 	if recorded.In(Soaking) && !r.back && !r.onTrack && len(r.changed) > 0 {
 		progress.From = recorded.To // the soaking machine has all the pods, so it is the way back from a third one
 	}
-	step := r.decide(observed, recorded.beforeGoingBack(r.course, len(p.keep), goal), progress)
-	r.report(step, progress)
 	progress.Shares = goal.shares(p.all(), recorded, progress.Status.Total)
-	step.Progress, step.Partial = progress, r.pauses
+	if decided.step.Action == Hold && progress.In(Deferred) {
+		progress = progress.StoppedWith(observed.Members)
+	}
+	step := decided.step
+	step.Progress, step.Partial = &progress, r.pauses
 	return step
 }
 
@@ -66,66 +71,74 @@ func (p *Progress) beforeGoingBack(c course, kept int, goal Goal) *Progress {
 	return &back
 }
 
-// decide returns the step, and fills in the start and the surge of its progress.
-func (r *rollout) decide(observed Observed, recorded, progress *Progress) Step {
-	size := r.goal.Size
+func (r rollout) decide(recorded *Progress) decision {
 	if r.soaking {
-		r.start, r.count = recorded.Start, size.Target(recorded.Start)
-		progress.Start, progress.Surge = r.count, new(len(r.changed))
-		r.divide(recorded)
-		step := r.repairOr(func() Step { return r.soak(r.goal.Policy.soakIsOver(recorded)) })
-		step.phase = Soaking
-		return step
+		return r.decideSoak(recorded)
 	}
-	works := func(m Member) bool { return m.State != Failed && !m.Unlisted }
-	surge, growth := recorded.account(r.goal.Policy, r.live(), pick.Count(r.all(), works))
-	progress.Start, progress.Surge = recorded.Start, &surge
+	size := r.goal.Size
+	surge, growth := recorded.account(r.goal.Policy, r.all())
 
 	// What is not our own surge was asked for by something else, and is kept.
 	// Once the old members have gone, finish keeps the autoscaler's growth without waiting for it.
-	grew := size.Target(progress.Start+growth) > size.Target(progress.Start)
-	if grew && (len(r.old) > 0 || !size.Autoscaling) {
-		progress.Start += growth
-		return Step{Action: Record}
+	grew := size.Target(recorded.Start+growth) > size.Target(recorded.Start)
+	needed := size.Target(r.observed.Needed)
+	switch {
+	case grew && (len(r.old) > 0 || !size.Autoscaling):
+		return decision{step: Step{Action: Record}, start: recorded.Start + growth, surge: surge}
+	case r.ready() > 0 && r.observed.Untried:
+		return decision{step: Step{Action: TryPod}, start: recorded.Start, surge: surge}
+	case size.Autoscaling && needed > size.Target(recorded.Start):
+		// The surge members are part of what is needed.
+		return decision{step: Step{Action: Record}, start: needed, surge: max(surge-(needed-recorded.Start), 0)}
 	}
-	if r.ready() > 0 && observed.Untried {
-		return Step{Action: TryPod}
-	}
-	if needed := size.Target(observed.Needed); size.Autoscaling && needed > size.Target(progress.Start) {
-		surge = max(surge-(needed-progress.Start), 0) // the surge members are part of what is needed
-		progress.Start = needed
-		return Step{Action: Record}
-	}
+	return r.decideMove(recorded, surge)
+}
 
+func (r rollout) decideSoak(recorded *Progress) decision {
+	r = r.from(recorded.Start, recorded)
+	step, repairs := r.repair()
+	if !repairs {
+		step = r.soak(r.goal.soakIsOver(recorded))
+	}
+	step.phase = Soaking
+	return decision{step: step, start: r.count, surge: len(r.changed)}
+}
+
+// decideMove adds, removes or waits for members. surge is how many of them are the provider's own.
+func (r rollout) decideMove(recorded *Progress, surge int) decision {
 	serving := r.ready() + pick.Count(r.old, func(m Member) bool { return works(m) && !m.Drained })
-	progress.Start = movedToward(size.Target(recorded.Start), recorded.Start, r.live(), serving)
-	surge = max(surge-max(progress.Start-recorded.Start, 0), 0)
-	r.start, r.count, r.added = progress.Start, size.Target(progress.Start), surge
-	r.divide(recorded)
-	step := r.repairOr(r.replace)
+	start := movedToward(r.goal.Size.Target(recorded.Start), recorded.Start, r.live(), serving)
+	r = r.from(start, recorded)
+	r.added = max(surge-max(start-recorded.Start, 0), 0)
+	step, repairs := r.repair()
+	if !repairs {
+		step = r.replace()
+	}
 	switch {
 	case step.Action == Add:
-		surge = max(surge, min(surge+step.Count, r.live()+step.Count-progress.Start))
+		return decision{step: step, start: start, surge: max(r.added, min(r.added+step.Count, r.live()+step.Count-start))}
 	case step.phase == Paused || step.phase == Soaking:
-		surge = pick.Count(r.old, isDrained)
-		progress.Start = r.live() - surge
+		kept := pick.Count(r.old, isDrained)
+		return decision{step: step, start: r.live() - kept, surge: kept}
 	}
-	return step
+	return decision{step: step, start: start, surge: r.added}
 }
 
-// divide splits the count among the zones.
-func (r *rollout) divide(recorded *Progress) {
+// from returns the rollout with its starting count, and with the count to end with split among the zones.
+func (r rollout) from(start int, recorded *Progress) rollout {
+	r.start, r.count = start, r.goal.Size.Target(start)
 	shares := r.goal.shares(r.all(), recorded, r.count)
 	r.zones = r.zoning(r.goal.Spread, shares.Counts[:])
+	return r
 }
 
-// report brings the status up to date. The loop adds the times.
-func (r rollout) report(step Step, progress *Progress) {
-	status := &progress.Status
-	status.Phase = cmp.Or(step.phase, Running)
-	status.Total = r.goal.Size.Target(progress.Start)
+// status returns the recorded status brought up to date. The loop adds the times.
+func (r rollout) status(decided decision, status Status) Status {
+	status.Phase = cmp.Or(decided.step.phase, Running)
+	status.Total = r.goal.Size.Target(decided.start)
 	left := pick.Count(r.old, func(m Member) bool { return !m.Drained && !r.soaking })
 	status.Replaced = max(min(status.Total-left, r.ready()), 0)
+	return status
 }
 
 func hold(phase Phase) Step { return Step{Action: Hold, phase: phase} }
@@ -139,17 +152,20 @@ func (r rollout) limits() (surge, unavailable int) {
 	return r.goal.Policy.Limits(min(r.count, r.start))
 }
 
-// repairOr stops for new members that have failed, and removes old ones that serve nothing. Otherwise it asks next.
-func (r rollout) repairOr(next func() Step) Step {
+// repair stops for new members that have failed, and removes the members that serve nothing.
+func (r rollout) repair() (step Step, needed bool) {
+	if r.observed.MostSurge > 0 {
+		overQuota := pick.Where(r.keep, func(m Member) bool { return !works(m) })
+		if surplus := Victims(overQuota, r.live()-max(r.count, r.start)-r.observed.MostSurge); len(surplus) > 0 {
+			return Step{Action: Remove, Members: surplus}, true
+		}
+	}
 	if broken := r.broken(); len(broken) > 0 && r.ready() < r.count {
-		return Step{Action: Broken, Members: broken}
+		return stopFor(broken), true
 	}
 	// A machine that is known to work takes over at once from the members that are down.
-	dead := pick.Where(r.old, func(m Member) bool { return m.State == Failed || r.served && m.Down && !m.Unlisted })
-	if len(dead) > 0 {
-		return Step{Action: Remove, Members: dead}
-	}
-	return next()
+	dead := pick.Where(r.old, func(m Member) bool { return m.State == Failed || (r.served && m.Down && !m.Unlisted) })
+	return Step{Action: Remove, Members: dead}, len(dead) > 0
 }
 
 func (r rollout) replace() Step {
@@ -172,7 +188,7 @@ func (r rollout) staying() int {
 	if !r.pauses {
 		return 0
 	}
-	stay := max(min(r.toReplace(), r.count-r.pauseAt-r.extra), 0)
+	stay := max(min(r.toReplace(), r.count-r.pauseAt-r.observed.Extra), 0)
 	// A new member that is already there never makes way for an old one that is not ready.
 	ready := pick.Count(r.old, func(m Member) bool { return m.State == Ready && !m.Drained })
 	return min(stay, max(ready, r.count-len(r.keep)))
@@ -191,7 +207,7 @@ func (r rollout) roll() Step {
 		return Step{Action: NoRoom, Count: min(r.count, r.start)}
 	}
 	stay, why := r.staying(), Paused
-	if r.outOfTime {
+	if r.observed.OutOfTime {
 		// Only the batch that has begun is finished.
 		if later := min(r.toReplace(), r.start-len(r.keep)); later > stay {
 			r.count, stay, why = r.start, later, Deferred

@@ -26,6 +26,8 @@ type Counts struct {
 	Progress *Progress `json:"progress,omitempty"`
 	// Unfinished says what the next apply has to finish.
 	Unfinished []string `json:"-"`
+	// FellBack is set if some members have a fallback type, and so say nothing about the configured one.
+	FellBack bool `json:"-"`
 }
 
 // Totals returns the counts of a struct that embeds them.
@@ -39,7 +41,7 @@ func (s *Snapshot[Machine]) Sum(members int, progress *Progress, unfinished []st
 	}
 	all := s.members(func(Machine) bool { return false })
 	all = append(all, make([]Member, max(members-len(all), 0))...)
-	progress = progress.followingTheAutoscaler(all)
+	progress = progress.asItStands(all)
 	s.Count, s.Surge, s.Progress = progress.Start, progress.Surge, progress
 }
 
@@ -48,6 +50,7 @@ type Group[Machine any] struct {
 	Machine Machine `json:"machine"`
 	Members int     `json:"members"`
 	Running int     `json:"running"`
+	Failed  int     `json:"failed,omitempty"`
 	// Digest is the members' Member.Machine.
 	Digest string `json:"machine_digest,omitempty"`
 	// Zone is the members' Member.Zone.
@@ -61,6 +64,7 @@ func (g *Group[Machine]) UnmarshalJSON(raw []byte) error {
 	stored := struct {
 		Machine                 json.RawMessage
 		Members, Nodes, Running int
+		Failed                  int
 		Digest                  string `json:"machine_digest"`
 		Zone                    string
 		Created                 []time.Time
@@ -69,7 +73,7 @@ func (g *Group[Machine]) UnmarshalJSON(raw []byte) error {
 		return err
 	}
 	g.Members, g.Running = stored.Members+stored.Nodes, stored.Running+stored.Nodes
-	g.Digest, g.Zone, g.Created = stored.Digest, stored.Zone, stored.Created
+	g.Failed, g.Digest, g.Zone, g.Created = stored.Failed, stored.Digest, stored.Zone, stored.Created
 	return json.Unmarshal(stored.Machine, &g.Machine)
 }
 
@@ -88,8 +92,11 @@ func (s *Snapshot[Machine]) Add(machine Machine, member Member) {
 	group := &s.Groups[i]
 	group.Members++
 	group.Created = append(group.Created, member.CreatedAt)
-	if member.State == Ready {
+	switch member.State {
+	case Ready:
 		group.Running++
+	case Failed:
+		group.Failed++
 	}
 }
 
@@ -105,8 +112,11 @@ func (s Snapshot[Machine]) members(isOutdated func(Machine) bool) []Member {
 		outdated := isOutdated(group.Machine)
 		for i := range group.Members {
 			member := Member{Machine: group.Digest, Zone: group.Zone, Outdated: outdated}
-			if i < group.Running {
+			switch {
+			case i < group.Running:
 				member.State = Ready
+			case i < group.Running+group.Failed:
+				member.State = Failed
 			}
 			if i < len(group.Created) {
 				member.CreatedAt = group.Created[i]

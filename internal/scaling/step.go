@@ -20,8 +20,8 @@ const (
 
 // Goal is what the configuration wants of a pool.
 type Goal struct {
+	Intent
 	Size     Size
-	Policy   Policy
 	Spread   Spread
 	Patience Patience
 	// HealsItself leaves members that had failed before a plain resize to the cloud.
@@ -41,8 +41,20 @@ func (g Goal) SizeNow() Size {
 	return g.Size
 }
 
-// Replaces reports whether a member is to be replaced because of its machine.
-func (g Goal) Replaces(m Member) bool { return m.Outdated && g.Policy.Strategy != Manual }
+// given returns the goal as it holds after what has happened in this apply.
+func (g Goal) given(observed Observed) Goal {
+	if observed.Reached {
+		g.Creating, g.Spread.Changed = false, false
+		if g.Patience == ForAll {
+			g.Patience = ForChanges
+		}
+	}
+	if observed.MostSurge > 0 {
+		g.Policy.MaxSurge = Limit{Value: observed.MostSurge}
+	}
+	g.Size = g.SizeNow()
+	return g
+}
 
 // Observed is a pool as it stands.
 type Observed struct {
@@ -59,6 +71,12 @@ type Observed struct {
 	Extra int
 	// OutOfTime is set once no further batch may start.
 	OutOfTime bool
+	// MostSurge is 0 unless a quota has turned out to hold less than max_surge. It is then the surge that does fit.
+	MostSurge int
+	// Reached is set once this apply has brought the pool to its goal. What changes after that is the autoscaler's doing.
+	Reached bool
+	// Refilled is set while something else has grown the pool above the count that this apply created it at or shrank it to.
+	Refilled bool
 }
 
 // Action is the kind of a Step.
@@ -114,7 +132,16 @@ type Step struct {
 // Next decides the next step from the pool alone. It keeps no memory, so
 // resuming or reverting a rollout is no different from starting one.
 func Next(observed Observed, goal Goal) Step {
-	goal.Size = goal.SizeNow()
+	goal = goal.given(observed)
+	step := next(observed, goal)
+	if step.Shrinks && observed.Refilled && goal.GivesWay {
+		goal.Size = Size{}
+		return next(observed, goal)
+	}
+	return step
+}
+
+func next(observed Observed, goal Goal) Step {
 	pool := sortMembers(observed, goal)
 	switch {
 	case observed.Progress != nil:
@@ -166,7 +193,15 @@ func (p sorted) startingCount(goal Goal) int {
 }
 
 func (p sorted) broken() []Member {
-	return pick.Where(p.keep, func(m Member) bool { return !m.Inherited && (m.State == Failed || m.Overdue) })
+	return pick.Where(p.keep, Member.Broken)
+}
+
+// stopFor returns the step for new members that have failed. If another type can be tried in their place, they only have to go.
+func stopFor(broken []Member) Step {
+	if slices.ContainsFunc(broken, func(m Member) bool { return !m.HasFallback }) {
+		return Step{Action: Broken, Members: broken}
+	}
+	return Step{Action: Remove, Members: broken}
 }
 
 // departing leaves out the members that the autoscaler is removing by itself.
@@ -188,7 +223,7 @@ func (p sorted) resize(ordered int, goal Goal) Step {
 	short := live-len(awaited) < min(ordered, live) && goal.Patience != ForNothing
 	switch {
 	case len(p.broken()) > 0 && (short || live < want):
-		return Step{Action: Broken, Members: p.broken()}
+		return stopFor(p.broken())
 	case live < want:
 		return zones.add(want - live)
 	case short:

@@ -39,8 +39,10 @@ func from(start, surge int) *Progress { return &Progress{Start: start, Surge: &s
 var autoscaled = Size{Autoscaling: true, Min: new(2), Max: new(20)}
 
 func TestNext(t *testing.T) {
-	auto := func(surge, unavailable int) Goal { return Goal{Size: autoscaled, Policy: limits(surge, unavailable)} }
-	manual := func(size Size) Goal { return Goal{Size: size, Policy: Policy{Strategy: Manual}} }
+	auto := func(surge, unavailable int) Goal {
+		return Goal{Size: autoscaled, Intent: Intent{Policy: limits(surge, unavailable)}}
+	}
+	manual := func(size Size) Goal { return Goal{Size: size, Intent: Intent{Policy: Policy{Strategy: Manual}}} }
 	for name, c := range map[string]struct {
 		members  string
 		progress *Progress
@@ -62,7 +64,7 @@ func TestNext(t *testing.T) {
 		"all growth, with no surge yet":    {"rrrrrrrr", from(2, 0), auto(3, 0), Record, 8, ""},
 		"outside growth is kept":           {"rrrrrrrR", from(3, 1), auto(1, 0), Record, 7, ""},
 		"growth within max_surge is kept":  {"rrrrR", from(3, 1), auto(3, 0), Record, 4, ""},
-		"an unset size keeps late growth":  {"RRRRR", from(3, 0), Goal{Policy: limits(1, 0)}, Record, 5, ""},
+		"an unset size keeps late growth":  {"RRRRR", from(3, 0), Goal{Intent: Intent{Policy: limits(1, 0)}}, Record, 5, ""},
 		"a dead member is not growth":      {"rrrf", from(3, 0), auto(0, 1), Remove, 0, "f"},
 		"outdated surge is not growth":     {"rrrrr", from(3, 2), auto(1, 0), Remove, 0, "r"},
 		"release 0.1 used its whole surge": {"rrrrrrrR", &Progress{Start: 3}, auto(2, 0), Record, 6, ""},
@@ -101,7 +103,7 @@ func TestAStepCarriesTheProgressToRecordBeforeIt(t *testing.T) {
 		"an order that was lost is not surge":   {"rrrr", from(4, 2), 1, false},
 		"refilling to the start is not surge":   {"RR", from(4, 0), 0, true},
 	} {
-		got := Next(Observed{Members: parse(c.members), Progress: c.progress}, Goal{Size: autoscaled, Policy: limits(2, 0)}).Progress
+		got := Next(Observed{Members: parse(c.members), Progress: c.progress}, Goal{Size: autoscaled, Intent: Intent{Policy: limits(2, 0)}}).Progress
 		if got.Start != 4 || *got.Surge != c.surge || got.Accepted != c.accepted {
 			t.Errorf("%s: got start %d, surge %d, accepted %t", name, got.Start, *got.Surge, got.Accepted)
 		}
@@ -316,7 +318,7 @@ func TestEveryRolloutKeepsItsLimitsAndEnds(t *testing.T) {
 		low := rapid.IntRange(0, 10).Draw(t, "low")
 		high := low + rapid.IntRange(0, 10).Draw(t, "span")
 		size := rapid.SampledFrom([]Size{{}, Fixed(low), {Autoscaling: true, Min: &low, Max: &high}}).Draw(t, "size")
-		w := &world{T: t, goal: Goal{Size: size, Policy: drawPolicy(t)}, mischief: rapid.IntRange(0, 6).Draw(t, "mischief")}
+		w := &world{T: t, goal: Goal{Size: size, Intent: Intent{Policy: drawPolicy(t)}}, mischief: rapid.IntRange(0, 6).Draw(t, "mischief")}
 		calm := w.mischief == 0
 		states := rapid.SampledFrom([]State{Ready, Ready, Ready, Ready, Pending, Failed})
 		for range rapid.IntRange(0, 14).Draw(t, "members") {
@@ -341,7 +343,7 @@ func TestARolloutThatStopsAndGoesToAThirdMachineEndsAtItsStart(t *testing.T) {
 		start := rapid.IntRange(1, 12).Draw(t, "start")
 		size := rapid.SampledFrom([]Size{{}, Fixed(start), {Autoscaling: true, Min: new(1), Max: new(40)}}).Draw(t, "size")
 		// The only mischief here is that new members fail.
-		w := &world{T: t, goal: Goal{Size: size, Policy: drawPolicy(t)}, mischief: rapid.IntRange(0, 3).Draw(t, "failures")}
+		w := &world{T: t, goal: Goal{Size: size, Intent: Intent{Policy: drawPolicy(t)}}, mischief: rapid.IntRange(0, 3).Draw(t, "failures")}
 		for range start {
 			w.add(Ready, true)
 		}

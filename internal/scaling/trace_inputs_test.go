@@ -17,15 +17,18 @@ func (r *traceRun) inputs() (scaling.Observed, scaling.Goal) {
 	if r.pauseAt != "" {
 		policy.PauseAt = new(r.limit(r.pauseAt))
 	}
-	policy.Background = scaling.Background{RefreshedAt: r.refreshedAt, CreatedUntil: r.createdUntil, Served: r.served}
+	intent := scaling.Intent{Cause: scaling.Machine, Policy: policy, RefreshedAt: r.refreshedAt, CreatedUntil: r.createdUntil, Proven: r.served}
+	if !r.createdUntil.IsZero() {
+		intent.Cause = scaling.Age
+	}
 
 	goal := scaling.Goal{
-		Size: r.size, Policy: policy, Patience: r.patience, HealsItself: r.healsItself, Creating: r.creating,
+		Size: r.size, Intent: intent, Patience: r.patience, HealsItself: r.healsItself, Creating: r.creating,
 		Spread: scaling.Spread{Zones: r.zones, Changed: !slices.Equal(r.zones, r.pool.zones)},
 	}
 	members := r.pool.list(func(machine, zone string, createdAt time.Time) bool {
 		inWrongZone := len(r.zones) > 0 && !slices.Contains(r.zones, zone)
-		return machine != r.machine || inWrongZone || policy.TooOld(createdAt)
+		return machine != r.machine || inWrongZone || intent.TooOld(createdAt)
 	})
 	goal.MarkMisplaced(members, r.pool.progress)
 

@@ -112,28 +112,29 @@ func (p *pool) grow(n int) {
 	p.peak = max(p.peak, len(p.servers))
 }
 
-func (d *driver) Remove(_ context.Context, members []scaling.Member) error {
-	p := d.pools[d.name]
-	for _, m := range members {
-		p.servers = slices.DeleteFunc(p.servers, func(s server) bool { return s.id == m.ID })
+func (d *driver) Prepare(_ context.Context, batch scaling.Batch) (rollout.Departure, error) {
+	remove := func(_ context.Context, members []scaling.Member) error {
+		if batch.WholePool {
+			delete(d.pools, d.name)
+		}
+		for _, m := range members {
+			p := d.pools[d.name]
+			p.servers = slices.DeleteFunc(p.servers, func(s server) bool { return s.id == m.ID })
+		}
+		return nil
+	}
+	return rollout.Departure{Members: batch.Chosen, Remove: remove}, nil
+}
+
+func (d *driver) End(_ context.Context, outcome rollout.Outcome) error {
+	if outcome.Result == rollout.Finished {
+		d.pools[d.name].marks.Progress = nil
 	}
 	return nil
 }
 
-func (d *driver) Finish(context.Context) error {
-	d.pools[d.name].marks.Progress = nil
-	return nil
-}
-
-func (d *driver) Destroy(context.Context) error {
-	delete(d.pools, d.name)
-	return nil
-}
-
-func (*driver) Publish(context.Context) error       { return nil }
-func (*driver) Hold(context.Context) error          { return nil }
-func (*driver) Abandon(context.Context, bool) error { return nil }
-func (*driver) Settle(context.Context) error        { return nil }
+func (*driver) Publish(context.Context) error { return nil }
+func (*driver) Settle(context.Context) error  { return nil }
 
 func (d *driver) Conclude(_ context.Context, failure error) (*pool, error) {
 	if p := d.pools[d.name]; p != nil && p.marks.Owner == d.owner {

@@ -22,7 +22,7 @@ const typeName = "kubepool_memory_pool"
 
 func newResource(c cloud) resource.Resource {
 	return pools.NewResource(pools.Kind[*model, pool, snapshot]{
-		TypeName: typeName, CloudName: "memory", Noun: "pool", Member: "server",
+		TypeName: typeName, CloudName: "memory", Noun: "pool", Member: "server", MachineArguments: []string{"machine"},
 		Identity: []pools.Field{{Name: "name", Required: true}},
 		NewModel: func() *model { return &model{} },
 		Connect:  func(*clients.Clients) (pools.Cloud[*model, pool, snapshot], error) { return c, nil },
@@ -86,7 +86,7 @@ func (c cloud) Driver(_ context.Context, change pools.Change[*model, snapshot]) 
 	config := change.Config
 	return &driver{
 		pools: c, name: config.Name.ValueString(), owner: change.Plan.OwnerID.ValueString(), machine: config.Machine.ValueString(),
-		goal: scaling.Goal{Size: config.SizeRule(), Policy: config.Policy(scaling.DefaultPolicy())},
+		goal: scaling.Goal{Size: config.SizeRule(), Intent: change.Intent(config.Policy(scaling.DefaultPolicy()))},
 	}, nil
 }
 
@@ -120,10 +120,10 @@ func (p planning) Locate(context.Context) {
 	}
 }
 
-func (p planning) Compare(context.Context) pools.Machines {
+func (p planning) Compare(context.Context) scaling.Machines {
 	policy := p.Config.Policy(scaling.DefaultPolicy())
 	comparison := p.Prior.Snapshot.Compare(policy, func(machine string) bool { return machine != p.Config.Machine.ValueString() })
-	return pools.Machines{Comparison: comparison, Policy: policy, Unknown: p.Config.Machine.IsUnknown()}
+	return scaling.Machines{Comparison: comparison, Policy: policy, Unknown: p.Config.Machine.IsUnknown()}
 }
 
 func (p planning) Price(context.Context) (clients.PriceLookup, bool) {

@@ -11,10 +11,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
@@ -87,6 +89,12 @@ func (a *nodeAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	defer leave(nil)
 	ctx, cancel := context.WithTimeout(ctx, values.Duration(config.Timeout, defaultTimeout))
 	defer cancel()
-	progress := func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) }
-	resp.Diagnostics.Append(diags.Error(summary, a.run(account.Kapsule, ctx, kapsule.NodeAction{Cluster: cluster, NodeID: node.UUID, Progress: progress}))...)
+	order := kapsule.NodeAction{
+		Cluster: cluster, NodeID: node.UUID,
+		Access:   kapsule.Access{Providers: a.Kubernetes.Connect(a.Options), Options: kube.Options(a.Options)},
+		Progress: func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) },
+		Warn:     func(warning problem.Problem) { resp.Diagnostics.Append(diags.Problems(warning)...) },
+	}
+	err = a.run(account.Kapsule, ctx, order)
+	resp.Diagnostics.Append(diags.Error(summary, err)...)
 }

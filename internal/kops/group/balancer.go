@@ -207,13 +207,15 @@ func (r *Driver) withdraw(ctx context.Context, addresses []string) error {
 // restore undoes withdraw for the members that still run.
 func (r *Driver) restore(ctx context.Context, members []*Member) error {
 	serving := map[string]bool{}
-	for _, m := range pick.Where(members, (*Member).running) {
+	for _, m := range pick.Where(members, func(m *Member) bool { return m.running() && !r.gone[m.ID] }) {
 		maps.Copy(serving, setOf(m.addresses()))
 	}
 	var failures []error
 	for balancer, addresses := range r.withdrawn {
 		back := pick.Where(addresses, func(address string) bool { return serving[address] })
-		failures = append(failures, r.kops.ChangeBackends(ctx, balancer, kops.BackendChange{Add: back}))
+		if len(back) > 0 {
+			failures = append(failures, r.kops.ChangeBackends(ctx, balancer, kops.BackendChange{Add: back}))
+		}
 	}
 	return errors.Join(failures...)
 }

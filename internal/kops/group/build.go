@@ -34,7 +34,7 @@ type boot struct {
 	asked bool
 }
 
-// Add implements rollout.Pool. It returns once the new members run and are in the balancer.
+// Add implements rollout.Cloud. It returns once the new members run and are in the balancer.
 func (r *Driver) Add(ctx context.Context, n int, _ string) error {
 	if err := cmp.Or(r.checkNotDoubling(), r.checkNoneLost(), r.resolveMachine(ctx)); err != nil {
 		return err

@@ -38,7 +38,7 @@ func (s *Service) DeleteServer(ctx context.Context, order ServerDeletion) error 
 			"The %s does not belong to kops cluster %s, so it was left alone.", describe(server), ClusterKey(order.Cluster))
 	}
 	ref := Ref{Cluster: order.Cluster, Name: kops.ParseTags(server.Tags).Group, Owner: readMarks(server.Tags).Owner, Servers: []string{server.ID}}
-	spec := Spec{Role: kops.RoleOf(server), Policy: order.Policy, AllowOutage: order.AllowOutage, Connect: order.Connect}
+	spec := Spec{Role: kops.RoleOf(server), Intent: scaling.Removal(scaling.Retire, order.Policy), AllowOutage: order.AllowOutage, Connect: order.Connect}
 	r := s.Driver(ref, spec, Order{Operation: lifecycle.Update})
 	r.report = func(_ context.Context, message string) { order.Progress(message) }
 	r.kubernetes.Peers = r.clusterServers
@@ -66,7 +66,7 @@ func (r *Driver) deleteOne(ctx context.Context, id string) error {
 		// Another action of this run must count the gap that this one leaves.
 		r.gate.plane.set(r.ref.Name, expectAServer, true)
 	}
-	err = lifecycle.RemoveOnce(ctx, r, r.Job(), r.spec.standings(members), r.spec.standings(victims))
+	err = lifecycle.Retire(ctx, r, r.Job(), r.spec.standings(members), r.spec.standings(victims))
 	if errors.Is(err, ErrOutage) {
 		return problem.Errorf("allow_outage", ErrOutage.Summary,
 			"The %s is the cluster's only control-plane server. To delete it anyway, set allow_outage = true.", describe(victim.Server))

@@ -50,8 +50,6 @@ type Driver struct {
 	progress *scaling.Progress
 	// made are the servers that this run has created.
 	made []*instance.Server
-	// departures are the members that BeforeDrain has made ready to go.
-	departures []*departure
 	// withdrawn holds what was taken out of each balancer, so that a failure can put it back.
 	withdrawn map[kops.Ref][]string
 }
@@ -59,8 +57,8 @@ type Driver struct {
 // Order is what the plan has asked of a Driver.
 type Order struct {
 	Operation lifecycle.Operation
-	// MayRoll is set if the plan allowed for members to be replaced. Queues is set if that needs a turn among the cluster's rollouts.
-	MayRoll, Queues bool
+	// SkipsQueue is set for a group that the others in the queue may be waiting for.
+	SkipsQueue bool
 	// WithVolumes has a delete take the attached volumes that no other resource owns.
 	WithVolumes bool
 	// Warn adds a warning to the result of a delete.
@@ -72,13 +70,8 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 	creating := order.Operation == lifecycle.Create
 	// A bastion is no Node. Nothing that a create removes has served, and Kubernetes may not exist yet.
 	spec.Policy.CloudOnly = spec.Policy.CloudOnly || spec.Role == kops.RoleBastion || creating
-	// The pods of the only control-plane server have nowhere to go, which is the outage that has been allowed.
-	spec.Policy.IgnorePods = spec.Policy.IgnorePods || spec.Role == kops.RoleControlPlane && spec.AllowOutage
-	switch {
-	case creating:
-		spec.Policy.Strategy = scaling.Rolling
-	case !order.MayRoll:
-		spec.Policy.Strategy = scaling.Manual
+	if creating {
+		spec.Policy.Strategy = scaling.Rolling // what an unfinished create has left is replaced if it differs
 	}
 	r := &Driver{tracker: s.track(ref), Order: order, spec: spec, withdrawn: map[kops.Ref][]string{}}
 	r.creating, r.destroying = creating, order.Operation == lifecycle.Delete
@@ -90,6 +83,10 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 	r.gate = gate{plane: s.plane(ref.Cluster), group: ref.Name}
 	r.kubernetes = kubenodes.NewCluster(providerid.Scaleway, ref.what(), spec.Policy, spec.Connect)
 	r.kubernetes.Change = r.nodeChange
+	if r.isControlPlane() && spec.AllowOutage {
+		// The pods of the only control-plane server have nowhere to go, which is the outage that has been allowed.
+		r.kubernetes.IsOutage = func(ctx context.Context) (bool, error) { return s.SoleControlPlane(ctx, ref) }
+	}
 	return r
 }
 
@@ -97,10 +94,10 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 func (r *Driver) Job() lifecycle.Job {
 	job := lifecycle.Job{
 		What: r.ref.what(), Target: scaleway.InstanceType(r.spec.NodeType), Waiter: r.kops.Waiter, Kubernetes: r.kubernetes,
-		Goal: scaling.Goal{Size: r.spec.Size, Policy: r.spec.Policy},
+		Goal: scaling.Goal{Size: r.spec.Size, Intent: r.spec.Intent},
 	}
 	job.Name, job.TakesName = r.ref.Cluster.ProjectID+"/"+r.ref.ID(), r.Operation == lifecycle.Create
-	if r.Queues {
+	if !r.SkipsQueue {
 		job.Queue = ClusterKey(r.ref.Cluster)
 	}
 	return job
@@ -154,6 +151,11 @@ func (r *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	}
 	if r.Operation != lifecycle.Update {
 		return situation, nil
+	}
+	for i, m := range g.Members {
+		if m.halfBuilt() {
+			situation.Members[i].Outdated = false // Configure builds it anew, whatever it is made of
+		}
 	}
 	r.membersLocalGB = largestLocalRoot(g.Members)
 	r.tellOtherGroups(g.Members)
@@ -247,8 +249,8 @@ func (r *Driver) leaveControlPlane(ctx context.Context, outcome error) {
 
 const maxDestroyPasses = 5
 
-// Destroy implements lifecycle.Driver. It tears down every member, and sweeps what earlier runs left.
-func (r *Driver) Destroy(ctx context.Context) error {
+// destroyAll tears down every member, and sweeps what earlier runs left.
+func (r *Driver) destroyAll(ctx context.Context, _ []scaling.Member) error {
 	if err := r.holdBackOtherGroups(ctx); err != nil {
 		return err
 	}
@@ -267,7 +269,7 @@ func (r *Driver) Destroy(ctx context.Context) error {
 		if err := r.destroy(ctx, g); err != nil {
 			cleanup, cancel := cloudapi.Cleanup(ctx)
 			defer cancel()
-			return errors.Join(err, r.Abandon(cleanup, false))
+			return errors.Join(err, r.abandon(cleanup, true))
 		}
 	}
 	return fmt.Errorf("%s still has members after they were all deleted; stop whatever keeps adding them, and destroy again", r.ref.what())

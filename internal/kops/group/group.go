@@ -92,7 +92,7 @@ func (m *Member) standing() scaling.Member {
 }
 
 func (s *Spec) outdates(m *Member) bool {
-	return !m.Machine.Satisfies(s.Template) || s.Policy.TooOld(createdAt(m.Server))
+	return !m.Machine.Satisfies(s.Template) || s.TooOld(createdAt(m.Server))
 }
 
 func (s *Spec) standings(members []*Member) []scaling.Member {

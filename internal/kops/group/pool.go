@@ -13,7 +13,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-// Observe implements rollout.Pool.
+// Observe implements rollout.Cloud.
 func (r *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 	members, err := r.members(ctx, cloudapi.Fresh)
 	if err != nil {
@@ -34,13 +34,13 @@ func (r *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 	return rollout.Observation{Members: seen, Progress: r.progress}, nil
 }
 
-// Record implements rollout.Pool. The progress reaches the cloud with the next new member, or before an old one goes.
+// Record implements rollout.Cloud. The progress reaches the cloud with the next new member, or before an old one goes.
 func (r *Driver) Record(_ context.Context, progress scaling.Progress) error {
 	r.progress = &progress
 	return nil
 }
 
-// Publish implements rollout.Pool. It writes to the oldest member, and to those that record an earlier phase.
+// Publish implements rollout.Cloud. It writes to the oldest member, and to those that record an earlier phase.
 func (r *Driver) Publish(ctx context.Context) error {
 	members := pick.Where(r.last, func(m *Member) bool { return !r.gone[m.ID] && m.State != instance.ServerStateLocked })
 	behind := pick.Where(members, func(m *Member) bool {
@@ -49,11 +49,21 @@ func (r *Driver) Publish(ctx context.Context) error {
 	return r.writeProgress(ctx, behind)
 }
 
-// Hold implements rollout.Pool. Settle then gives the progress to every member.
-func (r *Driver) Hold(ctx context.Context) error { return r.Publish(ctx) }
+// Prepare implements rollout.Cloud.
+func (r *Driver) Prepare(ctx context.Context, batch scaling.Batch) (rollout.Departure, error) {
+	if batch.WholePool {
+		return rollout.Departure{Remove: r.destroyAll}, nil
+	}
+	departures, err := r.prepareForDrain(ctx, batch.Chosen)
+	remove := func(ctx context.Context, drained []scaling.Member) error {
+		byID := index(drained, func(m scaling.Member) string { return m.ID })
+		return r.removeDrained(ctx, pick.Where(departures, func(d *departure) bool { return byID[d.serverID].ID != "" }))
+	}
+	return rollout.Departure{Members: r.spec.standings(membersOf(departures)), Remove: remove}, err
+}
 
-// BeforeDrain implements kubenodes.DrainPreparer.
-func (r *Driver) BeforeDrain(ctx context.Context, batch []scaling.Member) ([]scaling.Member, error) {
+// prepareForDrain returns the departures of the members that can go on to be drained.
+func (r *Driver) prepareForDrain(ctx context.Context, batch []scaling.Member) ([]*departure, error) {
 	chosen := index(batch, func(m scaling.Member) string { return m.ID })
 	isChosen := func(m *Member) bool { return chosen[m.ID].ID != "" }
 	members, err := r.members(ctx, cloudapi.Fresh)
@@ -68,14 +78,14 @@ func (r *Driver) BeforeDrain(ctx context.Context, batch []scaling.Member) ([]sca
 		return nil, err
 	}
 	departures, unprepared := r.prepareAll(ctx, victims, true)
-	r.departures, victims = departures, membersOf(departures)
+	victims = membersOf(departures)
 	if !r.drainsFirst() {
 		if err := r.withdrawMembers(ctx, victims); err != nil {
 			return nil, errors.Join(unprepared, err)
 		}
 	}
 	r.report(ctx, "Draining "+nameAll(victims))
-	return r.spec.standings(victims), unprepared
+	return departures, unprepared
 }
 
 // drainsFirst is for members that Kubernetes itself may be reached through, which leave the balancer only after their drain.
@@ -105,9 +115,9 @@ func (r *Driver) keepProgress(ctx context.Context, staying []*Member) error {
 	return err
 }
 
-// Remove implements rollout.Pool, for the members of the last BeforeDrain. It returns once they are gone.
-func (r *Driver) Remove(ctx context.Context, _ []scaling.Member) error {
-	members := membersOf(r.departures)
+// removeDrained returns once the servers are gone.
+func (r *Driver) removeDrained(ctx context.Context, departures []*departure) error {
+	members := membersOf(departures)
 	var err error
 	if r.drainsFirst() {
 		err = r.withdrawMembers(ctx, members)
@@ -118,22 +128,29 @@ func (r *Driver) Remove(ctx context.Context, _ []scaling.Member) error {
 		return err
 	}
 	r.report(ctx, "Powering off and deleting "+nameAll(members))
-	return r.tearDown(ctx, r.departures)
+	return r.tearDown(ctx, departures)
 }
 
-// Finish implements rollout.Pool. The marks go when the group is settled.
-func (r *Driver) Finish(context.Context) error {
-	r.progress = nil
-	return nil
+// End implements rollout.Cloud. Settle then erases the progress, or gives it to every member.
+func (r *Driver) End(ctx context.Context, outcome rollout.Outcome) error {
+	switch outcome.Result {
+	case rollout.Finished:
+		r.progress = nil
+		return r.restore(ctx, r.last) // a drain may have begun on a member that stays after all
+	case rollout.OnHold:
+		return errors.Join(r.restore(ctx, r.last), r.Publish(ctx))
+	}
+	return r.abandon(ctx, outcome.Reopened || !r.kubernetes.Reached())
 }
 
-// Abandon implements rollout.Pool. A server that does not run shows in the next plan by itself.
-func (r *Driver) Abandon(ctx context.Context, _ bool) error {
+// abandon records no need for a repair, since a server that does not run shows in the next plan by itself.
+// The marks of a removal stay unless the Nodes are uncordoned.
+func (r *Driver) abandon(ctx context.Context, uncordoned bool) error {
 	members, err := r.members(ctx, cloudapi.Fresh)
 	if err == nil {
 		err = errors.Join(r.restore(ctx, members), r.correctProgress(ctx, members))
 	}
-	if err != nil || r.kubernetes.Reached() && !r.kubernetes.Released() {
+	if err != nil || !uncordoned {
 		return err
 	}
 	return forEach(pick.Where(members, func(m *Member) bool { return m.leaving() && m.running() }), func(m *Member) error {

@@ -98,9 +98,9 @@ func (r Ref) ownsPart(tags []string) bool {
 // Spec is what a configuration wants of a group.
 type Spec struct {
 	Template
-	Role   kops.Role
-	Size   scaling.Size
-	Policy scaling.Policy
+	Role kops.Role
+	Size scaling.Size
+	scaling.Intent
 	// Tags holds the labels too, as tags.
 	Tags []string
 	// An empty SecurityGroupID accepts any, and new members then get the kept one.

@@ -11,6 +11,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 const userDataName = "cloud-init"
@@ -27,7 +28,7 @@ func (t *tracker) readUserData(ctx context.Context, server *instance.Server) err
 // recoverUserData serves a rollback. The state does not hold write-only user data, but the old servers do.
 func (r *Driver) recoverUserData(ctx context.Context, g *Group) (err error) {
 	want := &r.spec.UserData
-	if !r.spec.Policy.Undoes || want.Version == nil {
+	if r.spec.Cause != scaling.Rollback || want.Version == nil {
 		return nil
 	}
 	holder := pick.First(g.Members, func(m *Member) bool { return m.Machine.UserData == want.mark() && !m.halfBuilt() })

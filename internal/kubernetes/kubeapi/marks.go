@@ -44,20 +44,33 @@ func cordon(node *corev1.Node, patch *nodePatch) {
 	}
 }
 
-// Withdraw takes the Node out of external load balancers, and cordons it.
-func (c *Client) Withdraw(ctx context.Context, name string) error {
-	_, err := c.withdraw(ctx, name)
+// Uncordon undoes Cordon and Withdraw, and leaves the taint of MarkOutdated.
+func (c *Client) Uncordon(ctx context.Context, name string) error {
+	_, err := c.edit(ctx, "uncordoning", name, uncordon)
 	return err
 }
 
-func (c *Client) withdraw(ctx context.Context, name string) (*corev1.Node, error) {
-	return c.edit(ctx, "cordoning", name, func(node *corev1.Node, patch *nodePatch) {
+func uncordon(node *corev1.Node, patch *nodePatch) {
+	if metav1.HasAnnotation(node.ObjectMeta, cordonMark) {
+		patch.Spec.Unschedulable = new(false)
+		patch.Metadata.Annotations[cordonMark] = nil
+	}
+	if metav1.HasAnnotation(node.ObjectMeta, exclusionMark) {
+		patch.Metadata.Labels = map[string]*string{corev1.LabelNodeExcludeBalancers: nil}
+		patch.Metadata.Annotations[exclusionMark] = nil
+	}
+}
+
+// Withdraw takes the Node out of external load balancers, and cordons it.
+func (c *Client) Withdraw(ctx context.Context, name string) error {
+	_, err := c.edit(ctx, "cordoning", name, func(node *corev1.Node, patch *nodePatch) {
 		if !metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers) {
 			patch.Metadata.Labels = map[string]*string{corev1.LabelNodeExcludeBalancers: new("true")}
 			patch.Metadata.Annotations[exclusionMark] = new("true")
 		}
 		cordon(node, patch)
 	})
+	return err
 }
 
 // MarkOutdated makes the scheduler prefer any other Node.
@@ -84,16 +97,9 @@ func (c *Client) MarkDrained(ctx context.Context, name string) error {
 // Reopen undoes Cordon, Withdraw, MarkOutdated and MarkDrained.
 func (c *Client) Reopen(ctx context.Context, name string) error {
 	_, err := c.edit(ctx, "uncordoning", name, func(node *corev1.Node, patch *nodePatch) {
-		if metav1.HasAnnotation(node.ObjectMeta, cordonMark) {
-			patch.Spec.Unschedulable = new(false)
-			patch.Metadata.Annotations[cordonMark] = nil
-		}
+		uncordon(node, patch)
 		if metav1.HasAnnotation(node.ObjectMeta, drainedMark) {
 			patch.Metadata.Annotations[drainedMark] = nil
-		}
-		if metav1.HasAnnotation(node.ObjectMeta, exclusionMark) {
-			patch.Metadata.Labels = map[string]*string{corev1.LabelNodeExcludeBalancers: nil}
-			patch.Metadata.Annotations[exclusionMark] = nil
 		}
 		if slices.ContainsFunc(node.Spec.Taints, isOurTaint) {
 			patch.Spec.Taints = new(slices.DeleteFunc(node.Spec.Taints, isOurTaint))

@@ -1,5 +1,5 @@
-// Package kubenodes adds Kubernetes to a pool: a member counts as ready once its Node can run pods, is drained before it
-// is removed, and is replaced only while its pods keep coming back. Wrap does this for any rollout.Pool.
+// Package kubenodes ties a pool's members to their Nodes. It holds the access to Kubernetes, counts a member as
+// ready only once its Node is, and lifts our cordons and other marks again. Package drain moves the pods.
 //
 // A member's MachineID, or else its ID, must be its machine's UUID, and its State must be Ready when the machine runs.
 package kubenodes
@@ -58,34 +58,37 @@ const (
 
 // Cluster is one operation's access to Kubernetes. Calls must not overlap.
 type Cluster struct {
+	// What names the pool, like `pool "web"`.
+	What string
 	// Peers, if set, lists other machines of the cluster. They vouch for it when none of the pool's own has joined.
 	Peers func(context.Context) ([]scaling.Member, error)
 	// Change, if set, says how the configuration alters the pool's Nodes. It must not write.
 	Change func(context.Context) (workloads.Change, error)
+	// IsOutage, if set, reports that the members' pods can have nowhere to go, and that the user has allowed for that. It must not write.
+	IsOutage func(context.Context) (bool, error)
 	// StartupTaints are those that the pool's new Nodes have to shed.
 	StartupTaints []kubemeta.Taint
 	// CloudDrains is set if the cloud drains a member by itself, so that the pool can do without Kubernetes.
 	CloudDrains bool
 
-	cloud, what string
-	connect     Connect
-	cloudOnly   bool
-	patience    time.Duration
-	denied      Denied
-	report      report
+	cloud     string
+	connect   Connect
+	cloudOnly bool
+	patience  time.Duration
+	denied    Denied
+	warnings  []problem.Problem
 
 	contact contact
 	client  *kubeapi.Client
 	// silentSince is set while the API server does not answer.
 	silentSince time.Time
-	released    bool
 	// unjoined is set if the members may never have become Nodes.
 	unjoined bool
 }
 
 // NewCluster makes no request. cloud is providerid.Scaleway or Exoscale, and what names the pool, like `pool "web"`.
 func NewCluster(cloud, what string, policy scaling.Policy, connect Connect) *Cluster {
-	return &Cluster{cloud: cloud, what: what, connect: connect, cloudOnly: policy.CloudOnly, patience: Patience(policy)}
+	return &Cluster{cloud: cloud, What: what, connect: connect, cloudOnly: policy.CloudOnly, patience: Patience(policy)}
 }
 
 // NoAccess is the refusal to replace running members that cannot be drained.
@@ -97,13 +100,13 @@ func NoAccess(what string) problem.Problem {
 
 // Available connects if need be. It reports false under cloud_only and with no access.
 func (c *Cluster) Available(ctx context.Context) (bool, error) {
-	if c.cloudOnly || c.connect == nil {
+	if !c.MayConnect() {
 		return false, nil
 	}
 	if c.contact == notConnected {
 		client, err := c.connect(ctx)
 		if err != nil && !errors.As(err, &c.denied) {
-			return false, c.explain(err)
+			return false, c.Explain(err)
 		}
 		if client != nil {
 			c.client = client.WithPatience(c.patience)
@@ -122,8 +125,28 @@ func (c *Cluster) AllowUnjoined() { c.unjoined = true }
 // Reached reports whether Kubernetes has answered in this operation.
 func (c *Cluster) Reached() bool { return c.contact >= reached }
 
-// Released reports whether a failed operation has lifted all its cordons.
-func (c *Cluster) Released() bool { return c.released }
+// Client returns nil unless Available has reported true.
+func (c *Cluster) Client() *kubeapi.Client {
+	if c.cloudOnly {
+		return nil
+	}
+	return c.client
+}
+
+// NodeChange asks Change once, since the first write of an apply makes the pool look as configured.
+func (c *Cluster) NodeChange(ctx context.Context) (workloads.Change, error) {
+	if c.Change == nil {
+		return workloads.Change{}, nil
+	}
+	change, err := c.Change(ctx)
+	if err == nil {
+		c.Change = func(context.Context) (workloads.Change, error) { return change, nil }
+	}
+	return change, err
+}
+
+// MayConnect reports whether there is any way to Kubernetes to try.
+func (c *Cluster) MayConnect() bool { return !c.cloudOnly && c.connect != nil }
 
 // verifyNow fails unless one of the machines is a Node, which shows that this is their cluster. It passes if none of them runs.
 func (c *Cluster) verifyNow(ctx context.Context, machines []scaling.Member) error {
@@ -134,11 +157,12 @@ func (c *Cluster) verifyNow(ctx context.Context, machines []scaling.Member) erro
 	if nodes == nil {
 		return err
 	}
-	return c.verify(ctx, machines, nodes)
+	return c.Verify(ctx, machines, nodes)
 }
 
-func (c *Cluster) verify(ctx context.Context, machines []scaling.Member, nodes byMachine) error {
-	isNode := func(m scaling.Member) bool { return len(nodes[key(m)]) > 0 }
+// Verify fails unless one of the machines, or of their peers, is among the Nodes.
+func (c *Cluster) Verify(ctx context.Context, machines []scaling.Member, nodes ByMachine) error {
+	isNode := func(m scaling.Member) bool { return len(nodes[Key(m)]) > 0 }
 	matched := c.contact == verified || c.unjoined || slices.ContainsFunc(machines, isNode)
 	if !matched && c.Peers != nil {
 		peers, err := c.Peers(ctx)
@@ -153,7 +177,7 @@ func (c *Cluster) verify(ctx context.Context, machines []scaling.Member, nodes b
 	}
 	return problem.Errorf("", "This may be the wrong Kubernetes cluster",
 		"No member of %s matches the provider ID of any Node, so nothing was drained or removed. Check `kubernetes`, "+
-			"and that the cloud controller manager sets provider IDs. If these machines are not Nodes, set rollout.cloud_only = true.", c.what)
+			"and that the cloud controller manager sets provider IDs. If these machines are not Nodes, set rollout.cloud_only = true.", c.What)
 }
 
 // Ready returns the IDs, in lower case, of all the cloud's machines that have a Ready
@@ -180,11 +204,11 @@ func (c *Cluster) Versions(ctx context.Context) (map[string]string, error) {
 	return versions, err
 }
 
-// byMachine holds Nodes by the UUID in their provider ID. A renamed machine has several.
-type byMachine map[string][]kubeapi.Node
+// ByMachine holds Nodes by the UUID in their provider ID. A renamed machine has several.
+type ByMachine map[string][]kubeapi.Node
 
 // nodesIfAvailable returns nil when Kubernetes is not available.
-func (c *Cluster) nodesIfAvailable(ctx context.Context) (byMachine, error) {
+func (c *Cluster) nodesIfAvailable(ctx context.Context) (ByMachine, error) {
 	available, err := c.Available(ctx)
 	if !available {
 		return nil, err
@@ -195,14 +219,15 @@ func (c *Cluster) nodesIfAvailable(ctx context.Context) (byMachine, error) {
 		if c.silentSince.IsZero() {
 			c.silentSince = began
 		}
-		return nil, c.explain(err)
+		return nil, c.Explain(err)
 	}
 	c.contact, c.silentSince = max(c.contact, reached), time.Time{}
-	return c.index(all), nil
+	return c.Index(all), nil
 }
 
-func (c *Cluster) index(all []kubeapi.Node) byMachine {
-	nodes := byMachine{}
+// Index sorts Nodes by their machines.
+func (c *Cluster) Index(all []kubeapi.Node) ByMachine {
+	nodes := ByMachine{}
 	for _, node := range all {
 		if id, err := providerid.Parse(node.ProviderID); err == nil && id.Cloud == c.cloud {
 			nodes[id.UUID] = append(nodes[id.UUID], node)
@@ -211,25 +236,17 @@ func (c *Cluster) index(all []kubeapi.Node) byMachine {
 	return nodes
 }
 
-// of returns the Nodes of the members, in their order.
-func (nodes byMachine) of(members ...scaling.Member) []kubeapi.Node {
+// Of returns the Nodes of the members, in their order.
+func (nodes ByMachine) Of(members ...scaling.Member) []kubeapi.Node {
 	var own []kubeapi.Node
 	for _, m := range members {
-		own = append(own, nodes[key(m)]...)
+		own = append(own, nodes[Key(m)]...)
 	}
 	return own
 }
 
-func namesOf(nodes []kubeapi.Node) workloads.Names {
-	names := workloads.Names{}
-	for _, node := range nodes {
-		names[node.Name] = true
-	}
-	return names
-}
-
-// explain adds the way out to the error of an API server that does not answer, or refuses the credential.
-func (c *Cluster) explain(err error) error {
+// Explain adds the way out to the error of an API server that does not answer, or refuses the credential.
+func (c *Cluster) Explain(err error) error {
 	if !errors.Is(err, kubeapi.ErrUnreachable) && !kubeapi.IsRefused(err) {
 		return err
 	}
@@ -240,8 +257,8 @@ func (c *Cluster) explain(err error) error {
 	return fmt.Errorf("%w. Check `kubernetes`; to %s, set rollout.cloud_only = true", err, without)
 }
 
-// onNodes calls one of the client's methods for each Node, a few at a time.
-func (c *Cluster) onNodes(ctx context.Context, method func(context.Context, string) error, nodes []kubeapi.Node) error {
+// OnNodes calls one of the client's methods for each Node, a few at a time.
+func (c *Cluster) OnNodes(ctx context.Context, method func(context.Context, string) error, nodes []kubeapi.Node) error {
 	const atOnce = 8
 	var calls errgroup.Group
 	calls.SetLimit(atOnce)
@@ -256,9 +273,10 @@ func (c *Cluster) onNodes(ctx context.Context, method func(context.Context, stri
 			return err
 		})
 	}
-	return c.explain(calls.Wait())
+	return c.Explain(calls.Wait())
 }
 
-func key(m scaling.Member) string     { return strings.ToLower(cmp.Or(m.MachineID, m.ID)) }
+// Key is how a member is found among Nodes.
+func Key(m scaling.Member) string     { return strings.ToLower(cmp.Or(m.MachineID, m.ID)) }
 func isRunning(m scaling.Member) bool { return m.State == scaling.Ready }
 func isReady(node kubeapi.Node) bool  { return node.Ready }

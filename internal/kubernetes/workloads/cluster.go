@@ -57,15 +57,9 @@ func BudgetOf(budget *policyv1.PodDisruptionBudget) Budget {
 	}
 }
 
-// BudgetsOf returns the budgets that cover a pod.
-func (c *Cluster) BudgetsOf(pod *Pod) []Budget {
-	var covering []Budget
-	for _, budget := range c.Budgets {
-		if budget.Namespace == pod.Namespace && budget.Selector.Matches(labels.Set(pod.Labels)) {
-			covering = append(covering, budget)
-		}
-	}
-	return covering
+// Covers reports whether the budget applies to a pod.
+func (b *Budget) Covers(pod *Pod) bool {
+	return b.Namespace == pod.Namespace && b.Selector.Matches(labels.Set(pod.Labels))
 }
 
 // Names is a set of Node names.

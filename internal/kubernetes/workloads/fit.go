@@ -106,10 +106,13 @@ func (r *Room) remove(nodes Names) {
 
 // largestFirst is the order in which first-fit packs well.
 func largestFirst(pods []*Pod) []*Pod {
+	return slices.SortedStableFunc(slices.Values(pods), func(a, b *Pod) int { return CompareSizes(b, a) })
+}
+
+// CompareSizes orders pods by their requests, the smallest first.
+func CompareSizes(a, b *Pod) int {
 	// A core weighs as much as 4 GiB, which is how most machines are cut.
 	const bytesPerMillicore = 4 << 20
 	size := func(pod *Pod) int64 { return pod.Requests.MilliCPU + pod.Requests.Memory/bytesPerMillicore }
-	return slices.SortedStableFunc(slices.Values(pods), func(a, b *Pod) int {
-		return cmp.Or(cmp.Compare(b.Requests.GPU, a.Requests.GPU), cmp.Compare(size(b), size(a)))
-	})
+	return cmp.Or(cmp.Compare(a.Requests.GPU, b.Requests.GPU), cmp.Compare(size(a), size(b)))
 }

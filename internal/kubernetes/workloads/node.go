@@ -15,6 +15,9 @@ import (
 // cluster-autoscaler leaves taints with this prefix out of its templates.
 const OutdatedTaint = "status-taint.cluster-autoscaler.kubernetes.io/kubepool-outdated"
 
+// CordonTaintKey is the taint that goes with a cordon.
+const CordonTaintKey = corev1.TaintNodeUnschedulable
+
 // Node is what the rules need of a Node.
 type Node struct {
 	Name                  string
@@ -36,6 +39,9 @@ func (n Node) Named(name string) Node {
 	n.Name, n.Labels = name, labels
 	return n
 }
+
+// Zone is empty for a Node with no such label.
+func (n Node) Zone() string { return zoneOf(n.Labels) }
 
 // Outdated reports a Node that some rollout is about to drain.
 func (n Node) Outdated() bool {

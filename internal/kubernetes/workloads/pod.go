@@ -3,7 +3,6 @@ package workloads
 import (
 	"cmp"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,6 +40,11 @@ func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.
 // HasReplicas reports a kind whose spec says how many pods it wants.
 func (w Workload) HasReplicas() bool {
 	return w.Kind == Deployment || w.Kind == ReplicaSet || w.Kind == StatefulSet
+}
+
+// IsStatefulSet also reports the StatefulSets of other API groups.
+func (w Workload) IsStatefulSet() bool {
+	return w.Kind == StatefulSet || strings.HasPrefix(w.Kind, StatefulSet+".")
 }
 
 // Pod is what the rules need of a pod, which is a small part of it.
@@ -184,9 +188,8 @@ func workloadOf(pod *corev1.Pod) Workload {
 }
 
 func ordinalOf(pod *Pod) int {
-	kind, _, _ := strings.Cut(pod.Workload.Kind, ".")
 	ordinal, err := strconv.Atoi(strings.TrimPrefix(pod.Name, pod.Workload.Name+"-"))
-	if kind != StatefulSet || err != nil {
+	if !pod.Workload.IsStatefulSet() || err != nil {
 		return 0
 	}
 	return ordinal

@@ -2,6 +2,8 @@ package workloads
 
 import (
 	"maps"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -40,6 +42,20 @@ func ResourcesOf(list corev1.ResourceList) Resources {
 		}
 	}
 	return r
+}
+
+// Extended names the extended resources of which there is any, such as GPUs. A device plugin offers those some time after its Node is Ready.
+func (r Resources) Extended() (names []string) {
+	if r.GPU > 0 {
+		names = append(names, string(gpuResource))
+	}
+	for name, amount := range r.Other {
+		if amount > 0 && strings.Contains(string(name), "/") {
+			names = append(names, string(name))
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // less returns what is left once a pod has its requests.

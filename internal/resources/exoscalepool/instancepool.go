@@ -21,7 +21,8 @@ import (
 func instancePools() *poolResource {
 	return newResource(kind{
 		TypeName: exoscale.InstancePoolType, Member: "instance", Schema: instancePoolSchema, NewModel: func() model { return &instancePool{} },
-		ListDescription: "The instance pools of a zone, for `terraform query`. Those behind SKS node pools are left out.",
+		MachineArguments: []string{"template_id", "user_data", "key_pair", "network_ids"},
+		ListDescription:  "The instance pools of a zone, for `terraform query`. Those behind SKS node pools are left out.",
 	}, "exoscale_instance_pool")
 }
 

@@ -81,7 +81,7 @@ func (m *common) ref() exoscale.Ref {
 func (m *common) spec() exoscale.Spec {
 	policy := m.Policy(scaling.DefaultPolicy())
 	return exoscale.Spec{
-		Size: m.SizeRule(), Policy: policy,
+		Size: m.SizeRule(), Intent: scaling.Intent{Policy: policy},
 		Properties: exoscale.Properties{
 			Name: m.Name.ValueString(), Description: m.Description.ValueString(), Prefix: cmp.Or(m.InstancePrefix.ValueString(), exoscale.DefaultPrefix),
 			Labels: values.StringMap(m.Labels), SecurityGroups: ids(m.SecurityGroups),

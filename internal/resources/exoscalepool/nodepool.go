@@ -31,9 +31,10 @@ func nodepools() *poolResource {
 	return newResource(kind{
 		TypeName: exoscale.NodepoolType, Member: "node", Upgrades: true,
 		Schema: nodepoolSchema, NewModel: func() model { return &nodepool{} },
-		Identity:        []pools.Field{{Name: "cluster_id", Required: true, Description: "The SKS cluster's UUID."}},
-		ListDescription: "The SKS node pools of a zone or of one cluster, for `terraform query`.",
-		Filters:         []pools.Field{{Name: "cluster_id", Rule: exoscale.CheckID, Description: "List only this cluster's node pools."}},
+		MachineArguments: []string{"private_network_ids", "kubelet_image_gc", "kubelet_max_pods", "nvidia_mig_profile"},
+		Identity:         []pools.Field{{Name: "cluster_id", Required: true, Description: "The SKS cluster's UUID."}},
+		ListDescription:  "The SKS node pools of a zone or of one cluster, for `terraform query`.",
+		Filters:          []pools.Field{{Name: "cluster_id", Rule: exoscale.CheckID, Description: "List only this cluster's node pools."}},
 	}, "exoscale_sks_nodepool")
 }
 

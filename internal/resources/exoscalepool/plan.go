@@ -60,8 +60,8 @@ func (p *planning) Locate(ctx context.Context) {
 	}
 }
 
-func (p *planning) Compare(ctx context.Context) pools.Machines {
-	machines := pools.Machines{Comparison: p.snapshot.Compare(p.spec), Policy: p.spec.Policy, Unknown: !p.config.machineKnown(ctx)}
+func (p *planning) Compare(ctx context.Context) scaling.Machines {
+	machines := scaling.Machines{Comparison: p.snapshot.Compare(p.spec), Policy: p.spec.Policy, Unknown: !p.config.machineKnown(ctx)}
 	if p.snapshot.Machine.Triggers == "" && len(p.spec.Policy.Triggers) > 0 {
 		machines.Unrecorded = "triggers"
 	}

@@ -41,6 +41,7 @@ func NewInstancePoolList() list.ListResource { return instancePools() }
 func newResource(k kind, officialType string) *poolResource {
 	nodepool := k.TypeName == exoscale.NodepoolType
 	k.CloudName, k.Noun, k.NeedsMember = "Exoscale", "pool", true
+	k.MachineArguments = append(k.MachineArguments, "instance_type", "disk_size", "ipv6", "anti_affinity_group_ids", "deploy_target_id")
 	k.Identity = append(k.Identity,
 		pools.Field{Name: "zone", Description: "The pool's zone. Defaults to the provider's."},
 		pools.Field{Name: "id", Required: true, Description: "The pool's UUID."})
@@ -101,13 +102,18 @@ func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[exoscale
 	if ch.Prior == nil {
 		ref := ch.Plan.ref()
 		ref.Zone = cmp.Or(ref.Zone, c.client.Zone)
-		return c.client.Driver(ref, ch.Config.spec(), order), nil
+		return c.client.Driver(ref, specOf(ch), order), nil
 	}
 	plan, state := ch.Plan.shared(), ch.Prior.Model.shared()
 	ch.Config.inherit(ch.Prior.Model)
-	order.MayRoll = plan.RevisedFrom(&state.Model) || state.HasUnfinishedWork()
 	order.Renames = !plan.Name.Equal(state.Name)
-	return c.client.Driver(refOf(*ch.Prior), ch.Config.spec(), order), nil
+	return c.client.Driver(refOf(*ch.Prior), specOf(ch), order), nil
+}
+
+func specOf(ch change) exoscale.Spec {
+	spec := ch.Config.spec()
+	spec.Intent = ch.Intent(spec.Policy)
+	return spec
 }
 
 func (c cloud) access(ctx context.Context, config model) kube.Access {

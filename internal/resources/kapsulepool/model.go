@@ -117,7 +117,7 @@ func (m *model) spec() kapsule.Spec {
 		policy.Upgrade, policy.MaxMemberAge = false, 0 // its nodes are not ours to replace
 	}
 	return kapsule.Spec{
-		Fallbacks: m.fallbackNames(), UserData: userData, Version: m.Version.ValueString(), Size: m.SizeRule(), Policy: policy,
+		Fallbacks: m.fallbackNames(), UserData: userData, Version: m.Version.ValueString(), Size: m.SizeRule(), Intent: scaling.Intent{Policy: policy},
 		Wait: m.WaitForPoolReady.IsNull() || m.WaitForPoolReady.ValueBool(),
 		Machine: kapsule.Machine{
 			Name: m.Name.ValueString(), NodeType: m.NodeType.ValueString(), ContainerRuntime: cmp.Or(m.ContainerRuntime.ValueString(), defaultRuntime),

@@ -149,10 +149,10 @@ func (p *planning) zoneArgument() string {
 	return "zones"
 }
 
-func (p *planning) Compare(ctx context.Context) pools.Machines {
+func (p *planning) Compare(ctx context.Context) scaling.Machines {
 	spec := p.snapshot.wanted(p.config, p.state)
 	comparison, newPool := p.snapshot.Compare(spec)
-	machines := pools.Machines{Comparison: comparison, Policy: spec.Policy, Unknown: !p.config.machineKnown(ctx)}
+	machines := scaling.Machines{Comparison: comparison, Policy: spec.Policy, Unknown: !p.config.machineKnown(ctx)}
 	p.newPool = newPool && !machines.Unknown
 	// Putting back a tag's label or taint is the only unfinished work that is sure to keep the pool.
 	otherWork := len(p.state.UnfinishedWork.Elements()) > len(p.snapshot.TagEffects.Lost)
@@ -188,10 +188,10 @@ func (p *planning) explainPolicy(used scaling.Policy) {
 }
 
 // allowForUnread is for a plan that turns on a setting whose facts the refresh has not read.
-func (p *planning) allowForUnread(machines *pools.Machines, spec kapsule.Spec) {
+func (p *planning) allowForUnread(machines *scaling.Machines, spec kapsule.Spec) {
 	policy, before := spec.Policy, p.state.spec().Policy
 	createdAt, _ := time.Parse(time.RFC3339Nano, p.state.CreatedAt.ValueString())
-	limit := policy.RefreshedAt.Add(-policy.MaxMemberAge)
+	limit := p.RefreshedAt().Add(-policy.MaxMemberAge)
 	switch {
 	case policy.Upgrade && !before.Upgrade && spec.Minor == "":
 		machines.Unread, p.mayChangeID = true, true
@@ -251,13 +251,13 @@ func (p *planning) explainReplacements() {
 	switch {
 	case p.Rolls() || p.newPool && !replacesEmptyPool:
 	case replacesEmptyPool:
-		p.Revise(false)
+		p.ReplaceEmptyPool()
 		p.Effect("the empty pool will be replaced", "Any nodes that it gains before the apply are rolled too.")
 	case upgrades && kapsule.SameMinorVersion(version.ValueString(), p.snapshot.Version):
+		p.UpgradedInPlace()
 		p.Report(problem.Warnf("version", fmt.Sprintf("Kapsule will upgrade the nodes of pool %q in place", name),
 			"A patch upgrade keeps the machines. Kapsule upgrades the pool's %s by upgrade_policy.", nodes))
 	case upgrades || version.IsUnknown():
-		p.Revise(version.IsUnknown())
 		p.explainOwnUpgrade()
 	}
 	switch oldName := p.state.Name.ValueString(); {
@@ -277,7 +277,7 @@ func (p *planning) explainReplacements() {
 func (p *planning) explainOwnUpgrade() {
 	policy := p.config.upgradePolicy()
 	down := min(int(policy.MaxUnavailable), p.Count())
-	p.ReplacedByCloud("version", int(policy.MaxUnavailable+policy.MaxSurge))
+	p.UpgradedByCloud("version", int(policy.MaxUnavailable+policy.MaxSurge), p.config.Version.IsUnknown())
 	p.Report(problem.Warnf("version", fmt.Sprintf("A Kubernetes upgrade replaces the nodes of pool %q", p.config.Name.ValueString()),
 		"Kapsule itself replaces the pool's %s. By upgrade_policy it takes %d down at once, with %d spare, and it checks no pods. "+
 			"Set rollout.upgrade = true to add capacity first, and to check the pods.", problem.Count(p.Count(), "node"), down, policy.MaxSurge))

@@ -11,6 +11,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
@@ -34,6 +35,10 @@ func NewList() list.ListResource { return newResource() }
 func newResource() *pools.Resource[*model, kapsule.Owned, snapshot] {
 	r := pools.NewResource(pools.Kind[*model, kapsule.Owned, snapshot]{
 		TypeName: typeName, CloudName: "Scaleway", Noun: "pool", Member: "node", Upgrades: true,
+		MachineArguments: []string{
+			"zone", "zones", "name", "node_type", "container_runtime", "root_volume_type", "root_volume_size_in_gb",
+			"placement_group_id", "private_network_id", "public_ip_disabled", "user_data",
+		},
 		Schema: poolSchema, NewModel: func() *model { return &model{} }, Connect: connect,
 		// The identity leaves out the pool's ID, which a rollout changes. A rollout can change the name too.
 		MutableIdentity: true,
@@ -93,7 +98,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 	return reading, nil
 }
 
-// readForRollout reads what only some settings of `rollout` need. Each is one request for the whole cluster.
+// readForRollout reads what only some settings of `rollout` need, or a rollout that has stopped. Each is one request for the whole cluster.
 func (c cloud) readForRollout(ctx context.Context, m *model, owned kapsule.Owned) error {
 	policy := m.spec().Policy
 	if policy.Upgrade {
@@ -103,8 +108,8 @@ func (c cloud) readForRollout(ctx context.Context, m *model, owned kapsule.Owned
 		}
 		m.clusterVersion = cluster.Version
 	}
-	if policy.MaxMemberAge > 0 {
-		return c.account.Kapsule.ReadAges(ctx, owned)
+	if policy.MaxMemberAge > 0 || owned.HasStoppedRollout() {
+		return c.account.Kapsule.ReadNodes(ctx, owned)
 	}
 	return nil
 }
@@ -119,17 +124,14 @@ func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[kapsule.
 	if ch.Prior == nil {
 		spec, ref := ch.Config.spec(), kapsule.Ref{Owner: ch.Plan.OwnerID.ValueString()}
 		ref.Cluster, spec.Zones = ch.Config.place(c.account.Defaults)
+		spec.Intent = ch.Intent(spec.Policy)
 		return c.account.Kapsule.Driver(ref, spec, order), nil
 	}
 	plan, state := ch.Plan, ch.Prior.Model
 	seen := ch.Prior.Snapshot
 	spec := seen.wanted(ch.Config, state)
-	order.MayRoll = plan.ID.IsUnknown() || spec.Policy.Undoes
-	_, newPool := seen.Compare(spec)
-	order.KeepsNodes = len(spec.Zones)+len(spec.Fallbacks) > 1 && ch.Operation == lifecycle.Update &&
-		!plan.RevisedFrom(&state.Model) && !state.HasUnfinishedWork() && !newPool
-	upgrades := !plan.Version.IsUnknown() && !kapsule.SameVersion(plan.Version.ValueString(), state.Version.ValueString())
-	order.Queues = upgrades || plan.RevisedFrom(&state.Model) || order.MayRoll && !order.KeepsNodes && !seen.Progress.Rests()
+	spec.Intent = ch.Intent(spec.Policy)
+	order.KeepsIDs = ch.Operation == lifecycle.Update && !plan.ID.IsUnknown() && spec.Cause != scaling.Rollback
 	if len(seen.Groups) > 1 && spec.Accepts(seen.Machines()[0]) {
 		order.Applied = new(state.spec().Settings)
 	}

@@ -158,7 +158,7 @@ func (m *model) spec(plan *model, zone scw.Zone) group.Spec {
 		size.Size = values.Int(plan.TargetSize)
 	}
 	return group.Spec{
-		Template: m.wanted(plan), Role: m.role(), Size: size, Policy: m.policy(), Tags: m.allTags(),
+		Template: m.wanted(plan), Role: m.role(), Size: size, Intent: scaling.Intent{Policy: m.policy()}, Tags: m.allTags(),
 		SecurityGroupID: scaleway.UUID(m.SecurityGroupID.ValueString()), Balancer: m.balancer(zone), AllowOutage: m.allowsOutage(),
 	}
 }

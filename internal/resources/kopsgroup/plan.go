@@ -137,7 +137,7 @@ func (p *planning) replaceIfMoved() {
 	}
 }
 
-func (p *planning) Compare(ctx context.Context) pools.Machines {
+func (p *planning) Compare(ctx context.Context) scaling.Machines {
 	config, policy := p.config, p.config.policy()
 	sameRoot := !config.RootVolumeType.IsUnknown() && p.plan.RootVolumeType.Equal(p.state.RootVolumeType)
 	keepsImage := p.plan.Image.Equal(p.state.Image) && p.sameType() && sameRoot && !p.state.ImageID.IsNull()
@@ -150,7 +150,7 @@ func (p *planning) Compare(ctx context.Context) pools.Machines {
 		want.ImageID = cmp.Or(p.checkMachine(ctx).ID, want.ImageID)
 		unknown = unknown || want.ImageID == ""
 	}
-	machines := pools.Machines{Policy: policy}
+	machines := scaling.Machines{Policy: policy}
 	machines.Comparison = p.snapshot.Compare(policy, func(machine group.Machine) bool { return !machine.Satisfies(want) })
 	// Write-only content counts only for members that bear no version of it.
 	machines.Unknown = unknown || machines.Outdated > 0 && config.UserDataWO.IsUnknown() && p.state.UserDataWOVersion.IsNull()

@@ -37,7 +37,11 @@ func newResource() *pools.Resource[*model, group.Group, group.Snapshot] {
 	}
 	return pools.NewResource(pools.Kind[*model, group.Group, group.Snapshot]{
 		TypeName: group.TypeName, CloudName: "Scaleway", Noun: "instance group", Member: "server", FollowMachine: []string{"image_id"},
-		Schema: groupSchema, NewModel: func() *model { return &model{} }, Connect: connect,
+		Schema: groupSchema, NewModel: func() *model { return &model{} }, Connect: connect, CheckDestroy: checkDestroy,
+		MachineArguments: []string{
+			"node_type", "image", "user_data", "user_data_wo_version", "root_volume_type", "root_volume_size_in_gb",
+			"public_ip", "private_network_id", "placement_group_id",
+		},
 		Identity: append([]pools.Field{{Name: "name", Required: true, Description: "The group's name."}}, place...),
 		ListDescription: "The instance groups of a kops cluster that have servers, under either tag scheme, for `terraform query`. " +
 			"Generated configuration leaves user data out: add it before you grow or roll a group.",
@@ -90,17 +94,16 @@ func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[group.Gr
 	state, ref := ch.Prior.Model, c.ref(*ch.Prior)
 	spec := c.spec(ctx, ch, ref.Cluster)
 	spec.KeptSecurityGroupID = scaleway.UUID(state.SecurityGroupID.ValueString())
-	order.MayRoll = plan.RevisedFrom(&state.Model) || ch.Prior.Snapshot.Progress.Rests() && ch.Operation == lifecycle.Update
 	order.WithVolumes = ch.Operation == lifecycle.Delete && state.DeleteAttachedVolumes.ValueBool()
 	// Others in the queue may be waiting for a group that is under repair, so it does not queue.
 	// Control-plane groups still take turns at their own gate.
-	underRepair := !ch.Prior.Snapshot.AnyRunning() || spec.Role == kops.RoleControlPlane && state.HasUnfinishedWork()
-	order.Queues = plan.RevisedFrom(&state.Model) && !underRepair
+	order.SkipsQueue = !ch.Prior.Snapshot.AnyRunning() || (spec.Role == kops.RoleControlPlane && state.HasUnfinishedWork())
 	return c.account.Groups.Driver(ref, spec, order), nil
 }
 
 func (c cloud) spec(ctx context.Context, ch change, cluster kops.Cluster) group.Spec {
 	spec := ch.Config.spec(ch.Plan, cluster.Zone)
+	spec.Intent = ch.Intent(spec.Policy)
 	spec.Types, spec.Connect = c.types(), kube.Parse(ctx, ch.Config.Kubernetes).Or(c.Kubernetes).Connect(c.Options)
 	return spec
 }
@@ -117,8 +120,13 @@ func (c cloud) ref(state stored) group.Ref {
 	return state.Model.ref(state.Snapshot, state.Crashed, defaults)
 }
 
-// CheckDestroy implements pools.DestroyGuard. A destroy must not take an imported etcd volume along.
-func (c cloud) CheckDestroy(state stored) (problems []problem.Problem) {
+// checkDestroy keeps a destroy from taking an imported etcd volume along.
+func checkDestroy(all *clients.Clients, state stored) (problems []problem.Problem) {
+	account, err := all.Scaleway()
+	if err != nil {
+		return nil
+	}
+	c := cloud{all, account}
 	if state.Model.role() == kops.RoleControlPlane && state.Snapshot.AnyRunning() {
 		problems = append(problems, problem.Warnf("", "A control-plane group will be destroyed",
 			"Destroying %s does not check the rest of the control plane. A plan that destroys half of its groups or more "+

@@ -12,7 +12,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
@@ -37,7 +37,7 @@ type Clients struct {
 
 	Ledger Ledger
 	// Readings are what plans have read of Kubernetes.
-	Readings kubenodes.Readings
+	Readings drain.Readings
 
 	saving sync.Mutex
 }

@@ -5,11 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
-
-	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 )
 
 const triggersName = "rollout.triggers"
@@ -36,17 +33,6 @@ func argumentsOf(object tftypes.Value, names ...string) arguments {
 	return picked
 }
 
-// machineNames returns the arguments that make up a member's machine. The class that opens a description decides, so that the manual is right.
-func machineNames(state tfsdk.State) []string {
-	names := []string{triggersName}
-	for name, attribute := range state.Schema.GetAttributes() {
-		if strings.HasPrefix(attribute.GetMarkdownDescription(), Rolls) && !attribute.IsWriteOnly() {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 // changedFrom returns the known values that differ from the earlier ones.
 func (a arguments) changedFrom(earlier arguments) arguments {
 	changed := maps.Clone(a)
@@ -54,16 +40,6 @@ func (a arguments) changedFrom(earlier arguments) arguments {
 		return !value.IsFullyKnown() || value.Equal(earlier[name])
 	})
 	return changed
-}
-
-func (a arguments) digest() string {
-	texts := map[string]string{}
-	for name, value := range a {
-		if !value.IsNull() {
-			texts[name] = value.String()
-		}
-	}
-	return ownership.Digest(texts)
 }
 
 // over returns an object with these attributes in place of its own.

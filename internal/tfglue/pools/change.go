@@ -40,13 +40,13 @@ func changeAttribute() schema.Attribute {
 	}
 }
 
-// moves is what a plan does to members.
-type moves struct {
+// memberMoves is what a plan does to members.
+type memberMoves struct {
 	replace, add, remove, batches int
 	reasons                       []string
 }
 
-func (m moves) value() types.Object {
+func (m memberMoves) value() types.Object {
 	number := func(n int) attr.Value { return types.Int64Value(int64(n)) }
 	return types.ObjectValueMust(changeTypes, map[string]attr.Value{
 		"replace": number(m.replace), "add": number(m.add), "remove": number(m.remove), "batches": number(m.batches),
@@ -59,27 +59,27 @@ func (p *Planner) planChange(ctx context.Context) {
 	moves := p.moves()
 	certain := p.plan.SizeKnown(ctx) && (p.state == nil || !p.plan.Revision.IsUnknown())
 	switch {
-	case !certain || p.rolls && !p.paceKnown(ctx):
+	case !certain || p.Rolls() && !p.paceKnown(ctx):
 		p.plan.Change = types.ObjectUnknown(changeTypes)
 	case p.state == nil || moves.replace+moves.add+moves.remove > 0 || p.plan.RevisedFrom(p.state):
 		p.plan.Change = moves.value()
 	}
 }
 
-func (p *Planner) moves() moves {
+func (p *Planner) moves() memberMoves {
 	if p.state == nil {
-		return moves{add: p.count, reasons: []string{"create"}}
+		return memberMoves{add: p.count, reasons: []string{"create"}}
 	}
 	m := p.byCloud
 	switch {
-	case p.outlook.EndsSoak && p.machines.Policy.Strategy == scaling.BlueGreen:
+	case p.decision.Outlook.EndsSoak && p.decision.Policy.Strategy == scaling.BlueGreen:
 		m.reasons = []string{"rollout.soak_time"}
-	case p.outlook.EndsSoak:
+	case p.decision.Outlook.EndsSoak:
 		m.reasons = []string{"rollout.strategy"}
-	case p.rolls || p.plan.RevisedFrom(p.state) && m.replace == 0:
-		m = moves{replace: p.replaced(), batches: p.batches(), reasons: p.causes()}
+	case p.Rolls() || p.plan.RevisedFrom(p.state) && m.replace == 0:
+		m = memberMoves{replace: p.replaced(), batches: p.batches(), reasons: p.causes()}
 	}
-	m.add, m.remove = max(p.growth, 0), p.outlook.Dropped+max(-p.growth, 0)
+	m.add, m.remove = max(p.growth, 0), p.decision.Outlook.Dropped+max(-p.growth, 0)
 	switch {
 	case p.growth > 0 && p.size().Autoscaling:
 		m.reasons = append(slices.Clone(m.reasons), "min_size") // one zone can be below its share while the total is not
@@ -89,18 +89,9 @@ func (p *Planner) moves() moves {
 	return m
 }
 
-// replaced is how many members get successors. In a pool that shrinks too, some outdated members get none.
-func (p *Planner) replaced() int {
-	if !p.rolls {
-		return 0
-	}
-	if p.outlook.Pauses {
-		return p.outlook.Replace
-	}
-	return max(p.outlook.Replace+min(p.growth, 0), 0)
-}
+func (p *Planner) replaced() int { return p.decision.Replaced(p.growth) }
 
-func (p *Planner) batches() int { return min(p.outlook.Batches, p.replaced()) }
+func (p *Planner) batches() int { return p.decision.Batches(p.growth) }
 
 // paceKnown reports whether the settings that decide the batches are final.
 func (p *Planner) paceKnown(ctx context.Context) bool {
@@ -110,11 +101,11 @@ func (p *Planner) paceKnown(ctx context.Context) bool {
 // causes names the arguments that make members outdated.
 func (p *Planner) causes() []string {
 	switch {
-	case !p.machines.CreatedUntil.IsZero():
+	case p.decision.Intent.Cause == scaling.Age:
 		return []string{"rollout.max_member_age"}
 	case len(p.newMachine) > 0:
 		return slices.Sorted(maps.Keys(p.newMachine))
-	case p.machines.OlderVersion:
+	case p.decision.OlderVersion:
 		return []string{"rollout.upgrade"}
 	case p.progress.In(scaling.Paused):
 		return []string{"rollout.pause_at"}
@@ -122,8 +113,13 @@ func (p *Planner) causes() []string {
 	return []string{"outdated"}
 }
 
-// ReplacedByCloud plans an upgrade in which the cloud replaces all the members by itself, so many at a time.
-func (p *Planner) ReplacedByCloud(cause string, atOnce int) {
+// UpgradedInPlace plans an upgrade that the cloud makes by itself, and that keeps the machines.
+func (p *Planner) UpgradedInPlace() { p.decision.Intent.Cause = scaling.Upgrade }
+
+// UpgradedByCloud plans an upgrade in which the cloud replaces all the members by itself, so many at a time. With unknown, it may not happen.
+func (p *Planner) UpgradedByCloud(argument string, atOnce int, unknown bool) {
 	atOnce = max(atOnce, 1)
-	p.byCloud = moves{replace: p.count, batches: (p.count + atOnce - 1) / atOnce, reasons: []string{cause}}
+	p.decision.Intent.Cause = scaling.Upgrade
+	p.byCloud = memberMoves{replace: p.count, batches: (p.count + atOnce - 1) / atOnce, reasons: []string{argument}}
+	p.revise(unknown)
 }

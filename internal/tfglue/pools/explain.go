@@ -10,6 +10,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -47,7 +48,7 @@ func (p *Planner) explain(ctx context.Context) {
 	switch {
 	case p.replaces:
 		title, text = capitalized(p.what)+" will be destroyed and created again", p.explainReplacement()
-	case p.outlook.Rests && p.growth == 0:
+	case p.decision.Outlook.Rests && p.growth == 0:
 		title, text = fmt.Sprintf("The rollout of %s is %s", p.what, p.progress.Status.Phase), p.explainHold()
 	default:
 		var effects []string
@@ -73,8 +74,8 @@ func (p *Planner) explainReplacement() string {
 }
 
 func (p *Planner) explainHold() string {
-	policy := p.machines.Policy
-	_, notice := p.progress.Report(policy.RefreshedAt)
+	policy := p.decision.Policy
+	_, notice := p.progress.Report(p.refreshedAt)
 	if p.progress.In(scaling.Soaking) {
 		notice = soakNotice(policy, p.progress)
 	}
@@ -84,32 +85,32 @@ func (p *Planner) explainHold() string {
 func (p *Planner) explainMoves(ctx context.Context) (effects []string, text string) {
 	var causes, course []string
 	count := func(members int, adjective string) string { return problem.Count(members, adjective+p.member) }
-	certain := p.rolls && !p.plan.Revision.IsUnknown() && !p.outlook.EndsSoak
+	certain := p.Rolls() && !p.plan.Revision.IsUnknown() && !p.decision.Outlook.EndsSoak
 	switch {
 	case certain && !p.paceKnown(ctx):
-		effects, causes = append(effects, "up to "+count(p.machines.Outdated, "")+" will be replaced"), append(causes, p.why())
+		effects, causes = append(effects, "up to "+count(p.decision.Outdated, "")+" will be replaced"), append(causes, p.why())
 	case certain && p.replaced() > 0:
 		effects, causes = append(effects, count(p.replaced(), "")+" will be replaced"), append(causes, p.why())
 		course = []string{p.howItGoes(), p.howLong(), p.costOfExtra(), p.howItEnds()}
-	case certain && p.outlook.Pauses:
+	case certain && p.decision.Outlook.Pauses:
 		effects, causes = append(effects, "no "+p.member+" will be replaced yet"), append(causes, p.why())
 		course = []string{p.whatIsTried(), p.howItEnds()}
-	case certain && p.outlook.KeepsOld:
+	case certain && p.decision.Outlook.KeepsOld:
 		effects, course = append(effects, "the soak will begin"), []string{p.howItEnds()}
 	}
-	if p.outlook.Dropped > 0 {
-		effects, causes = append(effects, count(p.outlook.Dropped, "old ")+" will be removed"), append(causes, p.whyDropped())
+	if p.decision.Outlook.Dropped > 0 {
+		effects, causes = append(effects, count(p.decision.Outlook.Dropped, "old ")+" will be removed"), append(causes, p.whyDropped())
 	}
 	switch {
 	case p.growth < 0:
 		effects, causes = append(effects, count(-p.growth, "")+" will be removed"), append(causes, p.whyResized())
-	case p.growth > 0 && (p.plan.Autoscaling.ValueBool() || len(effects) > 0 || p.outlook.Rests):
+	case p.growth > 0 && (p.plan.Autoscaling.ValueBool() || len(effects) > 0 || p.decision.Outlook.Rests):
 		effects, causes = append(effects, count(p.growth, "")+" will be added"), append(causes, p.whyResized())
 	}
-	if p.outlook.Rests {
+	if p.decision.Outlook.Rests {
 		course = append(course, p.explainHold())
 	}
-	return append(effects, p.effects...), paragraphs(sentences(slices.Concat(causes, p.notes)...), sentences(course...), p.howPodsFare())
+	return append(effects, p.effects...), paragraphs(sentences(slices.Concat(causes, p.notes)...), sentences(course...), sentences(p.howPodsFare(), p.pods.Moves))
 }
 
 func sentences(parts ...string) string { return joinSome(parts, " ") }
@@ -122,17 +123,17 @@ func joinSome(parts []string, separator string) string {
 
 func (p *Planner) why() string {
 	switch {
-	case p.outlook.Back && p.progress != nil:
+	case p.decision.Intent.Cause == scaling.Revert:
 		return "This goes back to the configuration that the unfinished rollout began with."
-	case !p.machines.CreatedUntil.IsZero():
+	case p.decision.Intent.Cause == scaling.Age:
 		return fmt.Sprintf("They are older than rollout.max_member_age (%s).", p.plan.RolloutText("max_member_age").ValueString())
 	case len(p.edits) > 0:
 		return sentences(p.edits...)
-	case p.machines.OlderVersion:
+	case p.decision.OlderVersion:
 		return "They run an earlier minor version of Kubernetes than the cluster."
 	case p.progress != nil:
 		return "This continues a rollout that an earlier apply began."
-	case p.machines.Misplaced > 0:
+	case p.decision.Misplaced > 0:
 		return "Their zones have more than their share of the pool, and other zones have less."
 	}
 	return "They differ from the configured machine."
@@ -141,9 +142,9 @@ func (p *Planner) why() string {
 func (p *Planner) whyDropped() string {
 	const consequence = "Their pods have already moved. Going back to them after this apply needs new machines."
 	switch {
-	case p.outlook.LeavesSoak:
+	case p.decision.Outlook.LeavesSoak:
 		return "The configuration has changed again, so the old " + p.member + "s that were kept for going back are removed too."
-	case p.machines.Policy.Strategy != scaling.BlueGreen:
+	case p.decision.Policy.Strategy != scaling.BlueGreen:
 		return `Only the strategy "blue_green" keeps the old ` + p.member + "s. " + consequence
 	}
 	return "The soak is over. " + consequence
@@ -164,18 +165,18 @@ func (p *Planner) howItGoes() string {
 		batches = "1 batch"
 	}
 	switch {
-	case p.outlook.KeepsOld:
+	case p.decision.Outlook.KeepsOld:
 		return fmt.Sprintf("All the new %ss are made first. The old ones are then drained in %s.", p.member, batches)
-	case p.outlook.Back && p.progress.In(scaling.Soaking):
+	case p.decision.Outlook.Back && p.progress.In(scaling.Soaking):
 		return fmt.Sprintf("The pods move back to the %ss that were kept, in %s.", p.member, batches)
 	}
-	surge, unavailable := p.machines.Policy.Limits(min(p.count, p.size().Target(p.count)))
+	surge, unavailable := p.decision.Policy.Limits(min(p.count, p.size().Target(p.count)))
 	return fmt.Sprintf("The rollout starts from the live count, now %d. It goes in %s, with up to %d extra and up to %d unavailable at a time.",
 		p.count, batches, surge, unavailable)
 }
 
 func (p *Planner) howLong() string {
-	policy, outlook := p.machines.Policy, p.outlook
+	policy, outlook := p.decision.Policy, p.decision.Outlook
 	outlook.Replace, outlook.Batches = p.replaced(), p.batches()
 	estimate := outlook.Duration(policy)
 	text := fmt.Sprintf("That takes about %s, if a new %s is ready in %s and a drain takes %s.",
@@ -199,10 +200,10 @@ func (p *Planner) whatIsTried() string {
 
 func (p *Planner) howItEnds() string {
 	switch {
-	case p.outlook.Pauses:
+	case p.decision.Outlook.Pauses:
 		return fmt.Sprintf("The rollout then pauses (rollout.pause_at), with %s still to replace.",
-			problem.Count(p.machines.Outdated-p.progress.Kept()-p.outlook.Replace, p.member))
-	case p.outlook.KeepsOld && p.machines.Policy.SoakTime > 0:
+			problem.Count(p.decision.Outdated-p.progress.Kept()-p.decision.Outlook.Replace, p.member))
+	case p.decision.Outlook.KeepsOld && p.decision.Policy.SoakTime > 0:
 		return fmt.Sprintf("The old %ss are kept for %s (rollout.soak_time), and until the first apply after that.",
 			p.member, cmp.Or(p.plan.RolloutText("soak_time").ValueString(), "1h"))
 	}
@@ -211,34 +212,36 @@ func (p *Planner) howItEnds() string {
 
 // howPodsFare is empty for a plan that evicts nothing.
 func (p *Planner) howPodsFare() string {
-	policy, replaces := p.machines.Policy, p.replaced() > 0 && !p.plan.Revision.IsUnknown()
+	policy, replaces := p.decision.Policy, p.replaced() > 0 && !p.plan.Revision.IsUnknown()
 	switch {
 	case !replaces && p.growth >= 0:
 		return ""
 	case policy.CloudOnly:
 		return "Pods are not checked, because rollout.cloud_only is set."
-	case p.podsUnseen && p.outlook.KeepsOld:
+	case p.pods.Checks == drain.Unchecked:
+		return "Pods are drained, but not checked: this is the only control-plane server, and rollout.max_unavailable allows its outage."
+	case p.pods.Checks == drain.Unseen && p.decision.Outlook.KeepsOld:
 		return "This plan has not checked the pods. A blue-green rollout needs Kubernetes, so the apply stops if it has no access."
-	case p.podsUnseen:
+	case p.pods.Checks == drain.Unseen:
 		return "This plan has not checked the pods."
-	case !replaces:
-		return "Pods are drained within their disruption budgets. The apply goes on even if some have no room elsewhere."
 	case policy.IgnorePods:
 		return "Pods are drained, but nothing waits for them to be ready again, because rollout.check_pods is false."
+	case !replaces:
+		return "Pods are checked: they move workload by workload, and the apply stops first if some have nowhere to run."
 	}
 	return "Pods are checked: the rollout stops if they have nowhere to run, or do not become ready again."
 }
 
 // costOfExtra prices the members above the count. Those of a blue-green rollout end up being the old ones.
 func (p *Planner) costOfExtra() string {
-	if p.outlook.KeepsOld {
-		return p.costOfKept(p.outlook.Extra)
+	if p.decision.Outlook.KeepsOld {
+		return p.costOfKept(p.decision.Outlook.Extra)
 	}
-	return p.costOf(p.outlook.Extra, "extra ", p.plan.Price())
+	return p.costOf(p.decision.Outlook.Extra, "extra ", p.plan.Price())
 }
 
 func (p *Planner) costOfKept(members int) string {
-	if p.progress == nil || p.outlook.LeavesSoak {
+	if p.progress == nil || p.decision.Outlook.LeavesSoak {
 		return p.costOf(members, "kept ", p.state.Price())
 	}
 	return p.costOf(members, "kept ", p.history.Price)

@@ -11,8 +11,7 @@ import (
 
 // history is what private state remembers of a pool's machines. Losing it makes going back slower, and a rollback impossible.
 type history struct {
-	// Served holds the digests of the last two configured machines that all the members have had.
-	Served []string `json:"served,omitempty"`
+	Served scaling.Served `json:"served,omitempty"`
 	// Before holds the machine's arguments from before the unfinished rollout, and Price the price of one such member.
 	Before storedArguments `json:"before,omitempty"`
 	Price  *scaling.Price  `json:"price,omitempty"`
@@ -21,14 +20,13 @@ type history struct {
 }
 
 // beginUpdate notes the machine of a state that has no rollout under way. A pause gives the state the new machine.
-func (h *history) beginUpdate(state tfsdk.State, price *scaling.Price, followMachine []string) {
-	h.Before, h.Price = argumentsOf(state.Raw, slices.Concat(machineNames(state), followMachine)...).encode(), price
+func (h *history) beginUpdate(state tfsdk.State, price *scaling.Price, names []string) {
+	h.Before, h.Price = argumentsOf(state.Raw, names...).encode(), price
 	h.Changed = nil
 }
 
 // noteChanges adds to Changed.
-func (h *history) noteChanges(config tfsdk.Config) {
-	names := machineNames(tfsdk.State(config))
+func (h *history) noteChanges(config tfsdk.Config, names []string) {
 	for name, value := range argumentsOf(config.Raw, names...).changedFrom(h.before(config, names)) {
 		if !value.IsNull() && !slices.Contains(h.Changed, name) {
 			h.Changed = append(h.Changed, name)
@@ -43,8 +41,7 @@ func (h *history) before(config tfsdk.Config, names []string) arguments {
 
 // undone returns the earlier values of the arguments that a rollout has set and the configuration has removed again.
 // An unset argument otherwise keeps the value in state, and restoring the old configuration would not go back.
-func (h *history) undone(config tfsdk.Config) arguments {
-	names := machineNames(tfsdk.State(config))
+func (h *history) undone(config tfsdk.Config, names []string) arguments {
 	before, undone := h.before(config, names), arguments{}
 	for name, value := range argumentsOf(config.Raw, names...) {
 		attribute, isTopLevel := config.Schema.GetAttributes()[name]
@@ -61,27 +58,34 @@ func (h *history) undone(config tfsdk.Config) arguments {
 }
 
 // withUndone lays the result of history.undone over a configuration and a plan.
-func withUndone(ctx context.Context, private Private, config *tfsdk.Config, plan *tfsdk.Plan) {
+func (k Kind[P, Live, S]) withUndone(ctx context.Context, private Private, config *tfsdk.Config, plan *tfsdk.Plan) {
 	h, _ := load[history](ctx, private, historyKey)
 	if counts, _ := LoadSnapshot[scaling.Counts](ctx, private); counts.Progress == nil {
 		return
 	}
-	if undone := h.undone(*config); len(undone) > 0 {
+	if undone := h.undone(*config, k.machineNames()); len(undone) > 0 {
 		// The values have the types of the attributes that they replace, so neither call can fail.
 		config.Raw, _ = undone.over(config.Raw)
 		plan.Raw, _ = undone.over(plan.Raw)
 	}
 }
 
-// finish follows an apply that has left no rollout unfinished. served is empty unless all the members have the configured machine.
-func (h *history) finish(served string) {
-	h.Before, h.Price, h.Changed = nil, nil, nil
-	if last := len(h.Served) - 1; served != "" && (last < 0 || h.Served[last] != served) {
-		h.Served = append(h.Served[max(last, 0):], served)
+// endRollout follows an apply that has left no rollout unfinished.
+func (h *history) endRollout() { h.Before, h.Price, h.Changed = nil, nil, nil }
+
+// afterSuccess returns the history after an apply of the configuration.
+func (k Kind[P, Live, S]) afterSuccess(h history, config tfsdk.Config, intent scaling.Intent, counts scaling.Counts) history {
+	if counts.Progress != nil {
+		return h
 	}
+	h.endRollout()
+	if counts.Members > 0 && !counts.FellBack && intent.Policy.Strategy != scaling.Manual {
+		h.Served = h.Served.With(k.configuredMachine(config), intent.Cause)
+	}
+	return h
 }
 
 // configuredMachine returns the digest for history.Served.
-func configuredMachine(config tfsdk.Config) string {
-	return argumentsOf(config.Raw, machineNames(tfsdk.State(config))...).digest()
+func (k Kind[P, Live, S]) configuredMachine(config tfsdk.Config) string {
+	return argumentsOf(config.Raw, k.machineNames()...).digest()
 }

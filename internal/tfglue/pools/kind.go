@@ -22,6 +22,8 @@ type Kind[P Pool[Live, S], Live any, S Snapshot] struct {
 	NeedsMember bool
 	// Upgrades is set if the kind knows its cluster's Kubernetes version.
 	Upgrades bool
+	// MachineArguments names the arguments that make up a member's node template, apart from rollout.triggers and write-only ones.
+	MachineArguments []string
 	// FollowMachine names the computed attributes that a rollback has to restore along with the machine's arguments.
 	FollowMachine []string
 
@@ -29,6 +31,8 @@ type Kind[P Pool[Live, S], Live any, S Snapshot] struct {
 	NewModel func() P
 	// Connect makes no request. With clients.ErrUnknown it still returns a Cloud, which is only asked to plan.
 	Connect func(*clients.Clients) (Cloud[P, Live, S], error)
+	// CheckDestroy may be nil. It refuses the plan of a destroy, or warns of it.
+	CheckDestroy func(*clients.Clients, Stored[P, S]) []problem.Problem
 
 	Identity        []Field
 	MutableIdentity bool
@@ -84,6 +88,29 @@ type Change[P any, S Snapshot] struct {
 	Prior        *Stored[P, S]
 	// Warn adds a warning to the result of an apply.
 	Warn func(problem.Problem)
+
+	// planned is what the plan of an update has decided. rollsBack is set instead for the update that undoes a failed one.
+	planned   scaling.Intent
+	rollsBack bool
+}
+
+// Intent returns what the operation does to members. configured is the kind's reading of `rollout`, for an operation that no plan has decided.
+func (c Change[P, S]) Intent(configured scaling.Policy) scaling.Intent {
+	switch {
+	case c.Operation == lifecycle.Create:
+		return scaling.Intent{Cause: scaling.Create, Policy: configured}
+	case c.Operation == lifecycle.Delete:
+		return scaling.Removal(scaling.Teardown, configured)
+	case c.rollsBack:
+		return scaling.RollingBack(configured)
+	case c.planned.Cause == "":
+		return scaling.Intent{Cause: scaling.Resize, Policy: configured}
+	}
+	return c.planned
+}
+
+func (k Kind[P, Live, S]) machineNames() []string {
+	return append([]string{triggersName}, k.MachineArguments...)
 }
 
 // Cloud is a kind's way to its pools.
@@ -96,11 +123,6 @@ type Cloud[P, Live any, S Snapshot] interface {
 	// Import finds a pool by an import ID or, if that is empty, by an identity.
 	Import(ctx context.Context, id string, identity map[string]string) (Found[P], error)
 	List(ctx context.Context, filters map[string]string) ([]Found[P], error)
-}
-
-// DestroyGuard is a Cloud that can refuse the plan of a destroy, or warn of it.
-type DestroyGuard[P any, S Snapshot] interface {
-	CheckDestroy(Stored[P, S]) []problem.Problem
 }
 
 // Reading is the outcome of a read. Live is nil if the pool is gone, and Price if there is none.
@@ -125,25 +147,11 @@ type PlanSteps interface {
 	// Locate plans where the pool is. In an update it keeps the computed values, and calls Planner.Replace if the pool has to move.
 	Locate(context.Context)
 	// Compare holds the members of an update against the configured machine.
-	Compare(context.Context) Machines
+	Compare(context.Context) scaling.Machines
 	// Check reports what may go wrong. By now the Planner knows what will happen to the members.
 	Check(context.Context)
 	// Price returns the way to a member's price, and whether the plan changes what sets that price.
 	Price(context.Context) (lookup clients.PriceLookup, changed bool)
 	// MarkUnknown marks the kind's own attributes that an update may change.
 	MarkUnknown()
-}
-
-// Machines is how a pool's members stand against the configuration.
-type Machines struct {
-	scaling.Comparison
-	Policy scaling.Policy
-	// Unknown is set if an argument of the machine is not known yet.
-	Unknown bool
-	// Unread is set if only the apply can find out which members are too old, or older than the cluster.
-	Unread bool
-	// OlderVersion is set if members are outdated because they are older than the cluster.
-	OlderVersion bool
-	// Unrecorded names newly configured arguments that the members of an adopted pool cannot be compared with, or is empty.
-	Unrecorded string
 }

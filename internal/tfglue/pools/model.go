@@ -38,8 +38,6 @@ type Model struct {
 
 	// zonePrices is no attribute. It is what the last refresh saw of a pool in several zones, where `cost` has only the highest price.
 	zonePrices map[string]decimal.Decimal
-	// background is no attribute. It is set on a configuration, and becomes part of its Policy.
-	background scaling.Background
 }
 
 // Key names a pool by its configuration.
@@ -86,7 +84,9 @@ func (m *Model) Policy(defaults scaling.Policy) scaling.Policy {
 	policy.CloudOnly = values.Field[types.Bool](m.Rollout, "cloud_only").ValueBool()
 	policy.OnBlockedDrain = scaling.OnBlockedDrain(m.RolloutText("on_blocked_drain").ValueString())
 	policy.IgnorePods = values.Field[types.Bool](m.Rollout, "check_pods").Equal(types.BoolValue(false))
-	policy.MoveSingleReplicas = values.Field[types.Bool](m.Rollout, "move_single_replicas").ValueBool()
+	policy.MoveSingleReplicas = !values.Field[types.Bool](m.Rollout, "move_single_replicas").Equal(types.BoolValue(false))
+	policy.CanaryTime = values.Duration(m.RolloutText("canary_time"), policy.CanaryTime)
+	policy.IgnoreWorkloads = values.ListStrings(values.Field[types.List](m.Rollout, "ignore_workloads"))
 	if limit, err := scaling.ParseLimit(m.RolloutText("pause_at").ValueString()); err == nil {
 		policy.PauseAt = &limit
 	}
@@ -94,10 +94,6 @@ func (m *Model) Policy(defaults scaling.Policy) scaling.Policy {
 	policy.OnFailure = scaling.OnFailure(m.RolloutText("on_failure").ValueString())
 	policy.Upgrade = values.Field[types.Bool](m.Rollout, "upgrade").ValueBool()
 	policy.MaxMemberAge = values.Duration(m.RolloutText("max_member_age"), 0)
-	policy.Background = m.background
-	if policy.Undoes {
-		return policy.Direct()
-	}
 	return policy
 }
 

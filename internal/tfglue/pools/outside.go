@@ -7,7 +7,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 )
@@ -72,10 +71,6 @@ func changedArguments(object tftypes.Value, state tfsdk.State) map[string]tftype
 	return changed
 }
 
-func digest(value tftypes.Value) string {
-	return ownership.Digest(map[string]string{"value": value.String()})
-}
-
 // excuse says why the errors of a plan are only warnings. It is empty if they fail the plan.
 func (p *Planner) excuse() string {
 	const stops = " An apply stops here, before it changes anything. A destroy is not affected."
@@ -116,5 +111,5 @@ func (p *Planner) publish(ctx context.Context) {
 // takeBlockers returns the plan's blockers as errors. It keeps all that a plan has passed on out of the state.
 func takeBlockers(ctx context.Context, private Private) diag.Diagnostics {
 	blockers, _ := load[[]problem.Problem](ctx, private, blockersKey)
-	return append(forget(ctx, private, blockersKey, replacesKey, successorKey, backgroundKey), diags.Problems(blockers...)...)
+	return append(forget(ctx, private, blockersKey, replacesKey, successorKey, intentKey), diags.Problems(blockers...)...)
 }

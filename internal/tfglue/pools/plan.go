@@ -2,7 +2,6 @@ package pools
 
 import (
 	"context"
-	"slices"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
 
@@ -43,7 +42,7 @@ func (r *Resource[P, Live, S]) ModifyPlan(ctx context.Context, req resource.Modi
 		return
 	}
 	if !req.State.Raw.IsNull() {
-		withUndone(ctx, req.Private, &req.Config, &req.Plan)
+		r.kind.withUndone(ctx, req.Private, &req.Config, &req.Plan)
 	}
 	cloud, connected := r.connectIfKnown(&resp.Diagnostics)
 	change := r.creation(ctx, req, resp)
@@ -120,16 +119,14 @@ func (r *Resource[P, Live, S]) planUpdate(
 	counts := change.Prior.Snapshot.Totals()
 	p.state, p.count, p.progress = state, counts.Count, counts.Progress
 	p.history, _ = load[history](ctx, req.Private, historyKey)
-	background := &change.Config.Base().background
-	background.RefreshedAt = change.Prior.RefreshedAt
-	background.Served = slices.Contains(p.history.Served, configuredMachine(req.Config))
+	p.refreshedAt = change.Prior.RefreshedAt
 	p.applied, _ = load[lastApplied](ctx, req.Private, appliedKey)
 
 	steps := cloud.Plan(p, change)
 	steps.Locate(ctx)
 	if !p.replaces {
-		p.planRollout(ctx, steps.Compare(ctx))
-		background.CreatedUntil, background.LeavesSoak = p.machines.CreatedUntil, p.outlook.LeavesSoak
+		served := p.history.Served.Has(r.kind.configuredMachine(req.Config), len(p.history.Changed) > 0)
+		p.planRollout(ctx, steps.Compare(ctx), served)
 	}
 	if p.replaces {
 		// Terraform drops the warnings of the second plan, which also cannot see the old pool's cost. So the new pool is checked here.
@@ -143,18 +140,19 @@ func (r *Resource[P, Live, S]) planUpdate(
 	p.planCost(ctx, steps)
 
 	problems.Append(p.resp.Plan.Set(ctx, change.Plan)...)
-	names := machineNames(req.State)
+	names := r.kind.machineNames()
 	p.newMachine = argumentsOf(p.resp.Plan.Raw, names...).changedFrom(argumentsOf(req.State.Raw, names...))
 	p.edits = describeEdits(p.newMachine, req.State)
-	endsHold := p.progress.Rests() && !p.outlook.Rests
+	endsHold := p.progress.Rests() && !p.decision.Outlook.Rests
 	if !p.replaces && (p.growth != 0 || endsHold || !p.resp.Plan.Raw.Equal(req.State.Raw)) {
 		p.markUnknown(ctx)
 		steps.MarkUnknown()
 		problems.Append(p.resp.Plan.Set(ctx, change.Plan)...)
-		problems.Append(save(ctx, p.resp.Private, backgroundKey, background)...)
+		problems.Append(save(ctx, p.resp.Private, intentKey, p.decision.Intent)...)
 	}
 	p.edited = p.applied.edited(p.resp.Plan, req.State)
 	p.checkBudget(ctx)
+	change.planned = p.decision.Intent
 	r.previewPods(ctx, p, cloud, change, req.State)
 	p.explain(ctx)
 	p.publish(ctx)
@@ -164,7 +162,7 @@ func (r *Resource[P, Live, S]) planUpdate(
 // markUnknown plans the computed attributes of Model that an update may change.
 func (p *Planner) markUnknown(ctx context.Context) {
 	p.plan.CurrentSize = types.Int64Unknown() // the autoscaler may move it before the apply
-	if p.rolls || p.progress != nil || p.state.RolloutStatus.IsNull() {
+	if p.Rolls() || p.progress != nil || p.state.RolloutStatus.IsNull() {
 		p.plan.RolloutStatus = types.ObjectUnknown(status.Types())
 	}
 	p.planChange(ctx)
@@ -177,8 +175,7 @@ func (r *Resource[P, Live, S]) planDestroy(ctx context.Context, req resource.Mod
 	}
 	prior := r.load(ctx, req.State, req.Private, &resp.Diagnostics)
 	resp.Diagnostics.Append(diags.Problems(r.Ledger.NoteRemoval(prior.Model.Key())...)...)
-	cloud, err := r.kind.Connect(r.Clients)
-	if guard, guards := cloud.(DestroyGuard[P, S]); guards && err == nil {
-		resp.Diagnostics.Append(diags.Problems(guard.CheckDestroy(*prior)...)...)
+	if r.kind.CheckDestroy != nil {
+		resp.Diagnostics.Append(diags.Problems(r.kind.CheckDestroy(r.Clients, *prior)...)...)
 	}
 }

@@ -9,31 +9,24 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-// planRollout plans what the strategy does about outdated members.
-func (p *Planner) planRollout(ctx context.Context, machines Machines) {
+// planRollout decides what the apply does about outdated members, and says so.
+func (p *Planner) planRollout(ctx context.Context, machines scaling.Machines, served bool) {
 	// Whether a rollout stays on hold decides the revision, so that has to wait for these too.
 	mayStayOnHold := p.progress.Rests() && machines.Outdated > 0
 	holdKnown := p.plan.RolloutKnown(ctx, "pause_at", "soak_time") && p.plan.SizeKnown(ctx)
-	machines.Unknown = machines.Unknown || mayStayOnHold && !holdKnown
-	if machines.Unknown {
-		machines.Comparison = scaling.Comparison{Count: machines.Count}
-	} else {
-		p.outlook = machines.Outlook(p.size(), machines.Policy)
-		machines.Count = p.outlook.Count
-	}
-	p.machines, p.count = machines, machines.Count
-	all := problem.Count(p.count, p.member)
+	machines.Unknown = machines.Unknown || (mayStayOnHold && !holdKnown)
+	p.decision = scaling.Decide(machines, p.size(), p.refreshedAt, served)
+	p.count = p.decision.Count
+	verdict, all := p.decision.Verdict, problem.Count(p.count, p.member)
 	switch {
-	case p.replaces || p.outlook.Rests:
-	case machines.Unread && !machines.Unknown && machines.Policy.Strategy != scaling.Manual:
-		p.rolls = true
-		p.Revise(true)
+	case p.replaces || verdict == scaling.StayAtRest:
+	case verdict == scaling.RollIfOld:
+		p.revise(true)
 		p.Effect("up to "+all+" may be replaced", "This plan turns on rollout.upgrade or rollout.max_member_age, and has not read the "+
 			p.member+"s' versions or ages yet. The apply reads them, and replaces the ones that are too old. Later plans give the exact number.")
-	case p.outlook.EndsSoak:
-		p.rolls = true
-		p.Revise(false)
-	case machines.Outdated == 0 && !machines.Unknown:
+	case verdict == scaling.EndSoak:
+		p.revise(false)
+	case verdict == scaling.UpToDate:
 		if machines.Unrecorded != "" {
 			p.Report(problem.Warnf("", "The "+p.member+"s are taken to be up to date",
 				"This pool was not made here, so its %s were never recorded. This apply records the configured ones and replaces nothing. "+
@@ -42,22 +35,20 @@ func (p *Planner) planRollout(ctx context.Context, machines Machines) {
 	case p.plan.RolloutText("strategy").IsUnknown():
 		p.Refuse(problem.Errorf("rollout.strategy", "The strategy must be known", "The machine changes, and the strategy decides "+
 			"between an update and a replacement. Set it from a value that is known when planning."))
-	case machines.Policy.Strategy == scaling.Manual:
-		if machines.Outdated > 0 {
-			p.Effect(problem.Count(machines.Outdated-p.outlook.Dropped, p.member)+" will stay outdated",
+	case verdict == scaling.StayOutdated:
+		if p.decision.Outdated > 0 {
+			p.Effect(problem.Count(p.decision.Outdated-p.decision.Outlook.Dropped, p.member)+" will stay outdated",
 				`With strategy = "manual" they stay as they are, and only new members get the configured machine.`)
 		}
-	case machines.Policy.Strategy == scaling.Recreate:
+	case verdict == scaling.RecreatePool:
 		p.Replace("revision", false)
 		p.Note(`The machine changes, or is not known yet, and rollout.strategy is "recreate". Use "rolling" to avoid the outage.`)
-	case machines.Unknown:
-		p.rolls = true
-		p.Revise(true)
+	case verdict == scaling.RollIfChanged:
+		p.revise(true)
 		p.Effect("up to "+all+" may be replaced",
 			"An argument of the machine is not known until the apply. If it turns out to have changed, the apply rolls the pool.")
 	default:
-		p.rolls = true
-		p.Revise(false)
+		p.revise(false)
 		if values.Known(ctx, p.plan.RolloutText("max_surge"), p.plan.RolloutText("max_unavailable")) {
 			p.Report(machines.Policy.CheckRoom(min(p.count, p.size().Target(p.count)))...)
 		}
@@ -81,7 +72,7 @@ func (p *Planner) planResize(ctx context.Context) {
 		p.Refuse(problem.Errorf("autoscaling", "Adopting this empty pool would add a machine",
 			"The pool has no %ss, and min_size defaults to 1. To keep it empty, %s. To add one, write min_size = 1.", p.member, keepEmpty))
 	default:
-		p.growth = p.machines.Target(size) - p.count
+		p.growth = p.decision.Target(size) - p.count
 		p.Report(size.WarnIfIgnored(p.state.SizeRule())...)
 		p.warnOfRefill(min(size.Target(p.count), p.count))
 	}

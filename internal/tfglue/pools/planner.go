@@ -3,11 +3,13 @@ package pools
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
@@ -36,24 +38,26 @@ type Planner struct {
 	// count is the count that the apply will work from, and growth is how far it will move it.
 	count, growth int
 	// held is the count to keep when no argument gives one.
-	held            *int
-	machines        Machines
-	rolls, replaces bool
-	// progress is nil unless a rollout is unfinished, and outlook is what the apply will do about outdated members.
+	held     *int
+	replaces bool
+	// decision is what the apply will do about outdated members. It is empty for a create and for a replacement.
+	decision    scaling.Decision
+	refreshedAt time.Time
+	// progress is nil unless a rollout is unfinished.
 	progress *scaling.Progress
-	outlook  scaling.Outlook
 	history  history
 	// newMachine holds the arguments of the machine that differ from the state's.
 	newMachine arguments
 	// edits says how they differ, in sentences.
 	edits []string
-	// effects and notes are the kind's parts of the one warning that explains the plan. podsUnseen is set if it could not look at the pods.
+	// effects and notes are the kind's parts of the one warning that explains the plan.
 	effects, notes []string
-	podsUnseen     bool
+	// pods is what the plan has seen of the pods.
+	pods drain.Outlook
 	// replacedBy names the arguments that make Terraform replace the resource.
 	replacedBy []string
 	// byCloud is what the cloud replaces by itself.
-	byCloud moves
+	byCloud memberMoves
 	// repriced is set if the price was looked up and not taken from state.
 	repriced bool
 	dearest  Dearest
@@ -88,30 +92,30 @@ func (p *Planner) Count() int { return p.count }
 func (p *Planner) Growth() int { return p.growth }
 
 // Rolls reports whether the apply may replace members.
-func (p *Planner) Rolls() bool { return p.rolls }
+func (p *Planner) Rolls() bool { return !p.replaces && p.decision.Rolls() }
 
 // Rolled returns the members that are sure to be replaced.
 func (p *Planner) Rolled() scaling.Comparison {
-	if !p.rolls || p.outlook.Replace == 0 {
+	if !p.Rolls() || p.decision.Outlook.Replace == 0 {
 		return scaling.Comparison{}
 	}
-	return p.machines.Comparison
+	return p.decision.Comparison
 }
 
 // Outlook returns what the apply will do about the outdated members.
-func (p *Planner) Outlook() scaling.Outlook { return p.outlook }
+func (p *Planner) Outlook() scaling.Outlook { return p.decision.Outlook }
 
 // PeakOfType returns the most members of the configured type that the rollout runs at once, given how many have it now.
 func (p *Planner) PeakOfType(now int) int {
-	return max(now+p.outlook.MoreMachines, min(p.count+p.growth, now+p.outlook.Replace))
+	return max(now+p.decision.Outlook.MoreMachines, min(p.count+p.growth, now+p.decision.Outlook.Replace))
 }
 
 // WithFewerMachines completes "or ..." for a rollout that a quota cannot hold.
 func (p *Planner) WithFewerMachines() string {
 	switch {
-	case p.outlook.KeepsOld:
+	case p.decision.Outlook.KeepsOld:
 		return `set rollout.strategy = "rolling"`
-	case p.outlook.ChangesZones:
+	case p.decision.Outlook.ChangesZones:
 		return "set rollout.max_surge = 1"
 	}
 	return "set rollout.max_surge = 0 and rollout.max_unavailable = 1"
@@ -152,8 +156,17 @@ func UnknownReplaces(attribute, noun string) problem.Problem {
 			"If the value will not change, make it known first, for example with -target.", attribute, noun)
 }
 
-// Revise plans the next revision, for a plan that replaces members or, when unknown, may.
-func (p *Planner) Revise(unknown bool) {
+// RefreshedAt returns when the refresh ran.
+func (p *Planner) RefreshedAt() time.Time { return p.refreshedAt }
+
+// ReplaceEmptyPool plans a new pool for one that has no member to roll. Any that it gains before the apply are replaced.
+func (p *Planner) ReplaceEmptyPool() {
+	p.decision.Intent.Cause = scaling.Machine
+	p.revise(false)
+}
+
+// revise plans the next revision, for a plan that replaces members or, when unknown, may.
+func (p *Planner) revise(unknown bool) {
 	p.plan.Revision = types.Int64Value(p.state.Revision.ValueInt64() + 1)
 	if unknown {
 		p.plan.Revision = types.Int64Unknown()
@@ -188,12 +201,12 @@ func (p *Planner) CheckGroupRoom(ctx context.Context, group types.String, holds 
 		return
 	}
 	ceiling, ceilingAt := p.Ceiling(ctx)
-	peak := p.count + max(p.growth, 0) + p.outlook.Extra
+	peak := p.count + max(p.growth, 0) + p.decision.Outlook.Extra
 	switch {
 	case ceiling > holds:
 		p.Report(problem.Warnf(attribute, "The placement group cannot hold the pool",
 			"A placement group holds %d servers, and %s is %d. Lower it, or remove %s.", holds, ceilingAt, ceiling, attribute))
-	case p.rolls && peak > holds:
+	case p.Rolls() && peak > holds:
 		p.Report(problem.Warnf(attribute, "The placement group cannot hold the rollout",
 			"A placement group holds %d servers, and the rollout runs up to %d. To roll with no extra server, %s.", holds, peak, p.WithFewerMachines()))
 	}

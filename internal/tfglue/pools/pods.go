@@ -6,14 +6,13 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
 // previewPods warns of what an update will do to pods. A plan that moves no member, and changes no label or taint, asks nothing.
 func (r *Resource[P, Live, S]) previewPods(ctx context.Context, p *Planner, cloud Cloud[P, Live, S], change Change[P, S], state tfsdk.State) {
-	plan := kubenodes.Plan{Count: p.count + p.growth, Replaced: p.Rolled().Outdated, Removed: max(-p.growth, 0)}
-	p.podsUnseen = true
+	plan := drain.Plan{Progress: p.progress, Replaced: p.Rolled().Outdated, Removed: max(-p.growth, 0)}
 	changed := changedArguments(p.resp.Plan.Raw, state)
 	mayRelabel := false
 	for name, value := range changed {
@@ -25,7 +24,7 @@ func (r *Resource[P, Live, S]) previewPods(ctx context.Context, p *Planner, clou
 			return
 		}
 	}
-	known := p.connected && !p.machines.Unknown && p.plan.SizeKnown(ctx)
+	known := p.connected && !p.decision.Unknown && p.plan.SizeKnown(ctx)
 	if !known || p.replaces || len(p.errors()) > 0 || plan.Replaced+plan.Removed == 0 && !mayRelabel {
 		return
 	}
@@ -41,7 +40,6 @@ func (r *Resource[P, Live, S]) previewPods(ctx context.Context, p *Planner, clou
 	}
 	job := driver.Job()
 	plan.Goal, plan.Members = job.Goal, driver.Members
-	warnings, checked := job.Kubernetes.Preview(ctx, &r.Readings, plan)
-	p.Report(warnings...)
-	p.podsUnseen = !checked
+	p.pods = drain.Preview(ctx, job.Kubernetes, &r.Readings, plan)
+	p.Report(p.pods.Warnings...)
 }

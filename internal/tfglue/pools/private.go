@@ -35,8 +35,8 @@ const (
 	successorKey = "successor"
 	// blockersKey holds the errors that a plan has shown as warnings.
 	blockersKey = "blockers"
-	// backgroundKey holds a scaling.Background.
-	backgroundKey = "background"
+	// intentKey holds a scaling.Intent.
+	intentKey = "intent"
 )
 
 // Private is a resource's private state.

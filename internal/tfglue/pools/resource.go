@@ -78,7 +78,8 @@ func (r *Resource[P, Live, S]) Create(ctx context.Context, req resource.CreateRe
 		problems.Append(diags.IncompleteCreate(driver.Job().What, err)...)
 	} else {
 		problems.Append(warnIfRefilled(driver.Job(), snapshot.Totals())...)
-		problems.Append(save(ctx, resp.Private, historyKey, afterSuccess(history{}, req.Config, driver.Job(), snapshot.Totals()))...)
+		served := r.kind.afterSuccess(history{}, req.Config, driver.Job().Goal.Intent, snapshot.Totals())
+		problems.Append(save(ctx, resp.Private, historyKey, served)...)
 	}
 	problems.Append(r.save(ctx, plan, snapshot, &resp.State, resp.Identity, resp.Private)...)
 }

@@ -9,12 +9,14 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
@@ -136,7 +138,7 @@ func rolloutAttribute() schema.Attribute {
 			"max_unavailable": text("How far ready members may fall below the starting count: a count, or a percentage rounded down. Defaults to 0.", limit),
 			"min_ready_time":  text("How long a new member must stay ready before it counts. Defaults to `0s`.", check.Duration(0)),
 			"ready_timeout":   text("How long a new member, or an evicted pod's replacement, may take to become ready before the apply fails. Defaults to `20m`.", check.Duration(time.Millisecond)),
-			"drain_timeout": text("How long a drain may take before `on_blocked_drain` applies. On Kapsule, at most `1h`. Defaults to `15m`.",
+			"drain_timeout": text("How long a drain may be blocked, with no pod moving, before `on_blocked_drain` applies. On Kapsule, at most `1h`. Defaults to `15m`.",
 				check.Duration(time.Millisecond)),
 			"triggers": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
@@ -148,16 +150,24 @@ func rolloutAttribute() schema.Attribute {
 					"except that Kapsule drains by itself. Defaults to false.",
 			},
 			"on_blocked_drain": text("What follows `drain_timeout`: `stop` fails the apply and names the pods, and `force` removes the member anyway. "+
-				"Defaults to `stop`, but to `force` when a Kapsule pool shrinks.", check.OneOf(string(scaling.StopDrain), string(scaling.ForceDrain))),
+				"Defaults to `stop`.", check.OneOf(string(scaling.StopDrain), string(scaling.ForceDrain))),
 			"check_pods": schema.BoolAttribute{
 				Optional: true,
-				MarkdownDescription: "Stop before evicting pods that would have nowhere to run, and wait for evicted pods to be ready again. " +
-					"With false, the checks only warn. Defaults to true.",
+				MarkdownDescription: "Stop before evicting pods that would have nowhere to run, move each workload at its pace, and wait for evicted pods to be ready again. " +
+					"With false, the checks only warn, and only disruption budgets set a pace. Defaults to true.",
 			},
 			"move_single_replicas": schema.BoolAttribute{
 				Optional: true,
 				MarkdownDescription: "Restart a one-replica Deployment on a cordoned Node, so that its new pod is ready before the old one stops. " +
-					"Defaults to false.",
+					"With false it is evicted, and is briefly down. Defaults to true.",
+			},
+			"canary_time": text("How long the canary must stay ready on a new member, with no restart, before any other pod moves. "+
+				"Each workload's first pod there gets as long before its second moves. Defaults to `1m`.", check.Duration(0)),
+			"ignore_workloads": schema.ListAttribute{
+				Optional: true, ElementType: types.StringType,
+				Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.ValueStringsAre(check.Required(moves.CheckPattern)...)},
+				MarkdownDescription: "Workloads whose pods are evicted with no check and no wait, as `namespace/name` patterns in which `*` stands for any text. " +
+					"Their local data is not protected either.",
 			},
 		},
 	}

@@ -37,12 +37,12 @@ type update[P Pool[Live, S], Live any, S Snapshot] struct {
 func (r *Resource[P, Live, S]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	problems := &resp.Diagnostics
 	config := req.Config
-	withUndone(ctx, req.Private, &config, &req.Plan)
+	r.kind.withUndone(ctx, req.Private, &config, &req.Plan)
 	u := &update[P, Live, S]{Resource: r, req: req, resp: resp, Change: Change[P, S]{
 		Operation: lifecycle.Update,
 		Config:    r.get(ctx, config, problems), Plan: r.get(ctx, req.Plan, problems), Prior: r.load(ctx, req.State, req.Private, problems),
 	}}
-	u.Config.Base().background, _ = load[scaling.Background](ctx, req.Private, backgroundKey)
+	u.planned, _ = load[scaling.Intent](ctx, req.Private, intentKey)
 	problems.Append(SetIdentity(ctx, resp.Identity, u.Prior.Model.Identity(u.Prior.Snapshot))...)
 	problems.Append(takeBlockers(ctx, resp.Private)...)
 	driver := r.driver(ctx, u.Change, u.summary(), problems)
@@ -55,7 +55,7 @@ func (r *Resource[P, Live, S]) Update(ctx context.Context, req resource.UpdateRe
 		problems.Append(diags.Error("The rollout did not start", err)...)
 		return
 	}
-	if job.Queue != "" && !r.Lifecycle.TimeLimit.AllowsBatch() {
+	if job.Queues() && !r.Lifecycle.TimeLimit.AllowsBatch() {
 		u.putOff(ctx, job)
 		leave(nil)
 		return
@@ -70,10 +70,11 @@ func (u *update[P, Live, S]) summary() string {
 func (u *update[P, Live, S]) run(ctx context.Context, driver lifecycle.Driver[Live]) error {
 	problems, private, job := &u.resp.Diagnostics, u.resp.Private, driver.Job()
 	u.history, _ = load[history](ctx, private, historyKey)
-	if u.Prior.Snapshot.Totals().Progress == nil || job.Goal.Policy.LeavesSoak {
-		u.history.beginUpdate(beforePutOff(ctx, u.req.State, private), u.Prior.Model.Base().Price(), u.kind.FollowMachine)
+	if u.Prior.Snapshot.Totals().Progress == nil || job.Goal.LeavesSoak {
+		restored := slices.Concat(u.kind.machineNames(), u.kind.FollowMachine)
+		u.history.beginUpdate(beforePutOff(ctx, u.req.State, private), u.Prior.Model.Base().Price(), restored)
 	}
-	u.history.noteChanges(u.req.Config)
+	u.history.noteChanges(u.req.Config, u.kind.machineNames())
 	memory, _ := load[rollout.Memory](ctx, private, memoryKey)
 	live, err := u.apply(ctx, driver, &memory)
 	problems.Append(save(ctx, private, memoryKey, memory)...)
@@ -99,7 +100,7 @@ func (u *update[P, Live, S]) succeed(ctx context.Context, job lifecycle.Job, liv
 	problems, resp := &u.resp.Diagnostics, u.resp
 	snapshot := u.applied(u.Plan, live, u.Prior.Model.Base().Revision.ValueInt64())
 	counts := snapshot.Totals()
-	u.history = afterSuccess(u.history, u.req.Config, job, counts)
+	u.history = u.kind.afterSuccess(u.history, u.req.Config, job.Goal.Intent, counts)
 	problems.Append(warnIfRefilled(job, counts)...)
 	problems.Append(warnIfOnHold(job, counts.Progress)...)
 	problems.Append(u.save(ctx, u.Plan, snapshot, &resp.State, resp.Identity, resp.Private)...)
@@ -107,17 +108,6 @@ func (u *update[P, Live, S]) succeed(ctx context.Context, job lifecycle.Job, liv
 	if !counts.Progress.Unfinished() {
 		problems.Append(forget(ctx, resp.Private, memoryKey)...)
 	}
-}
-
-func afterSuccess(h history, config tfsdk.Config, job lifecycle.Job, counts scaling.Counts) history {
-	switch {
-	case counts.Progress != nil:
-	case counts.Members == 0 || job.Goal.Policy.Strategy == scaling.Manual:
-		h.finish("")
-	default:
-		h.finish(configuredMachine(config))
-	}
-	return h
 }
 
 func warnIfOnHold(job lifecycle.Job, progress *scaling.Progress) (warnings diag.Diagnostics) {
@@ -142,7 +132,7 @@ func (u *update[P, Live, S]) fail(ctx context.Context, job lifecycle.Job, live *
 	began := live != nil && u.Prior.Snapshot.Totals().Progress.Unfinished() && u.Plan.Base().RevisedFrom(u.Prior.Model.Base())
 	interrupted := ctx.Err() != nil || ownership.IsOvertaken(failure)
 	outcome := ""
-	if policy.OnFailure == scaling.RollBack && began && !interrupted && !policy.Rotates() {
+	if policy.OnFailure == scaling.RollBack && began && !interrupted && job.Goal.Cause != scaling.Age {
 		outcome = u.rollBack(ctx, job)
 	}
 	u.resp.Diagnostics.Append(diags.ErrorWith(u.summary(), failure, outcome)...)
@@ -160,7 +150,7 @@ func (u *update[P, Live, S]) rollBack(ctx context.Context, job lifecycle.Job) st
 	var problems diag.Diagnostics
 	earlier := u.earlierState(ctx, &problems)
 	change := Change[P, S]{Operation: lifecycle.Update, Config: u.get(ctx, earlier, &problems), Plan: u.get(ctx, earlier, &problems), Prior: u.Prior}
-	change.Config.Base().background = scaling.Background{Served: true, Undoes: true}
+	change.rollsBack = true
 	change.Plan.Base().Revision = types.Int64Unknown()
 	driver := u.driver(ctx, change, u.summary(), &problems)
 	if problems.HasError() {
@@ -176,7 +166,7 @@ func (u *update[P, Live, S]) rollBack(ctx context.Context, job lifecycle.Job) st
 	if err != nil {
 		return fmt.Sprintf("The rollback failed too: %v\n\n%s", err, byHand)
 	}
-	u.history.finish("")
+	u.history.endRollout()
 	return "The rollout was then rolled back (rollout.on_failure), and all members have the old machine again. " +
 		"The configuration still names the new one, so the next apply tries again."
 }

@@ -96,6 +96,17 @@ func Time(t time.Time) types.String {
 // List gives a list of strings that is never null.
 func List(items []string) types.List { return types.ListValueMust(types.StringType, elements(items)) }
 
+// ListStrings gives the known strings of a list, in order.
+func ListStrings(list types.List) []string {
+	var texts []string
+	for _, element := range list.Elements() {
+		if text, ok := element.(types.String); ok && !text.IsNull() && !text.IsUnknown() {
+			texts = append(texts, text.ValueString())
+		}
+	}
+	return texts
+}
+
 func elements(items []string) []attr.Value {
 	out := make([]attr.Value, len(items))
 	for i, item := range items {

@@ -1,0 +1,305 @@
+package drain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+)
+
+const apiServerToAnswer = "the Kubernetes API server to answer"
+
+// move is a rollout.Move under way.
+type move struct {
+	rollout.Move
+	force moves.Force
+	// sources are the Nodes outside the batch that are cordoned because a single pod has just left them.
+	sources workloads.Names
+	// askedAt holds, by UID, when a pod's eviction was last asked for in vain. apiFailure is the last that the API server could not judge.
+	askedAt    map[string]time.Time
+	apiFailure string
+}
+
+// describe adds the move to a view.
+func (m *move) describe(v *view) {
+	v.Batch, v.Force = m.Batch, m.force
+	v.Leaving = v.namesOf(pick.Where(m.Batch.Chosen, mayHavePods))
+	for i := range v.Nodes {
+		node := &v.Nodes[i]
+		node.Cordoned = node.Cordoned || m.sources[node.Name] || (m.Batch.ClosesAll && v.Old[node.Name])
+	}
+}
+
+// Move implements rollout.Pods.
+func (p *Pool) Move(ctx context.Context, order rollout.Move) (rollout.Moved, error) {
+	if p.current == nil {
+		needed, err := p.begin(ctx, order)
+		if !needed || err != nil {
+			p.nodes.NoteGoing(order.Batch.Chosen)
+			return rollout.Moved{Empty: order.Batch.Chosen}, err
+		}
+	}
+	// A change wakes the move early, but never so often that a busy cluster keeps it working all the time.
+	const looksInAPoll, shortestPoll = 8, 40 * time.Millisecond
+	poll := max(p.cluster.Client().PollInterval(), shortestPoll)
+	for until := time.Now().Add(poll); ; {
+		moved, err := p.tickPatiently(ctx)
+		if err != nil || moved.Pending == "" {
+			p.current, p.waiting = nil, clock{}
+			return moved, err
+		}
+		if err := cloudapi.Sleep(ctx, poll/looksInAPoll); err != nil {
+			return moved, err
+		}
+		if !p.changesBefore(ctx, until) {
+			return moved, ctx.Err()
+		}
+	}
+}
+
+func (p *Pool) changesBefore(ctx context.Context, deadline time.Time) bool {
+	var changed <-chan struct{}
+	if p.mirror != nil {
+		changed = p.mirror.Changed()
+	}
+	select {
+	case <-changed:
+		return time.Now().Before(deadline)
+	case <-time.After(time.Until(deadline)):
+	case <-ctx.Done():
+	}
+	return false
+}
+
+// begin reports whether a move has any work to do in Kubernetes.
+func (p *Pool) begin(ctx context.Context, order rollout.Move) (needed bool, err error) {
+	switch order.Stage {
+	case rollout.Canary:
+		p.canaryOffered, needed = true, true
+	case rollout.Drain:
+		needed, err = p.needsDrain(ctx, order.Batch.Chosen)
+		for _, m := range order.Batch.Chosen {
+			p.drained[m.ID] = true
+			p.replaced = p.replaced || (needed && order.Batch.Replaces && m.State == scaling.Ready && !m.Drained)
+		}
+	default:
+		// An apply that has moved no pod may still have to wait for those of an earlier one.
+		needed = p.mirror != nil || (p.cluster.Reached() && p.seen.Progress != nil && !p.rests && p.cluster.Client() != nil)
+	}
+	if needed {
+		p.current, p.waiting = &move{Move: order, sources: workloads.Names{}, askedAt: map[string]time.Time{}}, clock{}
+	}
+	return needed, err
+}
+
+// tickPatiently outlasts an API server that is away for a while, as it is when the control plane itself rolls.
+func (p *Pool) tickPatiently(ctx context.Context) (rollout.Moved, error) {
+	moved, err := p.tick(ctx)
+	isDrain, patience := p.current.Stage == rollout.Drain, p.goal.Policy.ReadyTimeout
+	if isDrain {
+		patience = p.goal.Policy.DrainTimeout
+	}
+	switch {
+	case errors.Is(err, kubeapi.ErrUnreachable) && p.waiting.idle(p.history.Events) < patience:
+		return rollout.Moved{Pending: apiServerToAnswer}, nil
+	case isDrain && (errors.Is(err, kubeapi.ErrUnreachable) || kubeapi.IsRefused(err)):
+		return moved, fmt.Errorf("draining %s: %w", p.current.Batch.Chosen[0].Name, err)
+	}
+	return moved, err
+}
+
+// tick takes one step.
+func (p *Pool) tick(ctx context.Context) (rollout.Moved, error) {
+	v, err := p.look(ctx)
+	if err != nil {
+		return rollout.Moved{}, err
+	}
+	switch p.current.Stage {
+	case rollout.Settle, rollout.BeginSoak:
+		return p.settle(ctx, v)
+	case rollout.Canary:
+		if err := p.rehearseWithNewNodes(v); err != nil {
+			return rollout.Moved{}, err
+		}
+	}
+	p.history.Watch(v.Situation, v.Leaving)
+	step := moves.Next(v.Situation)
+	if len(step.Waits) == 0 || step.Waits[0].Kind != moves.Crashed {
+		// Pods may have landed on a Node before its cordon took effect, so a step that sets one decides nothing else.
+		changed, err := p.closeNodes(ctx, v, step)
+		if changed || err != nil {
+			return rollout.Moved{Pending: "the Nodes to be cordoned"}, err
+		}
+		if err := p.carryOut(ctx, v, step); err != nil {
+			return rollout.Moved{}, err
+		}
+	}
+	if step.Over {
+		return p.conclude(ctx, v, step)
+	}
+	if len(step.Waits) == 0 {
+		return rollout.Moved{Pending: "evicted pods to leave"}, p.checkAPI(ctx)
+	}
+	return rollout.Moved{Pending: describe(step.Waits)}, p.checkDrain(ctx, step.Waits)
+}
+
+// settle waits until the pods that were moved are back.
+func (p *Pool) settle(ctx context.Context, v *view) (rollout.Moved, error) {
+	if waits := moves.Settle(v.Situation); len(waits) > 0 {
+		return rollout.Moved{Pending: describe(waits)}, p.checkPatience(waits)
+	}
+	if p.current.Stage != rollout.BeginSoak || p.goal.Policy.SoakTime == 0 {
+		return rollout.Moved{}, nil
+	}
+	// The apply that ends the soak waits for these pods, so it keeps the way back if they have failed since.
+	p.history.Watch(v.Situation, v.New)
+	return rollout.Moved{}, p.writeRecord(ctx, v, p.history.Open(v.Situation, v.New))
+}
+
+// closeNodes cordons the Nodes that a step takes pods from, and lifts the cordons that are no longer needed. It reports whether it set any.
+func (p *Pool) closeNodes(ctx context.Context, v *view, step moves.Step) (changed bool, err error) {
+	m, client := p.current, p.cluster.Client()
+	if !slices.ContainsFunc(step.Waits, func(wait moves.Wait) bool { return wait.Kind == moves.Returning }) {
+		clear(m.sources)
+	}
+	from := workloads.Names{}
+	for _, pod := range slices.Concat(step.Evict, step.Restart) {
+		from[pod.Node], m.sources[pod.Node] = true, true
+	}
+	if len(v.Leaving)+len(from) == 0 {
+		return false, nil
+	}
+	p.history.Watch(v.Situation, from)
+	if err := p.writeRecord(ctx, v, p.history.Open(v.Situation, unite(v.Leaving, m.sources))); err != nil {
+		return false, err
+	}
+	isClosed := func(node kubeapi.Node) bool {
+		return v.Leaving[node.Name] || m.sources[node.Name] || (m.Batch.ClosesAll && v.Old[node.Name])
+	}
+	toCordon := pick.Where(v.own, func(node kubeapi.Node) bool { return isClosed(node) && !node.Cordoned })
+	toReopen := pick.Where(v.own, func(node kubeapi.Node) bool {
+		return node.CordonedByUs && !node.Drained && !isClosed(node) && p.goal.Cause != scaling.Retire
+	})
+	// The taint steers pods away from all the old Nodes, so that each has to move only once.
+	toTaint := pick.Where(v.own, func(node kubeapi.Node) bool { return v.Old[node.Name] && !node.Outdated() && !p.rests })
+	// An empty Node is the first that the autoscaler would remove.
+	toShield := pick.Where(v.own, func(node kubeapi.Node) bool { return m.Batch.Kept && isClosed(node) && !node.ShieldedByUs })
+	for _, write := range []struct {
+		mark  func(context.Context, string) error
+		nodes []kubeapi.Node
+	}{{client.Shield, toShield}, {client.MarkOutdated, toTaint}, {client.Cordon, toCordon}, {client.Uncordon, toReopen}} {
+		if err := p.cluster.OnNodes(ctx, write.mark, write.nodes); err != nil {
+			return false, err
+		}
+	}
+	return slices.ContainsFunc(toCordon, func(node kubeapi.Node) bool { return v.Leaving[node.Name] }), nil
+}
+
+func unite(a, b workloads.Names) workloads.Names {
+	both := workloads.Names{}
+	maps.Copy(both, a)
+	maps.Copy(both, b)
+	return both
+}
+
+func (p *Pool) carryOut(ctx context.Context, v *view, step moves.Step) error {
+	client, withdrawn := p.cluster.Client(), workloads.Names{}
+	for _, name := range step.Withdraw {
+		withdrawn[name] = true
+	}
+	if err := p.cluster.OnNodes(ctx, client.Withdraw, v.named(withdrawn)); err != nil {
+		return err
+	}
+	if step.Canary {
+		tflog.Info(ctx, fmt.Sprintf("%s: moving the canary, pod %s", p.cluster.What, slices.Concat(step.Evict, step.Restart)[0]))
+	}
+	for _, pod := range step.Restart {
+		if err := client.Restart(ctx, pod.Workload); err != nil {
+			return p.cluster.Explain(err)
+		}
+		p.history.NoteRestarted(pod, step.Canary)
+	}
+	for _, pod := range step.Evict {
+		if err := p.evict(ctx, pod, step.Canary); err != nil {
+			return p.cluster.Explain(err)
+		}
+	}
+	return nil
+}
+
+// evict asks for a pod's eviction at most once in a poll.
+func (p *Pool) evict(ctx context.Context, pod *workloads.Pod, asCanary bool) error {
+	m, client := p.current, p.cluster.Client()
+	if time.Since(m.askedAt[pod.UID]) < client.PollInterval() {
+		return nil
+	}
+	eviction, err := client.Evict(ctx, pod)
+	if err != nil {
+		return err
+	}
+	gone := eviction.Outcome == kubeapi.Evicted
+	if eviction.Outcome == kubeapi.RefusedByBudget && !p.history.WasUp(pod) {
+		// A budget that is not met also guards its unready pods, which serve nothing and would keep it from ever being met.
+		gone, err = client.DeleteUnready(ctx, pod)
+	}
+	m.apiFailure = ""
+	switch {
+	case gone:
+		p.history.NoteEvicted(pod, asCanary)
+		return nil
+	case eviction.Outcome == kubeapi.APIFailure:
+		m.apiFailure = fmt.Sprintf("evicting pod %s: %s", pod, eviction.Reason)
+		p.history.NoteUnanswered(pod)
+	default:
+		p.history.NoteRefused(pod, fmt.Sprintf("was %s: %s", eviction.Outcome, eviction.Reason))
+	}
+	m.askedAt[pod.UID] = time.Now()
+	return err
+}
+
+// conclude returns the members that may go. The mirror can be a moment behind, so their pods are listed once more.
+func (p *Pool) conclude(ctx context.Context, v *view, step moves.Step) (rollout.Moved, error) {
+	client, batch := p.cluster.Client(), p.current.Batch
+	for _, node := range step.Empty {
+		pods, err := client.PodsOn(ctx, node)
+		if err != nil {
+			return rollout.Moved{}, p.cluster.Explain(err)
+		}
+		isNews := func(pod *workloads.Pod) bool {
+			isKnown := func(known *workloads.Pod) bool { return known.UID == pod.UID && known.Node == node }
+			return !pod.BelongsToNode() && !slices.ContainsFunc(v.Pods, isKnown)
+		}
+		if slices.ContainsFunc(pods, isNews) {
+			return rollout.Moved{Pending: "the pods that have just landed on Node " + node}, nil
+		}
+	}
+	empty := pick.Where(batch.Chosen, func(m scaling.Member) bool {
+		return !slices.ContainsFunc(v.pool.NodesOf[m.ID], func(node string) bool { return v.Leaving[node] && !slices.Contains(step.Empty, node) })
+	})
+	if batch.Kept {
+		if err := p.cluster.OnNodes(ctx, client.MarkDrained, v.nodes.Of(empty...)); err != nil {
+			return rollout.Moved{}, err
+		}
+	} else {
+		p.nodes.NoteGoing(empty)
+	}
+	for _, node := range step.Empty {
+		tflog.Debug(ctx, "Drained Node "+node)
+	}
+	if len(step.Empty) > 0 {
+		p.history.EndBatch()
+	}
+	return rollout.Moved{Empty: empty}, nil
+}

@@ -1,0 +1,296 @@
+// Package drain moves the pods off a pool's members: the checks, the canary, the drain and the wait for pods to be back.
+// Package moves decides each step, and this one reads the cluster, carries the steps out and keeps the time.
+package drain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+)
+
+// Pool implements rollout.Pods for one operation.
+type Pool struct {
+	cluster *kubenodes.Cluster
+	nodes   *kubenodes.Pool
+	goal    scaling.Goal
+	// rules is nil until the first look at the pool.
+	rules   *moves.Rules
+	mirror  *kubeapi.Mirror
+	history moves.History
+
+	// seen is the last look at the pool, with what the Nodes show.
+	seen rollout.Observation
+	// rests is set if the rollout is paused or soaking, and the apply only resizes or repairs the pool.
+	rests    bool
+	arrivals arrivals
+	record   record
+	// current is the move under way, and waiting the clock of the wait under way.
+	current *move
+	waiting clock
+
+	// canaryOffered is set once the canary has had its turn.
+	canaryOffered bool
+	// rehearsed is set once the rest of the operation has been played with the real new Nodes. needed is the count that the pods then needed.
+	rehearsed bool
+	needed    int
+	// replaced is set once a member's pods have been handed to a successor.
+	replaced bool
+	// drained holds the IDs of the members whose drain has begun.
+	drained map[string]bool
+	// podsFailed is set once a wait for moved pods has run out.
+	podsFailed bool
+}
+
+// New makes no request. inheritsCordons is set when an earlier apply may have left some. Close must follow.
+func New(cluster *kubenodes.Cluster, goal scaling.Goal, inheritsCordons bool) *Pool {
+	return &Pool{cluster: cluster, nodes: kubenodes.NewPool(cluster, goal, inheritsCordons), goal: goal, drained: map[string]bool{}}
+}
+
+// Close ends the watches.
+func (p *Pool) Close() {
+	if p.mirror != nil {
+		p.mirror.Close()
+	}
+}
+
+// Check makes every check that comes before the first write: the access, the cluster, and whether the whole operation can finish.
+func (p *Pool) Check(ctx context.Context, seen rollout.Observation) error {
+	if err := p.meet(ctx, seen); err != nil {
+		return err
+	}
+	if err := p.checkCloudDrain(ctx, seen); err != nil {
+		return err
+	}
+	members, err := p.nodes.Check(ctx, seen)
+	if members == nil || err != nil {
+		return err
+	}
+	p.seen.Members = members
+	if !kubenodes.TakesMembersAway(seen, p.goal) {
+		return nil
+	}
+	v, err := p.look(ctx)
+	if err != nil || p.goal.Cause == scaling.Retire {
+		return err
+	}
+	return p.rehearse(v)
+}
+
+// meet takes in a look at the pool. The first one sets the rules.
+func (p *Pool) meet(ctx context.Context, seen rollout.Observation) error {
+	p.seen = seen
+	if p.rules != nil {
+		return nil
+	}
+	rules, err := rulesFor(ctx, p.cluster, p.goal, seen)
+	if err != nil {
+		return err
+	}
+	p.rules, p.rests = &rules, scaling.StillRests(seen.Members, seen.Progress, p.goal)
+	p.arrivals = newArrivals(seen)
+	return nil
+}
+
+func rulesFor(ctx context.Context, cluster *kubenodes.Cluster, goal scaling.Goal, seen rollout.Observation) (moves.Rules, error) {
+	rules := moves.Rules{
+		What: cluster.What, Policy: goal.Policy, Resumes: seen.Progress != nil,
+		Unproven: goal.Rolls() && !goal.Proven && !scaling.GoesBack(seen.Members, seen.Progress),
+		Outage:   goal.Cause == scaling.Teardown || goal.Cause == scaling.Retire,
+	}
+	if cluster.IsOutage == nil || !cluster.MayConnect() || !kubenodes.TakesMembersAway(seen, goal) {
+		return rules, nil
+	}
+	isOutage, err := cluster.IsOutage(ctx)
+	rules.Policy.IgnorePods = rules.Policy.IgnorePods || isOutage
+	return rules, err
+}
+
+// checkCloudDrain refuses the work that the cloud's own drain cannot do, if there is no access to Kubernetes.
+func (p *Pool) checkCloudDrain(ctx context.Context, seen rollout.Observation) error {
+	replaces := kubenodes.ReplacesMembers(seen, p.goal)
+	keepsOld := replaces && p.goal.KeepsOld() && !scaling.GoesBack(seen.Members, seen.Progress)
+	mustStop := !replaces && kubenodes.TakesMembersAway(seen, p.goal) && p.cluster.CloudDrains && p.goal.Policy.OnBlockedDrain == scaling.StopDrain
+	if !keepsOld && !mustStop {
+		return nil
+	}
+	available, err := p.cluster.Available(ctx)
+	switch {
+	case available || err != nil:
+		return err
+	case keepsOld:
+		return problem.Errorf("rollout.strategy", "A blue-green rollout needs Kubernetes",
+			`It drains the members of %s without removing them. Give access through `+"`kubernetes`"+`, or set strategy = "rolling".`, p.cluster.What)
+	}
+	return problem.Errorf("rollout.on_blocked_drain", "Stopping a blocked drain needs Kubernetes",
+		"With no access, the cloud drains %s by itself, and removes a node whose drain runs out of time. "+
+			"Give access through `kubernetes`, or remove on_blocked_drain.", p.cluster.What)
+}
+
+// openMirror begins to follow the cluster. Access is all or nothing, since a check that is skipped can lose data.
+func (p *Pool) openMirror(ctx context.Context) (err error) {
+	if p.mirror != nil {
+		return nil
+	}
+	client := p.cluster.Client()
+	missing, err := client.MissingVerbs(ctx, kubeapi.ApplyPermissions())
+	if err != nil {
+		return p.cluster.Explain(err)
+	}
+	if len(missing) > 0 {
+		return problem.Errorf("", "The Kubernetes credential lacks permissions",
+			"To move the pods of %s it must also be allowed, in all namespaces, to:%s\n\nNothing was drained. "+
+				"Add these verbs to its ClusterRole, which the guide \"Keeping pods up\" gives in full.", p.cluster.What, listPermissions(missing))
+	}
+	p.mirror, err = client.Watch(ctx)
+	return p.cluster.Explain(err)
+}
+
+func listPermissions(permissions []kubeapi.Permission) string {
+	var lines strings.Builder
+	for _, permission := range permissions {
+		fmt.Fprintf(&lines, "\n  - %s", permission)
+	}
+	return lines.String()
+}
+
+// Annotate implements rollout.Pods.
+func (p *Pool) Annotate(ctx context.Context, seen rollout.Observation) (rollout.Observation, error) {
+	if err := p.meet(ctx, seen); err != nil {
+		return seen, err
+	}
+	replaces := kubenodes.ReplacesMembers(seen, p.goal)
+	members, nodes, err := p.nodes.Annotate(ctx, seen)
+	if err != nil {
+		return seen, err
+	}
+	seen.Members = members
+	p.seen = seen
+	if seen.Progress == nil || nodes == nil || p.rules.Policy.IgnorePods {
+		return seen, nil
+	}
+	seen.Untried = replaces && p.rules.Unproven && !p.rests && !p.canaryOffered
+	seen.Members, err = p.holdBackArrivals(ctx, members)
+	p.seen = seen
+	return seen, err
+}
+
+// Admit implements rollout.Pods.
+func (p *Pool) Admit(ctx context.Context, batch scaling.Batch) (rollout.Admission, error) {
+	if err := p.nodes.VerifyCluster(ctx, batch.Chosen); err != nil {
+		return rollout.Admission{}, err
+	}
+	available, err := p.needsDrain(ctx, batch.Chosen)
+	if !available {
+		return rollout.Admission{Members: batch.Chosen}, err
+	}
+	admission, err := p.admit(ctx, batch)
+	if errors.Is(err, kubeapi.ErrUnreachable) && p.waiting.idle(p.history.Events) < p.goal.Policy.ReadyTimeout {
+		return rollout.Admission{Pending: apiServerToAnswer}, nil
+	}
+	if admission.Pending == "" {
+		p.waiting = clock{}
+	}
+	return admission, err
+}
+
+// needsDrain reports members that may have pods, if there is access. Members that have failed or do not exist yet serve nothing.
+func (p *Pool) needsDrain(ctx context.Context, members []scaling.Member) (bool, error) {
+	if !slices.ContainsFunc(members, mayHavePods) {
+		return false, nil
+	}
+	available, err := p.cluster.Available(ctx)
+	if !available && err == nil {
+		p.cluster.WarnOfCloudDrain()
+	}
+	return available, err
+}
+
+func mayHavePods(m scaling.Member) bool { return m.State != scaling.Failed && !m.Unlisted }
+
+func (p *Pool) admit(ctx context.Context, batch scaling.Batch) (rollout.Admission, error) {
+	v, err := p.look(ctx)
+	if err != nil {
+		return rollout.Admission{}, err
+	}
+	if !slices.ContainsFunc(batch.Chosen, func(m scaling.Member) bool { return m.State != scaling.Ready }) {
+		earlier := slices.DeleteFunc(moves.Settle(v.Situation), func(wait moves.Wait) bool { return wait.Kind > moves.Returning })
+		if len(earlier) > 0 {
+			return rollout.Admission{Pending: describe(earlier)}, p.checkPatience(earlier)
+		}
+		if err := p.rehearseWithNewNodes(v); err != nil {
+			return rollout.Admission{}, err
+		}
+	}
+	if batch.Replaces && p.needed > batch.Count && !batch.Partial {
+		return rollout.Admission{Needed: p.needed}, nil
+	}
+	admission := moves.Admit(v.Situation, v.pool, batch)
+	switch {
+	case admission.Settling:
+		p.waiting = clock{}
+		return rollout.Admission{Pending: "room for the pods of the next member"}, nil
+	case admission.Stop == nil:
+		return rollout.Admission{Members: admission.Members, Needed: admission.Needed}, nil
+	case p.history.Disrupted && p.waiting.idle(p.history.Events) < p.rules.Grace():
+		// Half way through, it is worth seeing whether the autoscaler or a Job that ends makes room.
+		return rollout.Admission{Pending: "room for the pods of the next member"}, nil
+	}
+	return rollout.Admission{}, p.stopFor(*admission.Stop)
+}
+
+// End implements rollout.Pods.
+func (p *Pool) End(ctx context.Context, outcome rollout.Outcome) (reopened bool, err error) {
+	// An action leaves alone the Nodes that a paused or soaking rollout has closed.
+	concerned := func(m scaling.Member) bool { return p.goal.Cause != scaling.Retire || p.drained[m.ID] }
+	switch outcome.Result {
+	case rollout.Overtaken:
+		return p.nodes.Release(ctx, outcome, concerned)
+	case rollout.Failed:
+		reopened, err = p.nodes.Release(ctx, outcome, concerned)
+		if reopened {
+			err = p.recordFailure(ctx)
+		}
+		return reopened, err
+	}
+	p.warnIfUnproven()
+	if !outcome.Progress.In(scaling.Soaking) || outcome.Result == rollout.Finished {
+		if err := p.writeRecord(ctx, nil, nil); err != nil {
+			return false, err
+		}
+	}
+	if outcome.Result == rollout.OnHold {
+		return false, p.nodes.Hold(ctx, outcome.Progress)
+	}
+	return p.nodes.Release(ctx, outcome, concerned)
+}
+
+func (p *Pool) warnIfUnproven() {
+	if p.replaced && p.rules.Unproven && !p.history.Proven && !p.rules.Policy.IgnorePods {
+		p.cluster.Warn(problem.Warnf("", "Nothing has proven the new Nodes of "+p.cluster.What,
+			"No pod was seen ready on them, apart from those of DaemonSets: the pool had none to move, or they went to other pools. "+
+				"Run a pod there before you rely on these Nodes."))
+	}
+}
+
+// clock measures how long a wait has gone on with no pod leaving or coming back. The zero value has not started.
+type clock struct {
+	since  time.Time
+	events int
+}
+
+func (c *clock) idle(events int) time.Duration {
+	if c.since.IsZero() || events != c.events {
+		c.since, c.events = time.Now(), events
+	}
+	return time.Since(c.since)
+}

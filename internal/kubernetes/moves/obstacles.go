@@ -1,0 +1,148 @@
+package moves
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+)
+
+// ForceAdvice is the way past a drain that pods block.
+const ForceAdvice = `To remove the member anyway once rollout.drain_timeout has passed, set rollout.on_blocked_drain = "force".`
+
+func ignoreAdvice(obstacles []workloads.Obstacle) string {
+	if len(obstacles) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("To evict a workload with no check and no wait, list it in rollout.ignore_workloads, like [%q].", patternOf(obstacles[0].Pod))
+}
+
+// findData returns, by Node, the data that exists nowhere else. A pod's readiness makes no difference to that.
+func (s *Situation) findData() map[string][]workloads.Obstacle {
+	data, users, scratch := map[string][]workloads.Obstacle{}, map[workloads.Claim]*workloads.Pod{}, map[workloads.Claim]bool{}
+	for _, pod := range s.Pods {
+		for _, claim := range pod.EphemeralClaims {
+			scratch[claim] = true
+		}
+		for _, claim := range pod.Claims {
+			users[claim] = pod
+		}
+		if pod.Workload.IsStatefulSet() && len(pod.HostPaths) > 0 && !s.Ignores(pod) {
+			data[pod.Node] = append(data[pod.Node], workloads.Obstacle{Pod: pod, Reason: "writes to the hostPath " + pod.HostPaths[0]})
+		}
+	}
+	claims := slices.SortedFunc(maps.Keys(s.Volumes), func(a, b workloads.Claim) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	for _, claim := range claims {
+		volume, user := s.Volumes[claim], users[claim]
+		if claim.Name == "" || scratch[claim] || (user != nil && (s.Ignores(user) || user.BelongsToNode())) {
+			continue
+		}
+		node := s.TiedTo(volume)
+		if node == "" && volume.Local && user != nil {
+			node = user.Node
+		}
+		reason := fmt.Sprintf("has the local volume %s (claim %s)", volume.Name, claim.Name)
+		if user == nil {
+			// The claim stands in for a pod, so that it can be named and ignored like one.
+			user, reason = &workloads.Pod{Namespace: claim.Namespace, Name: claim.Name}, "is a claim with no pod, and has the local volume "+volume.Name
+		}
+		if node != "" && !s.Ignores(user) {
+			data[node] = append(data[node], workloads.Obstacle{Pod: user, Reason: reason})
+		}
+	}
+	return data
+}
+
+func (b *board) dataOn(nodes workloads.Names) (found []workloads.Obstacle) {
+	if b.data == nil {
+		b.data = b.findData()
+	}
+	for _, name := range sortedNames(nodes) {
+		found = append(found, b.data[name]...)
+	}
+	return found
+}
+
+func (b *board) wouldLoseData(data []workloads.Obstacle) *problem.Problem {
+	return new(problem.Errorf("", fmt.Sprintf("The Nodes of %s hold data that would be lost", b.What),
+		"It is on their own disks, so these pods would have nowhere to run with it:%s\n\nMove the data first, and delete its claim. %s",
+		workloads.DescribeObstacles(data), ignoreAdvice(data)))
+}
+
+func (b *board) nowhereToRun(stranded []workloads.Obstacle) *problem.Problem {
+	return new(problem.Errorf("", fmt.Sprintf("%s of %s would have nowhere to run", problem.Count(len(stranded), "pod"), b.What),
+		"They can run neither on the new Nodes nor on any other:%s\n\nChange the pool's type, zones, labels or taints, or what these pods ask for. %s",
+		workloads.DescribeObstacles(stranded), ignoreAdvice(stranded)))
+}
+
+// obstaclesIn returns the waits of some kinds that are about a pod.
+func obstaclesIn(waits []Wait, kind WaitKind) (found []workloads.Obstacle) {
+	for _, wait := range pick.Where(waits, func(w Wait) bool { return w.Kind == kind && w.Pod != nil }) {
+		found = append(found, workloads.Obstacle{Pod: wait.Pod, Reason: wait.Reason})
+	}
+	return found
+}
+
+// cannotDrain explains a rehearsed drain that did not end. why holds its last waits.
+func (b *board) cannotDrain(pool Pool, batch scaling.Batch, why []Wait) *problem.Problem {
+	if blocked := obstaclesIn(why, Blocked); len(blocked) > 0 {
+		return new(problem.Errorf("", fmt.Sprintf("A workload blocks every drain of %s", b.What),
+			"These pods cannot be evicted, and waiting would not change that:%s\n\n%s", workloads.DescribeObstacles(blocked), ForceAdvice))
+	}
+	stuck := obstaclesIn(why, Stuck)
+	for _, at := range b.waiting {
+		if pod := &b.tenants[at]; b.groupOf(pod).short() > 0 {
+			stuck = append(stuck, workloads.Obstacle{Pod: pod.Pod, Reason: b.whyNoPlace(pod)})
+		}
+	}
+	most, argument := pool.ceiling(batch.Count)
+	switch {
+	case batch.Kept:
+		return new(problem.Errorf("rollout.strategy", fmt.Sprintf("A blue-green rollout cannot move the pods of %s", b.What),
+			"It keeps the old Nodes, and an empty Node still counts as a domain of a topology spread constraint. These pods would stay Pending:%s\n\n"+
+				`Set nodeTaintsPolicy: Honor in their constraints, or use rollout.strategy = "rolling".`, workloads.DescribeObstacles(stuck)))
+	case !batch.Replaces:
+		return new(problem.Errorf("", fmt.Sprintf("Pods would have no room once %s has shrunk", b.What),
+			"They fit on none of the Nodes that stay:%s\n\nKeep more members, or first make room in another pool. %s",
+			workloads.DescribeObstacles(stuck), ignoreAdvice(stuck)))
+	}
+	return new(problem.Errorf("rollout.max_surge", fmt.Sprintf("There is no room for the pods of the next member of %s", b.What),
+		"More of a workload's pods would be left with no Node than its pace allows:%s\n\nRaise rollout.max_surge, or set %s to at least %d.",
+		workloads.DescribeObstacles(stuck), argument, most+1))
+}
+
+func (b *board) tooSmall(pool Pool, count, needed int) *problem.Problem {
+	most, argument := pool.ceiling(count)
+	return new(problem.Errorf(argument, fmt.Sprintf("The pods of %s would not fit", b.What),
+		"%d new Nodes are needed to hold them, and %s is %d. The free room of other pools has been counted. "+
+			"Set %[2]s to at least %[1]d, or choose a larger type.", needed, argument, most))
+}
+
+// partedFromVolumes returns the pods that were moved, and have no Node left that can reach their volumes.
+func (b *board) partedFromVolumes() (parted []workloads.Obstacle) {
+	for _, at := range b.waiting {
+		pod := &b.tenants[at]
+		if !pod.moved || len(pod.Claims) == 0 || b.Ignores(pod.Pod) {
+			continue
+		}
+		tooFar, reaches := "", false
+		for _, h := range b.hosts {
+			rule := b.layout.Refusal(pod.Pod, h.name).Rule
+			reaches = reaches || rule > workloads.VolumeRule
+			if rule == workloads.VolumeRule {
+				tooFar = h.name
+			}
+		}
+		if tooFar != "" && !reaches {
+			parted = append(parted, workloads.Obstacle{Pod: pod.Pod, Reason: b.layout.Explain(pod.Pod, tooFar)})
+		}
+	}
+	return parted
+}

@@ -1,0 +1,202 @@
+package moves
+
+import (
+	"fmt"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+)
+
+// pace is how a workload's pods move.
+type pace int
+
+const (
+	// unchecked pods are not waited for, because nothing makes them again or because the user said so.
+	unchecked pace = iota
+	// replicas are those of a Deployment or a ReplicaSet. Their pace is counted from the pods that were ready.
+	replicas
+	// quorum is a StatefulSet or an operator's workload. It moves one pod at a time, and its unready pods count as down.
+	quorum
+	// job moves one pod at a time, since each eviction uses up a retry.
+	job
+)
+
+func (s *Situation) paceOf(pod *workloads.Pod) pace {
+	workload := pod.Workload
+	controller, isListed := s.Controllers[workload]
+	switch {
+	case s.Policy.IgnorePods || s.Ignores(pod) || pod.Bare() || pod.BelongsToNode() || isPinned(pod):
+		return unchecked
+	case controller.Replicas == 0 && (isListed || workload.Kind == workloads.Job):
+		return unchecked
+	case workload.Kind == workloads.Job:
+		return job
+	case pod.RunsToCompletion:
+		return unchecked
+	case workload.Kind == workloads.Deployment || workload.Kind == workloads.ReplicaSet:
+		return replicas
+	}
+	return quorum
+}
+
+// isPinned reports a pod that an operator has placed on its Node by name. Like a DaemonSet's pod, it goes with that Node.
+func isPinned(pod *workloads.Pod) bool {
+	return pod.PinnedByName && !pod.Bare() && !pod.Workload.HasReplicas() && !pod.RunsToCompletion
+}
+
+// group is a workload on a board.
+type group struct {
+	workloads.Workload
+	workloads.Controller
+	workloadHistory
+	pace pace
+	// pods holds the positions of its tenants on the board.
+	pods []int
+	// ready counts the pods that are up. homeless counts those with no place, and lost those that have one and are not coming up.
+	ready, homeless, lost int
+	// size is how many pods a quorum should have.
+	size int
+	// fellByItself counts the pods that were never moved, and have stopped being ready.
+	fellByItself int
+	// doubling is set while the new pod of a single replica starts beside the old one.
+	doubling bool
+	// asked counts the pods whose eviction this step asks for once more.
+	asked int
+	trial trial
+}
+
+// trial is how a workload has fared on the new Nodes.
+type trial int
+
+const (
+	untried trial = iota
+	// young workloads have a pod there that has been ready for less than canary_time.
+	young
+	lasted
+)
+
+// short is how many pods a workload lacks because of the drain.
+// Pods beyond those that it had at the start are not missed if they have no place or do not recover.
+func (g *group) short() int {
+	if g.pace == unchecked || !g.watched {
+		return 0
+	}
+	return max(g.want-g.ready-min(g.homeless+g.lost, max(g.want-g.floor, 0)), 0)
+}
+
+// onTheMove reports a workload with a pod that has a place, and is not ready there yet.
+func (g *group) onTheMove() bool { return g.doubling || g.short() > g.homeless+g.fellByItself }
+
+// isWhole reports a workload whose pods are all ready.
+func (g *group) isWhole() bool { return g.ready >= max(g.size, g.Replicas) || g.pace == job }
+
+// allowance is how many more of a workload's ready pods may leave now.
+func (b *board) allowance(g *group) int {
+	down := g.short()
+	if g.pace == quorum && !b.lenient && !b.Outage {
+		down = max(down, g.size-g.ready)
+	}
+	return b.limit(g) - down - g.asked
+}
+
+// limit is the most pods that a workload may have down.
+func (b *board) limit(g *group) int {
+	switch {
+	case g.pace == unchecked:
+		return len(g.pods)
+	case b.Unproven && g.trial == young:
+		return 0
+	case g.pace != replicas || (b.Unproven && g.trial == untried):
+		return 1
+	}
+	// A budget that also covers other pods could be met with all of these down.
+	if budget := b.wholeBudget(g); budget != nil && budget.Expected <= max(g.Replicas, len(g.pods)) {
+		return max(budget.Expected-budget.Desired, 1)
+	}
+	return max(g.want/4, 1)
+}
+
+// budgetsOf returns the disruption budgets that cover a pod.
+func (b *board) budgetsOf(t *tenant) []*workloads.Budget {
+	if t.budgets == nil {
+		t.budgets = []int{}
+		for _, i := range b.budgetsIn[t.Namespace] {
+			if b.budgets[i].Covers(t.Pod) {
+				t.budgets = append(t.budgets, i)
+			}
+		}
+	}
+	covering := make([]*workloads.Budget, len(t.budgets))
+	for at, i := range t.budgets {
+		covering[at] = &b.budgets[i]
+	}
+	return covering
+}
+
+// wholeBudget returns the budget that covers all the pods of a workload with no operator, if there is one.
+// Any other budget may be an operator's way to say "not yet".
+func (b *board) wholeBudget(g *group) *workloads.Budget {
+	if !g.HasReplicas() || len(g.pods) == 0 {
+		return nil
+	}
+	var whole *workloads.Budget
+	for _, i := range g.pods {
+		budgets := b.budgetsOf(&b.tenants[i])
+		if len(budgets) != 1 || (whole != nil && budgets[0] != whole) {
+			return nil
+		}
+		whole = budgets[0]
+	}
+	return whole
+}
+
+// budgetRefusal says why a budget will not let n more ready pods like this one go. It is empty if it will.
+func (b *board) budgetRefusal(t *tenant, n int) string {
+	budgets, g := b.budgetsOf(t), b.groupOf(t)
+	if len(budgets) == 0 || (b.rehearsing && b.lenient) {
+		return ""
+	}
+	if len(budgets) > 1 {
+		return fmt.Sprintf("is covered by the disruption budgets %s and %s, and Kubernetes evicts no pod that has two. Remove one of them",
+			budgets[0].Name, budgets[1].Name)
+	}
+	budget := budgets[0]
+	allowed, isForGood := budget.Allowed, budget.Expected > 0 && b.wholeBudget(g) != nil
+	switch {
+	case b.rehearsing && !isForGood:
+		return ""
+	case b.rehearsing:
+		allowed = budget.Expected - budget.Desired - max(g.Replicas-g.ready, 0)
+	}
+	switch {
+	case allowed >= n:
+		return ""
+	case isForGood && budget.Desired >= budget.Expected:
+		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which needs %d of %d pods to stay ready. Let it allow one disruption, or add a replica",
+			budget.Name, budget.Desired, budget.Expected)
+	case isForGood && !g.isWhole():
+		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which needs %s while %d of %d are ready. Repair the others, or relax it",
+			budget.Name, problem.Count(budget.Desired, "ready pod"), g.ready, g.Replicas)
+	}
+	return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which allows no disruption now", budget.Name)
+}
+
+// hold says why a pod is waited for and not evicted. It is empty for most.
+func (b *board) hold(t *tenant) string {
+	if b.Ignores(t.Pod) {
+		return ""
+	}
+	if annotation := t.Protection(b.Now); annotation != "" {
+		return "asks not to be evicted, with the annotation " + annotation
+	}
+	const release = `Let it end, or annotate it cluster-autoscaler.kubernetes.io/safe-to-evict: "true"`
+	switch {
+	case !t.Running || t.Released || b.Policy.IgnorePods || b.Outage:
+		return ""
+	case t.Bare():
+		return "has no controller to create it again. " + release
+	case b.groupOf(t).LastTry:
+		return "belongs to a Job that has no retry left. " + release
+	}
+	return ""
+}
