@@ -3,22 +3,30 @@ package kubelets
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
-// CrashAnnotation keeps the pod that has it from becoming ready, on any machine.
-const CrashAnnotation = "kubepool-sim/crash"
-
-const crashLoop = "CrashLoopBackOff"
+// These are reasons for which a container waits.
+const (
+	containerCreating = "ContainerCreating"
+	crashLoop         = "CrashLoopBackOff"
+)
 
 // BootRule leaves the Nodes of some machines Ready, but keeps their pods from being ready.
+// A crash ends a pod that is never restarted, such as a Job's, in the phase Failed.
 // A machine must match both NodeType and UserData, and an empty one matches every machine.
 type BootRule struct {
 	NodeType string `json:"node_type"`
 	// UserData is text in the user data that the machine booted with.
 	// An SKS node has none, so its kubelet-image-gc setting, in JSON, stands in.
 	UserData string `json:"user_data"`
+	// PodLabels limits the rule to the pods that have them all, such as those of one workload.
+	PodLabels map[string]string `json:"pod_labels"`
+	// After lets each pod run, and be ready, for so long first. The control route reads it from a text such as "30s".
+	After time.Duration `json:"-"`
 	// DaemonSets breaks their pods too.
 	DaemonSets bool `json:"daemon_sets"`
 	// Reason is why the containers are waiting. It defaults to CrashLoopBackOff.
@@ -42,17 +50,22 @@ func (k *Kubelets) ClearBootRules() {
 	k.rules = nil
 }
 
-// failureOf returns why the pod cannot be ready on this machine, or nothing if it can.
-func (k *Kubelets) failureOf(kubelet *kubelet, pod *corev1.Pod) string {
+// failureOf returns why a pod that has run for so long cannot be ready on this machine, or nothing if it can.
+func (k *Kubelets) failureOf(kubelet *kubelet, pod *corev1.Pod, age time.Duration) string {
 	if _, crashes := pod.Annotations[CrashAnnotation]; crashes {
 		return crashLoop
 	}
 	for _, rule := range k.rules {
-		if rule.Taint == "" && rule.matches(kubelet) && (rule.DaemonSets || !staysOnNode(pod)) {
+		if rule.matches(kubelet) && rule.breaks(pod) && age >= rule.After {
 			return cmp.Or(rule.Reason, crashLoop)
 		}
 	}
 	return ""
+}
+
+func (r BootRule) breaks(pod *corev1.Pod) bool {
+	spared := r.Taint != "" || (staysOnNode(pod) && !r.DaemonSets)
+	return !spared && labels.SelectorFromValidatedSet(r.PodLabels).Matches(labels.Set(pod.Labels))
 }
 
 // bootTaints returns the taints that the rules give to the machine's Node.

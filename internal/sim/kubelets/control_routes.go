@@ -10,6 +10,8 @@ import (
 type settingsChange struct {
 	PodStartTime         *core.Duration `json:"pod_start_time"`
 	PodStopTime          *core.Duration `json:"pod_stop_time"`
+	RestartTime          *core.Duration `json:"restart_time"`
+	GPUTime              *core.Duration `json:"gpu_time"`
 	StartupTaintTime     *core.Duration `json:"startup_taint_time"`
 	DetachTime           *core.Duration `json:"detach_time"`
 	HoldDetaches         *bool          `json:"hold_detaches"`
@@ -20,6 +22,8 @@ type settingsChange struct {
 func (c settingsChange) apply(s *Settings) {
 	wire.Set(&s.PodStartTime, (*time.Duration)(c.PodStartTime))
 	wire.Set(&s.PodStopTime, (*time.Duration)(c.PodStopTime))
+	wire.Set(&s.RestartTime, (*time.Duration)(c.RestartTime))
+	wire.Set(&s.GPUTime, (*time.Duration)(c.GPUTime))
 	wire.Set(&s.StartupTaintTime, (*time.Duration)(c.StartupTaintTime))
 	wire.Set(&s.DetachTime, (*time.Duration)(c.DetachTime))
 	wire.Set(&s.HoldDetaches, c.HoldDetaches)
@@ -31,6 +35,10 @@ func (k *Kubelets) routeControls() {
 	type kubeconfigBody struct {
 		Kubeconfig []byte `json:"kubeconfig"`
 	}
+	type bootRuleBody struct {
+		BootRule
+		Delay core.Duration `json:"after"`
+	}
 	cloud := k.cloud.Cloud
 	core.Control(cloud, "GET /_sim/kubernetes", func(*core.Request, core.NoBody) (any, error) { return k.Report(), nil })
 	core.Action(cloud, "PATCH /_sim/kubernetes/settings", func(_ string, change settingsChange) error {
@@ -41,8 +49,9 @@ func (k *Kubelets) routeControls() {
 		k.ServeKubeconfig(body.Kubeconfig)
 		return nil
 	})
-	core.Action(cloud, "POST /_sim/kubernetes/boot-rules", func(_ string, rule BootRule) error {
-		k.AddBootRule(rule)
+	core.Action(cloud, "POST /_sim/kubernetes/boot-rules", func(_ string, body bootRuleBody) error {
+		body.After = time.Duration(body.Delay)
+		k.AddBootRule(body.BootRule)
 		return nil
 	})
 	core.Action(cloud, "DELETE /_sim/kubernetes/boot-rules", func(string, core.NoBody) error {

@@ -11,6 +11,10 @@ import (
 // Settings say how the kubelets behave. The delays are in wall time.
 type Settings struct {
 	PodStartTime, PodStopTime time.Duration
+	// RestartTime is the first delay between the restarts of a container that crashes. Each later one is twice the last.
+	RestartTime time.Duration
+	// GPUTime is how long a new Node is Ready before its device plugin reports its GPUs.
+	GPUTime time.Duration
 	// StartupTaintTime is how long a new Node keeps its pool's startup taints.
 	StartupTaintTime time.Duration
 	DetachTime       time.Duration
@@ -24,7 +28,7 @@ type Settings struct {
 
 func defaultSettings() Settings {
 	return Settings{
-		PodStartTime: 100 * time.Millisecond, PodStopTime: 50 * time.Millisecond,
+		PodStartTime: 100 * time.Millisecond, PodStopTime: 50 * time.Millisecond, RestartTime: time.Second,
 		StartupTaintTime: 300 * time.Millisecond, DetachTime: 300 * time.Millisecond,
 	}
 }

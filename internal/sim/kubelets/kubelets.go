@@ -135,6 +135,7 @@ func (k *Kubelets) sync(ctx context.Context) bool {
 	k.failed = false
 
 	k.syncNodes(ctx, k.machines())
+	k.syncClaims(ctx)
 	pods := k.podsByNode()
 	for _, kubelet := range k.kubelets {
 		k.check(k.syncVolumes(ctx, kubelet, pods[kubelet.name]))

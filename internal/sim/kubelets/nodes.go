@@ -18,6 +18,8 @@ type kubelet struct {
 	joinedAt     time.Time
 	// up is whether its Node was last reported Ready.
 	up bool
+	// gpusPending is whether its Node has yet to offer the machine's GPUs.
+	gpusPending bool
 
 	applied        marks
 	leaseRenewedAt time.Time
@@ -56,6 +58,7 @@ func (k *Kubelets) syncNode(ctx context.Context, m machine) error {
 		return k.powerOn(ctx, kubelet)
 	}
 	k.check(k.syncMarks(ctx, kubelet))
+	k.check(k.reportGPUs(ctx, kubelet))
 	return k.renewLease(ctx, kubelet)
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
@@ -79,4 +80,22 @@ func TestPodsFollowTheirMachineDownAndUp(t *testing.T) {
 	f.must(f.cloud.Kapsule.DeletePool("web"))
 	f.WaitForNodes(0)
 	shop.WaitForReady(0)
+}
+
+func TestGPUsCanAppearAfterTheNodeIsReady(t *testing.T) {
+	f := start(t, 1)
+	f.configure(`{"gpu_time": "1h"}`)
+	_, err := f.cloud.Kapsule.AddPool(kapsule.PoolSpec{Name: "gpu", NodeType: "L4-1-24G", Size: 1})
+	f.must(err)
+	offered := func() (gpus int64) {
+		for _, node := range f.WaitForNodes(2) {
+			gpus += node.Status.Allocatable.Name("nvidia.com/gpu", resource.DecimalSI).Value()
+		}
+		return gpus
+	}
+	equal(t, "GPUs at first", offered(), 0)
+
+	f.configure(`{"gpu_time": "0s"}`)
+	f.kubelets.Sync()
+	equal(t, "GPUs after the delay", offered(), 1)
 }

@@ -2,7 +2,6 @@ package kubelets
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,8 +10,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// podTimes say since when a kubelet has been starting or stopping a pod.
-type podTimes struct{ starting, stopping time.Time }
+// These annotations say how a pod behaves, on any machine.
+const (
+	// CrashAnnotation has its containers crash as soon as they start.
+	CrashAnnotation = "kubepool-sim/crash"
+	// UnreadyAnnotation has them run, but fail their readiness probe.
+	UnreadyAnnotation = "kubepool-sim/unready"
+	// RunTimeAnnotation holds a duration, such as "3s", after which a Job's pod succeeds.
+	RunTimeAnnotation = "kubepool-sim/run-time"
+)
+
+// maxDoublings caps the delay between restarts at 32 times the first. A real kubelet goes from 10 to 300 seconds.
+const maxDoublings = 5
+
+// podTimes say since when a kubelet has been starting, running or stopping a pod, and when it last restarted it.
+type podTimes struct{ starting, running, stopping, restarted time.Time }
 
 // hasPassed starts the timer on its first call, and reports whether the delay is over.
 func hasPassed(since *time.Time, delay time.Duration) bool {
@@ -52,40 +64,61 @@ func (k *Kubelets) syncPod(ctx context.Context, kubelet *kubelet, pod *corev1.Po
 		if hasPassed(&times.stopping, k.settings.PodStopTime) {
 			return k.deletePod(ctx, pod)
 		}
-	case !hasFinished(pod) && k.hasItsVolumes(kubelet, pod):
-		if hasPassed(&times.starting, k.settings.PodStartTime) {
-			return k.runPod(ctx, pod, k.failureOf(kubelet, pod))
-		}
-	}
-	return nil
-}
-
-// runPod reports the pod as running. With a failure, its containers wait for that reason and it is not ready.
-func (k *Kubelets) runPod(ctx context.Context, pod *corev1.Pod, failure string) error {
-	ready := failure == ""
-	if pod.Status.Phase == corev1.PodRunning && isReady(pod) == ready && waitingReason(pod) == failure {
+		return nil
+	case hasFinished(pod):
+		return nil
+	case k.hasItsVolumes(kubelet, pod) && hasPassed(&times.starting, k.settings.PodStartTime):
+		return k.runPod(ctx, kubelet, pod, times)
+	case pod.Status.Phase == corev1.PodPending:
+		return k.reportPod(ctx, pod, podState{phase: corev1.PodPending, waiting: containerCreating})
+	default:
 		return nil
 	}
-	pod = pod.DeepCopy()
-	pod.Status.Phase = corev1.PodRunning
-	if pod.Status.StartTime == nil {
-		pod.Status.StartTime = new(metav1.Now())
+}
+
+func (k *Kubelets) runPod(ctx context.Context, kubelet *kubelet, pod *corev1.Pod, times *podTimes) error {
+	if times.running.IsZero() {
+		times.running = time.Now()
 	}
-	setCondition(pod, corev1.PodInitialized, true)
-	setCondition(pod, corev1.ContainersReady, ready)
-	setCondition(pod, corev1.PodReady, ready)
-	pod.Status.ContainerStatuses = nil
-	for _, container := range pod.Spec.Containers {
-		status := corev1.ContainerStatus{Name: container.Name, Image: container.Image, Ready: ready, Started: new(ready)}
-		if ready {
-			status.State.Running = &corev1.ContainerStateRunning{StartedAt: metav1.Now()}
-		} else {
-			status.State.Waiting = &corev1.ContainerStateWaiting{Reason: failure, Message: "the simulator keeps this container from starting"}
-		}
-		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, status)
+	next := k.nextState(kubelet, pod, times)
+	err := k.reportPod(ctx, pod, next)
+	if err == nil && next.restarts > stateOf(pod).restarts {
+		times.restarted = time.Now()
 	}
-	_, err := k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	return err
+}
+
+// nextState says what becomes of a pod whose containers the kubelet has tried to start.
+func (k *Kubelets) nextState(kubelet *kubelet, pod *corev1.Pod, times *podTimes) podState {
+	current := stateOf(pod)
+	age := time.Since(times.running)
+	failure := k.failureOf(kubelet, pod, age)
+	next := podState{phase: corev1.PodRunning, waiting: failure, restarts: current.restarts}
+	switch {
+	case failure == "" && hasDoneItsWork(pod, age):
+		next.phase = corev1.PodSucceeded
+	case failure == "":
+		_, unready := pod.Annotations[UnreadyAnnotation]
+		next.ready = !unready
+	case failure != crashLoop:
+		// A container that cannot even be made leaves its pod in the phase that it had.
+		next.phase = current.phase
+	case pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
+		next.phase, next.waiting = corev1.PodFailed, ""
+	case current.waiting != crashLoop || time.Since(times.restarted) >= k.restartDelay(current.restarts):
+		next.restarts++
+	}
+	return next
+}
+
+// restartDelay doubles with each restart after the first.
+func (k *Kubelets) restartDelay(restarts int32) time.Duration {
+	return k.settings.RestartTime << min(max(restarts-1, 0), maxDoublings)
+}
+
+func hasDoneItsWork(pod *corev1.Pod, age time.Duration) bool {
+	runTime, err := time.ParseDuration(pod.Annotations[RunTimeAnnotation])
+	return err == nil && age >= runTime && pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
 }
 
 func (k *Kubelets) markUnready(ctx context.Context, pod *corev1.Pod) error {
@@ -107,30 +140,6 @@ func (k *Kubelets) deletePod(ctx context.Context, pod *corev1.Pod) error {
 	return k.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, options)
 }
 
-func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool) {
-	condition := corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}
-	if !holds {
-		condition.Status, condition.Reason = corev1.ConditionFalse, "ContainersNotReady"
-	}
-	others := slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
-	pod.Status.Conditions = slices.Concat(others, []corev1.PodCondition{condition})
-}
-
-func isReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
-
-func waitingReason(pod *corev1.Pod) string {
-	for _, status := range pod.Status.ContainerStatuses {
-		if status.State.Waiting != nil {
-			return status.State.Waiting.Reason
-		}
-	}
-	return ""
-}
-
 func hasFinished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
@@ -139,5 +148,5 @@ func hasFinished(pod *corev1.Pod) bool {
 func staysOnNode(pod *corev1.Pod) bool {
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(pod)
-	return static || owner != nil && owner.Kind == "DaemonSet"
+	return static || (owner != nil && owner.Kind == "DaemonSet")
 }

@@ -22,6 +22,8 @@ const (
 	leaseSeconds  = 40
 )
 
+const gpuResource = "nvidia.com/gpu"
+
 var notInHostnames = regexp.MustCompile(`[^a-z0-9.-]`)
 
 // nodeName makes a machine's name fit for a Node, and for the value of its hostname label.
@@ -33,6 +35,11 @@ func nodeName(hostname string) string {
 func (k *Kubelets) register(ctx context.Context, kubelet *kubelet) error {
 	kubelet.joinedAt = time.Now()
 	capacity, allocatable := kubelet.resources()
+	kubelet.gpusPending = kubelet.gpus > 0 && k.settings.GPUTime > 0
+	if kubelet.gpusPending {
+		delete(capacity, gpuResource)
+		delete(allocatable, gpuResource)
+	}
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: kubelet.name, Labels: map[string]string{corev1.LabelHostname: kubelet.name}},
 		Spec:       corev1.NodeSpec{ProviderID: kubelet.providerID},
@@ -64,7 +71,7 @@ func (m machine) resources() (capacity, allocatable corev1.ResourceList) {
 			corev1.ResourcePods:             *resource.NewQuantity(m.maxPods, resource.DecimalSI),
 		}
 		if m.gpus > 0 {
-			resources["nvidia.com/gpu"] = *resource.NewQuantity(m.gpus, resource.DecimalSI)
+			resources[gpuResource] = *resource.NewQuantity(m.gpus, resource.DecimalSI)
 		}
 		return resources
 	}
@@ -72,6 +79,20 @@ func (m machine) resources() (capacity, allocatable corev1.ResourceList) {
 	capacity = list(m.cpus*1000, m.memory, m.disk)
 	allocatable = list(m.cpus*1000-kapsule.ReservedMillicores, m.memory-reservedMemory, m.disk-kapsule.ReservedStorage)
 	return capacity, allocatable
+}
+
+// reportGPUs plays a device plugin that starts after its Node has registered.
+func (k *Kubelets) reportGPUs(ctx context.Context, kubelet *kubelet) error {
+	if !kubelet.gpusPending || time.Since(kubelet.joinedAt) < k.settings.GPUTime {
+		return nil
+	}
+	node, err := k.ownNode(ctx, kubelet)
+	if err == nil && node != nil {
+		node.Status.Capacity, node.Status.Allocatable = kubelet.resources()
+		_, err = k.client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{})
+	}
+	kubelet.gpusPending = err != nil
+	return err
 }
 
 // renewLease keeps the node controller from marking the Node as unreachable.

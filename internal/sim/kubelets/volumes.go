@@ -48,10 +48,11 @@ func (k *Kubelets) syncVolumes(ctx context.Context, kubelet *kubelet, pods []*co
 // volumesOf returns the CSI volumes that a pod needs, and whether all of its claims are bound.
 func (k *Kubelets) volumesOf(pod *corev1.Pod) (volumes []*corev1.PersistentVolume, bound bool) {
 	for _, source := range pod.Spec.Volumes {
-		if source.PersistentVolumeClaim == nil || hasFinished(pod) {
+		claimName := claimNameOf(pod, source)
+		if claimName == "" || hasFinished(pod) {
 			continue
 		}
-		claim, err := k.claims.PersistentVolumeClaims(pod.Namespace).Get(source.PersistentVolumeClaim.ClaimName)
+		claim, err := k.claims.PersistentVolumeClaims(pod.Namespace).Get(claimName)
 		if err != nil {
 			return volumes, false
 		}
@@ -66,6 +67,18 @@ func (k *Kubelets) volumesOf(pod *corev1.Pod) (volumes []*corev1.PersistentVolum
 	return volumes, true
 }
 
+// claimNameOf returns nothing for a volume that has no claim.
+func claimNameOf(pod *corev1.Pod, volume corev1.Volume) string {
+	switch {
+	case volume.PersistentVolumeClaim != nil:
+		return volume.PersistentVolumeClaim.ClaimName
+	case volume.Ephemeral != nil:
+		return pod.Name + "-" + volume.Name
+	default:
+		return ""
+	}
+}
+
 func (k *Kubelets) hasItsVolumes(kubelet *kubelet, pod *corev1.Pod) bool {
 	volumes, bound := k.volumesOf(pod)
 	return bound && !slices.ContainsFunc(volumes, func(v *corev1.PersistentVolume) bool { return kubelet.attachments[v.Name] == nil })
@@ -74,15 +87,16 @@ func (k *Kubelets) hasItsVolumes(kubelet *kubelet, pod *corev1.Pod) bool {
 // mayAttach keeps a volume on one machine at a time, unless its access modes allow more.
 func (k *Kubelets) mayAttach(volume *corev1.PersistentVolume) bool {
 	modes := volume.Spec.AccessModes
-	if slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany) {
-		return true
-	}
-	for _, other := range k.kubelets {
-		if other.attachments[volume.Name] != nil {
-			return false
+	return slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany) || !k.isAttached(volume)
+}
+
+func (k *Kubelets) isAttached(volume *corev1.PersistentVolume) bool {
+	for _, kubelet := range k.kubelets {
+		if kubelet.attachments[volume.Name] != nil {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 func (k *Kubelets) attach(ctx context.Context, kubelet *kubelet, volume *corev1.PersistentVolume) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -37,4 +38,24 @@ func TestAPodWaitsForItsVolumeToDetach(t *testing.T) {
 	equal(t, "attachments", len(attachments.Items), 1)
 	equal(t, "attached", attachments.Items[0].Status.Attached, true)
 	equal(t, "Node of the attachment", attachments.Items[0].Spec.NodeName, db.Pods()[0].Spec.NodeName)
+}
+
+func TestAnEphemeralVolumeComesAndGoesWithItsPod(t *testing.T) {
+	f := start(t, 1)
+	shop := f.AddDeployment("shop", 1, "100m", func(spec *appsv1.DeploymentSpec) {
+		spec.Template.Spec.Volumes = []corev1.Volume{f.EphemeralVolume()}
+	})
+	shop.WaitForReady(1)
+	attachments, err := f.Client.StorageV1().VolumeAttachments().List(t.Context(), metav1.ListOptions{})
+	f.must(err)
+	equal(t, "attachments", len(attachments.Items), 1)
+
+	shop.Scale(0)
+	f.Eventually(func(ctx context.Context) error {
+		volumes, err := f.Client.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
+		if err == nil && len(volumes.Items)+len(f.Nodes()[0].Status.VolumesAttached) > 0 {
+			return errors.New("the volume is still there")
+		}
+		return err
+	})
 }
