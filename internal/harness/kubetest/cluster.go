@@ -16,6 +16,15 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
+// TB is the part of testing.TB that a cluster reports to. A program that is not a test can provide it too.
+type TB interface {
+	Helper()
+	Logf(format string, args ...any)
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+	Cleanup(func())
+}
+
 // Cluster is one test's view of the Server. It has its own namespace and its
 // own address, a proxy that records what the code under test does. Nodes have
 // no namespace, so parallel tests see each other's and must name them apart.
@@ -32,7 +41,7 @@ type Cluster struct {
 	// Client goes straight to the API server, unrecorded.
 	Client kubernetes.Interface
 
-	t testing.TB
+	t TB
 	// ctx outlives the test's own, so that the methods work during cleanup.
 	ctx context.Context
 

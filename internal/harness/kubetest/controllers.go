@@ -15,7 +15,7 @@ import (
 var controllers = []string{
 	"deployment-controller", "replicaset-controller", "daemonset-controller", "statefulset-controller", "job-controller",
 	"disruption-controller", "garbage-collector-controller", "node-lifecycle-controller", "taint-eviction-controller",
-	"pod-garbage-collector-controller", "persistentvolume-binder-controller",
+	"pod-garbage-collector-controller", "persistentvolume-binder-controller", "ephemeral-volume-controller",
 }
 
 const schedulerConfig = `apiVersion: kubescheduler.config.k8s.io/v1

@@ -23,18 +23,19 @@ type Eviction struct {
 // podHistory is what has happened to the pods since the mark.
 type podHistory struct {
 	pods map[types.UID]*podState
-	// ready, lowest and unreplaced are keyed by workload.
-	ready, lowest map[string]int
-	// unreplaced holds the Count of each eviction whose pod has no successor yet, oldest first.
-	unreplaced map[string][]int
-	evictions  []Eviction
+	// These count pods, by workload. Reading explains them.
+	ready, atMark, lowest, succeeded map[string]int
+
+	evictions   []Eviction
+	successions *successions
+	balancers   balancerLog
+	// markedAt and completeUpTo are resource versions. The history is known to hold every change up to the second.
+	markedAt, completeUpTo int
 }
 
 type podState struct {
-	version        int
-	ready, evicted bool
-	// earlierEvictions counts those of its predecessors.
-	earlierEvictions int
+	name, workload       string
+	ready, evicted, left bool
 }
 
 func newPodHistory() *podHistory {
@@ -44,55 +45,61 @@ func newPodHistory() *podHistory {
 }
 
 func (h *podHistory) mark() {
+	h.atMark = maps.Clone(h.ready)
 	h.lowest = maps.Clone(h.ready)
-	h.unreplaced = map[string][]int{}
+	h.succeeded = map[string]int{}
 	h.evictions = nil
-	for _, pod := range h.pods {
-		pod.earlierEvictions = 0
-	}
+	h.successions = newSuccessions()
+	h.markedAt = h.completeUpTo
 }
 
 func (h *podHistory) record(pod *corev1.Pod, deleted bool) {
-	workload := pod.Labels[WorkloadLabel]
-	state := h.stateOf(pod, workload)
-	state.version = versionOf(pod)
+	state := h.pods[pod.UID]
+	if state == nil {
+		state = &podState{name: pod.Name, workload: pod.Labels[WorkloadLabel]}
+		h.pods[pod.UID] = state
+		h.successions.arrive(pod)
+	}
 	if deleted {
 		delete(h.pods, pod.UID)
 	}
-
+	terminating := deleted || pod.DeletionTimestamp != nil
 	// A terminating pod gets no more traffic, whatever its condition says.
-	ready := !deleted && pod.DeletionTimestamp == nil && conditionOf(pod, corev1.PodReady).Status == corev1.ConditionTrue
-	switch {
-	case ready && !state.ready:
-		h.ready[workload]++
-	case !ready && state.ready:
-		h.ready[workload]--
-	}
-	state.ready = ready
-	h.lowest[workload] = min(h.lowest[workload], h.ready[workload])
+	h.recordReadiness(pod, state, !terminating && conditionOf(pod, corev1.PodReady).Status == corev1.ConditionTrue)
 
 	disruption := conditionOf(pod, corev1.DisruptionTarget)
 	if disruption.Status == corev1.ConditionTrue && !state.evicted {
 		state.evicted = true
-		count := state.earlierEvictions + 1
-		h.evictions = append(h.evictions, Eviction{workload, pod.Name, pod.Spec.NodeName, disruption.Reason, count})
-		h.unreplaced[workload] = append(h.unreplaced[workload], count)
+		line := h.successions.lineOf(pod)
+		line.evictions++
+		h.evictions = append(h.evictions, Eviction{state.workload, pod.Name, pod.Spec.NodeName, disruption.Reason, line.evictions})
+	}
+	leaving := terminating || state.evicted || hasFinished(pod)
+	if leaving && !state.left {
+		state.left = true
+		h.successions.leave(pod)
 	}
 }
 
-// stateOf takes a new pod for the successor of the workload's oldest eviction that has none.
-func (h *podHistory) stateOf(pod *corev1.Pod, workload string) *podState {
-	state := h.pods[pod.UID]
-	if state != nil {
-		return state
+func (h *podHistory) recordReadiness(pod *corev1.Pod, state *podState, ready bool) {
+	workload := state.workload
+	if ready != state.ready {
+		change := -1
+		if ready {
+			change = 1
+		}
+		h.ready[workload] += change
+		h.balancers.recordPod(pod, change)
+		if pod.Status.Phase == corev1.PodSucceeded {
+			h.succeeded[workload]++
+		}
 	}
-	state = &podState{}
-	h.pods[pod.UID] = state
-	if waiting := h.unreplaced[workload]; len(waiting) > 0 {
-		state.earlierEvictions = waiting[0]
-		h.unreplaced[workload] = waiting[1:]
-	}
-	return state
+	state.ready = ready
+	h.lowest[workload] = min(h.lowest[workload], h.ready[workload])
+}
+
+func hasFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // conditionOf returns the zero value if the pod lacks the condition.

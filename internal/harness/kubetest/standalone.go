@@ -1,8 +1,11 @@
 package kubetest
 
 import (
+	"context"
 	"path/filepath"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 )
 
@@ -25,6 +28,16 @@ func StartStandalone() (Standalone, error) {
 		Host: s.config.Host, Token: s.config.BearerToken, Stop: s.Stop,
 		KubeconfigPath: filepath.Join(s.dir, "kubeconfig"), CertificatePath: filepath.Join(s.dir, "tls.crt"),
 	}, nil
+}
+
+// Attach lets a program run and watch workloads in the default namespace. It needs only Host, Token and CertificatePath.
+// The cluster has no proxy, so it records no Events and has no Kubeconfig.
+func (s Standalone) Attach(t TB) *FullCluster {
+	config := &rest.Config{Host: s.Host, BearerToken: s.Token, TLSClientConfig: rest.TLSClientConfig{CAFile: s.CertificatePath}, QPS: -1}
+	client, err := kubernetes.NewForConfig(config)
+	c := &Cluster{Namespace: metav1.NamespaceDefault, Client: client, t: t, ctx: context.Background()}
+	c.must(err)
+	return &FullCluster{Cluster: c, server: &Server{config: config, client: client}, watcher: watchPods(c)}
 }
 
 // StartAPIServer starts only kube-apiserver and etcd, so that the objects stay as the program writes them.

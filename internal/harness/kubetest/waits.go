@@ -3,6 +3,7 @@ package kubetest
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,17 @@ func (c *FullCluster) Nodes() []corev1.Node {
 	list, err := c.Client.CoreV1().Nodes().List(c.ctx, metav1.ListOptions{})
 	c.must(err)
 	return list.Items
+}
+
+// Zones lists the zones that have a Node, in order.
+func (c *FullCluster) Zones() []string {
+	c.t.Helper()
+	var zones []string
+	for _, node := range c.Nodes() {
+		zones = append(zones, node.Labels[corev1.LabelTopologyZone])
+	}
+	slices.Sort(zones)
+	return slices.Compact(zones)
 }
 
 // WaitForNodes waits until there are exactly so many Nodes, and the node controller has seen that they are all Ready.

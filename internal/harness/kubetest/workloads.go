@@ -7,6 +7,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,6 +26,8 @@ type Workload struct {
 	cluster *FullCluster
 	// resource is deployments or statefulsets, if it can be scaled.
 	resource string
+	// operator is set if one makes its pods.
+	operator *operator
 }
 
 // Workload follows pods that the test makes in its own way, such as those of a Job.
@@ -93,12 +97,71 @@ func (c *FullCluster) AddDaemonSet(name, cpu string, options ...func(*appsv1.Dae
 	return c.Workload(name)
 }
 
-// Scale sets the replicas of a Deployment, or of a StatefulSet up to its number of volumes.
+// Scale sets the replicas of a Deployment or an operator's workload, or of a StatefulSet up to its number of volumes.
 func (w *Workload) Scale(replicas int) {
+	w.cluster.t.Helper()
+	if w.operator != nil {
+		w.operator.replicas.Store(int64(replicas))
+		return
+	}
+	w.patch(fmt.Sprintf(`{"spec":{"replicas":%d}}`, replicas))
+}
+
+// ReleaseCrashingVersion updates a Deployment to pods that crash on any Node. Its rolling update stalls once its strategy allows no more.
+func (w *Workload) ReleaseCrashingVersion() {
+	w.cluster.t.Helper()
+	w.patch(fmt.Sprintf(`{"spec":{"template":{"metadata":{"annotations":{%q:"true"}}}}}`, kubelets.CrashAnnotation))
+}
+
+func (w *Workload) patch(body string) {
 	c := w.cluster
 	c.t.Helper()
 	request := c.Client.AppsV1().RESTClient().Patch(types.MergePatchType).Namespace(c.Namespace).Resource(w.resource).Name(w.Name)
-	c.must(request.Body(fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)).Do(c.ctx).Error())
+	c.must(request.Body([]byte(body)).Do(c.ctx).Error())
+}
+
+// AnnotatePod changes one pod, and not its successors. The annotations of package kubelets take effect at once.
+func (c *FullCluster) AnnotatePod(pod, key, value string) {
+	c.t.Helper()
+	body := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, key, value)
+	_, err := c.Client.CoreV1().Pods(c.Namespace).Patch(c.ctx, pod, types.MergePatchType, body, metav1.PatchOptions{})
+	c.must(err)
+}
+
+// AddLocalService creates a LoadBalancer Service for the workload, whose traffic reaches only the pods of the Node that receives it.
+func (w *Workload) AddLocalService() {
+	c := w.cluster
+	c.t.Helper()
+	_, err := c.Client.CoreV1().Services(c.Namespace).Create(c.ctx, &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: w.Name},
+		Spec: corev1.ServiceSpec{
+			Type: corev1.ServiceTypeLoadBalancer, ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicyLocal,
+			Selector: selectorOf(w.Name).MatchLabels, Ports: []corev1.ServicePort{{Port: 443}},
+		},
+	}, metav1.CreateOptions{})
+	c.must(err)
+}
+
+// PriorityClass returns the name of a class with this priority, and creates it if need be.
+func (c *FullCluster) PriorityClass(priority int) string {
+	c.t.Helper()
+	class := &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("priority-%d", priority)}, Value: int32(priority)}
+	_, err := c.Client.SchedulingV1().PriorityClasses().Create(c.ctx, class, metav1.CreateOptions{})
+	c.must(ignoreExists(err))
+	return class.Name
+}
+
+func ignoreExists(err error) error {
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+// CrashRule returns a boot rule for this workload's pods alone, a DaemonSet's too. Set its After to delay the crash.
+// An empty nodeType matches every machine.
+func (w *Workload) CrashRule(nodeType string) kubelets.BootRule {
+	return kubelets.BootRule{NodeType: nodeType, PodLabels: selectorOf(w.Name).MatchLabels, DaemonSets: true}
 }
 
 // AddBudget creates a PodDisruptionBudget with the workload's name, and waits until its controller has seen it.
