@@ -108,5 +108,5 @@ demo demo-kops: build
 	@$(WITH) terraform -- scripts/$@.sh
 
 demo-pods: build
-	go build -o bin/with-cluster ./internal/harness/with-cluster
+	go build -o bin/ ./internal/harness/with-cluster ./internal/harness/reference-pods
 	@$(WITH) terraform kubernetes -- scripts/$@.sh

@@ -26,7 +26,7 @@ resource "kubepool_kapsule_pool" "workers" {
   cluster_id = var.cluster_id
   name       = "workers"
   node_type  = var.node_type
-  size       = 4
+  size       = 6
 
   rollout = {
     max_surge     = 1

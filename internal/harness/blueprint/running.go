@@ -72,7 +72,7 @@ func (r *Running) Workload(name string) *kubetest.Workload {
 }
 
 // WaitUntilSettled waits until every workload has as many ready and broken pods as described, and none is starting or terminating.
-// It leaves out the Jobs, whose controller waits for ten seconds or more before it replaces a pod.
+// It leaves the Jobs to WaitForJobs.
 func (r *Running) WaitUntilSettled() {
 	r.t.Helper()
 	for _, w := range r.Blueprint.Workloads {
@@ -80,6 +80,31 @@ func (r *Running) WaitUntilSettled() {
 			r.cluster.Eventually(func(context.Context) error { return r.checkSettled(w) })
 		}
 	}
+}
+
+// WaitForJobs waits until each pod that a Job wants is ready or has succeeded.
+// That is slow after an eviction or a failure, since a Job waits ten seconds to replace a pod, and twice as long each further time.
+func (r *Running) WaitForJobs() {
+	r.t.Helper()
+	for _, w := range r.Blueprint.Workloads {
+		if w.Kind == Job {
+			r.cluster.Eventually(func(context.Context) error { return r.checkJob(w) })
+		}
+	}
+}
+
+func (r *Running) checkJob(w Workload) error {
+	job := r.Workload(w.Name)
+	count := job.Ready()
+	for _, pod := range job.Pods() {
+		if pod.Status.Phase == corev1.PodSucceeded {
+			count++
+		}
+	}
+	if count < w.Replicas && !job.IsComplete() {
+		return fmt.Errorf("%d pods of %s are ready or have succeeded, want %d", count, w.Name, w.Replicas)
+	}
+	return nil
 }
 
 func (r *Running) checkSettled(w Workload) error {

@@ -38,12 +38,15 @@ func (w *Workload) Complete() {
 				c.AnnotatePod(pod.Name, kubelets.RunTimeAnnotation, "0s")
 			}
 		}
-		if !w.jobIs(batchv1.JobComplete) {
+		if !w.IsComplete() {
 			return fmt.Errorf("the Job %s is not complete", w.Name)
 		}
 		return nil
 	})
 }
+
+// IsComplete reports whether all of a Job's pods have succeeded.
+func (w *Workload) IsComplete() bool { return w.jobIs(batchv1.JobComplete) }
 
 // HasFailed reports whether a Job has failed for good, or will once its last pods have ended.
 func (w *Workload) HasFailed() bool {
