@@ -103,7 +103,7 @@ func TestTheLayoutThatRelease01StoredIsStillRead(t *testing.T) {
 	if diff := cmp.Diff(machine, snapshot.Machine); diff != "" || snapshot.Members != 5 {
 		t.Errorf("read %d members; machine: %s", snapshot.Members, diff)
 	}
-	got := snapshot.Compare(Spec{Machine: machine, Policy: scaling.DefaultPolicy()})
+	got := snapshot.Compare(Spec{Machine: machine, Intent: scaling.Intent{Policy: scaling.DefaultPolicy()}})
 	if got.Count != 4 || got.Outdated != 4 || got.Running != 3 {
 		t.Errorf("got %+v, want a count of 4, all outdated, and 3 of those running", got)
 	}

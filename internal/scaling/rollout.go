@@ -251,7 +251,11 @@ func (r rollout) roll() Step {
 		// The successors that a blue-green rollout has left are all there, but the pods must not all move at once.
 		spare = min(spare, r.batch())
 	}
-	return Step{Action: Remove, Members: r.zones.batch(r.old, spare, unavailable)}
+	batch := r.zones.batch(r.old, spare, unavailable)
+	if surge > 0 && len(r.leaving) > 0 && r.zones.lacksSuccessor(batch) {
+		return Step{Action: AwaitGone, Members: r.leaving} // their place goes to that zone's new member
+	}
+	return Step{Action: Remove, Members: batch}
 }
 
 // finish brings a pool with no old members left to its count.

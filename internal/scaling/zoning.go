@@ -60,6 +60,11 @@ func (z zoning) finishingAZone() bool {
 	return slices.ContainsFunc(z.zones, func(zone string) bool { return z.lacks(zone) <= 0 && len(inZone(z.old, zone)) > 0 })
 }
 
+// lacksSuccessor reports a batch that takes a serving member from a zone which has not been given a new one for it.
+func (z zoning) lacksSuccessor(batch []Member) bool {
+	return len(z.zones) > 0 && slices.ContainsFunc(batch, func(m Member) bool { return m.State == Ready && !m.Drained && z.surplus(m.Zone) <= 0 })
+}
+
 // shrink returns up to n members that get no successors, from the zone that is furthest above its share.
 func (z zoning) shrink(members []Member, n int) []Member {
 	if len(z.zones) == 0 || len(members) == 0 {

@@ -17,7 +17,7 @@ import (
 )
 
 // rolloutOfEveryApply holds arguments, like `drain_timeout = "1m"`, that each apply on a stored cluster adds to `rollout`.
-var rolloutOfEveryApply = []string{}
+var rolloutOfEveryApply = []string{`canary_time = "100ms"`}
 
 // Every stored cluster is on its way from one of these to the other.
 const (

@@ -89,10 +89,7 @@ func (b *board) land() {
 			pod.up = true
 			g.ready++
 		}
-		if pod.lost {
-			pod.lost = false
-			g.lost--
-		}
+		b.startAfresh(pod)
 		g.noteTrial(b.New[b.layout.NodeOf(pod.Pod)], true)
 	}
 	for i := range b.groups {

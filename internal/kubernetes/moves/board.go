@@ -54,8 +54,10 @@ type tenant struct {
 	group int
 	// budgets is nil until budgetsOf is asked.
 	budgets []int
-	// moved is set once a move has been played, and arriving until that pod is ready. lost is set on a pod that is not coming up.
-	moved, arriving, lost bool
+	// moved is set once a move has been played, and arriving until that pod is ready.
+	moved, arriving bool
+	// lost and ailing say that it is among those that its group counts so.
+	lost, ailing bool
 }
 
 func (b *board) groupOf(t *tenant) *group { return &b.groups[t.group] }
@@ -123,9 +125,10 @@ func (b *board) seat(t tenant) {
 	case t.Node == "":
 		b.waiting = append(b.waiting, position)
 		g.homeless++
-	case t.earlier && t.wasUp && !b.New[t.Node] && !b.Old[t.Node]:
-		g.fellByItself++
-	case (t.Crashing || stalled) && !(b.Old[t.Node] && t.earlier && b.Resumes):
+	case t.earlier && ((t.wasUp && !b.New[t.Node]) || (g.recalled && b.Old[t.Node])):
+		t.ailing = true
+		g.ailing++
+	case t.Crashing || stalled:
 		t.lost = true
 		g.lost++
 	}
@@ -243,10 +246,7 @@ func (b *board) leave(t *tenant, from string) {
 			budget.Allowed--
 		}
 	}
-	if t.lost && b.mayRecover(t) {
-		t.lost = false
-		g.lost--
-	}
+	b.startAfresh(t)
 	t.up, t.moved, t.earlier, t.arriving = false, true, false, true
 	if now := b.layout.NodeOf(t.Pod); now == from || now == "" {
 		b.lift(t)
@@ -258,13 +258,22 @@ func (b *board) wait(t *tenant) {
 	if g := b.groupOf(t); g.pace == unchecked && t.moved && (t.Bare() || t.RunsToCompletion) {
 		return // nothing makes it again
 	}
-	if t.lost {
-		t.lost = false
-		b.groupOf(t).lost--
-	}
+	b.startAfresh(t)
 	t.arriving = false
 	b.groupOf(t).homeless++
 	b.waiting = append(b.waiting, b.tenantAt[t.Pod])
+}
+
+// startAfresh takes a pod out of its group's counts of pods in trouble.
+func (b *board) startAfresh(t *tenant) {
+	g := b.groupOf(t)
+	if t.lost {
+		g.lost--
+	}
+	if t.ailing {
+		g.ailing--
+	}
+	t.lost, t.ailing = false, false
 }
 
 // mayRecover reports whether an unready pod can be hoped to work once it has moved.

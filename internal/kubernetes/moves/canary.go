@@ -104,7 +104,7 @@ func (t *turn) moveThoseThatHoldOthersUp() {
 			pod := &t.tenants[at]
 			node := t.layout.NodeOf(pod.Pod)
 			isOnOldNode := t.Old[node] && node == pod.Node && t.isReady(node)
-			if isOnOldNode && pod.earlier && !pod.wasUp && pod.refusal == "" && t.Resumes && t.hold(pod) == "" {
+			if isOnOldNode && pod.earlier && !pod.up && pod.refusal == "" && (t.Resumes || t.disrupted) && t.hold(pod) == "" {
 				t.evict(pod, node)
 			}
 		}

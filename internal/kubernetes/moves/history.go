@@ -49,6 +49,8 @@ type workloadHistory struct {
 	floor, want, broken int
 	// watched is set once one of its Nodes is about to be cordoned.
 	watched bool
+	// recalled is set if an earlier apply has left pods of it down on Nodes that are now to go.
+	recalled bool
 	// owed counts the evicted pods of a Job whose replacements have not run yet. succeeded is set once one has ended well on a new Node.
 	owed      int
 	succeeded bool
@@ -222,7 +224,7 @@ func (h *History) Recall(s *Situation, expected []workloads.Expectation) {
 	counts := tallies(s.Pods)
 	for _, expectation := range expected {
 		if own, count := h.of(expectation.Workload), counts[expectation.Workload]; !own.watched && count.unready > 0 {
-			own.watched, own.want, own.broken = true, min(expectation.Ready, count.up+count.unready), count.unready
+			own.watched, own.recalled, own.want, own.broken = true, true, min(expectation.Ready, count.up+count.unready), count.unready
 			own.follow(expectation.Workload, count, s)
 		}
 	}

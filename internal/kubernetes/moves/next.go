@@ -133,7 +133,7 @@ func (t *turn) isLeftBehind(pod *tenant) bool {
 // mayGo reports whether a ready pod's eviction keeps to its workload's pace. If only time can change that, the pod is noted as blocked.
 func (t *turn) mayGo(pod *tenant) bool {
 	g := t.groupOf(pod)
-	isBusy := g.short() > g.fellByItself || g.asked > 0 || t.limit(g) == 0
+	isBusy := g.short() > g.ailing || g.asked > 0 || t.limit(g) == 0
 	reason := t.budgetRefusal(pod, 1)
 	if t.allowance(g) < 1 {
 		reason = t.describeDegraded(g)

@@ -56,8 +56,8 @@ type group struct {
 	ready, homeless, lost int
 	// size is how many pods a quorum should have.
 	size int
-	// fellByItself counts the pods that were never moved, and have stopped being ready.
-	fellByItself int
+	// ailing counts the pods that are missed although this apply has not moved them.
+	ailing int
 	// doubling is set while the new pod of a single replica starts beside the old one.
 	doubling bool
 	// asked counts the pods whose eviction this step asks for once more.
@@ -85,7 +85,7 @@ func (g *group) short() int {
 }
 
 // onTheMove reports a workload with a pod that has a place, and is not ready there yet.
-func (g *group) onTheMove() bool { return g.doubling || g.short() > g.homeless+g.fellByItself }
+func (g *group) onTheMove() bool { return g.doubling || g.short() > g.homeless+g.ailing }
 
 // isWhole reports a workload whose pods are all ready.
 func (g *group) isWhole() bool { return g.ready >= max(g.size, g.Replicas) || g.pace == job }

@@ -76,7 +76,7 @@ func (b *board) returning() (waits []Wait) {
 // homeless returns the workloads that miss a pod which has no place.
 func (b *board) homeless() (waits []Wait) {
 	for i := range b.groups {
-		if g := &b.groups[i]; g.short() > g.fellByItself && !g.onTheMove() {
+		if g := &b.groups[i]; g.short() > g.ailing && !g.onTheMove() {
 			waits = append(waits, Wait{Kind: Homeless, Workload: g.Workload, Reason: b.describeShort(g)})
 		}
 	}

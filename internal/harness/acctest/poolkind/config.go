@@ -87,6 +87,9 @@ func (k *Kind) Write(c Config) string {
 	if c.Rollout != "" {
 		rollout = append(rollout, c.Rollout)
 	}
+	if c.UsesKubernetes && !strings.Contains(c.Rollout, "canary_time") {
+		rollout = append(rollout, `canary_time = "100ms"`) // the default would add a minute to each test
+	}
 	// Kapsule drains its nodes by itself.
 	if !c.UsesKubernetes && !k.IsKapsule() {
 		rollout = append(rollout, "cloud_only = true")
