@@ -15,11 +15,13 @@ import (
 
 // NodeAction is a one-off operation on a node of a cluster.
 type NodeAction struct {
-	Cluster  Cluster
-	NodeID   string
-	Access   Access
-	Progress func(string)
-	Warn     func(problem.Problem)
+	Cluster Cluster
+	NodeID  string
+	Access  Access
+	// CloudOnly leaves the drain to Kapsule.
+	CloudOnly bool
+	Progress  func(string)
+	Warn      func(problem.Problem)
 }
 
 // subject reads the node and its pool afresh. The node is nil when it is gone.

@@ -18,6 +18,7 @@ import (
 // retire moves a node's pods as any drain does, and then calls remove, which must return once the node has gone or is back.
 func (s *Service) retire(ctx context.Context, action NodeAction, node *k8s.Node, pool *Pool, remove func(context.Context) error) error {
 	policy := scaling.DefaultPolicy()
+	policy.CloudOnly = action.CloudOnly
 	policy.DrainTimeout = max(pool.GracePeriod, policy.DrainTimeout)
 	spec := Spec{Zones: []scw.Zone{pool.Zone}, Machine: pool.Machine, Settings: pool.Settings, Intent: scaling.Removal(scaling.Retire, policy), Wait: true}
 	ref := Ref{Cluster: action.Cluster, Owner: pool.Marks.Owner, PoolID: pool.ID, Name: pool.Name}

@@ -60,6 +60,7 @@ func (a *nodeAction) Schema(_ context.Context, _ action.SchemaRequest, resp *act
 		Attributes: map[string]schema.Attribute{
 			"cluster_id": schema.StringAttribute{Required: true, Validators: check.Required(check.ScalewayID), MarkdownDescription: "The cluster that the node must belong to, as a UUID or `region/uuid`."},
 			"node_id":    schema.StringAttribute{Required: true, Validators: check.Required(check.ScalewayID), MarkdownDescription: "The node, as a UUID or `region/uuid`."},
+			"cloud_only": schema.BoolAttribute{Optional: true, MarkdownDescription: "Leave the drain to Kapsule, and ask nothing of Kubernetes. Pods then do not keep their workloads' pace. Defaults to false."},
 			"timeout":    schema.StringAttribute{Optional: true, Validators: check.Optional(check.Duration(time.Millisecond)), MarkdownDescription: "How long to wait. Defaults to `90m`."},
 		},
 	}
@@ -69,6 +70,7 @@ func (a *nodeAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	var config struct {
 		ClusterID types.String `tfsdk:"cluster_id"`
 		NodeID    types.String `tfsdk:"node_id"`
+		CloudOnly types.Bool   `tfsdk:"cloud_only"`
 		Timeout   types.String `tfsdk:"timeout"`
 	}
 	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
@@ -90,7 +92,7 @@ func (a *nodeAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	ctx, cancel := context.WithTimeout(ctx, values.Duration(config.Timeout, defaultTimeout))
 	defer cancel()
 	order := kapsule.NodeAction{
-		Cluster: cluster, NodeID: node.UUID,
+		Cluster: cluster, NodeID: node.UUID, CloudOnly: config.CloudOnly.ValueBool(),
 		Access:   kapsule.Access{Providers: a.Kubernetes.Connect(a.Options), Options: kube.Options(a.Options)},
 		Progress: func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) },
 		Warn:     func(warning problem.Problem) { resp.Diagnostics.Append(diags.Problems(warning)...) },
