@@ -46,8 +46,12 @@ func (l *loop) depart(ctx context.Context, step scaling.Step, batch scaling.Batc
 	}
 	batch.Chosen = departure.Members
 	moved, err := l.move(ctx, Move{Stage: Drain, Batch: batch})
-	if err != nil || batch.Kept || (len(moved.Empty) == 0 && !batch.WholePool) {
+	switch {
+	case err != nil || (batch.Kept && len(moved.Empty) > 0):
 		return "", errors.Join(unprepared, err)
+	case len(moved.Empty) == 0 && !batch.WholePool:
+		l.guard.noteNoWrite()
+		return "room for the pods of " + names(batch.Chosen), unprepared
 	}
 	l.history.noteRemoved(moved.Empty)
 	return "", errors.Join(unprepared, departure.Remove(ctx, moved.Empty))

@@ -73,6 +73,9 @@ func (g *guard) awaitsUnlisted(victims, members []scaling.Member) bool {
 	return g.unlistedFor < patience
 }
 
+// noteNoWrite follows a step that was let through and then asked nothing of the cloud, so that there is no effect to wait for.
+func (g *guard) noteNoWrite() { g.lastWrite = "" }
+
 func (g *guard) noteGrowth(to int, creating bool) {
 	g.settledAt = nil
 	if creating {

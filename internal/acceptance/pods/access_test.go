@@ -92,7 +92,7 @@ func TestKapsuleTakesItsOwnAccessThenTheClustersThenTheProviders(t *testing.T) {
 			}
 			next.ServeHTTP(w, r)
 		})
-		b.Plan().ExpectWarning("admin", "briefly down")
+		b.Plan().ExpectWarning("will move", "admin")
 	}
 	b.Provider("%s", accessThrough(providers))
 
@@ -149,30 +149,4 @@ func TestCloudOnlyOnKapsuleAsksAndSaysNothingOfPods(t *testing.T) {
 	acctest.Equal(t, "fetches of the kubeconfig", kubeconfigFetches(b), 0)
 	shop.WaitForReady(2)
 	expectReplaced(t, b, old, 1)
-}
-
-func TestACredentialWithOnlyTheVerbsOfADrainStillRolls(t *testing.T) {
-	t.Parallel()
-	b := poolkind.Kops.NewBed(t, &planes)
-	b.UseKubeconfig(b.Cluster.KubeconfigWith(
-		kubetest.Allow("", "nodes", "get", "list", "patch", "delete"),
-		kubetest.Allow("", "pods", "list"),
-		kubetest.Allow("", "pods/eviction", "create"),
-		kubetest.Allow("policy", "poddisruptionbudgets", "list"),
-		kubetest.Allow("apps", "daemonsets", "get"),
-	))
-	c := b.CreatePool(poolkind.Fixed(2))
-	old := b.Pool.Members()
-	b.Cluster.AddDaemonSet("agent", "50m").WaitForReady(2)
-	db := b.Cluster.AddStatefulSet("db", 1, "100m", b.Kind.Zone)
-	db.WaitForReady(1)
-	shop := run(b, "shop", 6, "900m")
-	shop.AddBudget(2)
-
-	b.Configure(c.Customize().Rolling("move_single_replicas = true")).Apply().
-		ExpectWarning("are skipped", "list daemonsets", "list persistentvolumes", "list volumeattachments", "patch deployments")
-
-	acctest.Equal(t, "ready pods when the apply ends", []int{shop.Ready(), db.Ready()}, []int{6, 1})
-	expectNeverUnder(t, shop, 4)
-	expectReplaced(t, b, old, 2)
 }

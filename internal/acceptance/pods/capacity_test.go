@@ -61,23 +61,27 @@ func raiseTheLoad(t *testing.T, b *poolkind.Bed) {
 	b.ExpectEmptyPlan()
 }
 
-func TestAShrinkWarnsOfPodsWithNoRoomAndIsForcedOnlyIfAllowed(t *testing.T) {
+func TestAShrinkThatLeavesPodsNoRoomStopsUnlessPodsAreNotChecked(t *testing.T) {
 	b := onKapsule(t)
 	c := b.CreatePool(poolkind.AutoscaledFrom(5, 1, 10))
-	old := b.Pool.Members()
 	shop := run(b, "shop", 20, "900m")
 	shop.AddBudget(2)
 	c = c.Sized(poolkind.Autoscaled(1, 4))
+	b.ResetLog()
 
-	b.Configure(c.Rolling(`drain_timeout = "3s", on_blocked_drain = "stop"`)).Plan().ExpectWarning("4 pods will have no room", "shop")
-	b.TryApplyPlan().ExpectError("was not drained within 3s", "PodDisruptionBudget shop")
+	b.Configure(c).Plan().ExpectWarning("no room", "and 3 more of Deployment", "shop")
+	b.TryApplyPlan().ExpectError("no room", "shop", "evicted nothing")
+	b.ExpectNoWrites()
+	expectNeverUnder(t, shop, 20)
+
+	unchecked := `check_pods = false, drain_timeout = "3s"`
+	b.Configure(c.Rolling(unchecked)).TryApply().ExpectError("was not drained within 3s", "PodDisruptionBudget shop")
 	b.ExpectNothingForced()
-	expectKept(t, b, old)
-	expectNoMarks(t, b, b.Cluster.Nodes())
+	expectNoMarks(t, b, b.Cluster.WaitForNodes(5))
 	expectNeverUnder(t, shop, 18)
 	shop.WaitForReady(20)
 
-	b.Configure(c.Rolling(`drain_timeout = "3s"`)).Apply().ExpectWarning("was forced", "shop")
+	b.Configure(c.Rolling(unchecked+`, on_blocked_drain = "force"`)).Apply().ExpectWarning("was forced", "shop")
 	expectNoMarks(t, b, b.Cluster.WaitForNodes(4))
 	shop.WaitForReady(16)
 	b.ExpectEmptyPlan()

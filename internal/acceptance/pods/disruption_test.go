@@ -50,12 +50,13 @@ func TestASingleReplicaIsNamedInThePlanOrMovedWithNoDowntime(t *testing.T) {
 	b := onKapsule(t)
 	c := b.CreatePool(poolkind.Fixed(2))
 	old := b.Pool.Members()
-	// The one is the trial pod, and the other moves with its member.
+	// The one is the canary, and the other moves with its member.
 	singles := []*kubetest.Workload{run(b, "admin", 1, "500m"), run(b, "mailer", 1, "500m")}
 
-	b.Configure(c.Customize()).Plan().ExpectWarning("2 workloads", "briefly down", "admin", "mailer", "move_single_replicas")
+	const evicting = "move_single_replicas = false"
+	b.Configure(c.Customize().Rolling(evicting)).Plan().ExpectWarning("2 workloads", "briefly down", "admin", "mailer", "move_single_replicas")
 
-	plan := b.Configure(c.Customize().Rolling("move_single_replicas = true")).Plan()
+	plan := b.Configure(c.Customize()).Plan()
 	acctest.Equal(t, "warnings of downtime", plan.Count("warning", "briefly down"), 0)
 	b.ApplyPlan()
 	for _, single := range singles {
@@ -65,7 +66,7 @@ func TestASingleReplicaIsNamedInThePlanOrMovedWithNoDowntime(t *testing.T) {
 	expectReplaced(t, b, old, 2)
 
 	old = b.Pool.Members()
-	b.Configure(c).Apply()
+	b.Configure(c.Rolling(evicting)).Apply()
 	for _, single := range singles {
 		acctest.Equal(t, "ready pods of "+single.Name+" when the apply ends", single.Ready(), 1)
 	}
@@ -81,8 +82,8 @@ func TestABudgetThatNeverAllowsAnEvictionStopsTheRolloutUnlessItIsForced(t *test
 	shop.AddBudget(0)
 	b.ResetLog()
 
-	b.Configure(c.Customize()).Plan().ExpectWarning("blocks every drain", "budget shop")
-	b.TryApplyPlan().ExpectError("blocks every drain", "budget shop", "allow one disruption", "evicted nothing")
+	b.Configure(c.Customize()).Plan().ExpectWarning("blocks every drain", "PodDisruptionBudget shop")
+	b.TryApplyPlan().ExpectError("blocks every drain", "PodDisruptionBudget shop", "allow one disruption", "evicted nothing")
 	expectNeverUnder(t, shop, 2)
 	b.ExpectNoWrites()
 

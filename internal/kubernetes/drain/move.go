@@ -147,6 +147,9 @@ func (p *Pool) tick(ctx context.Context) (rollout.Moved, error) {
 		}
 	}
 	if step.Over {
+		if err := p.checkHeadway(step); err != nil {
+			return rollout.Moved{}, err
+		}
 		return p.conclude(ctx, v, step)
 	}
 	if len(step.Waits) == 0 {

@@ -3,6 +3,7 @@
 package drain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -37,6 +39,8 @@ type Pool struct {
 	// current is the move under way, and waiting the clock of the wait under way.
 	current *move
 	waiting clock
+	// fruitless is the clock of drains in a row that have emptied no Node.
+	fruitless clock
 
 	// canaryOffered is set once the canary has had its turn.
 	canaryOffered bool
@@ -53,6 +57,7 @@ type Pool struct {
 
 // New makes no request. inheritsCordons is set when an earlier apply may have left some. Close must follow.
 func New(cluster *kubenodes.Cluster, goal scaling.Goal, inheritsCordons bool) *Pool {
+	cluster.ForAction = goal.Cause == scaling.Retire
 	return &Pool{cluster: cluster, nodes: kubenodes.NewPool(cluster, goal, inheritsCordons), goal: goal, drained: map[string]bool{}}
 }
 
@@ -72,6 +77,10 @@ func (p *Pool) Check(ctx context.Context, seen rollout.Observation) error {
 		return err
 	}
 	members, err := p.nodes.Check(ctx, seen)
+	if kubeapi.IsRefused(err) && kubenodes.TakesMembersAway(seen, p.goal) {
+		// One error lists all that the credential lacks.
+		return cmp.Or(p.checkVerbs(ctx), err)
+	}
 	if members == nil || err != nil {
 		return err
 	}
@@ -136,12 +145,24 @@ func (p *Pool) checkCloudDrain(ctx context.Context, seen rollout.Observation) er
 			"Give access through `kubernetes`, or remove on_blocked_drain.", p.cluster.What)
 }
 
-// openMirror begins to follow the cluster. Access is all or nothing, since a check that is skipped can lose data.
+// openMirror begins to follow the cluster.
 func (p *Pool) openMirror(ctx context.Context) (err error) {
 	if p.mirror != nil {
 		return nil
 	}
+	if err := p.checkVerbs(ctx); err != nil {
+		return err
+	}
+	p.mirror, err = p.cluster.Client().Watch(ctx)
+	return p.cluster.Explain(err)
+}
+
+// checkVerbs makes access all or nothing, since a check that is skipped can lose data.
+func (p *Pool) checkVerbs(ctx context.Context) error {
 	client := p.cluster.Client()
+	if client == nil {
+		return nil
+	}
 	missing, err := client.MissingVerbs(ctx, kubeapi.ApplyPermissions())
 	if err != nil {
 		return p.cluster.Explain(err)
@@ -151,8 +172,7 @@ func (p *Pool) openMirror(ctx context.Context) (err error) {
 			"To move the pods of %s it must also be allowed, in all namespaces, to:%s\n\nNothing was drained. "+
 				"Add these verbs to its ClusterRole, which the guide \"Keeping pods up\" gives in full.", p.cluster.What, listPermissions(missing))
 	}
-	p.mirror, err = client.Watch(ctx)
-	return p.cluster.Explain(err)
+	return nil
 }
 
 func listPermissions(permissions []kubeapi.Permission) string {
@@ -240,12 +260,29 @@ func (p *Pool) admit(ctx context.Context, batch scaling.Batch) (rollout.Admissio
 		p.waiting = clock{}
 		return rollout.Admission{Pending: "room for the pods of the next member"}, nil
 	case admission.Stop == nil:
+		p.warnOfLostData(v, admission.Members)
 		return rollout.Admission{Members: admission.Members, Needed: admission.Needed}, nil
-	case p.history.Disrupted && p.waiting.idle(p.history.Events) < p.rules.Grace():
-		// Half way through, it is worth seeing whether the autoscaler or a Job that ends makes room.
+	}
+	// Half way through, it is worth seeing whether the autoscaler or a Job that ends makes room.
+	patience := p.rules.Grace()
+	if admission.Pending {
+		patience = p.goal.Policy.ReadyTimeout
+	}
+	if p.history.Disrupted && p.waiting.idle(p.history.Events) < patience {
 		return rollout.Admission{Pending: "room for the pods of the next member"}, nil
 	}
 	return rollout.Admission{}, p.stopFor(*admission.Stop)
+}
+
+// warnOfLostData is for members that may go whatever they hold.
+func (p *Pool) warnOfLostData(v *view, members []scaling.Member) {
+	if p.goal.Cause != scaling.Retire {
+		return
+	}
+	if data := moves.DataOn(v.Situation, v.namesOf(members)); len(data) > 0 {
+		p.cluster.Warn(problem.Warnf("", "A Node of "+p.cluster.What+" holds data that exists nowhere else",
+			"These pods cannot run with it on another Node:%s", workloads.DescribeObstacles(data)))
+	}
 }
 
 // End implements rollout.Pods.

@@ -52,8 +52,12 @@ type Outlook struct {
 type Readings struct{ byServer sync.Map }
 
 func (r *Readings) get(ctx context.Context, client *kubeapi.Client) (*kubeapi.Snapshot, error) {
-	once, _ := r.byServer.LoadOrStore(client.Server(), sync.OnceValues(func() (*kubeapi.Snapshot, error) { return client.Read(ctx) }))
-	return once.(func() (*kubeapi.Snapshot, error))()
+	once, shared := r.byServer.LoadOrStore(client.Server(), sync.OnceValues(func() (*kubeapi.Snapshot, error) { return client.Read(ctx) }))
+	snapshot, err := once.(func() (*kubeapi.Snapshot, error))()
+	if _, isForbidden := errors.AsType[*kubeapi.ForbiddenError](err); shared && (isForbidden || kubeapi.IsRefused(err)) {
+		return client.Read(ctx) // this pool may have another credential
+	}
+	return snapshot, err
 }
 
 // Forget must follow every operation that may have moved pods.

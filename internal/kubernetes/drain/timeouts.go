@@ -64,6 +64,8 @@ func (p *Pool) checkPatience(waits []moves.Wait) error {
 		return rollout.PodsFailed{Cause: problem.Errorf("", "Pods have failed during the soak of "+p.cluster.What,
 			"They were ready when the soak began:%s\n\nThe old members are still kept. "+
 				"Restore the earlier configuration to go back, or fix the cause and apply again. %s", failed, goOnAnyway)}
+	case p.goal.Cause == scaling.Retire:
+		return rollout.PodsFailed{Cause: fmt.Errorf("pods were not ready again within %s, so nothing more is evicted:%s", policy.ReadyTimeout, failed)}
 	case p.seen.Progress == nil:
 		return rollout.PodsFailed{Cause: problem.Errorf("", "Pods did not come back while members left "+p.cluster.What,
 			"They were not ready again within %s (rollout.ready_timeout):%s\n\n"+
@@ -75,6 +77,18 @@ func (p *Pool) checkPatience(waits []moves.Wait) error {
 			"Restore the earlier configuration to go back, or fix the cause and apply again. "+
 			"If a workload is down for a reason of its own, list it in rollout.ignore_workloads, or set rollout.check_pods = false.",
 		policy.ReadyTimeout, failed)}
+}
+
+// checkHeadway fails once members have been admitted for drain_timeout, and their pods have never found the places that were foreseen.
+func (p *Pool) checkHeadway(last moves.Step) error {
+	if len(last.Empty) > 0 || len(last.Waits) == 0 {
+		p.fruitless = clock{}
+		return nil
+	}
+	if timeout := p.goal.Policy.DrainTimeout; p.fruitless.idle(p.history.Events) > timeout {
+		return fmt.Errorf("no member of %s could be drained within %s:%s", p.cluster.What, timeout, list(last.Waits))
+	}
+	return nil
 }
 
 // checkAPI fails once evictions have gone unanswered for drain_timeout. Such a drain is never forced.

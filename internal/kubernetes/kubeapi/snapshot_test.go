@@ -98,7 +98,7 @@ func (f fixture) describe(s *kubeapi.Snapshot) []string {
 		add(daemon.Namespace, "daemon", daemon.Name)
 	}
 	for _, budget := range s.Budgets {
-		add(budget.Namespace, "budget", budget.Name, budget.Allowed, budget.Stale)
+		add(budget.Namespace, "budget", budget.Name, budget.Allowed)
 	}
 	for _, service := range s.LocalServices {
 		add(service.Namespace, "service", service.Name, service.Selector)
@@ -130,11 +130,11 @@ func TestAReadAndAMirrorHoldEveryCollection(t *testing.T) {
 	})
 
 	want := []string{
-		"[Deployment app {Replicas:1 Surges:true Ordered:false Retries:0 LastTry:false}]",
-		"[Job app {Replicas:1 Surges:false Ordered:false Retries:0 LastTry:true}]",
-		"[ReplicaSet app {Replicas:1 Surges:false Ordered:false Retries:0 LastTry:false}]",
-		"[StatefulSet app {Replicas:1 Surges:false Ordered:true Retries:0 LastTry:false}]",
-		"[budget quorum 2 false]", "[daemon agent]", "[failed of-a-job [example.com/hold]]", "[limits map[block:15]]", "[pods [agent]]",
+		"[Deployment app {Replicas:1 Surges:true Retries:0 LastTry:false}]",
+		"[Job app {Replicas:1 Surges:false Retries:0 LastTry:true}]",
+		"[ReplicaSet app {Replicas:1 Surges:false Retries:0 LastTry:false}]",
+		"[StatefulSet app {Replicas:1 Surges:false Retries:0 LastTry:false}]",
+		"[budget quorum 2]", "[daemon agent]", "[failed of-a-job [example.com/hold]]", "[limits map[block:15]]", "[pods [agent]]",
 		"[service ingress app=ingress]", "[volume data block true]",
 	}
 	snapshot, err := f.client.Read(t.Context())

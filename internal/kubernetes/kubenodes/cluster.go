@@ -70,6 +70,8 @@ type Cluster struct {
 	StartupTaints []kubemeta.Taint
 	// CloudDrains is set if the cloud drains a member by itself, so that the pool can do without Kubernetes.
 	CloudDrains bool
+	// ForAction is set for an action, whose cloud_only is not inside `rollout`.
+	ForAction bool
 
 	cloud     string
 	connect   Connect
@@ -177,7 +179,14 @@ func (c *Cluster) Verify(ctx context.Context, machines []scaling.Member, nodes B
 	}
 	return problem.Errorf("", "This may be the wrong Kubernetes cluster",
 		"No member of %s matches the provider ID of any Node, so nothing was drained or removed. Check `kubernetes`, "+
-			"and that the cloud controller manager sets provider IDs. If these machines are not Nodes, set rollout.cloud_only = true.", c.What)
+			"and that the cloud controller manager sets provider IDs. If these machines are not Nodes, set %s = true.", c.What, c.cloudOnlySetting())
+}
+
+func (c *Cluster) cloudOnlySetting() string {
+	if c.ForAction {
+		return "cloud_only"
+	}
+	return "rollout.cloud_only"
 }
 
 // Ready returns the IDs, in lower case, of all the cloud's machines that have a Ready
@@ -254,7 +263,7 @@ func (c *Cluster) Explain(err error) error {
 	if c.CloudDrains {
 		without = "let the cloud drain by itself, with no check of pods"
 	}
-	return fmt.Errorf("%w. Check `kubernetes`; to %s, set rollout.cloud_only = true", err, without)
+	return fmt.Errorf("%w. Check `kubernetes`; to %s, set %s = true", err, without, c.cloudOnlySetting())
 }
 
 // OnNodes calls one of the client's methods for each Node, a few at a time.

@@ -45,6 +45,8 @@ type Admission struct {
 	Settling bool
 	// Stop is why no member can go at all.
 	Stop *problem.Problem
+	// Pending is set with Stop if pods that concern the drain have no Node, since an autoscaler may yet add one for them.
+	Pending bool
 }
 
 // Admit chooses members of a batch whose drain can finish.
@@ -232,7 +234,8 @@ func (b *board) admit(pool Pool, batch scaling.Batch) Admission {
 
 	most, _ := pool.ceiling(batch.Count)
 	mayGrow := batch.Replaces && batch.Count < most
-	if surge, _ := b.Policy.Limits(batch.Count); mayGrow && surge > 0 && b.growthHelps(pool, batch, candidates) {
+	growthHelps := mayGrow && b.growthThatHelps(pool, batch, candidates, most-batch.Count) > 0
+	if surge, _ := b.Policy.Limits(batch.Count); growthHelps && surge > 0 {
 		return Admission{Needed: batch.Count + 1}
 	}
 	for _, how := range []attempt{viaOld, awaitingSuccessor} {
@@ -241,10 +244,11 @@ func (b *board) admit(pool Pool, batch scaling.Batch) Admission {
 		}
 	}
 	_, why := b.try(pool, batch, slices.Concat(free, held)[:1], awaitingSuccessor)
-	if mayGrow && (b.growthHelps(pool, batch, candidates) || len(b.homeless()) > 0) {
+	if growthHelps || (mayGrow && len(b.homeless()) > 0) {
 		return Admission{Needed: batch.Count + 1}
 	}
-	return Admission{Stop: b.cannotDrain(pool, batch, why)}
+	isPending := func(at int) bool { return b.groupOf(&b.tenants[at]).watched }
+	return Admission{Stop: b.cannotDrain(pool, batch, why), Pending: slices.ContainsFunc(b.waiting, isPending)}
 }
 
 // firstOf returns so many members. Those that hold pods get a batch of their own if they have successors, so that the others can go meanwhile.
@@ -255,21 +259,20 @@ func firstOf(free, held []scaling.Member, wanted int, batch scaling.Batch) []sca
 	return free[:min(wanted, len(free))]
 }
 
-// growthHelps reports whether some member could be drained if the pool had as many more as its ceiling allows, within reason.
-func (b *board) growthHelps(pool Pool, batch scaling.Batch, candidates []scaling.Member) bool {
+// growthThatHelps returns how many more members it takes to drain one of the candidates. It is 0 if the most that may be added do not help.
+func (b *board) growthThatHelps(pool Pool, batch scaling.Batch, candidates []scaling.Member, most int) int {
 	const mostInEachZone = 8
-	most, _ := pool.ceiling(batch.Count)
 	grown := b.clone()
-	for i := range min(most-batch.Count, mostInEachZone*len(b.next)) {
+	for i := range min(most, mostInEachZone*len(b.next)) {
 		// The zone of the batch comes first.
 		first := max(slices.IndexFunc(b.next, func(next workloads.NextNode) bool { return next.Node.Zone() == candidates[0].Zone }), 0)
 		grown.addNode(b.next[(first+i)%len(b.next)].Node.Zone())
 		grown.land()
 		if len(grown.drainable(pool, batch, candidates, 1, direct)) > 0 {
-			return true
+			return i + 1
 		}
 	}
-	return false
+	return 0
 }
 
 // loss is what it costs to take a member away.

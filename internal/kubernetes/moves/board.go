@@ -38,7 +38,7 @@ type board struct {
 
 	// rehearsing is set if the moves are only played. Waits then end at once, as far as they ever do.
 	rehearsing bool
-	// lenient is set for a rehearsal in which even the budgets and the quorums that look hopeless give way.
+	// lenient is set for a rehearsal in which even the budgets and the quorums that look hopeless give way, unless it is room that they lack.
 	lenient bool
 	// sparesOld keeps pods off the other old Nodes, and needsNoSuccessor keeps them from waiting for a member that is not there yet.
 	sparesOld, needsNoSuccessor bool
@@ -154,9 +154,13 @@ func (b *board) complete(at int, departed []*workloads.Pod) {
 	}
 	switch {
 	case g.pace == job:
-		g.want, g.floor = g.ready+g.owed, 0
 		if g.succeeded {
 			g.trial = lasted
+		}
+		// A Job is slow to replace a pod, so that is waited for only to try the new Nodes, or to be sure that it has a retry left.
+		g.want, g.floor = g.ready, 0
+		if (b.Unproven && g.trial != lasted) || g.owed >= g.Retries {
+			g.want += g.owed
 		}
 	case g.pace == quorum && g.Replicas > 0:
 		g.size = g.Replicas

@@ -98,12 +98,14 @@ func (t *turn) emptyNodes() (empty []string) {
 func (t *turn) describeStuck() (waits []Wait) {
 	for _, node := range sortedNames(t.Leaving) {
 		for _, pod := range t.stuck[node] {
-			reason := fmt.Sprintf("tolerates the taint of a cordon (%s), so its replacements keep coming back to Node %s. "+
-				"Narrow that toleration, or spread the pods over more Nodes", workloads.CordonTaintKey, node)
-			if !t.clings(pod) {
-				reason = t.whyNoPlace(pod)
+			wait := Wait{Kind: Stuck, Pod: pod.Pod, Node: node}
+			if t.clings(pod) {
+				wait.Reason = fmt.Sprintf("tolerates the taint of a cordon (%s), so its replacements keep coming back to Node %s. "+
+					"Narrow that toleration, or spread the pods over more Nodes", workloads.CordonTaintKey, node)
+			} else {
+				wait.Reason, wait.rule = t.whyNoPlace(pod)
 			}
-			waits = append(waits, Wait{Kind: Stuck, Pod: pod.Pod, Node: node, Reason: reason})
+			waits = append(waits, wait)
 		}
 	}
 	return waits

@@ -24,6 +24,8 @@ type turn struct {
 	balancers balancers
 	// stuck holds, by Node, the pods that could go if they had a place.
 	stuck map[string][]*tenant
+	// cramped explains the pods that could go if others of their workload had a place.
+	cramped []Wait
 }
 
 func (b *board) step() Step {
@@ -138,7 +140,12 @@ func (t *turn) mayGo(pod *tenant) bool {
 	if t.allowance(g) < 1 {
 		reason = t.describeDegraded(g)
 	}
-	if reason != "" && !isBusy {
+	switch {
+	case reason == "" || isBusy:
+	case t.lacksRoom(g):
+		// Waiting would not help, so the drain ends and the pool gets its chance to grow.
+		t.cramped = append(t.cramped, Wait{Kind: Stuck, Pod: pod.Pod, Node: t.layout.NodeOf(pod.Pod), Reason: reason})
+	default:
 		t.block(pod, reason)
 	}
 	return reason == "" && t.balancers.spares(pod)
@@ -231,6 +238,6 @@ func (t *turn) conclude(awaited []Wait) {
 		t.Withdraw = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Withdraw, t.balancers.stillIn(empty)))))
 	}
 	if t.Over && len(empty) == 0 {
-		t.Waits = slices.Concat(t.describeStuck(), t.homeless())
+		t.Waits = slices.Concat(t.describeStuck(), t.cramped, t.homeless())
 	}
 }

@@ -70,6 +70,11 @@ func (b *board) dataOn(nodes workloads.Names) (found []workloads.Obstacle) {
 	return found
 }
 
+// DataOn returns the data that exists only on the Nodes.
+func DataOn(s *Situation, nodes workloads.Names) []workloads.Obstacle {
+	return (&board{Situation: *s}).dataOn(nodes)
+}
+
 func (b *board) wouldLoseData(data []workloads.Obstacle) *problem.Problem {
 	return new(problem.Errorf("", fmt.Sprintf("The Nodes of %s hold data that would be lost", b.What),
 		"It is on their own disks, so these pods would have nowhere to run with it:%s\n\nMove the data first, and delete its claim. %s",
@@ -96,26 +101,38 @@ func (b *board) cannotDrain(pool Pool, batch scaling.Batch, why []Wait) *problem
 		return new(problem.Errorf("", fmt.Sprintf("A workload blocks every drain of %s", b.What),
 			"These pods cannot be evicted, and waiting would not change that:%s\n\n%s", workloads.DescribeObstacles(blocked), ForceAdvice))
 	}
-	stuck := obstaclesIn(why, Stuck)
 	for _, at := range b.waiting {
 		if pod := &b.tenants[at]; b.groupOf(pod).short() > 0 {
-			stuck = append(stuck, workloads.Obstacle{Pod: pod.Pod, Reason: b.whyNoPlace(pod)})
+			wait := Wait{Kind: Stuck, Pod: pod.Pod}
+			wait.Reason, wait.rule = b.whyNoPlace(pod)
+			why = append(why, wait)
 		}
 	}
-	most, argument := pool.ceiling(batch.Count)
-	switch {
-	case batch.Kept:
-		return new(problem.Errorf("rollout.strategy", fmt.Sprintf("A blue-green rollout cannot move the pods of %s", b.What),
-			"It keeps the old Nodes, and an empty Node still counts as a domain of a topology spread constraint. These pods would stay Pending:%s\n\n"+
-				`Set nodeTaintsPolicy: Honor in their constraints, or use rollout.strategy = "rolling".`, workloads.DescribeObstacles(stuck)))
-	case !batch.Replaces:
+	stuck := obstaclesIn(why, Stuck)
+	if !batch.Replaces {
 		return new(problem.Errorf("", fmt.Sprintf("Pods would have no room once %s has shrunk", b.What),
 			"They fit on none of the Nodes that stay:%s\n\nKeep more members, or first make room in another pool. %s",
 			workloads.DescribeObstacles(stuck), ignoreAdvice(stuck)))
 	}
-	return new(problem.Errorf("rollout.max_surge", fmt.Sprintf("There is no room for the pods of the next member of %s", b.What),
-		"More of a workload's pods would be left with no Node than its pace allows:%s\n\nRaise rollout.max_surge, or set %s to at least %d.",
-		workloads.DescribeObstacles(stuck), argument, most+1))
+	const emptyDomain = "An empty Node counts as a domain of a topology spread constraint for as long as it exists. "
+	isSpread := slices.ContainsFunc(why, func(wait Wait) bool { return wait.rule == workloads.SpreadRule })
+	most, argument := pool.ceiling(batch.Count)
+	switch more := b.growthThatHelps(pool, batch, slices.Concat(batch.Chosen, batch.Others), scaling.MaxMembers); {
+	case isSpread && batch.Kept:
+		return new(problem.Errorf("rollout.strategy", fmt.Sprintf("A blue-green rollout cannot move the pods of %s", b.What),
+			emptyDomain+"This rollout keeps the old Nodes, so these pods would stay Pending:%s\n\n"+
+				`Set nodeTaintsPolicy: Honor in their constraints, or use rollout.strategy = "rolling".`, workloads.DescribeObstacles(stuck)))
+	case more > 0:
+		return new(problem.Errorf("rollout.max_surge", fmt.Sprintf("There is no room for the pods of the next member of %s", b.What),
+			"More of a workload's pods would be left with no Node than its pace allows:%s\n\nRaise rollout.max_surge, or set %s to at least %d.",
+			workloads.DescribeObstacles(stuck), argument, max(most+1, batch.Count+more)))
+	case isSpread:
+		return new(problem.Errorf("", fmt.Sprintf("A topology spread constraint holds the pods of %s in place", b.What),
+			emptyDomain+"Until the old Nodes have gone, more of a workload's pods would be Pending than its pace allows:%s\n\n"+
+				"Set nodeTaintsPolicy: Honor in their constraints, or give the workload a PodDisruptionBudget that allows that many.", workloads.DescribeObstacles(stuck)))
+	}
+	return new(problem.Errorf("", fmt.Sprintf("The pods of %s cannot be moved at a safe pace", b.What),
+		"More Nodes would not help these:%s\n\n%s", workloads.DescribeObstacles(stuck), ignoreAdvice(stuck)))
 }
 
 func (b *board) tooSmall(pool Pool, count, needed int) *problem.Problem {

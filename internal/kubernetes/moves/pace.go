@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // pace is how a workload's pods move.
@@ -153,7 +154,7 @@ func (b *board) wholeBudget(g *group) *workloads.Budget {
 // budgetRefusal says why a budget will not let n more ready pods like this one go. It is empty if it will.
 func (b *board) budgetRefusal(t *tenant, n int) string {
 	budgets, g := b.budgetsOf(t), b.groupOf(t)
-	if len(budgets) == 0 || (b.rehearsing && b.lenient) {
+	if len(budgets) == 0 || (b.rehearsing && b.lenient && !b.lacksRoom(g)) {
 		return ""
 	}
 	if len(budgets) > 1 {
@@ -174,11 +175,24 @@ func (b *board) budgetRefusal(t *tenant, n int) string {
 	case isForGood && budget.Desired >= budget.Expected:
 		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which needs %d of %d pods to stay ready. Let it allow one disruption, or add a replica",
 			budget.Name, budget.Desired, budget.Expected)
+	case b.lacksRoom(g):
+		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which needs %s while %d of %d have no Node. Make room for them, or relax it",
+			budget.Name, problem.Count(budget.Desired, "ready pod"), g.homeless, budget.Expected)
 	case isForGood && !g.isWhole():
 		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which needs %s while %d of %d are ready. Repair the others, or relax it",
 			budget.Name, problem.Count(budget.Desired, "ready pod"), g.ready, g.Replicas)
 	}
 	return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which allows no disruption now", budget.Name)
+}
+
+// lacksRoom reports a workload whose budget cannot allow an eviction until its Pending pods have a Node.
+// A drain that may be forced minds that only while it looks for a better way.
+func (b *board) lacksRoom(g *group) bool {
+	if g.homeless == 0 || g.pace == unchecked || b.Outage || (b.Policy.OnBlockedDrain == scaling.ForceDrain && !b.sparesOld) {
+		return false
+	}
+	budget := b.wholeBudget(g)
+	return budget != nil && budget.Desired < budget.Expected && budget.Expected-budget.Desired <= g.homeless
 }
 
 // hold says why a pod is waited for and not evicted. It is empty for most.

@@ -261,9 +261,9 @@ func (b *board) removeNode(name string) {
 }
 
 // whyNoPlace explains why no Node takes a pod. Of all the Nodes, it speaks of the one on which the pod passes the most rules.
-func (b *board) whyNoPlace(t *tenant) string {
+func (b *board) whyNoPlace(t *tenant) (reason string, rule workloads.Rule) {
 	if t.PinnedByName {
-		return "names its Node in spec.nodeName. Remove that, or point it at another Node"
+		return "names its Node in spec.nodeName. Remove that, or point it at another Node", workloads.NoRule
 	}
 	layout := b.layout.Clone()
 	layout.Lift(t.Pod)
@@ -271,14 +271,14 @@ func (b *board) whyNoPlace(t *tenant) string {
 	for _, h := range b.hosts {
 		rule := layout.Refusal(t.Pod, h.name).Rule
 		if rule == workloads.NoRule && !b.Leaving[h.name] {
-			return "fits only on Nodes that are to be replaced too. Make room on a new Node"
+			return "fits only on Nodes that are to be replaced too. Make room on a new Node", rule
 		}
 		if !b.Leaving[h.name] && (rule > furthest || (rule == furthest && b.New[h.name])) {
 			best, furthest = h.name, rule
 		}
 	}
 	if best == "" {
-		return "has no other Node to go to. Add one"
+		return "has no other Node to go to. Add one", workloads.NoRule
 	}
-	return layout.Explain(t.Pod, best)
+	return layout.Explain(t.Pod, best), furthest
 }

@@ -71,17 +71,6 @@ func Predict(s *Situation, pool Pool, observed scaling.Observed) Prediction {
 	return r.Prediction
 }
 
-// PredictRemoval is Predict for members that an action takes away.
-func PredictRemoval(s *Situation, pool Pool, batch scaling.Batch) Prediction {
-	r := newOperation(s, pool, scaling.Observed{Members: batch.Chosen})
-	for len(r.observed.Members) > 0 && r.Stop == nil {
-		batch.Chosen = r.observed.Members
-		r.takeAway(batch)
-	}
-	r.finish()
-	return r.Prediction
-}
-
 func newOperation(s *Situation, pool Pool, observed scaling.Observed) *rehearsal {
 	pool.NodesOf = maps.Clone(pool.NodesOf)
 	r := &rehearsal{board: newRehearsal(s).clone(), pool: pool, noted: map[*workloads.Pod]bool{}}
@@ -185,9 +174,6 @@ func (r *rehearsal) takeAway(batch scaling.Batch) {
 		return
 	}
 	nodes := r.pool.nodes(admission.Members...)
-	for _, pod := range r.tenantsOnAll(nodes) {
-		r.noteWait(pod)
-	}
 	left, why := r.empty(nodes, batch, r.note)
 	if len(left) == len(nodes) && len(nodes) > 0 {
 		r.Stop = r.cannotDrain(r.pool, batch, why)
@@ -205,13 +191,14 @@ func (r *rehearsal) takeAway(batch scaling.Batch) {
 	r.observed.Members = members
 }
 
-func (r *rehearsal) noteWait(pod *tenant) {
+// noteWait notes a pod that the rehearsal has moved, and that the real drain would first have to wait for.
+func (r *rehearsal) noteWait(pod *tenant, evicted bool) {
 	reason := r.hold(pod)
 	budgets := pick.Where(r.Budgets, func(budget workloads.Budget) bool { return budget.Covers(pod.Pod) })
-	if reason == "" && pod.Ready && len(budgets) > 0 && budgets[0].Allowed == 0 && !r.canDouble(pod) {
+	if reason == "" && pod.Ready && len(budgets) > 0 && budgets[0].Allowed == 0 && evicted {
 		reason = "is covered by the PodDisruptionBudget " + budgets[0].Name + ", which allows no disruption now"
 	}
-	if reason != "" && !pod.moved {
+	if reason != "" {
 		r.Awaited = append(r.Awaited, workloads.Obstacle{Pod: pod.Pod, Reason: reason})
 	}
 }
@@ -225,6 +212,7 @@ func (r *rehearsal) note(step Step) {
 		r.noted[pod] = true
 		r.Moved = append(r.Moved, pod)
 		t := &r.tenants[r.tenantAt[pod]]
+		r.noteWait(t, slices.Contains(step.Evict, pod))
 		switch g := r.groupOf(t); {
 		case pod.Bare() && r.hold(t) == "":
 			r.Lost = append(r.Lost, pod)
@@ -246,7 +234,8 @@ func (r *rehearsal) finish() {
 			r.Homeless = append(r.Homeless, pod.Pod)
 		}
 		if pod.moved && r.groupOf(pod).short() > 0 {
-			stranded = append(stranded, workloads.Obstacle{Pod: pod.Pod, Reason: r.whyNoPlace(pod)})
+			reason, _ := r.whyNoPlace(pod)
+			stranded = append(stranded, workloads.Obstacle{Pod: pod.Pod, Reason: reason})
 		}
 	}
 	if len(stranded) == 0 && !r.Outage && !r.Policy.IgnorePods {

@@ -89,6 +89,8 @@ type Wait struct {
 	Node     string
 	// Reason follows the name of the workload or the pod, or stands alone for a volume.
 	Reason string
+	// rule is the one that keeps a Stuck pod from a place, if any does.
+	rule workloads.Rule
 }
 
 // WaitKind says which timeout applies to a Wait, and how it fails.

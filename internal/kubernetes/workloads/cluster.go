@@ -39,8 +39,6 @@ type Budget struct {
 	Selector        labels.Selector
 	// Expected is how many pods it should cover, Desired is how many must stay ready, and Allowed is how many may go now.
 	Expected, Desired, Allowed int
-	// Stale is set while those numbers are older than its spec. It allows no eviction of a ready pod meanwhile.
-	Stale bool
 }
 
 // BudgetOf keeps what the rules need of a budget.
@@ -50,10 +48,13 @@ func BudgetOf(budget *policyv1.PodDisruptionBudget) Budget {
 		selector = labels.Nothing() // as in the eviction API
 	}
 	status := budget.Status
+	if status.ObservedGeneration < budget.Generation {
+		// The numbers are older than its spec, and the eviction API allows nothing until they are current.
+		status = policyv1.PodDisruptionBudgetStatus{}
+	}
 	return Budget{
 		Namespace: budget.Namespace, Name: budget.Name, Selector: selector,
 		Expected: int(status.ExpectedPods), Desired: int(status.DesiredHealthy), Allowed: int(status.DisruptionsAllowed),
-		Stale: status.ObservedGeneration < budget.Generation,
 	}
 }
 

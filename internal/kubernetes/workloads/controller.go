@@ -19,8 +19,6 @@ type Controller struct {
 	Replicas int
 	// Surges is set for a one-replica Deployment that starts a new pod, and waits for it, before it stops the old one.
 	Surges bool
-	// Ordered is set for a StatefulSet that makes a pod only while all those with lower ordinals are ready.
-	Ordered bool
 	// Retries is how many more evictions a Job can take, and LastTry is set if the next one would fail it for good.
 	Retries int
 	LastTry bool
@@ -40,9 +38,7 @@ func DeploymentOf(deployment *appsv1.Deployment) (Workload, Controller) {
 
 // StatefulSetOf keeps what the rules need of a StatefulSet.
 func StatefulSetOf(set *appsv1.StatefulSet) (Workload, Controller) {
-	workload, controller := controllerOf(StatefulSet, &set.ObjectMeta, pick.Value(set.Spec.Replicas))
-	controller.Ordered = set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
-	return workload, controller
+	return controllerOf(StatefulSet, &set.ObjectMeta, pick.Value(set.Spec.Replicas))
 }
 
 // ReplicaSetOf keeps what the rules need of a ReplicaSet.

@@ -37,13 +37,6 @@ func TestWhichDeploymentsSurge(t *testing.T) {
 	}
 }
 
-func TestAStatefulSetIsOrderedUnlessItIsParallel(t *testing.T) {
-	for policy, want := range map[appsv1.PodManagementPolicyType]bool{"OrderedReady": true, "Parallel": false} {
-		_, controller := workloads.StatefulSetOf(&appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Replicas: new(int32(3)), PodManagementPolicy: policy}})
-		equal(t, string(policy), controller, workloads.Controller{Replicas: 3, Ordered: want})
-	}
-}
-
 func TestHowManyEvictionsAJobCanTake(t *testing.T) {
 	type (
 		rule  = batchv1.PodFailurePolicyRule

@@ -156,11 +156,11 @@ func TestSharingMemoryChangesNoValue(t *testing.T) {
 	equal(t, "the twin's label", pod.Labels["shared"], "yes")
 }
 
-func TestABudgetIsStaleUntilItsControllerHasSeenItsSpec(t *testing.T) {
-	for observed, want := range map[int64]bool{0: true, 1: true, 2: false} {
+func TestABudgetAllowsNothingUntilItsControllerHasSeenItsSpec(t *testing.T) {
+	for observed, want := range map[int64]int{0: 0, 1: 0, 2: 3} {
 		full := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Generation: 2}}
-		full.Status.ObservedGeneration = observed
-		equal(t, "stale", workloads.BudgetOf(full).Stale, want)
+		full.Status.ObservedGeneration, full.Status.DisruptionsAllowed = observed, 3
+		equal(t, "allowed", workloads.BudgetOf(full).Allowed, want)
 	}
 }
 

@@ -44,9 +44,6 @@ func VolumeOf(volume *corev1.PersistentVolume) (Claim, Volume) {
 	if volume.Spec.NodeAffinity != nil {
 		lean.Affinity = volume.Spec.NodeAffinity.Required
 	}
-	if volume.Spec.CSI != nil {
-		lean.Driver = volume.Spec.CSI.Driver
-	}
 	lean.Claim = claim
 	lean.Local = volume.Spec.Local != nil || volume.Spec.HostPath != nil || everyTermHas(lean.Affinity, namesNodes)
 	if zones := zoneOf(volume.Labels); zones != "" {

@@ -152,7 +152,11 @@ func (p *planning) checkCatalog(ctx context.Context, zone string) {
 	ceiling, attribute := p.Ceiling(ctx)
 	p.Checked(p.client.CheckQuota(ctx, zone, max(ceiling-p.snapshot.Count, p.Growth()), attribute, "lower "+cmp.Or(attribute, "the size")))
 	if p.Rolls() {
-		p.Checked(p.client.CheckQuota(ctx, zone, p.Outlook().MoreMachines, "", p.WithFewerMachines()))
+		needed := p.Outlook().MoreMachines
+		if !p.Outlook().KeepsOld {
+			needed = min(needed, max(p.Growth(), 0)+1) // the apply lowers its surge to what the quota allows
+		}
+		p.Checked(p.client.CheckQuota(ctx, zone, needed, "", p.WithFewerMachines()))
 	}
 }
 
