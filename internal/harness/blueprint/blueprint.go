@@ -44,6 +44,8 @@ const (
 	OnePerZone      Rule = "anti-affinity by zone"
 	OnePerNode      Rule = "anti-affinity by Node"
 	HostPort        Rule = "a host port"
+	// HonorsTaints follows a spread, and leaves cordoned Nodes out of it.
+	HonorsTaints Rule = "nodeTaintsPolicy: Honor"
 )
 
 // Volume is the CSI volume that each of a workload's pods has.

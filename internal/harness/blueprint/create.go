@@ -66,6 +66,8 @@ func (r *Running) shapePod(w Workload, pod *corev1.PodSpec) {
 			spread(pod, w.Name, corev1.LabelTopologyZone)
 		case SpreadOverNodes:
 			spread(pod, w.Name, corev1.LabelHostname)
+		case HonorsTaints:
+			pod.TopologySpreadConstraints[len(pod.TopologySpreadConstraints)-1].NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor)
 		case OnePerZone:
 			keepApart(pod, w.Name, corev1.LabelTopologyZone)
 		case OnePerNode:
