@@ -1,0 +1,38 @@
+package workloads_test
+
+import (
+	"testing"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
+)
+
+func TestARolloutGoesOnWithTheOneSpareMachineOfAQuota(t *testing.T) {
+	type cloud struct {
+		kind  *poolkind.Kind
+		modes core.Modes
+	}
+	for name, cloud := range map[string]cloud{
+		"kapsule":                        {kind: poolkind.Kapsule},
+		"kops":                           {kind: poolkind.Kops},
+		"sks refuses":                    {poolkind.SKS, core.Modes{ExoscaleOverQuota: core.OutcomeRefuse}},
+		"sks accepts":                    {poolkind.SKS, core.Modes{ExoscaleOverQuota: core.OutcomeAccept}},
+		"instance pool fails afterwards": {poolkind.InstancePool, core.Modes{ExoscaleOverQuota: core.OutcomeFailOperation}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := cloud.kind.NewBedWith(t, &planes, sim.Options{Step: acctest.Step, Modes: cloud.modes})
+			p := createPool(t, b, poolkind.Config{Machine: b.Kind.FourCPUs, Size: poolkind.Fixed(4)})
+			shop := p.run("shop", 4, "2500m")
+			p.Pool.SetQuota(5)
+
+			result := p.roll(patient + ", max_surge = 2").Apply()
+
+			p.expectNoMention(result, "max_surge = 0")
+			p.expectNeverUnder(3, shop)
+			p.expectReplaced()
+		})
+	}
+}
