@@ -40,7 +40,7 @@ func (d *Driver) shareBoundsAmongWorkingZones() {
 	}
 }
 
-// abandon gives one pool that works the zone's floor and ceiling.
+// abandon lets one pool that works grow to the zone's ceiling. It and the old pools share the floor.
 func (z *zonePools) abandon(ctx context.Context, needsRepair bool) (err error) {
 	owned := z.pools()
 	if len(owned) == 0 || len(owned) == 1 && !z.isCurrent(owned[0]) && owned[0].Marks.Progress == nil {
@@ -60,6 +60,7 @@ func (z *zonePools) abandon(ctx context.Context, needsRepair bool) (err error) {
 	if grows == nil {
 		return err
 	}
+	held := 0 // how much of the floor the pool that grows is sure to keep
 	restore := func(mayGrow bool) error {
 		return z.park(ctx, grows, func(want *shape) {
 			want.Autoscaling, want.marks.Repair = z.size.Autoscaling, want.marks.Repair || needsRepair
@@ -68,13 +69,39 @@ func (z *zonePools) abandon(ctx context.Context, needsRepair bool) (err error) {
 				want.Size, want.marks.Progress = want.Min, z.progress.WithMoreSurge(missing)
 			}
 			want.Min = min(want.Min, want.Size)
+			held = min(want.Min, z.serving[grows.ID])
 		})
 	}
 	// A rollout with no surge may have taken the old pool below its floor. If that cannot be made up, the floor gives way.
-	if grows.ID != z.targetID && restore(true) == nil {
+	if grows.ID == z.targetID || restore(true) != nil {
+		err = errors.Join(err, restore(false))
+	}
+	if err != nil {
 		return err
 	}
-	return errors.Join(err, restore(false))
+	return z.letOutdatedShrink(ctx, grows, z.size.Floor()-held)
+}
+
+// letOutdatedShrink lets the autoscaler remove the idle nodes of the other old pools, as long as floor nodes stay in them.
+// Each pool's ceiling is its present size, which the bounds of the pool that grows already allow for.
+// The old nodes of a blue-green rollout are the way back, so they stay.
+func (z *zonePools) letOutdatedShrink(ctx context.Context, grows *Pool, floor int) (err error) {
+	if !z.size.Autoscaling || z.spec.KeepsOld() {
+		return nil
+	}
+	for _, pool := range z.outdated() {
+		if pool.ID == grows.ID || pool.deleting() {
+			continue
+		}
+		share := min(max(floor, 0), pool.Size)
+		floor -= min(share, z.serving[pool.ID])
+		err = errors.Join(err, z.park(ctx, pool, func(want *shape) {
+			if share < want.Size {
+				want.Autoscaling, want.Min, want.Max = true, share, want.Size
+			}
+		}))
+	}
+	return err
 }
 
 // giveUpOnCanary counts the nodes of a machine that was never accepted as failed, unless they serve.
