@@ -38,20 +38,26 @@ func TestTheDocumentedClusterRoleIsEnoughForARollout(t *testing.T) {
 }
 
 func TestACredentialThatLacksVerbsGetsOneErrorWithThemAllBeforeAnyWrite(t *testing.T) {
-	p := newPool(t, poolkind.Kapsule, 1)
-	p.run("shop", 2, "500m")
-	reads := []string{"list persistentvolumes", "list volumeattachments.storage.k8s.io"}
+	t.Parallel()
 	others := []string{"watch pods", "create pods/eviction", "patch deployments.apps"}
-	for _, missing := range [][]string{slices.Concat(reads, others), {"list nodes", "patch nodes"}} {
-		p.useRole(missing...)
-		p.ResetLog()
+	for name, reads := range map[string][]string{
+		"no volumes":     {"list persistentvolumes", "list volumeattachments.storage.k8s.io"},
+		"not even Nodes": {"list nodes"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newPool(t, poolkind.InstancePool, 1)
+			p.run("shop", 2, "500m")
+			missing := slices.Concat(reads, others)
+			p.useRole(missing...)
+			p.ResetLog()
 
-		p.roll(patient).Plan().ExpectWarning("could not be checked", missing[0], "ClusterRole")
-		result := p.TryApplyPlan().ExpectError(missing...)
+			p.roll(patient).Plan().ExpectWarning(append(reads, "could not be checked", "ClusterRole")...)
+			result := p.TryApplyPlan().ExpectError(missing...)
 
-		acctest.Equal(t, "errors", result.Count("error"), 1)
-		acctest.Equal(t, "cordons and evictions", p.Cluster.Events(), nil)
-		p.ExpectNoWrites()
-		p.expectUntouched()
+			acctest.Equal(t, "errors", result.Count("error"), 1)
+			acctest.Equal(t, "cordons and evictions", p.Cluster.Events(), nil)
+			p.ExpectNoWrites()
+			p.expectUntouched()
+		})
 	}
 }

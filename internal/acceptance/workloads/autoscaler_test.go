@@ -67,15 +67,12 @@ func TestThePoolsOfAStoppedRolloutKeepTheFloorBetweenThem(t *testing.T) {
 	p.expectReplaced()
 }
 
-// To remove an old node, the autoscaler would move its pods to the new ones.
-func TestTheAutoscalerCannotShrinkTheOldPoolOncePodsHaveCrashedOnTheNewOne(t *testing.T) {
+func TestAStoppedBlueGreenRolloutKeepsItsWayBackFromTheAutoscaler(t *testing.T) {
 	p := createPool(t, newBed(t, poolkind.Kapsule), poolkind.Config{Machine: poolkind.Medium, Size: poolkind.AutoscaledFrom(1, 0, 2)})
-	p.run("web", 3, "300m")
-	api := p.run("api", 2, "300m")
-	p.crashOnNewType(api)
+	train := p.protectedJob(1)
 
-	p.roll(shortWait).TryApply().ExpectError("api", "crashes")
+	p.roll(shortDrain+blueGreen).TryApply().ExpectError("was not drained", "train")
 
-	acctest.Equal(t, "fewest nodes of the old pool", p.Pool.Groups()[0].Bounds.Min, 1)
-	p.expectNeverUnder(1, api)
+	acctest.Equal(t, "bounds of the old pool", p.Pool.Groups()[0].Bounds, poolkind.Bounds{Min: 1, Max: 1})
+	p.expectNeverUnder(1, train)
 }

@@ -18,7 +18,7 @@ const goBackAdvice = "Restore the earlier configuration"
 
 func TestEachWorkloadThatCrashesOnTheNewTypeLosesOnePodAtMost(t *testing.T) {
 	p := newPool(t, poolkind.SKS, 1)
-	web, api, pay := p.run("web", 3, "300m"), p.run("api", 2, "300m"), p.run("pay", 2, "300m")
+	web, api, pay := p.run("web", 3, "100m"), p.run("api", 2, "100m"), p.run("pay", 2, "100m")
 	p.crashOnNewType(api, pay)
 
 	p.roll(shortWait).TryApply().ExpectError("crashes", "CrashLoopBackOff", goBackAdvice)
@@ -32,10 +32,11 @@ func TestEachWorkloadThatCrashesOnTheNewTypeLosesOnePodAtMost(t *testing.T) {
 }
 
 func TestACanaryThatCrashesAfterItWasReadyIsTheOnlyPodLost(t *testing.T) {
+	t.Parallel()
 	for name, strategy := range map[string]string{"rolling": "", "blue-green": blueGreen} {
 		t.Run(name, func(t *testing.T) {
 			p := newPool(t, poolkind.InstancePool, 2)
-			shop, api := p.run("shop", 9, "300m"), p.run("api", 3, "300m")
+			shop, api := p.run("shop", 9, "100m"), p.run("api", 3, "100m")
 			p.Kubelets.AddBootRule(kubelets.BootRule{NodeType: p.Kind.Type(poolkind.Large), After: time.Second})
 
 			p.roll(shortWait+`, canary_time = "4s"`+strategy).TryApply().ExpectError("shop", "crashes", goBackAdvice)
@@ -49,7 +50,7 @@ func TestACanaryThatCrashesAfterItWasReadyIsTheOnlyPodLost(t *testing.T) {
 
 func TestACrashBehindABudgetIsBlamedAndNotTheBudget(t *testing.T) {
 	p := newPool(t, poolkind.Kapsule, 1)
-	web, api := p.run("web", 4, "300m"), p.run("api", 3, "300m")
+	web, api := p.run("web", 4, "100m"), p.run("api", 3, "100m")
 	api.AddBudget(1)
 	p.crashOnNewType(api)
 

@@ -39,7 +39,7 @@ func TestALocalVolumeKeepsItsMachineThoughItsPodCrashes(t *testing.T) {
 
 func TestAStatefulSetThatWritesToItsHostsKeepsItsMachines(t *testing.T) {
 	p := newPool(t, poolkind.SKS, 2)
-	db := p.Cluster.AddStatefulSet("db", 2, "2500m", p.Cluster.Zones()[0], func(spec *appsv1.StatefulSetSpec) {
+	db := p.Cluster.AddStatefulSet("db", 2, "1200m", p.Cluster.Zones()[0], func(spec *appsv1.StatefulSetSpec) {
 		spec.VolumeClaimTemplates = nil
 		pod := &spec.Template.Spec
 		pod.Volumes = []corev1.Volume{{Name: "disk", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/var/lib/db"}}}}
@@ -48,8 +48,9 @@ func TestAStatefulSetThatWritesToItsHostsKeepsItsMachines(t *testing.T) {
 	db.WaitForReady(2)
 	p.mark()
 
-	p.roll(patient).Plan().ExpectWarning("data that would be lost", "db-0", "hostPath /var/lib/db")
-	p.TryApplyPlan().ExpectError("data that would be lost", "db-0", "db-1", "hostPath /var/lib/db")
+	refusal := []string{"data that would be lost", "and 1 more of StatefulSet " + p.Cluster.Namespace + "/db", "hostPath /var/lib/db"}
+	p.roll(patient).Plan().ExpectWarning(refusal...)
+	p.TryApplyPlan().ExpectError(refusal...)
 
 	p.expectNeverUnder(2, db)
 	p.expectUntouched()

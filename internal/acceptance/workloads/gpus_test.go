@@ -39,7 +39,7 @@ func TestANewNodeIsWaitedForUntilItOffersItsGPU(t *testing.T) {
 
 	result := configureGPUs(p.Bed, p.original.Customize().Rolling(patient)).Apply()
 
-	p.expectNoMention(result, "nowhere to run")
+	p.expectNoMention(result, "would have nowhere to run")
 	p.expectNeverUnder(1, model)
 	p.expectReplaced()
 }

@@ -42,9 +42,9 @@ func newBed(t *testing.T, kind *poolkind.Kind) *poolkind.Bed {
 	return kind.NewBed(t, &planes)
 }
 
-// newPool creates a pool of so many members with four CPUs.
+// newPool creates a pool of so many Medium members, which have four CPUs on Scaleway and two on Exoscale.
 func newPool(t *testing.T, kind *poolkind.Kind, size int) *pool {
-	return createPool(t, newBed(t, kind), poolkind.Config{Machine: kind.FourCPUs, Size: poolkind.Fixed(size)})
+	return createPool(t, newBed(t, kind), poolkind.Config{Machine: poolkind.Medium, Size: poolkind.Fixed(size)})
 }
 
 func createPool(t *testing.T, b *poolkind.Bed, c poolkind.Config) *pool {

@@ -38,7 +38,7 @@ func TestQuorumsWithNoBudgetKeepTheirMajority(t *testing.T) {
 
 func TestPodsThatKeepReturningToACordonedNodeStopTheRollout(t *testing.T) {
 	p := newPool(t, poolkind.SKS, 1)
-	clinging := p.run("clinging", 4, "500m", preferring(p.Cluster.Nodes()[0].Name), func(spec *appsv1.DeploymentSpec) {
+	clinging := p.run("clinging", 4, "100m", preferring(p.Cluster.Nodes()[0].Name), func(spec *appsv1.DeploymentSpec) {
 		spec.Template.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	})
 	clinging.AddBudget(1)
@@ -63,6 +63,7 @@ func TestAServiceWithLocalTrafficAlwaysHasAPodBehindTheBalancer(t *testing.T) {
 
 // An OrderedReady StatefulSet makes no pod while an earlier one is unready, so a healthy pod that is evicted stays away.
 func TestAStatefulSetWhoseFirstPodCrashesKeepsTheOthers(t *testing.T) {
+	t.Parallel()
 	firstPod := map[string]string{appsv1.StatefulSetPodNameLabel: "db-0"}
 	t.Run("on any type", func(t *testing.T) {
 		p := newPool(t, poolkind.Kops, 3)

@@ -79,8 +79,8 @@ func TestAHardSpreadOverNodesRollsBothWaysButNotBlueGreen(t *testing.T) {
 
 func TestPendingPodsOfLowPriorityDoNotTakeTheRoomOfARollout(t *testing.T) {
 	p := newPool(t, poolkind.SKS, 1)
-	shop := p.run("shop", 2, "1800m")
-	filler := p.Cluster.AddJob("filler", 2, "1800m", func(spec *batchv1.JobSpec) {
+	shop := p.run("shop", 2, "900m")
+	filler := p.Cluster.AddJob("filler", 2, "900m", func(spec *batchv1.JobSpec) {
 		spec.Template.Spec.PriorityClassName = p.Cluster.PriorityClass(-5)
 	})
 	p.waitForPods(filler, 2, corev1.PodPending)
@@ -95,13 +95,12 @@ func TestPendingPodsOfLowPriorityDoNotTakeTheRoomOfARollout(t *testing.T) {
 }
 
 func TestAFullPoolWithPendingPodsMovesToALargerType(t *testing.T) {
-	b := newBed(t, poolkind.InstancePool)
-	p := createPool(t, b, poolkind.Config{Machine: b.Kind.TwoCPUs, Size: poolkind.Fixed(2)})
+	p := newPool(t, poolkind.InstancePool, 2)
 	shop, worker := p.run("shop", 2, "900m"), p.run("worker", 2, "900m")
 	worker.Scale(6)
 	p.waitForPods(worker, 4, corev1.PodPending)
 
-	result := p.Configure(p.original.On(b.Kind.FourCPUs).Rolling(patient)).Apply()
+	result := p.roll(patient).Apply()
 
 	p.expectNoMention(result, "would not fit")
 	p.expectNeverUnder(1, shop, worker)

@@ -10,12 +10,15 @@ import (
 )
 
 func TestARolloutGoesOnWithTheOneSpareMachineOfAQuota(t *testing.T) {
+	t.Parallel()
 	type cloud struct {
 		kind  *poolkind.Kind
 		modes core.Modes
 	}
 	for name, cloud := range map[string]cloud{
-		"kapsule":                        {kind: poolkind.Kapsule},
+		"kapsule refuses":                {poolkind.Kapsule, core.Modes{PoolShortage: "refuse"}},
+		"kapsule warns":                  {poolkind.Kapsule, core.Modes{PoolShortage: "warning"}},
+		"kapsule fails a node":           {poolkind.Kapsule, core.Modes{PoolShortage: "creation_error"}},
 		"kops":                           {kind: poolkind.Kops},
 		"sks refuses":                    {poolkind.SKS, core.Modes{ExoscaleOverQuota: core.OutcomeRefuse}},
 		"sks accepts":                    {poolkind.SKS, core.Modes{ExoscaleOverQuota: core.OutcomeAccept}},
@@ -24,8 +27,8 @@ func TestARolloutGoesOnWithTheOneSpareMachineOfAQuota(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b := cloud.kind.NewBedWith(t, &planes, sim.Options{Step: acctest.Step, Modes: cloud.modes})
-			p := createPool(t, b, poolkind.Config{Machine: b.Kind.FourCPUs, Size: poolkind.Fixed(4)})
-			shop := p.run("shop", 4, "2500m")
+			p := createPool(t, b, poolkind.Config{Machine: poolkind.Medium, Size: poolkind.Fixed(4)})
+			shop := p.run("shop", 4, "1200m")
 			p.Pool.SetQuota(5)
 
 			result := p.roll(patient + ", max_surge = 2").Apply()
