@@ -95,6 +95,9 @@ func (z *zonePools) letOutdatedShrink(ctx context.Context, grows *Pool, floor in
 		}
 		share := min(max(floor, 0), pool.Size)
 		floor -= min(share, z.serving[pool.ID])
+		if z.failed[pool.ID] > 0 {
+			continue // failed nodes take nothing from the ceiling, so the autoscaler must not make working ones of them
+		}
 		err = errors.Join(err, z.park(ctx, pool, func(want *shape) {
 			if share < want.Size {
 				want.Autoscaling, want.Min, want.Max = true, share, want.Size
