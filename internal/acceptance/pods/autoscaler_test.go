@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/blueprint"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
@@ -24,7 +25,9 @@ func TestTheRealAutoscalerDoesNotUpsetARollout(t *testing.T) {
 		t.Skip("CLUSTER_AUTOSCALER does not name a cluster-autoscaler binary")
 	}
 	t.Parallel()
-	for name, scenario := range map[string]func(*testing.T, *poolkind.Bed){"smaller_machines": halveTheMachines, "rising_load": raiseTheLoad} {
+	for name, scenario := range map[string]func(*testing.T, *poolkind.Bed){
+		"smaller_machines": halveTheMachines, "rising_load": raiseTheLoad, "reference_cluster": rollTheReferenceCluster,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			options := sim.Options{Step: acctest.Step, Modes: core.Modes{AutoscalerRoutes: core.RoutesNew}}
@@ -35,6 +38,18 @@ func TestTheRealAutoscalerDoesNotUpsetARollout(t *testing.T) {
 			scenario(t, b)
 		})
 	}
+}
+
+func rollTheReferenceCluster(t *testing.T, b *poolkind.Bed) {
+	config, running := b.BuildSized(blueprint.Reference(), poolkind.AutoscaledFrom(6, 3, 12))
+	old := b.Pool.Members()
+
+	b.Configure(config.On(poolkind.Large)).Apply()
+
+	running.ExpectPace()
+	running.WaitUntilSettled()
+	acctest.Equal(t, "old members that have gone", len(old.Without(b.Pool.Members())), len(old))
+	b.ExpectNothingForced()
 }
 
 // startAutoscaler runs cluster-autoscaler against the simulator and the bed's cluster until the test ends.

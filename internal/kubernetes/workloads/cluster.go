@@ -1,5 +1,4 @@
-// Package workloads holds the rules that keep pods up while Nodes are replaced: where pods fit, which
-// disruption budgets never give way, and when evicted workloads are back. It does no I/O.
+// Package workloads holds what the rules need to know of a cluster, and where its pods fit. It does no I/O.
 package workloads
 
 import (

@@ -128,21 +128,6 @@ func TestWhenAPodAsksNotToBeEvicted(t *testing.T) {
 	}
 }
 
-func TestOnlyAStatefulSetsPodHasAnOrdinal(t *testing.T) {
-	for _, c := range []struct {
-		apiVersion, kind, pod string
-		want                  int
-	}{
-		{"apps/v1", "StatefulSet", "db-3-12", 12},
-		{"apps.kruise.io/v1", "StatefulSet", "db-3-2", 2},
-		{"apps/v1", "StatefulSet", "other-1", 0},
-		{"batch/v1", "Job", "db-3-24567", 0},
-	} {
-		full := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: c.pod, OwnerReferences: controlledBy(c.apiVersion, c.kind, "db-3")}}
-		equal(t, c.pod, workloads.PodOf(full).Ordinal, c.want)
-	}
-}
-
 func TestSharingMemoryChangesNoValue(t *testing.T) {
 	other := running()
 	other.Namespace, other.Labels, other.Spec.NodeSelector = "other", map[string]string{"app": "db"}, map[string]string{"pool": "db"}

@@ -3,7 +3,6 @@ package workloads
 import (
 	"cmp"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 
@@ -57,8 +56,6 @@ type Pod struct {
 	Labels map[string]string
 	// Workload is empty for a bare pod.
 	Workload Workload
-	// Ordinal is the number that ends the name of a StatefulSet's pod. It is 0 for other pods.
-	Ordinal int
 
 	Requests    Resources
 	Affinity    nodeaffinity.RequiredNodeAffinity
@@ -144,7 +141,6 @@ func PodOf(pod *corev1.Pod) *Pod {
 		EphemeralClaims: ephemeralClaimsOf(pod), HostPaths: hostPathsOf(&pod.Spec),
 		ToleratesCordon: toleratesCordon(pod), PinnedByName: isPinnedByName(pod),
 	}
-	lean.Ordinal = ordinalOf(lean)
 	lean.ProtectedBy, lean.ProtectedUntil = protectionOf(pod)
 	lean.Requests.Pods = 1
 	if pod.DeletionTimestamp != nil {
@@ -185,14 +181,6 @@ func workloadOf(pod *corev1.Pod) Workload {
 		workload.Kind, workload.Name = Deployment, name
 	}
 	return workload
-}
-
-func ordinalOf(pod *Pod) int {
-	ordinal, err := strconv.Atoi(strings.TrimPrefix(pod.Name, pod.Workload.Name+"-"))
-	if !pod.Workload.IsStatefulSet() || err != nil {
-		return 0
-	}
-	return ordinal
 }
 
 // claimsOf leaves out ephemeral volumes, which a replacement gets afresh.
