@@ -66,7 +66,8 @@ func newRehearsal(s *Situation) *board {
 			b.leave(pod, node)
 			b.waiting = slices.DeleteFunc(b.waiting, func(at int) bool { return at == i })
 			b.groupOf(pod).homeless--
-		} else if !pod.up && node != "" && !pod.Crashing && b.isReady(node) {
+		} else if !pod.up && node != "" && b.isReady(node) && (!pod.Crashing || (b.Resumes && b.New[node])) {
+			// A pod that an earlier apply left crashing on a new Node is for the drain to wait for and to name.
 			pod.arriving = true
 		}
 	}
