@@ -2,6 +2,7 @@ package compat_test
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -203,7 +204,7 @@ func (b *bed) placePods(stored storedCluster, names map[string]string) {
 }
 
 // renameInNodes gives the Nodes the provider IDs that go with the stored state.
-// Those are UUIDs, which keep their length, so an answer in protobuf still decodes. It cannot serve a watch.
+// Those are UUIDs, which keep their length, so an answer in protobuf still decodes.
 func renameInNodes(toStored renaming) kubetest.Interceptor {
 	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.URL.Path != "/api/v1/nodes" && path.Dir(r.URL.Path) != "/api/v1/nodes" {
@@ -211,6 +212,10 @@ func renameInNodes(toStored renaming) kubetest.Interceptor {
 			return
 		}
 		r.Header.Set("Accept-Encoding", "identity")
+		if r.URL.Query().Get("watch") == "true" {
+			next.ServeHTTP(&renamedWatch{ResponseWriter: w, names: toStored}, r)
+			return
+		}
 		answer := httptest.NewRecorder()
 		next.ServeHTTP(answer, r)
 		maps.Copy(w.Header(), answer.Header())
@@ -218,6 +223,36 @@ func renameInNodes(toStored renaming) kubetest.Interceptor {
 		_, _ = w.Write([]byte(toStored.apply(answer.Body.String())))
 	}
 }
+
+// renamedWatch passes a watch on frame by frame, so that no ID is cut in two. In protobuf, each frame follows its length.
+type renamedWatch struct {
+	http.ResponseWriter
+	names   renaming
+	pending []byte
+}
+
+func (w *renamedWatch) Write(data []byte) (int, error) {
+	if !strings.Contains(w.Header().Get("Content-Type"), "protobuf;stream=watch") {
+		return w.ResponseWriter.Write(data) // a refusal
+	}
+	const lengthBytes = 4
+	w.pending = append(w.pending, data...)
+	for len(w.pending) >= lengthBytes {
+		end := lengthBytes + int(binary.BigEndian.Uint32(w.pending))
+		if len(w.pending) < end {
+			break
+		}
+		frame := w.names.apply(string(w.pending[:end]))
+		w.pending = w.pending[end:]
+		if _, err := w.ResponseWriter.Write([]byte(frame)); err != nil {
+			return 0, err
+		}
+	}
+	return len(data), nil
+}
+
+// Unwrap lets the proxy flush each frame.
+func (w *renamedWatch) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // marksOnNodes lists all that a rollout may have put on any Node.
 func (b *bed) marksOnNodes() []string {

@@ -143,17 +143,9 @@ func ruleIn(refusal string) string {
 func read(t *testing.T, cluster *kubetest.FullCluster) *workloads.Cluster {
 	client, err := kubeapi.New(kubeapi.Config{ConfigRaw: cluster.Kubeconfig}, kubeapi.Options{})
 	must(t, err)
-	snapshot := &workloads.Cluster{}
-	nodes, err := client.Nodes(t.Context())
+	snapshot, err := client.Read(t.Context())
 	must(t, err)
-	for _, node := range nodes {
-		snapshot.Nodes = append(snapshot.Nodes, node.Node)
-	}
-	snapshot.Pods, err = client.Pods(t.Context(), "")
-	must(t, err)
-	snapshot.Volumes, err = client.Volumes(t.Context())
-	must(t, err)
-	return snapshot
+	return &snapshot.Cluster
 }
 
 func must(t *testing.T, err error) {

@@ -1,7 +1,6 @@
 package kubeapi_test
 
 import (
-	"context"
 	"strings"
 	"testing"
 	"time"
@@ -52,16 +51,6 @@ func connect(t *testing.T, config kubeapi.Config) *kubeapi.Client {
 	client, err := kubeapi.New(config, kubeapi.Options{UserAgent: "kubepool-test", PollInterval: quickPoll})
 	must(t, err)
 	return client
-}
-
-func within(timeout time.Duration) kubeapi.DrainOptions {
-	return kubeapi.DrainOptions{Timeout: timeout}
-}
-
-func (f fixture) startDrain(ctx context.Context) <-chan error {
-	done := make(chan error, 1)
-	go func() { done <- f.client.Drain(ctx, f.node, within(ample)) }()
-	return done
 }
 
 func (f fixture) seen(t *testing.T) kubeapi.Node {

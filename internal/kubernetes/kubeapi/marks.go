@@ -33,8 +33,7 @@ const (
 // Cordon stops new pods from being scheduled on the Node. A cordon that is already there stays
 // its owner's. Like every method that marks a Node, it can be repeated, and does nothing if the Node is absent.
 func (c *Client) Cordon(ctx context.Context, name string) error {
-	_, err := c.edit(ctx, "cordoning", name, cordon)
-	return err
+	return c.edit(ctx, "cordoning", name, cordon)
 }
 
 func cordon(node *corev1.Node, patch *nodePatch) {
@@ -46,8 +45,7 @@ func cordon(node *corev1.Node, patch *nodePatch) {
 
 // Uncordon undoes Cordon and Withdraw, and leaves the taint of MarkOutdated.
 func (c *Client) Uncordon(ctx context.Context, name string) error {
-	_, err := c.edit(ctx, "uncordoning", name, uncordon)
-	return err
+	return c.edit(ctx, "uncordoning", name, uncordon)
 }
 
 func uncordon(node *corev1.Node, patch *nodePatch) {
@@ -63,40 +61,37 @@ func uncordon(node *corev1.Node, patch *nodePatch) {
 
 // Withdraw takes the Node out of external load balancers, and cordons it.
 func (c *Client) Withdraw(ctx context.Context, name string) error {
-	_, err := c.edit(ctx, "cordoning", name, func(node *corev1.Node, patch *nodePatch) {
+	return c.edit(ctx, "cordoning", name, func(node *corev1.Node, patch *nodePatch) {
 		if !metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers) {
 			patch.Metadata.Labels = map[string]*string{corev1.LabelNodeExcludeBalancers: new("true")}
 			patch.Metadata.Annotations[exclusionMark] = new("true")
 		}
 		cordon(node, patch)
 	})
-	return err
 }
 
 // MarkOutdated makes the scheduler prefer any other Node.
 func (c *Client) MarkOutdated(ctx context.Context, name string) error {
-	_, err := c.edit(ctx, "tainting", name, func(node *corev1.Node, patch *nodePatch) {
+	return c.edit(ctx, "tainting", name, func(node *corev1.Node, patch *nodePatch) {
 		if !slices.ContainsFunc(node.Spec.Taints, isOurTaint) {
 			taint := corev1.Taint{Key: workloads.OutdatedTaint, Value: "true", Effect: corev1.TaintEffectPreferNoSchedule}
 			patch.Spec.Taints = new(append(node.Spec.Taints, taint))
 		}
 	})
-	return err
 }
 
 func isOurTaint(taint corev1.Taint) bool { return taint.Key == workloads.OutdatedTaint }
 
 // MarkDrained records that the pods of a cordoned Node are ready elsewhere.
 func (c *Client) MarkDrained(ctx context.Context, name string) error {
-	_, err := c.edit(ctx, "annotating", name, func(_ *corev1.Node, patch *nodePatch) {
+	return c.edit(ctx, "annotating", name, func(_ *corev1.Node, patch *nodePatch) {
 		patch.Metadata.Annotations[drainedMark] = new("true")
 	})
-	return err
 }
 
 // Reopen undoes Cordon, Withdraw, MarkOutdated and MarkDrained.
 func (c *Client) Reopen(ctx context.Context, name string) error {
-	_, err := c.edit(ctx, "uncordoning", name, func(node *corev1.Node, patch *nodePatch) {
+	return c.edit(ctx, "uncordoning", name, func(node *corev1.Node, patch *nodePatch) {
 		uncordon(node, patch)
 		if metav1.HasAnnotation(node.ObjectMeta, drainedMark) {
 			patch.Metadata.Annotations[drainedMark] = nil
@@ -105,7 +100,6 @@ func (c *Client) Reopen(ctx context.Context, name string) error {
 			patch.Spec.Taints = new(slices.DeleteFunc(node.Spec.Taints, isOurTaint))
 		}
 	})
-	return err
 }
 
 // ExpectPods stores what the health gate waits for on the Node, where a later apply finds it. An empty list erases the record.
@@ -114,7 +108,7 @@ func (c *Client) ExpectPods(ctx context.Context, name string, expected []workloa
 	if err != nil {
 		return err
 	}
-	_, err = c.edit(ctx, "annotating", name, func(node *corev1.Node, patch *nodePatch) {
+	return c.edit(ctx, "annotating", name, func(node *corev1.Node, patch *nodePatch) {
 		switch {
 		case len(expected) > 0:
 			patch.Metadata.Annotations[expectedMark] = new(string(record))
@@ -122,23 +116,21 @@ func (c *Client) ExpectPods(ctx context.Context, name string, expected []workloa
 			patch.Metadata.Annotations[expectedMark] = nil
 		}
 	})
-	return err
 }
 
 // Shield keeps cluster-autoscaler from removing the Node.
 func (c *Client) Shield(ctx context.Context, name string) error {
-	_, err := c.edit(ctx, "shielding", name, func(node *corev1.Node, patch *nodePatch) {
+	return c.edit(ctx, "shielding", name, func(node *corev1.Node, patch *nodePatch) {
 		if !isShielded(node) {
 			patch.Metadata.Annotations[shieldMark] = new(node.Annotations[scaleDownDisabled])
 			patch.Metadata.Annotations[scaleDownDisabled] = new("true")
 		}
 	})
-	return err
 }
 
 // Unshield undoes Shield.
 func (c *Client) Unshield(ctx context.Context, name string) error {
-	_, err := c.edit(ctx, "unshielding", name, func(node *corev1.Node, patch *nodePatch) {
+	return c.edit(ctx, "unshielding", name, func(node *corev1.Node, patch *nodePatch) {
 		earlier, ours := node.Annotations[shieldMark]
 		if !ours {
 			return
@@ -152,7 +144,6 @@ func (c *Client) Unshield(ctx context.Context, name string) error {
 			patch.Metadata.Annotations[scaleDownDisabled] = &earlier
 		}
 	})
-	return err
 }
 
 func isShielded(node *corev1.Node) bool { return node.Annotations[scaleDownDisabled] == "true" }
@@ -171,21 +162,21 @@ type nodePatch struct {
 	} `json:"spec"`
 }
 
-// edit applies the patch that decide fills in, if it touches a mark. It returns the Node, or nil if absent.
-func (c *Client) edit(ctx context.Context, doing, name string, decide func(*corev1.Node, *nodePatch)) (*corev1.Node, error) {
+// edit applies the patch that decide fills in, if it touches a mark.
+func (c *Client) edit(ctx context.Context, doing, name string, decide func(*corev1.Node, *nodePatch)) error {
 	for {
 		node, err := c.editOnce(ctx, name, decide)
 		switch {
 		case err == nil:
 			c.writes.nodeReached(node.ResourceVersion)
-			return node, nil
+			return nil
 		case isGone(err):
-			return nil, nil
+			return nil
 		case apierrors.IsConflict(err):
 			err = cloudapi.Sleep(ctx, c.pollInterval/10)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s Node %s: %w", doing, name, err)
+			return fmt.Errorf("%s Node %s: %w", doing, name, err)
 		}
 	}
 }

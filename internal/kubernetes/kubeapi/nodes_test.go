@@ -158,6 +158,6 @@ func TestADeletedNodeNeedsNothing(t *testing.T) {
 	must(t, f.client.Reopen(ctx, f.node))
 	must(t, f.client.Shield(ctx, f.node))
 	must(t, f.client.Unshield(ctx, f.node))
-	must(t, f.client.Drain(ctx, f.node, within(ample)))
+	must(t, f.client.Withdraw(ctx, f.node))
 	equal(t, []kubetest.Event{{Kind: kubetest.NodeDeleted, Name: f.node}}, f.Events())
 }

@@ -46,15 +46,6 @@ func (c *Cluster) waiting() []*Pod {
 	})
 }
 
-// WithoutRoom returns the ready pods of the leaving Nodes that fit on none of the others.
-func (c *Cluster) WithoutRoom(leaving Names) []*Pod {
-	room := c.Room(func(node Node) bool { return !leaving[node.Name] })
-	parties := room.layout.parties(largestFirst(c.moving(leaving)))
-	room.remove(leaving)
-	ready, others := splitParties(parties, isReady)
-	return pick.Where(room.placeInTurn(ready, others), isReady)
-}
-
 func isReady(pod *Pod) bool { return pod.Ready }
 
 // Take moves pods into the room, and returns those that it cannot hold, which stay where they were.
@@ -70,25 +61,6 @@ func (r *Room) Take(pods []*Pod) (left []*Pod) {
 		r.layout.Put(pod, origins[pod])
 	}
 	return left
-}
-
-// TakeNodes removes the Nodes and puts their pods into the room if all that serve fit, and otherwise changes nothing.
-func (r *Room) TakeNodes(nodes Names) bool {
-	var pods []*Pod
-	for _, node := range r.layout.nodes {
-		if node != nil && nodes[node.Name] {
-			// These include the pods that were counting on this Node.
-			pods = append(pods, pick.Where(plainPods(node.pods), func(pod *Pod) bool { return !pod.BelongsToNode() && !pod.Bare() })...)
-		}
-	}
-	serving, others := splitParties(r.layout.parties(largestFirst(pods)), (*Pod).Serves)
-	trial := r.clone()
-	trial.remove(nodes)
-	if slices.ContainsFunc(trial.placeInTurn(serving, others), (*Pod).Serves) {
-		return false
-	}
-	*r = *trial
-	return true
 }
 
 func (r *Room) clone() *Room {

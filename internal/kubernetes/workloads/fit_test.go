@@ -1,7 +1,6 @@
 package workloads_test
 
 import (
-	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -67,37 +66,4 @@ func TestTheLargestPodsGetRoomFirst(t *testing.T) {
 	room := cluster.Room(anyNode)
 	expectPods(t, "left", room.Take(pods{pod("s-1", "", 1000), pod("s-2", "", 1000), pod("l-1", "", 3000), pod("l-2", "", 3000)}), "")
 	expectPods(t, "left once it is full", room.Take(pods{pod("s-3", "", 1)}), "s-3")
-}
-
-func TestOnlyReadyPodsThatComeBackAreWithoutRoom(t *testing.T) {
-	cluster := workloads.Cluster{Nodes: nodes{node("old"), node("stays")}, Pods: pods{
-		pod("db-1", "stays", 3500), pod("small-1", "old", 500), pod("web-1", "old", 600), pod("report-1", "old", 600, job),
-		pod("web-2", "old", 600, unready), pod("debug", "old", 600, bare), pod("agent-1", "old", 600, daemon),
-	}}
-	expectPods(t, "without room", cluster.WithoutRoom(names("old")), "web-1 report-1")
-}
-
-func TestANodeIsTakenWholeOrNotAtAll(t *testing.T) {
-	cluster := workloads.Cluster{
-		Nodes: nodes{node("large"), node("small"), node("last"), node("new")},
-		Pods:  slices.Concat(replicas(2, 2000, "large"), pods{pod("a-1", "small", 3000), pod("b-1", "last", 1), pod("db-1", "new", 1000)}),
-	}
-	room := cluster.Room(func(n workloads.Node) bool { return n.Name == "new" })
-	equal(t, "a Node of which half fits", room.TakeNodes(names("large")), false)
-	equal(t, "a Node that needs all the room", room.TakeNodes(names("small")), true)
-	equal(t, "one more", room.TakeNodes(names("last")), false)
-}
-
-func TestPodsThatWereGivenANodeNeedRoomAgainWhenItIsTaken(t *testing.T) {
-	cluster := workloads.Cluster{Nodes: nodes{node("a"), node("b"), node("c")}, Pods: pods{pod("web-1", "a", 3000), pod("db-1", "c", 2000)}}
-	room := cluster.Room(anyNode)
-	equal(t, "the Node whose pod goes to the empty one", room.TakeNodes(names("a")), true)
-	equal(t, "the Node that was empty", room.TakeNodes(names("b")), false)
-}
-
-func TestPodsThatDoNotServeDoNotHoldANodeBack(t *testing.T) {
-	cluster := workloads.Cluster{Nodes: nodes{node("old")}, Pods: pods{
-		pod("web-1", "old", 1, unready), pod("report-1", "old", 1, job), pod("debug", "old", 1, bare), pod("agent-1", "old", 1, daemon),
-	}}
-	equal(t, "taken", cluster.Room(anyNode).TakeNodes(names("old")), true)
 }

@@ -77,7 +77,8 @@ func TestPodsThatWaitOrGiveWayAreNoReasonToRefuse(t *testing.T) {
 	} {
 		cluster := workloads.Cluster{Nodes: nodes{node("old"), node("new")}, Pods: pods{pod("web-1", "old", 4000), c.other}}
 		equal(t, name, cluster.Forecast(workloads.Rollout{Old: names("old"), New: names("new")}), workloads.Forecast{Needed: c.needed, Wanted: c.wanted})
-		equal(t, name+": the old Node is taken", cluster.Room(anyNode).TakeNodes(names("old")), c.taken)
+		onlyNew := func(n workloads.Node) bool { return n.Name == "new" }
+		equal(t, name+": the old Node's pod is taken", len(cluster.Room(onlyNew).Take(cluster.Pods[:1])) == 0, c.taken)
 	}
 }
 

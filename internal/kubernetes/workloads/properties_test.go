@@ -2,7 +2,6 @@ package workloads_test
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -62,8 +61,6 @@ func (w *world) change() workloads.Change {
 	return change
 }
 
-func (w *world) outsidePool(n workloads.Node) bool { return !w.pool[n.Name] }
-
 // inEveryWorld stops at the first seed that fails.
 func inEveryWorld(t *testing.T, check func(w *world)) {
 	t.Helper()
@@ -101,24 +98,14 @@ func TestANodeIsNeverOverfilledAndRefusesNoPodThatWouldFit(t *testing.T) {
 	})
 }
 
-func TestARefusedNodeLeavesTheRoomAsItWas(t *testing.T) {
-	refusals := 0
-	inEveryWorld(t, func(w *world) {
-		if room := w.Room(w.outsidePool); !room.TakeNodes(w.pool) {
-			refusals++
-			equal(t, "pods left over", room.Take(w.Evictable(w.pool)), w.Room(w.outsidePool).Take(w.Evictable(w.pool)))
-		}
-	})
-	equal(t, "some were refused", refusals > 0, true)
-}
-
 func TestOneEmptyNodeMakesRoomForAnyNodeLikeIt(t *testing.T) {
 	inEveryWorld(t, func(w *world) {
 		spare := w.Nodes[0]
 		spare.Name = "new"
 		w.Nodes = slices.Insert(w.Nodes, w.IntN(len(w.Nodes)+1), spare)
 		for name := range w.pool {
-			equal(t, name+" is taken", w.Room(w.outsidePool).TakeNodes(names(name)), true)
+			onlyNew := func(n workloads.Node) bool { return n.Name == spare.Name }
+			expectPods(t, "pods of "+name+" that are left", w.Room(onlyNew).Take(w.Evictable(names(name))), "")
 		}
 	})
 }
@@ -162,39 +149,6 @@ func TestRelabellingHarmsOnlyThePodsThatTheChangeConcerns(t *testing.T) {
 	})
 }
 
-func TestTheGatePassesOnlyOnceEveryPodThatServedIsBack(t *testing.T) {
-	inEveryWorld(t, func(w *world) {
-		evicted := w.Evictable(w.pool)
-		expected := w.Expect(evicted)
-		now := pick.Where(w.Pods, func(p *workloads.Pod) bool { return !slices.Contains(evicted, p) })
-		missing := pick.Where(evicted, (*workloads.Pod).Serves)
-		w.Shuffle(len(missing), func(i, j int) { missing[i], missing[j] = missing[j], missing[i] })
-		for i, p := range missing {
-			lacking := 0
-			for _, short := range workloads.Shortfalls(expected, now) {
-				lacking += short.Ready - short.Have
-			}
-			equal(t, "pods lacking", lacking, len(missing)-i)
-			now = append(now, pod(p.Name+"-again", "new", 1))
-		}
-		equal(t, "shortfalls at the end", workloads.Shortfalls(expected, now), nil)
-	})
-}
-
-func TestTheTrialTakesNoSingleReplicaWhileThereIsAnotherChoice(t *testing.T) {
-	inEveryWorld(t, func(w *world) {
-		counts := workloads.ReadyCounts(w.Pods)
-		choices := pick.Where(w.Evictable(w.pool), func(p *workloads.Pod) bool { return p.Serves() && p.ProtectedBy == "" })
-		if replicated := pick.Where(choices, func(p *workloads.Pod) bool { return counts[p.Workload] > 1 }); len(replicated) > 0 {
-			choices = replicated
-		}
-		got := w.TrialPod(slices.Sorted(maps.Keys(w.pool)), nil, nil, func(*workloads.Pod) bool { return true })
-		if !slices.Contains(choices, got) && (got != nil || len(choices) > 0) {
-			t.Errorf("the trial takes %v, want one of %v", got, choices)
-		}
-	})
-}
-
 // The pools of a cluster share one snapshot.
 func TestTheRulesLeaveTheSnapshotAsItWas(t *testing.T) {
 	seed := uint64(0)
@@ -202,9 +156,7 @@ func TestTheRulesLeaveTheSnapshotAsItWas(t *testing.T) {
 		change := w.change()
 		w.Forecast(workloads.Rollout{Old: w.pool, Change: change})
 		w.Relabel(w.pool, change)
-		w.WithoutRoom(w.pool)
-		w.Room(anyNode).TakeNodes(w.pool)
-		w.TrialPod([]string{"old-0"}, names("other-0"), nil, (*workloads.Pod).Serves)
+		w.Room(anyNode).Take(w.Evictable(w.pool))
 		equal(t, "snapshot", w.Cluster, newWorld(seed).Cluster)
 		seed++
 	})
