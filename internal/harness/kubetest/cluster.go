@@ -43,7 +43,8 @@ type Cluster struct {
 
 	t TB
 	// ctx outlives the test's own, so that the methods work during cleanup.
-	ctx context.Context
+	ctx        context.Context
+	replicaSet sync.Once
 
 	mu          sync.Mutex
 	nodes       []string
@@ -104,6 +105,7 @@ func writeKubeconfig(host string, certificate []byte, token string) ([]byte, err
 // removeObjects frees the test's Node names for later tests, with no pods bound to them.
 func (c *Cluster) removeObjects() {
 	c.ok(c.Client.CoreV1().Pods(c.Namespace).DeleteCollection(c.ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{}))
+	c.ok(c.Client.AppsV1().ReplicaSets(c.Namespace).DeleteCollection(c.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 	c.mu.Lock()
 	nodes := c.nodes
 	c.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/util/retry"
 )
@@ -99,9 +100,23 @@ func InBudget(name string) PodOption {
 	return func(pod *corev1.Pod) { pod.Labels[budgetLabel+name] = "true" }
 }
 
-// AddPod runs a ready pod of a ReplicaSet on a Node.
+// addEmptyReplicaSet makes the owner of AddPod's pods. No controller would replace them, so it asks for none.
+func (c *Cluster) addEmptyReplicaSet() {
+	labels := map[string]string{"replica-set": "app"}
+	_, err := c.Client.AppsV1().ReplicaSets(c.Namespace).Create(c.ctx, &appsv1.ReplicaSet{
+		ObjectMeta: metav1.ObjectMeta{Name: "app"},
+		Spec: appsv1.ReplicaSetSpec{
+			Replicas: new(int32(0)), Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: podSpec()},
+		},
+	}, metav1.CreateOptions{})
+	c.ok(err)
+}
+
+// AddPod runs a ready pod of a ReplicaSet on a Node, as if a scheduler had put it there. It gets no replacement.
 func (c *Cluster) AddPod(node, name string, options ...PodOption) {
 	c.t.Helper()
+	c.replicaSet.Do(c.addEmptyReplicaSet)
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: name, Labels: map[string]string{},
@@ -118,8 +133,12 @@ func (c *Cluster) AddPod(node, name string, options ...PodOption) {
 		option(pod)
 	}
 	pods := c.Client.CoreV1().Pods(c.Namespace)
-	created, err := pods.Create(c.ctx, pod, metav1.CreateOptions{})
-	if !c.ok(err) {
+	if _, err := pods.Create(c.ctx, pod, metav1.CreateOptions{}); !c.ok(err) {
+		return
+	}
+	// A scheduler's binding leaves spec.nodeName with no owner.
+	created, err := pods.Patch(c.ctx, name, types.MergePatchType, []byte(`{"metadata":{"managedFields":[{}]}}`), metav1.PatchOptions{})
+	if apierrors.IsNotFound(err) || !c.ok(err) {
 		return
 	}
 	created.Status.Phase, created.Status.Conditions = pod.Status.Phase, pod.Status.Conditions
