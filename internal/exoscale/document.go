@@ -130,7 +130,9 @@ func (d *poolDocument) properties() Properties {
 		MinAvailable: new(d.MinAvailable), StorageLVM: slices.Contains(d.Addons, lvmAddon),
 	}
 	for key, t := range d.Taints {
-		p.Taints[key] = t.Value + ":" + t.Effect
+		if !ownership.Unknown(key) {
+			p.Taints[key] = t.Value + ":" + t.Effect
+		}
 	}
 	return p
 }
@@ -157,7 +159,7 @@ func (d definition) with(spec Spec, from, to Machine, nodepool bool) definition 
 	d.SecurityGroups, d.ElasticIPs = referTo(spec.SecurityGroups, d.SecurityGroups), referTo(spec.ElasticIPs, d.ElasticIPs)
 	d.AntiAffinityGroups, d.PrivateNetworks = referTo(to.AntiAffinity, d.AntiAffinityGroups), referTo(to.Networks, d.PrivateNetworks)
 	d.Template.ID, d.DiskSize, d.DeployTarget.ID, d.ImageGC = to.Template, to.DiskGiB, to.DeployTarget, to.ImageGC
-	d.Taints = map[string]taint{}
+	d.Taints = ownership.UnknownEntries(d.Taints)
 	for key, text := range spec.Taints {
 		value, effect := splitTaint(text)
 		d.Taints[key] = taint{value, effect}

@@ -9,9 +9,9 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 )
 
-// These labels are a stored format: every later release must keep reading them.
+// These labels are a stored format: every later release must keep reading them. Package ownership lists their keys too.
 const (
-	untilPrefix     = ownership.Prefix + "until-"
+	untilPrefix     = ownership.UntilPrefix
 	changingKey     = ownership.Prefix + "changing"
 	drainingKey     = ownership.Prefix + "draining"
 	minAvailableKey = ownership.Prefix + "min-available"

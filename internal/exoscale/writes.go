@@ -119,6 +119,7 @@ func (d *Driver) wanted(pool *Pool, floor int) definition {
 		want.Labels = ownership.Marks{
 			Owner: owner, Inputs: triggers, Creating: d.marks.creating, Repair: d.marks.needsRepair, Progress: d.marks.progress, Run: pool.Marks.Run,
 		}.Labels()
+		maps.Copy(want.Labels, ownership.UnknownEntries(have.Labels))
 		maps.Copy(want.Labels, record.labels())
 		maps.Copy(want.Labels, d.versions.labels())
 		maps.Copy(want.Labels, d.spec.Labels)

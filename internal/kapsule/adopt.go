@@ -96,10 +96,11 @@ func (d *Driver) adopt(ctx context.Context) error {
 		}
 	}
 	for _, leftover := range slices.Concat(cleared, creating) {
-		marks := marksOf(leftover)
+		pool := poolFrom(d.ref.Cluster, leftover)
+		marks := pool.Marks
 		marks.Owner, marks.Creating = d.ref.Owner, true
-		request := &k8s.UpdatePoolRequest{Region: d.ref.Cluster.Region, PoolID: leftover.ID, Tags: new(slices.Concat(ownership.UserTags(leftover.Tags), marks.Tags()))}
-		if err := send(ctx, d.tracker, "adopt", poolFrom(d.ref.Cluster, leftover), d.api.UpdatePool, request); err != nil {
+		request := &k8s.UpdatePoolRequest{Region: d.ref.Cluster.Region, PoolID: leftover.ID, Tags: pool.allTags(pool.Tags, marks)}
+		if err := send(ctx, d.tracker, "adopt", pool, d.api.UpdatePool, request); err != nil {
 			return err
 		}
 	}

@@ -83,7 +83,7 @@ func (d *Driver) mark(ctx context.Context, id string, run ownership.Run) error {
 		}
 		marks := pool.Marks
 		marks.Owner, marks.Run = d.ref.Owner, run
-		request := &k8s.UpdatePoolRequest{Region: pool.Cluster.Region, PoolID: id, Tags: new(slices.Concat(pool.Tags, marks.Tags()))}
+		request := &k8s.UpdatePoolRequest{Region: pool.Cluster.Region, PoolID: id, Tags: pool.allTags(pool.Tags, marks)}
 		if err := send(ctx, d.tracker, "tag", pool, d.api.UpdatePool, request); !errors.Is(err, errMoved) {
 			return err
 		}

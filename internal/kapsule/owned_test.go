@@ -24,7 +24,7 @@ func TestTheLayoutThatRelease01StoredIsStillRead(t *testing.T) {
 	}
 	for nodeType, want := range map[string]int{"DEV1-M": 1, "DEV1-L": 3, "GP1-S": 4} {
 		machine := Machine{Name: "web", NodeType: nodeType, ContainerRuntime: "containerd", Inputs: "beef"}
-		got, newPool := snapshot.Compare(Spec{Zones: []scw.Zone{"fr-par-1"}, Machine: machine, Policy: scaling.DefaultPolicy()})
+		got, newPool := snapshot.Compare(Spec{Zones: []scw.Zone{"fr-par-1"}, Machine: machine, Intent: scaling.Intent{Policy: scaling.DefaultPolicy()}})
 		if got.Count != 3 || got.Outdated != want || got.Running != want || newPool != (want == 4) {
 			t.Errorf("against %s: %+v, new pool: %t", nodeType, got, newPool)
 		}

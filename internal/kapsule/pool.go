@@ -113,6 +113,7 @@ type Pool struct {
 	Settings
 	Scale
 	Marks             ownership.Marks
+	unknown           unknownMarks
 	labelled, retired bool
 	// inState is set on a pool that the state names, and stray on one outside the state's zones.
 	inState, stray bool
@@ -147,7 +148,7 @@ func poolFrom(cluster Cluster, p *k8s.Pool) *Pool {
 	marks := marksOf(p)
 	pool := &Pool{
 		ID: p.ID, PoolName: p.Name, Cluster: cluster, Status: p.Status, ErrorMessage: pick.Value(p.ErrorMessage),
-		Version: p.Version, CreatedAt: pick.Value(p.CreatedAt), UpdatedAt: pick.Value(p.UpdatedAt), Marks: marks,
+		Version: p.Version, CreatedAt: pick.Value(p.CreatedAt), UpdatedAt: pick.Value(p.UpdatedAt), Marks: marks, unknown: unknownMarksOf(p),
 		Machine: Machine{
 			Name: cmp.Or(p.Labels[nameLabel], p.Name), NodeType: p.NodeType, ContainerRuntime: p.ContainerRuntime.String(),
 			PlacementGroupID: pick.Value(p.PlacementGroupID), PublicIPDisabled: p.PublicIPDisabled,

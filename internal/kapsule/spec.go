@@ -1,8 +1,8 @@
 package kapsule
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/scaleway/scaleway-sdk-go/scw"
@@ -75,11 +75,25 @@ func (s Spec) generation() string {
 	if len(s.Zones) == 1 {
 		return ""
 	}
-	return ownership.Digest(map[string]string{"machine": fmt.Sprint(s.Machine)}) + "-" + zonesDigest(s.Zones)
+	return ownership.Digest(map[string]string{"machine": s.spelled()}) + "-" + zonesDigest(s.Zones)
 }
 
 func zonesDigest(zones []scw.Zone) string {
-	return ownership.Digest(map[string]string{"zones": fmt.Sprint(zones)})
+	names := make([]string, len(zones))
+	for i, zone := range zones {
+		names[i] = string(zone)
+	}
+	return ownership.Digest(map[string]string{"zones": "[" + strings.Join(names, " ") + "]"})
+}
+
+// spelled is the text from which generations and the names of successors are made, so it is a stored format.
+// A new field may only be added where it is set.
+func (m Machine) spelled() string {
+	fields := []string{
+		string(m.Zone), m.Name, m.NodeType, m.ContainerRuntime, m.PlacementGroupID, strconv.FormatBool(m.PublicIPDisabled),
+		m.RootVolumeType, strconv.FormatInt(m.RootVolumeGB, 10), m.PrivateNetworkID, m.Inputs, m.Minor, m.FallbackFor, m.Generation,
+	}
+	return "{" + strings.Join(fields, " ") + "}"
 }
 
 // madeFor reports whether a pool was made while these zones were configured.

@@ -74,13 +74,14 @@ func (t *tracker) reshape(ctx context.Context, pool *Pool, want shape) error {
 	}
 	if !slices.Equal(want.StartupTaints, pool.StartupTaints) {
 		request := &k8s.SetPoolStartupTaintsRequest{Region: pool.Cluster.Region, PoolID: pool.ID, StartupTaints: apiTaints(want.StartupTaints)}
+		request.StartupTaints = append(request.StartupTaints, pool.unknown.startupTaints...)
 		if err := send(ctx, t, "set the startup taints of", pool, t.api.SetPoolStartupTaints, request); err != nil {
 			return err
 		}
 	}
 	patch := patchFor(pool, want)
 	if patch.Tags != nil || !slices.Equal(want.marks.Tags(), pool.Marks.Tags()) {
-		patch.Tags = new(slices.Concat(want.Tags, want.marks.Tags()))
+		patch.Tags = pool.allTags(want.Tags, want.marks)
 	}
 	if reflect.ValueOf(*patch).IsZero() {
 		return nil
@@ -94,7 +95,7 @@ func (t *tracker) restoreMarkTags(ctx context.Context, pool *Pool) error {
 	if pool.marksInTags || !pool.marksInLabels {
 		return nil
 	}
-	request := &k8s.UpdatePoolRequest{Region: pool.Cluster.Region, PoolID: pool.ID, Tags: new(slices.Concat(pool.Tags, pool.Marks.Tags()))}
+	request := &k8s.UpdatePoolRequest{Region: pool.Cluster.Region, PoolID: pool.ID, Tags: pool.allTags(pool.Tags, pool.Marks)}
 	return send(ctx, t, "restore the tags of", pool, t.api.UpdatePool, request)
 }
 
@@ -104,6 +105,7 @@ func (t *tracker) setLabels(ctx context.Context, pool *Pool, labels map[string]s
 		return nil
 	}
 	request := &k8s.SetPoolLabelsRequest{Region: pool.Cluster.Region, PoolID: pool.ID, Labels: withName(labels, pool.Name)}
+	maps.Copy(request.Labels, pool.unknown.labels)
 	return send(ctx, t, "set the labels of", pool, t.api.SetPoolLabels, request)
 }
 
@@ -111,7 +113,7 @@ func (t *tracker) setTaints(ctx context.Context, pool *Pool, taints []kubemeta.T
 	if slices.Equal(taints, pool.Taints) && retired == pool.retired {
 		return nil
 	}
-	request := &k8s.SetPoolTaintsRequest{Region: pool.Cluster.Region, PoolID: pool.ID, Taints: apiTaints(taints)}
+	request := &k8s.SetPoolTaintsRequest{Region: pool.Cluster.Region, PoolID: pool.ID, Taints: append(apiTaints(taints), pool.unknown.taints...)}
 	if retired {
 		request.Taints = append(request.Taints, &k8s.CoreV1Taint{Key: retiredTaint, Value: "true", Effect: k8s.CoreV1TaintEffectPreferNoSchedule})
 	}
@@ -258,7 +260,7 @@ const successorSuffixLength = 5
 
 // successorName is the same on a retry, so that the API refuses a double that a lagging list hid. The predecessor's ID may be empty.
 func successorName(want Machine, predecessorID string) string {
-	return successorStem(want.Name) + "-" + ownership.Digest(map[string]string{predecessorID: fmt.Sprint(want)})[:successorSuffixLength]
+	return successorStem(want.Name) + "-" + ownership.Digest(map[string]string{predecessorID: want.spelled()})[:successorSuffixLength]
 }
 
 func successorStem(name string) string {

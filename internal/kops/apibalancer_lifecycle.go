@@ -309,7 +309,7 @@ func (r *balancerRun) settleAddresses(ctx context.Context) error {
 	case err != nil || !parts.Allocated:
 		return err
 	case parts.Address.ID == r.ReservedID:
-		return r.tagAddress(ctx, parts.Address, UserTags(parts.Address.Tags))
+		return r.tagAddress(ctx, parts.Address, append(UserTags(parts.Address.Tags), ownership.UnknownTags(parts.Address.Tags)...))
 	}
 	return r.tagAddress(ctx, parts.Address, r.addressTags(parts.Address.Tags, ownership.Marks{Owner: r.Owner}))
 }

@@ -118,7 +118,7 @@ func (id Identity) Tags() []string {
 }
 
 // Retag gives an object's whole tag list; live is nil for a new object. Legacy
-// tags and the needs-update tag stay, since the kops that wrote them still reads them.
+// tags and the needs-update tag stay, since the kops that wrote them still reads them. So do the marks of a later release.
 func (id Identity) Retag(live, user []string, marks ownership.Marks) []string {
 	kept := pick.Where(live, func(tag string) bool { return tag == NeedsUpdateTag || isLegacyTag(tag) })
 	for i, tag := range kept {
@@ -126,7 +126,7 @@ func (id Identity) Retag(live, user []string, marks ownership.Marks) []string {
 			kept[i] = groupKey.legacy + id.Group // a volume can move to another group
 		}
 	}
-	return slices.Concat(id.Tags(), kept, UserTags(user), marks.Tags())
+	return slices.Concat(id.Tags(), kept, UserTags(user), marks.Tags(), ownership.UnknownTags(live))
 }
 
 // IsLegacy reports an object that only the kops 1.26 scheme ties to its cluster.

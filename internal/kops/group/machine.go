@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
@@ -94,10 +95,20 @@ type Machine struct {
 }
 
 // digest leaves out the image's label, which is known for some members only.
+// Its text is a stored format, so a new field may only be added where it is set.
 func (m Machine) digest() string {
-	m.ImageLabel, m.Triggers = "", cmp.Or(m.Triggers, ownership.Digest())
-	text, _ := json.Marshal(m) // a Machine holds nothing that cannot be encoded
-	return ownership.Digest(map[string]string{"machine": string(text)})
+	fields := []string{
+		jsonField("node_type", m.NodeType), jsonField("image_id", m.ImageID), jsonField("image_label", ""),
+		jsonField("root_type", m.RootType), jsonField("root_gb", m.RootGB), jsonField("dynamic", m.Dynamic), jsonField("flexible", m.Flexible),
+		jsonField("network_ids", m.NetworkIDs), jsonField("placement_group_id", m.PlacementGroupID),
+		jsonField("user_data", m.UserData), jsonField("triggers", cmp.Or(m.Triggers, ownership.Digest())),
+	}
+	return ownership.Digest(map[string]string{"machine": "{" + strings.Join(fields, ",") + "}"})
+}
+
+func jsonField[Value string | int64 | bool | []string](name string, value Value) string {
+	text, _ := json.Marshal(value) // these types can always be encoded
+	return `"` + name + `":` + string(text)
 }
 
 // PublicIP gives the machine's kind of address.

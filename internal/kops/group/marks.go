@@ -8,7 +8,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 )
 
-// These tags are a stored format, like those of package ownership.
+// These tags are a stored format, like those of package ownership, which lists their keys too.
 const (
 	userDataKey = ownership.Prefix + "user-data="
 	floorKey    = ownership.Prefix + "floor="
@@ -66,9 +66,9 @@ func readMarks(tags []string) marks {
 	}
 }
 
-// on gives the tags with these marks in place of any others.
+// on gives the tags with these marks in place of any others that this release knows.
 func (m marks) on(tags []string) []string {
-	out := append(slices.DeleteFunc(slices.Clone(tags), ownership.Reserved), m.Tags()...)
+	out := slices.Concat(slices.DeleteFunc(slices.Clone(tags), ownership.Reserved), m.Tags(), ownership.UnknownTags(tags))
 	add := func(key, value string, set bool) {
 		if set {
 			out = append(out, key+value)
