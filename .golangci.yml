@@ -141,10 +141,11 @@ linters:
         rules:
           list-mode: lax
           files:
-            - "**/internal/{scaling,ownership,kubernetes/kubemeta,kubernetes/workloads,problem,pick}/**"
+            - "**/internal/{scaling,ownership,kubernetes/kubemeta,kubernetes/workloads,kubernetes/moves,problem,pick}/**"
             - "!$test"
           allow:
             - github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta
+            - github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads
             - github.com/kubepool/terraform-provider-kubepool/internal/pick
             - github.com/kubepool/terraform-provider-kubepool/internal/problem
             - github.com/kubepool/terraform-provider-kubepool/internal/scaling

@@ -92,6 +92,12 @@ var traceHistories = map[string]traceHistory{
 		about: "Change to machine b, which has served before, with max_surge 2.", machine: "b", size: four, surge: "2", served: true,
 		before: atFirst(turns(scaling.Pending, "is not ready", "a1")),
 	}),
+	"rolling-under-a-quota": historyOf(4, traceApply{
+		about:   "Change to machine b with max_surge 3 and a quota of 5. After the first broken step, the loop lowers the surge to 1.",
+		machine: "b", size: four, surge: "3", quota: 5,
+	}),
+	"rolling-to-a-fallback": historyOf(3,
+		traceApply{about: "Change to machine b, which is sold out and falls back to c.", machine: "b", fallback: "c", size: three, canary: true}),
 	"failed-member-and-retry":      historyOf(3, failingChange, traceApply{about: "Apply again, with the cause fixed.", machine: "b", size: three}),
 	"failed-member-and-going-back": historyOf(3, failingChange, traceApply{about: "Go back to machine a.", machine: "a", size: three}),
 	"killed-and-resumed":           historyOf(4, killedChange, traceApply{about: "Apply again.", machine: "b", size: four, surge: "2"}),
@@ -157,6 +163,10 @@ var traceHistories = map[string]traceHistory{
 		traceApply{about: "Lower size to 3.", machine: "a", size: three, zones: threeZones}),
 	"zones-rolling": historyOf(6,
 		traceApply{about: "Change to machine b with max_surge 2.", machine: "b", size: six, zones: threeZones, surge: "2", canary: true}).in(threeZones),
+	"zones-surge-and-unavailable": historyOf(3, traceApply{
+		about:   "Change to machine b with max_unavailable 1. No zone loses its only member before it has a new one.",
+		machine: "b", size: three, zones: threeZones, unavailable: "1", canary: true,
+	}).in(threeZones),
 	"zones-killed-and-going-back": historyOf(3,
 		traceApply{about: "Change to machine b.", machine: "b", size: three, zones: threeZones, killedAfter: 6},
 		traceApply{about: "Go back to machine a.", machine: "a", size: three, zones: threeZones}).in(threeZones),

@@ -28,12 +28,12 @@ func (r *traceRun) inputs() (scaling.Observed, scaling.Goal) {
 	}
 	members := r.pool.list(func(machine, zone string, createdAt time.Time) bool {
 		inWrongZone := len(r.zones) > 0 && !slices.Contains(r.zones, zone)
-		return machine != r.machine || inWrongZone || intent.TooOld(createdAt)
+		return (machine != r.machine && machine != r.fallback) || inWrongZone || intent.TooOld(createdAt)
 	})
 	goal.MarkMisplaced(members, r.pool.progress)
 
 	observed := scaling.Observed{
-		Members: members, Progress: r.pool.progress, Ordered: r.ordered,
+		Members: members, Progress: r.pool.progress, Ordered: r.ordered, MostSurge: r.mostSurge,
 		Untried: r.canary && !r.triedPod, OutOfTime: r.timeForBatches > 0 && r.batches >= r.timeForBatches,
 	}
 	if r.triedPod {

@@ -40,6 +40,10 @@ type traceApply struct {
 	timeForBatches int
 	// newMembersFail makes each member that is waited for fail.
 	newMembersFail bool
+	// quota is how many members the cloud can supply, or 0 if there is no limit. The others fail.
+	quota int
+	// fallback is the machine that stands in once members of the configured one, which is sold out, have failed.
+	fallback string
 	// killedAfter is the last step that the apply takes, or 0 if it is not killed.
 	killedAfter int
 	// before holds what happens to the pool ahead of the step with that number, counted from 1.
@@ -98,11 +102,11 @@ func (p *tracePool) record(progress scaling.Progress) {
 // traceRun plays the loop's part in one apply.
 type traceRun struct {
 	traceApply
-	t                         *testing.T
-	pool                      *tracePool
-	refreshedAt, createdUntil time.Time
-	ordered, batches          int
-	triedPod                  bool
+	t                           *testing.T
+	pool                        *tracePool
+	refreshedAt, createdUntil   time.Time
+	ordered, batches, mostSurge int
+	triedPod, fellBack          bool
 }
 
 const mostTraceSteps = 100
@@ -158,21 +162,23 @@ func (r *traceRun) take(step scaling.Step) (ended bool) {
 	case scaling.Record:
 	case scaling.Add:
 		r.ordered = scaling.Live(p.members) + step.Count
-		p.add(step.Count, r.machine, step.Zone, scaling.Pending)
+		r.add(step)
 	case scaling.TryPod:
 		r.triedPod = true
 	case scaling.Remove:
 		r.batches++
+		r.fellBack = r.fellBack || slices.ContainsFunc(step.Members, func(m scaling.Member) bool { return m.HasFallback })
 		p.edit(step.Members, func(m *scaling.Member) { m.State, m.Removed = scaling.Leaving, true })
 	case scaling.Drain:
 		r.batches++
 		r.drain(step)
 	case scaling.AwaitReady:
-		outcome := scaling.Ready
-		if r.newMembersFail {
-			outcome = scaling.Failed
-		}
-		p.edit(step.Members, func(m *scaling.Member) { m.State, m.Down = outcome, r.newMembersFail })
+		p.edit(step.Members, func(m *scaling.Member) {
+			m.State, m.Down = scaling.Ready, r.newMembersFail || m.OverQuota || m.HasFallback
+			if m.Down {
+				m.State = scaling.Failed
+			}
+		})
 	case scaling.AwaitGone:
 		p.members = pick.Where(p.members, func(m scaling.Member) bool { return m.State != scaling.Leaving })
 	case scaling.Finish:
@@ -184,6 +190,10 @@ func (r *traceRun) take(step scaling.Step) (ended bool) {
 		}
 		return true
 	case scaling.Broken, scaling.NoRoom:
+		if r.quota > 0 && r.mostSurge == 0 {
+			r.mostSurge = r.quota - p.progress.Start
+			return false
+		}
 		if p.progress != nil {
 			stopped := p.progress.StoppedWith(p.members)
 			stopped.Status.Phase = scaling.Stopped
@@ -192,6 +202,18 @@ func (r *traceRun) take(step scaling.Step) (ended bool) {
 		return true
 	}
 	return false
+}
+
+func (r *traceRun) add(step scaling.Step) {
+	p, machine := r.pool, r.machine
+	if r.fellBack {
+		machine = r.fallback
+	}
+	for range step.Count {
+		p.add(1, machine, step.Zone, scaling.Pending)
+		added := &p.members[len(p.members)-1]
+		added.OverQuota, added.HasFallback = r.quota > 0 && len(p.members) > r.quota, r.fallback != "" && !r.fellBack
+	}
 }
 
 func (r *traceRun) drain(step scaling.Step) {

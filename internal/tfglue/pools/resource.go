@@ -238,3 +238,6 @@ func warnIfRefilled(job lifecycle.Job, counts scaling.Counts) diag.Diagnostics {
 		"It took the pool to %d during the apply, above the configured %d, and the new members were left alone. "+
 			"Once cluster-autoscaler has the new autoscaler_nodes_flag, apply again to remove them.", counts.Count, most))}
 }
+
+// MachineArguments returns those of the kind.
+func (r *Resource[P, Live, S]) MachineArguments() []string { return r.kind.MachineArguments }
