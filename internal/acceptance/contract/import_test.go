@@ -12,7 +12,7 @@ func TestAnImportWritesNothingAndItsFirstTriggersReplaceNothing(t *testing.T) {
 	onEveryKind(t, func(t *testing.T, p *pool) {
 		id := p.cloud.AddUnmanaged(poolkind.DefaultName, 2)
 		original := p.members()
-		c := config{Size: fixed(2), UsesKubernetes: true}
+		c := config{Size: fixed(2), UsesKubernetes: true, DefaultCanary: true}
 		p.Config(p.kind.Write(c) + fmt.Sprintf("import {\nto = %s\nid = %q\n}\n", p.address, id)).Apply().ExpectNoWarnings()
 		p.ExpectEmptyPlan()
 		p.ExpectNoWrites()

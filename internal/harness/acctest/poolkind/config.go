@@ -25,6 +25,8 @@ type Config struct {
 	Budget string
 	// UsesKubernetes leaves out rollout.cloud_only, so that the provider drains and checks Nodes.
 	UsesKubernetes bool
+	// DefaultCanary leaves out the short rollout.canary_time that UsesKubernetes adds.
+	DefaultCanary bool
 	// Extra holds any other arguments.
 	Extra string
 }
@@ -87,7 +89,7 @@ func (k *Kind) Write(c Config) string {
 	if c.Rollout != "" {
 		rollout = append(rollout, c.Rollout)
 	}
-	if c.UsesKubernetes && !strings.Contains(c.Rollout, "canary_time") {
+	if c.UsesKubernetes && !c.DefaultCanary && !strings.Contains(c.Rollout, "canary_time") {
 		rollout = append(rollout, `canary_time = "100ms"`) // the default would add a minute to each test
 	}
 	// Kapsule drains its nodes by itself.
