@@ -78,6 +78,8 @@ func TestADrainTimeoutNamesThePodsAndPutsTheMemberBack(t *testing.T) {
 	w.nodes(size(2), inBalancer).Apply()
 	newest := kubelets.Sync()[1]
 	cluster.AddPod(newest.Node, "database-0", kubetest.InBudget("quorum"))
+	// A shrink would take an empty server instead.
+	cluster.AddPod(kubelets.Sync()[0].Node, "database-1", kubetest.InBudget("quorum"))
 	cluster.SetBudget("quorum", 0)
 	w.nodes(size(1), inBalancer, `rollout = { drain_timeout = "1s" }`).TryApply().ExpectError("database-0", "quorum")
 	w.expectBackends(balancer, addresses(w.expectSettled(2))...)
@@ -86,9 +88,10 @@ func TestADrainTimeoutNamesThePodsAndPutsTheMemberBack(t *testing.T) {
 	cluster.SetBudget("quorum", 1)
 	w.nodes(size(1), inBalancer, "drain_on_destroy = true").Apply()
 	equal(t, "evicted", happened(cluster, kubetest.Evicted, "database-0"), true)
-	cluster.AddPod(kubelets.NodeOf(w.expectSettled(1)[0].ID), "last")
+	w.expectSettled(1)
+	cluster.SetBudget("quorum", 1)
 	w.destroyAll(balancer.ID, balancer.IPID)
-	equal(t, "evicted on destroy", happened(cluster, kubetest.Evicted, "last"), true)
+	equal(t, "evicted on destroy", happened(cluster, kubetest.Evicted, "database-1"), true)
 }
 
 func TestAShrinkKilledAfterItsDrainCanBeTakenBack(t *testing.T) {
