@@ -135,7 +135,7 @@ func Next(observed Observed, goal Goal) Step {
 	goal = goal.given(observed)
 	step := next(observed, goal)
 	if step.Shrinks && observed.Refilled && goal.GivesWay {
-		goal.Size = Size{}
+		goal.Size, goal.Creating = Size{}, false // any count will do
 		return next(observed, goal)
 	}
 	return step
