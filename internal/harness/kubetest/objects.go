@@ -100,7 +100,7 @@ func InBudget(name string) PodOption {
 	return func(pod *corev1.Pod) { pod.Labels[budgetLabel+name] = "true" }
 }
 
-// addEmptyReplicaSet makes the owner of AddPod's pods. No controller would replace them, so it asks for none.
+// addEmptyReplicaSet makes the owner of AddPod's pods, unless the test has. No controller would replace them, so it asks for none.
 func (c *Cluster) addEmptyReplicaSet() {
 	labels := map[string]string{"replica-set": "app"}
 	_, err := c.Client.AppsV1().ReplicaSets(c.Namespace).Create(c.ctx, &appsv1.ReplicaSet{
@@ -110,7 +110,9 @@ func (c *Cluster) addEmptyReplicaSet() {
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: podSpec()},
 		},
 	}, metav1.CreateOptions{})
-	c.ok(err)
+	if !apierrors.IsAlreadyExists(err) {
+		c.ok(err)
+	}
 }
 
 // AddPod runs a ready pod of a ReplicaSet on a Node, as if a scheduler had put it there. It gets no replacement.
