@@ -8,6 +8,7 @@ locals {
   rollout_keys = [
     "strategy", "max_surge", "max_unavailable", "min_ready_time", "ready_timeout", "drain_timeout", "triggers", "cloud_only",
     "on_blocked_drain", "check_pods", "move_single_replicas", "pause_at", "soak_time", "on_failure", "upgrade", "max_member_age",
+    "canary_time", "ignore_workloads",
   ]
   nested_keys = {
     requirements   = ["min_cpu", "min_memory_gib", "min_gpu", "arch", "prefer"]

@@ -55,6 +55,27 @@ run "passes_on_what_an_adopted_pool_may_have" {
   }
 }
 
+run "passes_on_how_pods_move" {
+  command = plan
+
+  variables {
+    pools = {
+      system = { node_type = "dev1_m", size = 1, rollout = { canary_time = "5m", ignore_workloads = ["batch/*"] } }
+      single = { node_type = "dev1_m", size = 1, rollout = { move_single_replicas = false } }
+    }
+  }
+
+  assert {
+    condition     = kubepool_kapsule_pool.this["system"].rollout.canary_time == "5m" && kubepool_kapsule_pool.this["system"].rollout.ignore_workloads == tolist(["batch/*"])
+    error_message = "canary_time and ignore_workloads should reach the pool."
+  }
+
+  assert {
+    condition     = kubepool_kapsule_pool.this["system"].rollout.move_single_replicas == null && kubepool_kapsule_pool.this["single"].rollout.move_single_replicas == false
+    error_message = "move_single_replicas should be left to the provider unless the pool sets it."
+  }
+}
+
 run "spreads_a_pool_over_zones_with_one_type" {
   variables {
     monthly_budget = 2000

@@ -30,6 +30,34 @@ run "creates_the_cluster" {
   }
 }
 
+run "passes_on_how_pods_move" {
+  command = plan
+
+  variables {
+    control_plane = {
+      cp-1 = { node_type = "DEV1-M", etcd_member = "etcd-1", rollout = { canary_time = "2m" } }
+      cp-2 = { node_type = "DEV1-M", etcd_member = "etcd-2" }
+      cp-3 = { node_type = "DEV1-M", etcd_member = "etcd-3" }
+    }
+    workers = { nodes = { node_type = "DEV1-L", size = 2, rollout = { canary_time = "5m", ignore_workloads = ["batch/*"] } } }
+  }
+
+  assert {
+    condition     = kubepool_kops_instance_group.workers["nodes"].rollout.canary_time == "5m" && kubepool_kops_instance_group.control_plane["cp-1"].rollout.canary_time == "2m"
+    error_message = "canary_time should reach both kinds of group."
+  }
+
+  assert {
+    condition     = kubepool_kops_instance_group.workers["nodes"].rollout.ignore_workloads == tolist(["batch/*"])
+    error_message = "ignore_workloads should reach the group."
+  }
+
+  assert {
+    condition     = kubepool_kops_instance_group.workers["nodes"].rollout.move_single_replicas == null
+    error_message = "move_single_replicas should be left to the provider unless the group sets it."
+  }
+}
+
 run "the_control_plane_is_odd" {
   command = plan
 
