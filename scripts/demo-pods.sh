@@ -61,7 +61,7 @@ tf apply -auto-approve
 show '^Apply complete'
 ask settle
 ask report
-ask pace
+expect_none pace "No workload went below its floor."
 ask mark
 
 step "Change to a type whose nodes are Ready, but on which the pods crash. The rollout stops itself."
@@ -70,13 +70,14 @@ tf_refused apply -auto-approve -var node_type=GP1-XS -var ready_timeout=10s
 show '^Error: .*Pods did not come back'
 sed -n '/^They were not ready/,$s/^./   &/p' "$scratch/output"
 grep -q CrashLoopBackOff "$scratch/output" || fail "the error does not give the pod's reason"
+expect_none one-pod "No workload lost more than one pod."
 
 step "Go back, by applying the last good configuration. The table covers both applies."
 tf apply -auto-approve
 show '^Apply complete'
 ask settle
 ask report
-expect_none one-pod "No workload lost more than one pod."
+expect_none one-pod "No workload lost more than one pod on the way back either."
 tf plan -detailed-exitcode
 echo "   Every workload is back as it was, and the plan is empty."
 expect_no_killed_pods

@@ -30,6 +30,7 @@ resource "kubepool_kapsule_pool" "workers" {
 
   rollout = {
     max_surge     = 1
+    canary_time   = "2s" # the default of a minute would make a long demo
     ready_timeout = var.ready_timeout
   }
 }
