@@ -32,21 +32,22 @@ type replacement struct {
 	unchecked, checked samples
 }
 
-// busyCluster is three pools of the same size, and the pods that they run.
+// busyCluster is three pools of the same size, and the pods that they run. Half of those have a hard spread or anti-affinity.
 type busyCluster struct{ nodes, pods int }
 
+var smallCluster, largeCluster = busyCluster{nodes: 15, pods: 500}, busyCluster{nodes: 150, pods: 5000}
+
 func checkPods(ctx context.Context, b *bench, s *section) error {
-	small, large := busyCluster{nodes: 15, pods: 500}, busyCluster{nodes: 150, pods: 5000}
 	tenth, one, all := &replacement{pools: 3}, &replacement{pools: 1}, &replacement{pools: 3}
-	if err := b.measureReplacements(ctx, small, tenth); err != nil {
+	if err := b.measureReplacements(ctx, smallCluster, tenth); err != nil {
 		return err
 	}
-	if err := b.measureReplacements(ctx, large, one, all); err != nil {
+	if err := b.measureReplacements(ctx, largeCluster, one, all); err != nil {
 		return err
 	}
-	s.measured(small.describe(tenth), b.ours, tenth.checked)
-	one.report(s, b.ours, large)
-	all.report(s, b.ours, large)
+	s.measured(smallCluster.describe(tenth), b.ours, tenth.checked)
+	one.report(s, b.ours, largeCluster)
+	all.report(s, b.ours, largeCluster)
 	s.note("checks of 1 of 3 pools: requests to Kubernetes", one.checked.worst(kubernetesRequests))
 	// The pools share every list. Each sends one request of its own, to see that it has access.
 	allowance := one.checked.worst(kubernetesRequests) + float64(all.pools-one.pools)
@@ -88,7 +89,8 @@ func (b *bench) measureReplacements(ctx context.Context, size busyCluster, repla
 	return nil
 }
 
-// measure plans once in each way. The checks count only if they have found the single replica that each pool runs.
+// measure plans once in each way. The checks count only if they have named the single replicas
+// of each pool, which they do only once they have played its whole rollout and found that it can finish.
 func (r *replacement) measure(ctx context.Context, w *workspace, cluster *cluster) error {
 	plan := func(into *samples, cloudOnly bool, wantWarnings int) error {
 		cluster.requests.Store(0)

@@ -10,6 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes"
@@ -17,16 +18,10 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
-const (
-	daemonSetCount = 3
-	// Each application has a disruption budget, and every tenth is a StatefulSet whose pods have a volume each.
-	podsPerApplication = 25
-	namespace          = metav1.NamespaceDefault
-)
+const namespace = metav1.NamespaceDefault
 
 // populate writes what the kubelets and the controllers of a busy cluster would have.
 func populate(ctx context.Context, client kubernetes.Interface, workers []kapsule.Worker, podCount int) error {
-	applicationCount := podCount / podsPerApplication
 	var template corev1.Pod
 	content, err := configs.ReadFile("configs/pod.yaml")
 	if err := errors.Join(err, yaml.UnmarshalStrict(content, &template)); err != nil {
@@ -37,39 +32,21 @@ func populate(ctx context.Context, client kubernetes.Interface, workers []kapsul
 	for _, worker := range workers {
 		writes.Go(func() error { return addNode(ctx, client, worker) })
 	}
-	for i := range applicationCount {
-		writes.Go(func() error { return addBudget(ctx, client, fmt.Sprint("application-", i)) })
-	}
-	for i := range podCount {
-		writes.Go(func() error {
-			return addPod(ctx, client, nthPod(&template, i, applicationCount, workers), workers[i%len(workers)])
-		})
+	// Pods are dealt out to the Nodes in turn, so no two of a workload share one.
+	dealt := 0
+	for _, w := range busyWorkloads(len(workers), podCount) {
+		model := w.pod(&template)
+		writes.Go(func() error { return w.addController(ctx, client, model) })
+		if w.hasBudget() {
+			writes.Go(func() error { return addBudget(ctx, client, w) })
+		}
+		for i := range w.replicas {
+			worker := workers[dealt%len(workers)]
+			dealt++
+			writes.Go(func() error { return addPod(ctx, client, w.replica(model, i), worker) })
+		}
 	}
 	return writes.Wait()
-}
-
-// nthPod deals pods out to the Nodes in rounds: first those of the DaemonSets, then a single replica each, then the applications.
-func nthPod(template *corev1.Pod, n, applicationCount int, workers []kapsule.Worker) *corev1.Pod {
-	pod := template.DeepCopy()
-	hash := "-" + pod.Labels["pod-template-hash"]
-	application := fmt.Sprint("application-", n%applicationCount)
-	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: application + hash, UID: "owner", Controller: new(true)}
-	switch round := n / len(workers); {
-	case round < daemonSetCount:
-		application = fmt.Sprint("agent-", round)
-		owner.Kind, owner.Name = "DaemonSet", application
-	case round == daemonSetCount:
-		application = fmt.Sprint("single-", n)
-		owner.Name = application + hash
-	case n%10 == 0:
-		owner.Kind, owner.Name = "StatefulSet", application
-		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: fmt.Sprint("data-", n)}
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}})
-	}
-	pod.Name = fmt.Sprint(owner.Name, "-", n)
-	pod.Labels["app"] = application
-	pod.OwnerReferences = []metav1.OwnerReference{owner}
-	return pod
 }
 
 func addNode(ctx context.Context, client kubernetes.Interface, worker kapsule.Worker) error {
@@ -79,7 +56,7 @@ func addNode(ctx context.Context, client kubernetes.Interface, worker kapsule.Wo
 		corev1.ResourcePods:   *resource.NewQuantity(int64(worker.MaxPods), resource.DecimalSI),
 	}
 	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: worker.Name, Labels: worker.Labels},
+		ObjectMeta: metav1.ObjectMeta{Name: worker.Name, Labels: labels.Merge(worker.Labels, labels.Set{corev1.LabelHostname: worker.Name})},
 		Spec:       corev1.NodeSpec{ProviderID: worker.ProviderID},
 		Status: corev1.NodeStatus{
 			Capacity: resources, Allocatable: resources,
@@ -95,13 +72,20 @@ func addNode(ctx context.Context, client kubernetes.Interface, worker kapsule.Wo
 	return err
 }
 
-func addBudget(ctx context.Context, client kubernetes.Interface, application string) error {
-	_, err := client.PolicyV1().PodDisruptionBudgets(namespace).Create(ctx, &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Name: application},
-		Spec: policyv1.PodDisruptionBudgetSpec{
-			MaxUnavailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": application}},
-		},
+func addBudget(ctx context.Context, client kubernetes.Interface, w workload) error {
+	budgets := client.PolicyV1().PodDisruptionBudgets(namespace)
+	created, err := budgets.Create(ctx, &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Name: w.name},
+		Spec:       policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt32(1)), Selector: w.selector()},
 	}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	pods := int32(w.replicas)
+	created.Status = policyv1.PodDisruptionBudgetStatus{
+		ObservedGeneration: created.Generation, ExpectedPods: pods, CurrentHealthy: pods, DesiredHealthy: pods - 1, DisruptionsAllowed: 1,
+	}
+	_, err = budgets.UpdateStatus(ctx, created, metav1.UpdateOptions{})
 	return err
 }
 

@@ -10,5 +10,6 @@ resource "kubepool_kapsule_pool" "workers" {
   node_type  = var.node_type
   size       = var.nodes
 
-  rollout = { strategy = var.strategy, max_surge = var.max_surge }
+  # canary_time is a wait that the user chooses, and no work of the provider's.
+  rollout = { strategy = var.strategy, max_surge = var.max_surge, canary_time = "0s" }
 }
