@@ -97,12 +97,17 @@ func addPod(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, w
 			}
 		}
 	}
-	pod.Spec.NodeName = worker.Name
 	pods := client.CoreV1().Pods(namespace)
 	created, err := pods.Create(ctx, pod, metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}
+	// A pod that is created with its Node's name counts as pinned there, so bind it as the scheduler does.
+	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Kind: "Node", Name: worker.Name}}
+	if err := pods.Bind(ctx, binding, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	created.ResourceVersion, created.Spec.NodeName = "", worker.Name
 	pod.Status.QOSClass = created.Status.QOSClass
 	created.Status = pod.Status
 	_, err = pods.UpdateStatus(ctx, created, metav1.UpdateOptions{})
