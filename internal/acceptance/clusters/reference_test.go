@@ -64,7 +64,7 @@ func TestTheReferenceClusterLeavesAZoneThatNothingKeepsItIn(t *testing.T) {
 	t.Parallel()
 	b := poolkind.Kapsule.NewBed(t, &planes)
 	web := blueprint.Web("web", 6, blueprint.SpreadOverZones, blueprint.HonorsTaints).WithBudget(1)
-	config, running := b.Build(blueprint.Reference().Without("db", "web").With(web, blueprint.Quorum("db", 2)))
+	config, running := b.Build(blueprint.Reference().Without("db", "web", "dashboard").With(web, blueprint.Quorum("db", 2)))
 	config.Extra = twoZones
 
 	b.Configure(config).Apply()
