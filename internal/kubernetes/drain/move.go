@@ -174,7 +174,7 @@ func (p *Pool) settle(ctx context.Context, v *view) (rollout.Moved, error) {
 // closeNodes cordons the Nodes that a step takes pods from, and lifts the cordons that are no longer needed. It reports whether it set any.
 func (p *Pool) closeNodes(ctx context.Context, v *view, step moves.Step) (changed bool, err error) {
 	m, client := p.current, p.cluster.Client()
-	if !slices.ContainsFunc(step.Waits, func(wait moves.Wait) bool { return wait.Kind == moves.Returning }) {
+	if !slices.ContainsFunc(step.Waits, func(wait moves.Wait) bool { return wait.Kind == moves.Returning || wait.Kind == moves.Departing }) {
 		clear(m.sources)
 	}
 	from := workloads.Names{}

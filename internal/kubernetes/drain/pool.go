@@ -15,6 +15,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -243,7 +244,7 @@ func (p *Pool) admit(ctx context.Context, batch scaling.Batch) (rollout.Admissio
 		return rollout.Admission{}, err
 	}
 	if !slices.ContainsFunc(batch.Chosen, func(m scaling.Member) bool { return m.State != scaling.Ready }) {
-		earlier := slices.DeleteFunc(moves.Settle(v.Situation), func(wait moves.Wait) bool { return wait.Kind > moves.Returning })
+		earlier := pick.Where(moves.Settle(v.Situation), func(wait moves.Wait) bool { return wait.Kind <= moves.Returning })
 		if len(earlier) > 0 {
 			return rollout.Admission{Pending: describe(earlier)}, p.checkPatience(earlier)
 		}

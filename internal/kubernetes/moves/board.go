@@ -23,6 +23,8 @@ type board struct {
 	// These hold positions in the lists above, and never change.
 	tenantAt  map[*workloads.Pod]int
 	budgetsIn map[string][]int
+	// users holds, for each volume that only one Node can have at a time, the positions of the tenants that mount it.
+	users map[workloads.Claim][]int
 	// terminating and data are by Node, and never change. data is nil until dataOn is asked.
 	terminating map[string][]*workloads.Pod
 	data        map[string][]workloads.Obstacle
@@ -66,7 +68,7 @@ func newBoard(s *Situation) *board {
 	history := s.History
 	b := &board{
 		Situation: *s, layout: s.Layout(), hosts: newHosts(s), budgets: slices.Clone(s.Budgets),
-		tenantAt: make(map[*workloads.Pod]int, len(s.Pods)), budgetsIn: map[string][]int{},
+		tenantAt: make(map[*workloads.Pod]int, len(s.Pods)), budgetsIn: map[string][]int{}, users: map[workloads.Claim][]int{},
 		terminating: map[string][]*workloads.Pod{}, pool: s.Rollout,
 		proven: history.Proven, disrupted: history.Disrupted, canaries: history.canaries, lastCanary: history.lastCanary,
 	}
@@ -132,6 +134,11 @@ func (b *board) seat(t tenant) {
 		t.lost = true
 		g.lost++
 	}
+	for _, claim := range t.Claims {
+		if volume := b.Volumes[claim]; volume.Name != "" && !volume.Shared && t.Node != "" {
+			b.users[claim] = append(b.users[claim], position)
+		}
+	}
 	g.pods = append(g.pods, position)
 	b.tenants = append(b.tenants, t)
 	b.tenantAt[t.Pod] = position
@@ -149,6 +156,8 @@ func (g *group) noteTrial(onNewNode, hasLasted bool) {
 // complete works out a workload's counts, and keeps room for the replacements that its controller has yet to make.
 func (b *board) complete(at int, departed []*workloads.Pod) {
 	g := &b.groups[at]
+	g.departed = departed
+	b.noteSecondPod(g)
 	if !g.watched {
 		g.want, g.broken, g.floor = g.ready, len(g.pods)-g.ready, min(g.floor, g.ready)
 	}
@@ -170,15 +179,49 @@ func (b *board) complete(at int, departed []*workloads.Pod) {
 	if b.Outage {
 		g.floor = 0
 	}
-	models := departed
-	if len(g.pods) > 0 {
-		models = append(models, b.tenants[g.pods[0]].Pod)
-	}
+	b.seatStandIns(at)
+}
+
+// seatStandIns adds a pod for each that a workload's controller is about to make.
+func (b *board) seatStandIns(at int) {
+	g := &b.groups[at]
 	missing := g.want - g.ready - max(len(g.pods)-g.ready-g.broken, 0)
-	for i := 0; i < missing && len(models) > 0 && g.pace != unchecked && len(g.pods) < max(g.want, g.Replicas); i++ {
-		coming := *models[min(i, len(models)-1)]
+	if g.pace == quorum && !slices.ContainsFunc(g.pods, func(at int) bool { return b.tenants[at].Crashing }) {
+		missing = max(missing, g.size-len(g.pods)) // it is restarting a pod, or growing
+	}
+	for i := 0; i < missing && g.pace != unchecked && len(g.pods) < max(g.want, g.Replicas, g.size); i++ {
+		var coming workloads.Pod
+		switch {
+		case i < len(g.departed):
+			coming = *g.departed[i]
+		case len(g.pods) == 0:
+			return
+		default:
+			coming = *b.tenants[g.pods[0]].Pod
+			if g.pace == quorum {
+				coming.Claims = nil // each pod has its own
+			}
+		}
 		coming.Node, coming.UID, coming.Ready, coming.Crashing, coming.Restarts = "", "", false, false, 0
 		b.seat(tenant{Pod: &coming, podHistory: podHistory{since: b.Now}, group: at, moved: true})
+	}
+}
+
+// noteSecondPod finds a single replica whose new pod is starting already, because of an earlier apply or of its own
+// rollout. The old pod is left for its Deployment to stop, unless the new one has long been broken for reasons of its own.
+func (b *board) noteSecondPod(g *group) {
+	if g.pace != replicas || !g.Surges || len(g.pods) != 2 || g.ready != 1 {
+		return
+	}
+	first, second := &b.tenants[g.pods[0]], &b.tenants[g.pods[1]]
+	if second.up {
+		first, second = second, first
+	}
+	isOurs := second.earlier && b.Resumes && b.New[second.Node]
+	isStarting := (second.earlier || g.broken == 0) && !second.Crashing && b.Now.Sub(second.since) < b.Policy.ReadyTimeout/2
+	hasPlace := second.Node != "" && !b.Leaving[second.Node]
+	if (b.Old[first.Node] || b.Leaving[first.Node]) && hasPlace && (isOurs || isStarting) {
+		first.doubled, g.doubling = true, true
 	}
 }
 

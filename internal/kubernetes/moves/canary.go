@@ -59,7 +59,7 @@ func (b *board) isCordoned(node string) bool {
 func (t *turn) canaryCandidates() []*tenant {
 	candidates := pick.Where(t.tenantsOnAll(t.Old), func(pod *tenant) bool {
 		g := t.groupOf(pod)
-		return pod.up && g.pace != unchecked && g.isWhole() && pod.refusal == "" && t.hold(pod) == ""
+		return pod.up && !pod.doubled && g.pace != unchecked && g.isWhole() && pod.refusal == "" && t.hold(pod) == ""
 	})
 	// The loss of one pod of several is the least. A single replica that is evicted is down, so that is tried only if nothing else can be.
 	risk := func(pod *tenant) int {

@@ -155,7 +155,7 @@ func (h *History) follow(pod *workloads.Pod, past *podHistory, s *Situation) {
 	cameUp := up && !past.wasUp
 	lasts := up && s.New[pod.Node] && s.Now.Sub(past.since) >= s.canaryTime()
 	// Only the pods that the drain waits for count as its progress. Jobs that keep ending and starting are none.
-	awaited := own.watched && (pod.Workload.Kind != workloads.Job || own.owed > 0)
+	awaited := own.watched && (!pod.Workload.RunsToCompletion() || own.owed > 0)
 	if awaited && (cameUp || (lasts && !past.hasLasted)) {
 		h.Events++
 	}
@@ -174,6 +174,8 @@ func (w *workloadHistory) follow(workload workloads.Workload, count tally, s *Si
 	switch {
 	case workload.Kind == workloads.Job:
 		w.owed = min(w.owed, max(replicas-count.up, 0))
+	case workload.Finite:
+		w.forgiveOwed(count, s)
 	case isListed:
 		w.floor, w.want = min(w.floor, replicas), min(max(w.want, count.up), replicas)
 	case !w.watched:
@@ -184,6 +186,18 @@ func (w *workloadHistory) follow(workload workloads.Workload, count tally, s *Si
 	case s.Now.Sub(w.shortSince) >= s.Grace() && !w.scaledDown:
 		// Believing that twice in a row would let an operator that is down lose all its pods.
 		w.floor, w.want, w.scaledDown = min(w.floor, count.up), count.up, true
+	}
+}
+
+// forgiveOwed stops waiting for the replacement of a pod that ran to completion, since its operator need not make one.
+func (w *workloadHistory) forgiveOwed(count tally, s *Situation) {
+	switch {
+	case w.owed == 0 || count.terminating > 0:
+		w.shortSince = time.Time{}
+	case w.shortSince.IsZero():
+		w.shortSince = s.Now
+	case s.Now.Sub(w.shortSince) >= s.Grace():
+		w.owed, w.shortSince = 0, time.Time{}
 	}
 }
 
@@ -244,7 +258,7 @@ func (h *History) Open(s *Situation, nodes workloads.Names) []workloads.Expectat
 	for _, workload := range slices.SortedFunc(maps.Keys(h.workloads), compareWorkloads) {
 		own, count := h.workloads[workload], counts[workload]
 		isOpen := open[workload] || count.up < own.want || count.unready > own.broken
-		if own.watched && isOpen && own.want > 0 && workload.Kind != workloads.Job {
+		if own.watched && isOpen && own.want > 0 && !workload.RunsToCompletion() {
 			expected = append(expected, workloads.Expectation{Workload: workload, Ready: own.want, Unready: own.broken})
 		}
 	}
@@ -252,13 +266,13 @@ func (h *History) Open(s *Situation, nodes workloads.Names) []workloads.Expectat
 }
 
 func compareWorkloads(a, b workloads.Workload) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), falseFirst(a.Finite, b.Finite))
 }
 
 // NoteEvicted follows the eviction of a pod.
 func (h *History) NoteEvicted(pod *workloads.Pod, asCanary bool) {
 	h.pods[pod.UID].left = true
-	if own := h.of(pod.Workload); own.watched && pod.Workload.Kind == workloads.Job && isUp(pod) {
+	if own := h.of(pod.Workload); own.watched && pod.Workload.RunsToCompletion() && isUp(pod) {
 		own.owed++
 	}
 	h.noteMove(pod, asCanary)

@@ -40,7 +40,16 @@ func (b *board) step() Step {
 
 func sorted(waits []Wait) []Wait {
 	slices.SortStableFunc(waits, func(a, b Wait) int { return cmp.Compare(a.Kind, b.Kind) })
-	return waits
+	// A pod's end can be awaited both for its Node and for its workload.
+	seen := map[*workloads.Pod]bool{}
+	return slices.DeleteFunc(waits, func(wait Wait) bool {
+		if wait.Kind != Departing || wait.Pod == nil {
+			return false
+		}
+		isRepeat := seen[wait.Pod]
+		seen[wait.Pod] = true
+		return isRepeat
+	})
 }
 
 func (t *turn) play() {
@@ -188,12 +197,7 @@ func (b *board) canDouble(pod *tenant) bool {
 
 // moveWithCompanions evicts a pod together with those that must share its Node, if all of them may go.
 func (t *turn) moveWithCompanions(pod *tenant, node string) bool {
-	party := []*tenant{pod}
-	for _, companion := range t.layout.Companions(pod.Pod) {
-		if at, isTenant := t.tenantAt[companion]; isTenant {
-			party = append(party, &t.tenants[at])
-		}
-	}
+	party := t.partyOf(pod)
 	isHeld := func(member *tenant) bool { return !t.rehearsing && t.hold(member) != "" }
 	if len(party) == 1 || slices.ContainsFunc(party, isHeld) || !t.keepPace(party) || !t.relocate(party, t.open()) {
 		return false
@@ -203,6 +207,21 @@ func (t *turn) moveWithCompanions(pod *tenant, node string) bool {
 	}
 	t.stuck[node] = pick.Where(t.stuck[node], func(other *tenant) bool { return !slices.Contains(party, other) })
 	return true
+}
+
+// partyOf returns a pod with all those that its affinity or its volumes tie it to, directly or through one another.
+func (b *board) partyOf(pod *tenant) []*tenant {
+	party := []*tenant{pod}
+	for i := 0; i < len(party); i++ {
+		tied := b.sharers(party[i])
+		for _, companion := range b.layout.Companions(party[i].Pod) {
+			if at, isTenant := b.tenantAt[companion]; isTenant {
+				tied = append(tied, &b.tenants[at])
+			}
+		}
+		party = append(party, pick.Where(tied, func(other *tenant) bool { return !slices.Contains(party, other) })...)
+	}
+	return party
 }
 
 // keepPace reports whether all the pods may be down at once.

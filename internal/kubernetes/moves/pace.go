@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -18,7 +19,7 @@ const (
 	replicas
 	// quorum is a StatefulSet or an operator's workload. It moves one pod at a time, and its unready pods count as down.
 	quorum
-	// job moves one pod at a time, since each eviction uses up a retry.
+	// job is a workload whose pods run to completion. It moves one pod at a time, and is not missed for those that end.
 	job
 )
 
@@ -30,7 +31,7 @@ func (s *Situation) paceOf(pod *workloads.Pod) pace {
 		return unchecked
 	case controller.Replicas == 0 && (isListed || workload.Kind == workloads.Job):
 		return unchecked
-	case workload.Kind == workloads.Job:
+	case workload.Kind == workloads.Job || (workload.Finite && !pod.PinnedByName):
 		return job
 	case pod.RunsToCompletion:
 		return unchecked
@@ -57,6 +58,8 @@ type group struct {
 	ready, homeless, lost int
 	// size is how many pods a quorum should have.
 	size int
+	// departed are its pods that are terminating.
+	departed []*workloads.Pod
 	// ailing counts the pods that are missed although this apply has not moved them.
 	ailing int
 	// doubling is set while the new pod of a single replica starts beside the old one.
@@ -163,14 +166,12 @@ func (b *board) budgetRefusal(t *tenant, n int) string {
 	}
 	budget := budgets[0]
 	allowed, isForGood := budget.Allowed, budget.Expected > 0 && b.wholeBudget(g) != nil
-	switch {
-	case b.rehearsing && !isForGood:
+	if (b.rehearsing && !isForGood) || (!b.rehearsing && allowed >= n) {
 		return ""
-	case b.rehearsing:
-		allowed = budget.Expected - budget.Desired - max(g.Replicas-g.ready, 0)
 	}
+	others, degraded := b.missingBeside(g, budget)
 	switch {
-	case allowed >= n:
+	case b.rehearsing && budget.Expected-budget.Desired-max(g.Replicas-g.ready, 0)-others >= n:
 		return ""
 	case isForGood && budget.Desired >= budget.Expected:
 		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which needs %d of %d pods to stay ready. Let it allow one disruption, or add a replica",
@@ -181,8 +182,25 @@ func (b *board) budgetRefusal(t *tenant, n int) string {
 	case isForGood && !g.isWhole():
 		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which needs %s while %d of %d are ready. Repair the others, or relax it",
 			budget.Name, problem.Count(budget.Desired, "ready pod"), g.ready, g.Replicas)
+	case isForGood && degraded != nil:
+		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which %s has used up with %d of %d pods ready. Repair that, or relax the budget",
+			budget.Name, degraded.Workload, degraded.ready, degraded.Replicas)
 	}
 	return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which allows no disruption now", budget.Name)
+}
+
+// missingBeside counts the pods that a workload's budget misses in the other workloads that it covers, and returns one of those.
+func (b *board) missingBeside(g *group, budget *workloads.Budget) (missing int, degraded *group) {
+	if budget.Expected <= g.Replicas {
+		return 0, nil
+	}
+	for i := range b.groups {
+		other := &b.groups[i]
+		if other != g && other.Namespace == g.Namespace && other.ready < other.Replicas && b.wholeBudget(other) == budget {
+			missing, degraded = missing+other.Replicas-other.ready, other
+		}
+	}
+	return missing, degraded
 }
 
 // lacksRoom reports a workload whose budget cannot allow an eviction until its Pending pods have a Node.
@@ -211,6 +229,20 @@ func (b *board) hold(t *tenant) string {
 		return "has no controller to create it again. " + release
 	case b.groupOf(t).LastTry:
 		return "belongs to a Job that has no retry left. " + release
+	case b.outnumbersRetries(b.groupOf(t)):
+		return "belongs to a Job that has more pods to move than retries left. " + release
 	}
 	return ""
+}
+
+// outnumbersRetries reports a Job that would fail before all its pods had moved.
+func (b *board) outnumbersRetries(g *group) bool {
+	if g.Kind != workloads.Job || g.pace != job || len(g.pods) <= g.Retries {
+		return false
+	}
+	mustMove := func(at int) bool {
+		pod := b.tenants[at].Pod
+		return pod.Running && (b.pool.Old[pod.Node] || b.Leaving[pod.Node])
+	}
+	return pick.Count(g.pods, mustMove) > g.Retries
 }

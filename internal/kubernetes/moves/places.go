@@ -143,10 +143,26 @@ func (b *board) take(t *tenant, spot workloads.Spot) {
 	b.put(t, spot.Node)
 }
 
+// sharers returns the other pods of a pod's Node that keep one of its volumes attached there.
+func (b *board) sharers(t *tenant) (others []*tenant) {
+	for _, claim := range t.Claims {
+		for _, at := range b.users[claim] {
+			other := &b.tenants[at]
+			if other != t && b.layout.NodeOf(other.Pod) == b.layout.NodeOf(t.Pod) && !slices.Contains(others, other) {
+				others = append(others, other)
+			}
+		}
+	}
+	return others
+}
+
 // relocate puts pods on other Nodes, and reports whether all have found one. If not, it changes nothing.
 func (b *board) relocate(party []*tenant, nodes []string) bool {
 	if len(party) == 1 {
 		t, from := party[0], b.layout.NodeOf(party[0].Pod)
+		if len(b.sharers(t)) > 0 {
+			return false
+		}
 		b.layout.Lift(t.Pod)
 		spot, found := b.find(t.Pod, nodes)
 		if !found {
@@ -264,6 +280,9 @@ func (b *board) removeNode(name string) {
 func (b *board) whyNoPlace(t *tenant) (reason string, rule workloads.Rule) {
 	if t.PinnedByName {
 		return "names its Node in spec.nodeName. Remove that, or point it at another Node", workloads.NoRule
+	}
+	if others := b.sharers(t); len(others) > 0 && t.Node == b.layout.NodeOf(t.Pod) && !b.keepPace(append(others, t)) {
+		return "shares a ReadWriteOnce volume with pod " + others[0].Name + ", and they may not be down together. Give each its own, or use ReadWriteMany", workloads.NoRule
 	}
 	layout := b.layout.Clone()
 	layout.Lift(t.Pod)

@@ -66,11 +66,34 @@ func (b *board) isSuspect(pod *tenant) bool {
 // returning returns the workloads with a pod on the move.
 func (b *board) returning() (waits []Wait) {
 	for i := range b.groups {
-		if g := &b.groups[i]; g.onTheMove() {
+		g := &b.groups[i]
+		if !g.onTheMove() {
+			continue
+		}
+		if pod := b.awaitedToEnd(g); pod != nil {
+			waits = append(waits, stillTerminating(pod))
+		} else {
 			waits = append(waits, Wait{Kind: Returning, Workload: g.Workload, Reason: b.describeShort(g)})
 		}
 	}
 	return waits
+}
+
+// awaitedToEnd returns the terminating pod that keeps a workload from making its replacement, as a StatefulSet's does.
+func (b *board) awaitedToEnd(g *group) *workloads.Pod {
+	isReplacement := func(at int) bool { return !b.tenants[at].up && !b.tenants[at].moved && !b.tenants[at].earlier }
+	if b.rehearsing || b.Force == GiveUp || g.pace == replicas || slices.ContainsFunc(g.pods, isReplacement) {
+		return nil
+	}
+	return pick.First(g.departed, func(pod *workloads.Pod) bool { return b.isReady(pod.Node) })
+}
+
+func stillTerminating(pod *workloads.Pod) Wait {
+	reason := "is still terminating"
+	if len(pod.Finalizers) > 0 {
+		reason += ", and is held by the finalizer " + strings.Join(pod.Finalizers, " and ")
+	}
+	return Wait{Kind: Departing, Pod: pod, Node: pod.Node, Reason: reason}
 }
 
 // homeless returns the workloads that miss a pod which has no place.
@@ -142,11 +165,7 @@ func (b *board) departing() (waits []Wait) {
 	for _, node := range sortedNames(b.Leaving) {
 		terminating := b.terminatingOn(node)
 		for _, pod := range terminating {
-			reason := "is still terminating"
-			if len(pod.Finalizers) > 0 {
-				reason += ", and is held by the finalizer " + strings.Join(pod.Finalizers, " and ")
-			}
-			waits = append(waits, Wait{Kind: Departing, Pod: pod, Node: node, Reason: reason})
+			waits = append(waits, stillTerminating(pod))
 		}
 		if len(terminating) == 0 {
 			waits = append(waits, b.detaching(node)...)

@@ -32,7 +32,12 @@ type Workload struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+	// Finite sets apart those of an operator's pods that run to completion, since they can end with no replacement.
+	Finite bool `json:"-"`
 }
+
+// RunsToCompletion reports a Job, or the pods that an operator runs like a Job's.
+func (w Workload) RunsToCompletion() bool { return w.Kind == Job || w.Finite }
 
 func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }
 
@@ -141,6 +146,7 @@ func PodOf(pod *corev1.Pod) *Pod {
 		EphemeralClaims: ephemeralClaimsOf(pod), HostPaths: hostPathsOf(&pod.Spec),
 		ToleratesCordon: toleratesCordon(pod), PinnedByName: isPinnedByName(pod),
 	}
+	lean.Workload.Finite = lean.RunsToCompletion && !lean.Bare() && lean.Workload.Kind != Job && !lean.Workload.HasReplicas()
 	lean.ProtectedBy, lean.ProtectedUntil = protectionOf(pod)
 	lean.Requests.Pods = 1
 	if pod.DeletionTimestamp != nil {
