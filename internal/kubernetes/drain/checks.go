@@ -1,6 +1,8 @@
 package drain
 
 import (
+	"sync"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -8,8 +10,13 @@ import (
 
 const goOnAnyway = "To go on anyway, set rollout.check_pods = false."
 
+// predicting lets one pool predict at a time, since each holds several copies of the cluster meanwhile.
+var predicting sync.Mutex
+
 // predict plays the rest of an operation. With check_pods = false it also returns what the checks would have stopped it for.
 func predict(v *view, members []scaling.Member, progress *scaling.Progress) (prediction moves.Prediction, waived *problem.Problem) {
+	predicting.Lock()
+	defer predicting.Unlock()
 	observed := scaling.Observed{Members: members, Progress: progress}
 	prediction = moves.Predict(v.Situation, v.pool, observed)
 	if !v.Policy.IgnorePods {

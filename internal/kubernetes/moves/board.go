@@ -54,8 +54,8 @@ type tenant struct {
 	*workloads.Pod
 	podHistory
 	group int
-	// budgets is nil until budgetsOf is asked.
-	budgets []int
+	// budgets returns the positions of the budgets that cover it. It looks for them once, for all the pods with these labels.
+	budgets func() []int
 	// moved is set once a move has been played, and arriving until that pod is ready.
 	moved, arriving bool
 	// lost and ailing say that it is among those that its group counts so.
@@ -133,6 +133,11 @@ func (b *board) seat(t tenant) {
 	case t.Crashing || stalled:
 		t.lost = true
 		g.lost++
+	}
+	if len(g.pods) > 0 && maps.Equal(b.tenants[g.pods[0]].Labels, t.Labels) {
+		t.budgets = b.tenants[g.pods[0]].budgets
+	} else {
+		t.budgets = b.budgetFinder(t.Pod)
 	}
 	for _, claim := range t.Claims {
 		if volume := b.Volumes[claim]; volume.Name != "" && !volume.Shared && t.Node != "" {

@@ -36,7 +36,7 @@ func (t *turn) sendCanary() bool {
 		t.layout.SetCordon(from, true)
 		mayGo := t.allowance(t.groupOf(pod)) > 0 && t.budgetRefusal(pod, 1) == ""
 		switch {
-		case t.double(pod, targets):
+		case t.canDouble(pod) && t.double(pod, targets):
 		case mayGo && t.balancers.spares(pod) && t.relocate([]*tenant{pod}, targets):
 			t.evict(pod, from)
 		default:

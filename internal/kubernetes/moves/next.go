@@ -114,7 +114,7 @@ func (t *turn) move(pod *tenant) {
 		return
 	}
 	switch {
-	case pod.up && t.double(pod, t.open()):
+	case pod.up && t.canDouble(pod) && t.double(pod, t.open()):
 	case pod.up && !t.mayGo(pod):
 	case pod.refusal != "" && !t.rehearsing:
 		t.Evict = append(t.Evict, pod.Pod)
@@ -170,12 +170,9 @@ func (t *turn) evict(pod *tenant, from string) {
 	t.leave(pod, from)
 }
 
-// double has a single replica's Deployment start a new pod first, if it can, and reports whether it did.
+// double has a single replica's Deployment start a new pod first, if that has a place, and reports whether it did.
 func (t *turn) double(pod *tenant, nodes []string) bool {
 	g := t.groupOf(pod)
-	if !t.canDouble(pod) {
-		return false
-	}
 	second := *pod.Pod
 	spot, found := t.find(&second, nodes)
 	if !found {

@@ -2,6 +2,8 @@ package moves
 
 import (
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -120,19 +122,22 @@ func (b *board) limit(g *group) int {
 	return max(g.want/4, 1)
 }
 
-// budgetsOf returns the disruption budgets that cover a pod.
-func (b *board) budgetsOf(t *tenant) []*workloads.Budget {
-	if t.budgets == nil {
-		t.budgets = []int{}
-		for _, i := range b.budgetsIn[t.Namespace] {
-			if b.budgets[i].Covers(t.Pod) {
-				t.budgets = append(t.budgets, i)
+func (b *board) budgetFinder(pod *workloads.Pod) func() []int {
+	budgets, candidates := b.Budgets, b.budgetsIn[pod.Namespace]
+	return sync.OnceValue(func() (covering []int) {
+		for _, i := range candidates {
+			if budgets[i].Covers(pod) {
+				covering = append(covering, i)
 			}
 		}
-	}
-	covering := make([]*workloads.Budget, len(t.budgets))
-	for at, i := range t.budgets {
-		covering[at] = &b.budgets[i]
+		return covering
+	})
+}
+
+// budgetsOf returns the disruption budgets that cover a pod, with what they allow after the moves played so far.
+func (b *board) budgetsOf(t *tenant) (covering []*workloads.Budget) {
+	for _, i := range t.budgets() {
+		covering = append(covering, &b.budgets[i])
 	}
 	return covering
 }
@@ -143,15 +148,12 @@ func (b *board) wholeBudget(g *group) *workloads.Budget {
 	if !g.HasReplicas() || len(g.pods) == 0 {
 		return nil
 	}
-	var whole *workloads.Budget
-	for _, i := range g.pods {
-		budgets := b.budgetsOf(&b.tenants[i])
-		if len(budgets) != 1 || (whole != nil && budgets[0] != whole) {
-			return nil
-		}
-		whole = budgets[0]
+	first := b.tenants[g.pods[0]].budgets()
+	differs := func(at int) bool { return !slices.Equal(b.tenants[at].budgets(), first) }
+	if len(first) != 1 || slices.ContainsFunc(g.pods, differs) {
+		return nil
 	}
-	return whole
+	return &b.budgets[first[0]]
 }
 
 // budgetRefusal says why a budget will not let n more ready pods like this one go. It is empty if it will.

@@ -194,9 +194,8 @@ func (r *rehearsal) takeAway(batch scaling.Batch) {
 // noteWait notes a pod that the rehearsal has moved, and that the real drain would first have to wait for.
 func (r *rehearsal) noteWait(pod *tenant, evicted bool) {
 	reason := r.hold(pod)
-	budgets := pick.Where(r.Budgets, func(budget workloads.Budget) bool { return budget.Covers(pod.Pod) })
-	if reason == "" && pod.Ready && len(budgets) > 0 && budgets[0].Allowed == 0 && evicted {
-		reason = "is covered by the PodDisruptionBudget " + budgets[0].Name + ", which allows no disruption now"
+	if covering := pod.budgets(); reason == "" && pod.Ready && evicted && len(covering) > 0 && r.Budgets[covering[0]].Allowed == 0 {
+		reason = "is covered by the PodDisruptionBudget " + r.Budgets[covering[0]].Name + ", which allows no disruption now"
 	}
 	if reason != "" {
 		r.Awaited = append(r.Awaited, workloads.Obstacle{Pod: pod.Pod, Reason: reason})
