@@ -97,6 +97,7 @@ type Shared struct {
 	// TimeLimit is nil unless max_rollout_time is set.
 	TimeLimit *rollout.TimeLimit
 	Claims    ownership.Claims
+	turns     drain.Turns
 	// destroying has a key for the Job.Name of each pool that is being destroyed.
 	destroying sync.Map
 }
@@ -124,7 +125,7 @@ func Apply[Live any](ctx context.Context, shared *Shared, driver Driver[Live], o
 			return conclude(ctx, driver, err)
 		}
 	}
-	run := &run{pool: driver, job: job}
+	run := &run{pool: driver, job: job, turns: &shared.turns}
 	defer run.cleanUp()
 	if operation == Update && job.Goal.Cause != scaling.Rollback {
 		run.timeLimit = shared.TimeLimit
@@ -227,7 +228,7 @@ func (w *work) checkPods(ctx context.Context, cloud rollout.Cloud, run *run) (er
 	if run.job.Kubernetes == nil {
 		return nil
 	}
-	pods := drain.New(run.job.Kubernetes, w.goal, w.Cordoned)
+	pods := drain.New(run.job.Kubernetes, run.turns, w.goal, w.Cordoned)
 	w.pods, run.cleanups = pods, append(run.cleanups, pods.Close)
 	seen := w.Observation
 	if w.Counted && !kubenodes.TakesMembersAway(seen, w.goal) {

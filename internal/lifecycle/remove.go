@@ -4,20 +4,21 @@ import (
 	"context"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-// Destroy deletes a pool, after draining and removing its members if drain is set.
-func Destroy[Live any](ctx context.Context, shared *Shared, driver Driver[Live], drain bool) error {
-	run := &run{pool: driver, job: driver.Job()}
+// Destroy deletes a pool, after draining and removing its members if drains is set.
+func Destroy[Live any](ctx context.Context, shared *Shared, driver Driver[Live], drains bool) error {
+	run := &run{pool: driver, job: driver.Job(), turns: &shared.turns}
 	defer run.cleanUp()
 	done := shared.noteDestroy(run.job)
 	defer done()
 
 	var err error
-	if drain && (!run.job.Goal.Policy.CloudOnly || run.job.cloudDrains()) {
+	if drains && (!run.job.Goal.Policy.CloudOnly || run.job.cloudDrains()) {
 		err = drainAll(ctx, driver, run)
 	} else {
 		run.interruptOthers(ctx)
@@ -69,7 +70,8 @@ type Remover interface {
 
 // Retire drains and removes some of a pool's members outside any apply, and waits until they have gone.
 func Retire(ctx context.Context, pool Remover, job Job, members, chosen []scaling.Member) error {
-	run := &run{pool: pool, job: job}
+	// An action has waited in the cluster's queue, so it shares no turns.
+	run := &run{pool: pool, job: job, turns: &drain.Turns{}}
 	defer run.cleanUp()
 	w := work{Situation: Situation{Observation: rollout.Observation{Members: members}}, goal: scaling.Goal{Intent: job.Goal.Intent}}
 	if err := w.checkPods(ctx, pool, run); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -52,9 +53,10 @@ func AnnouncementIn(marks ownership.Marks) Announcement {
 
 // run is one operation's announcement. Its methods do nothing until begin is called.
 type run struct {
-	pool Announcer
-	job  Job
-	id   ownership.Run
+	pool  Announcer
+	job   Job
+	turns *drain.Turns
+	id    ownership.Run
 	// tookOver is set if another run was announced, which may be alive or may have been killed.
 	tookOver bool
 	// timeLimit is nil unless max_rollout_time applies.

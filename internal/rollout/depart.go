@@ -24,6 +24,9 @@ func (l *loop) depart(ctx context.Context, step scaling.Step, batch scaling.Batc
 	}
 	if len(admission.Members) == 0 && !batch.WholePool {
 		l.observed = l.observed.Needing(admission.Needed, batch)
+		if admission.Pending != "" {
+			l.say(ctx, "waiting for "+admission.Pending)
+		}
 		return admission.Pending, nil
 	}
 	batch.Chosen = admission.Members

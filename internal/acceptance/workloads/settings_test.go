@@ -38,3 +38,12 @@ func TestBadCanaryTimesAndWorkloadPatternsFailInThePlan(t *testing.T) {
 	}
 	w.ExpectEmptyCloud()
 }
+
+func TestAPatternForANamespaceThatDoesNotExistIsNamedInThePlan(t *testing.T) {
+	p := createPool(t, newBed(t, poolkind.SKS), poolkind.Config{Machine: poolkind.Medium, Size: poolkind.Fixed(1)})
+
+	plan := p.roll(`ignore_workloads = ["deployment/web", "default/web", "team-*/web"]`).Plan()
+
+	plan.ExpectWarning("matches nothing", "no namespace deployment")
+	acctest.Equal(t, "such warnings", plan.Count("warning", "matches nothing"), 1)
+}

@@ -130,6 +130,9 @@ func (p *Pool) tick(ctx context.Context) (rollout.Moved, error) {
 	case rollout.Settle, rollout.BeginSoak:
 		return p.settle(ctx, v)
 	case rollout.Canary:
+		if pending := p.takeTurn(); pending != "" {
+			return rollout.Moved{Pending: pending}, nil
+		}
 		if err := p.rehearseWithNewNodes(v); err != nil {
 			return rollout.Moved{}, err
 		}
@@ -303,6 +306,10 @@ func (p *Pool) conclude(ctx context.Context, v *view, step moves.Step) (rollout.
 	}
 	if len(step.Empty) > 0 {
 		p.history.EndBatch()
+	}
+	// Pods that cling to a Node go down only with its machine.
+	if !slices.ContainsFunc(v.Evictable(v.namesOf(empty)), func(pod *workloads.Pod) bool { return pod.Ready }) {
+		p.passTurn(v)
 	}
 	return rollout.Moved{Empty: empty}, nil
 }

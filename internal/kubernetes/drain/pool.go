@@ -25,6 +25,7 @@ import (
 type Pool struct {
 	cluster *kubenodes.Cluster
 	nodes   *kubenodes.Pool
+	turns   *Turns
 	goal    scaling.Goal
 	// rules is nil until the first look at the pool.
 	rules   *moves.Rules
@@ -57,13 +58,14 @@ type Pool struct {
 }
 
 // New makes no request. inheritsCordons is set when an earlier apply may have left some. Close must follow.
-func New(cluster *kubenodes.Cluster, goal scaling.Goal, inheritsCordons bool) *Pool {
+func New(cluster *kubenodes.Cluster, turns *Turns, goal scaling.Goal, inheritsCordons bool) *Pool {
 	cluster.ForAction = goal.Cause == scaling.Retire
-	return &Pool{cluster: cluster, nodes: kubenodes.NewPool(cluster, goal, inheritsCordons), goal: goal, drained: map[string]bool{}}
+	return &Pool{cluster: cluster, turns: turns, nodes: kubenodes.NewPool(cluster, goal, inheritsCordons), goal: goal, drained: map[string]bool{}}
 }
 
-// Close ends the watches.
+// Close ends the watches, and gives up the pool's turn.
 func (p *Pool) Close() {
+	p.dropTurn()
 	if p.mirror != nil {
 		p.mirror.Close()
 	}
@@ -238,13 +240,21 @@ func (p *Pool) needsDrain(ctx context.Context, members []scaling.Member) (bool, 
 
 func mayHavePods(m scaling.Member) bool { return m.State != scaling.Failed && !m.Unlisted }
 
-func (p *Pool) admit(ctx context.Context, batch scaling.Batch) (rollout.Admission, error) {
+func (p *Pool) admit(ctx context.Context, batch scaling.Batch) (admitted rollout.Admission, err error) {
 	v, err := p.look(ctx)
 	if err != nil {
 		return rollout.Admission{}, err
 	}
 	if !slices.ContainsFunc(batch.Chosen, func(m scaling.Member) bool { return m.State != scaling.Ready }) {
-		earlier := pick.Where(moves.Settle(v.Situation), func(wait moves.Wait) bool { return wait.Kind <= moves.Returning })
+		if pending := p.takeTurn(); pending != "" {
+			return rollout.Admission{Pending: pending}, nil
+		}
+		defer func() {
+			if len(admitted.Members) == 0 {
+				p.passTurn(v)
+			}
+		}()
+		earlier := pick.Where(moves.Settle(v.withOurCordons()), func(wait moves.Wait) bool { return wait.Kind <= moves.Returning })
 		if len(earlier) > 0 {
 			return rollout.Admission{Pending: describe(earlier)}, p.checkPatience(earlier)
 		}

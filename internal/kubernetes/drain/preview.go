@@ -108,7 +108,7 @@ func preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings
 		prediction, waived = predict(v, members, plan.Progress)
 		outlook.Moves = describeMoves(prediction)
 	}
-	findings := v.findings(prediction, waived)
+	findings := slices.Concat(v.findings(prediction, waived), v.idlePatterns())
 	if relabels {
 		findings = append(findings, v.relabelling(prediction.Stop == nil)...)
 	}
@@ -183,7 +183,7 @@ func (v *view) findings(prediction moves.Prediction, waived *problem.Problem) (f
 	if pods := prediction.Down; len(pods) > 0 {
 		advice := "Add a replica, or remove rollout.move_single_replicas so that a Deployment's new pod starts first."
 		if v.Policy.MoveSingleReplicas {
-			advice = "They cannot be moved first: that takes a Deployment whose strategy, rules and volumes allow two pods at once."
+			advice = "They cannot be moved first: that takes a Deployment that is not paused, and whose strategy, rules and volumes allow two pods at once."
 		}
 		found = append(found, problem.Warnf("", fmt.Sprintf("%s on %s will be briefly down", problem.Count(len(pods), "workload"), v.What),
 			"Each loses its only ready pod before the replacement starts:%s\n\n%s", workloads.DescribePods(pods), advice))
@@ -199,6 +199,18 @@ func (v *view) findings(prediction moves.Prediction, waived *problem.Problem) (f
 	if pods := prediction.Lost; len(pods) > 0 {
 		found = append(found, problem.Warnf("", fmt.Sprintf("%s on %s will not come back", problem.Count(len(pods), "pod"), v.What),
 			"They have no controller to create them again after their eviction:%s", workloads.DescribePods(pods)))
+	}
+	return found
+}
+
+// idlePatterns warns of the entries of ignore_workloads that can match nothing, like kubectl's "deployment/web".
+func (v *view) idlePatterns() (found []problem.Problem) {
+	for _, pattern := range v.Policy.IgnoreWorkloads {
+		namespace, _, _ := strings.Cut(pattern, "/")
+		if _, exists := v.Namespaces[namespace]; !exists && !strings.Contains(namespace, "*") {
+			found = append(found, problem.Warnf("rollout.ignore_workloads", "A pattern of ignore_workloads matches nothing",
+				"%q is read as namespace/name, and the cluster has no namespace %s.", pattern, namespace))
+		}
 	}
 	return found
 }

@@ -62,6 +62,16 @@ func newView(cluster *kubenodes.Cluster, snapshot *kubeapi.Snapshot, members []s
 	return v
 }
 
+// withOurCordons returns the situation as the scheduler has it, since a batch that was only partly emptied leaves cordons behind.
+func (v *view) withOurCordons() *moves.Situation {
+	situation, cluster := *v.Situation, *v.Cluster
+	situation.Cluster, cluster.Nodes = &cluster, slices.Clone(cluster.Nodes)
+	for _, node := range pick.Where(v.own, func(node kubeapi.Node) bool { return node.Cordoned }) {
+		cluster.Node(node.Name).Cordoned = true
+	}
+	return &situation
+}
+
 func (v *view) named(names workloads.Names) []kubeapi.Node {
 	return pick.Where(v.own, func(node kubeapi.Node) bool { return names[node.Name] })
 }

@@ -77,8 +77,8 @@ func DataOn(s *Situation, nodes workloads.Names) []workloads.Obstacle {
 
 func (b *board) wouldLoseData(data []workloads.Obstacle) *problem.Problem {
 	return new(problem.Errorf("", fmt.Sprintf("The Nodes of %s hold data that would be lost", b.What),
-		"It is on their own disks, so these pods would have nowhere to run with it:%s\n\nMove the data first, and delete its claim. %s",
-		workloads.DescribeObstacles(data), ignoreAdvice(data)))
+		"It is on their own disks, so these pods would have nowhere to run with it:%s\n\nMove the data first, and delete its claim. "+
+			"Any other way past this deletes the data. %s", workloads.DescribeObstacles(data), ignoreAdvice(data)))
 }
 
 func (b *board) nowhereToRun(stranded []workloads.Obstacle) *problem.Problem {

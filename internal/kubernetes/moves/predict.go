@@ -194,7 +194,9 @@ func (r *rehearsal) takeAway(batch scaling.Batch) {
 // noteWait notes a pod that the rehearsal has moved, and that the real drain would first have to wait for.
 func (r *rehearsal) noteWait(pod *tenant, evicted bool) {
 	reason := r.hold(pod)
-	if covering := pod.budgets(); reason == "" && pod.Ready && evicted && len(covering) > 0 && r.Budgets[covering[0]].Allowed == 0 {
+	// The rehearsal has judged a plain budget itself, unless the drain may be forced.
+	isUnjudged := r.lenient || r.wholeBudget(r.groupOf(pod)) == nil
+	if covering := pod.budgets(); reason == "" && pod.Ready && evicted && isUnjudged && len(covering) > 0 && r.Budgets[covering[0]].Allowed == 0 {
 		reason = "is covered by the PodDisruptionBudget " + r.Budgets[covering[0]].Name + ", which allows no disruption now"
 	}
 	if reason != "" {

@@ -134,7 +134,7 @@ func (b *board) describeShort(g *group) string {
 	}
 	text := fmt.Sprintf("has %s and had %d", problem.Count(g.ready, "ready pod"), g.want)
 	if g.doubling {
-		text = "is starting its new pod"
+		text = "is starting its new pod beside the old one (rollout.move_single_replicas)"
 	}
 	var culprit *tenant
 	for _, at := range g.pods {
