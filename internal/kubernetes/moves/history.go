@@ -109,9 +109,13 @@ func (h *History) Observe(s *Situation) {
 		h.follow(pod, past, s)
 	}
 	for uid, past := range before {
-		// A Job's pod that goes by itself, and is not among the failed ones, has succeeded.
-		if h.pods[uid] == nil && past.workload.Kind == workloads.Job && past.wasUp && !past.left && s.New[past.node] {
-			h.of(past.workload).succeeded, h.Proven = true, true
+		switch own := h.of(past.workload); {
+		case h.pods[uid] != nil || !past.wasUp:
+		case past.left && own.watched:
+			h.Events++
+		case !past.left && past.workload.Kind == workloads.Job && s.New[past.node]:
+			// A Job's pod that goes by itself, and is not among the failed ones, has succeeded.
+			own.succeeded, h.Proven = true, true
 		}
 	}
 	counts := tallies(s.Pods)
