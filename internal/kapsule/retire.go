@@ -23,7 +23,6 @@ func (s *Service) retire(ctx context.Context, action NodeAction, node *k8s.Node,
 	spec := Spec{Zones: []scw.Zone{pool.Zone}, Machine: pool.Machine, Settings: pool.Settings, Intent: scaling.Removal(scaling.Retire, policy), Wait: true}
 	ref := Ref{Cluster: action.Cluster, Owner: pool.Marks.Owner, PoolID: pool.ID, Name: pool.Name}
 	d := s.Driver(ref, spec, Order{Operation: lifecycle.Update, Access: action.Access, Warn: action.Warn})
-	d.kubernetes.Change = nil
 	one := &oneNode{Driver: d, pool: pool, remove: remove}
 	seen, err := one.Observe(ctx)
 	if err == nil {

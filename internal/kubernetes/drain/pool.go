@@ -60,6 +60,9 @@ type Pool struct {
 // New makes no request. inheritsCordons is set when an earlier apply may have left some. Close must follow.
 func New(cluster *kubenodes.Cluster, turns *Turns, goal scaling.Goal, inheritsCordons bool) *Pool {
 	cluster.ForAction = goal.Cause == scaling.Retire
+	if goal.Cause == scaling.Retire || goal.Cause == scaling.Teardown {
+		cluster.Change = nil // neither has a configuration for new Nodes
+	}
 	return &Pool{cluster: cluster, turns: turns, nodes: kubenodes.NewPool(cluster, goal, inheritsCordons), goal: goal, drained: map[string]bool{}}
 }
 
