@@ -32,12 +32,12 @@ func TestWhatAPlanDecides(t *testing.T) {
 		return func(m *Machines) { m.Policy.Strategy, m.Policy.SoakTime = BlueGreen, d }
 	}
 	var (
-		unknown    edit = func(m *Machines) { m.Unknown = true }
-		unread     edit = func(m *Machines) { m.Unread = true }
-		older      edit = func(m *Machines) { m.OlderVersion = true }
-		newZones   edit = func(m *Machines) { m.spread.Changed = true }
-		pauseAtOne edit = func(m *Machines) { m.Policy.PauseAt = &Limit{Value: 1} }
-		twoDays    edit = func(m *Machines) { m.Policy.MaxMemberAge = 48 * time.Hour }
+		unknown    = func(m *Machines) { m.Unknown = true }
+		unread     = func(m *Machines) { m.Unread = true }
+		older      = func(m *Machines) { m.OlderVersion = true }
+		newZones   = func(m *Machines) { m.spread.Changed = true }
+		pauseAtOne = func(m *Machines) { m.Policy.PauseAt = &Limit{Value: 1} }
+		twoDays    = func(m *Machines) { m.Policy.MaxMemberAge = 48 * time.Hour }
 	)
 	anHourAgo := refreshTime.Add(-time.Hour).UnixMilli()
 	rollout := func(from, to string, phase Phase, surge int) *Progress {

@@ -55,7 +55,7 @@ func (a *arrivals) meetOldNodes(v *view) {
 	hasNoGPU := v.Change.Hardware != nil && v.Change.Hardware.GPU == 0
 	for _, pod := range pick.Where(v.Evictable(v.Old), func(pod *workloads.Pod) bool { return !v.Ignores(pod) }) {
 		for _, name := range pod.Requests.Extended() {
-			if !slices.Contains(a.resources, name) && !(hasNoGPU && isGPU(name)) {
+			if !slices.Contains(a.resources, name) && (!hasNoGPU || !isGPU(name)) {
 				a.resources = append(a.resources, name)
 			}
 		}

@@ -177,7 +177,7 @@ func TestOnlyASpreadThatRoomWouldNotHelpIsBlamed(t *testing.T) {
 func TestWhichPatternsAreAccepted(t *testing.T) {
 	for pattern, good := range map[string]bool{
 		"storage/collector-*": true, "*/*": true, "shop/api.v2": true,
-		"": false, "shop": false, "shop/": false, "/api": false, "a/b/c": false, "Shop/api": false, "shop/[a": false, "shop/api ": false,
+		"": false, "shop": false, "shop/": false, "/api": false, "a/b/c": false, "Shop/api": false, "shop/[a": false, "shop/my api": false,
 	} {
 		if err := moves.CheckPattern(pattern); (err == nil) != good {
 			t.Errorf("%q: got %v", pattern, err)

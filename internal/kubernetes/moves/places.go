@@ -78,7 +78,8 @@ func (h *hosts) shift(name string, pod *workloads.Pod, times float64) {
 func (b *board) open() []string {
 	names := make([]string, 0, len(b.hosts))
 	for _, h := range b.hosts {
-		if !b.Leaving[h.name] && !(b.sparesOld && h.avoided) {
+		isSpared := b.sparesOld && h.avoided
+		if !b.Leaving[h.name] && !isSpared {
 			names = append(names, h.name)
 		}
 	}

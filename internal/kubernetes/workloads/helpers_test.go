@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
@@ -64,10 +63,6 @@ func anyNode(workloads.Node) bool { return true }
 
 func deployment(name string) workloads.Workload {
 	return workloads.Workload{Kind: workloads.Deployment, Namespace: "default", Name: name}
-}
-
-func surging(name string, surges bool) map[workloads.Workload]workloads.Controller {
-	return map[workloads.Workload]workloads.Controller{deployment(name): {Replicas: 1, Surges: surges}}
 }
 
 // node is ready, and has 4 cores and 16 GiB for pods.
@@ -172,13 +167,5 @@ func volumes() map[workloads.Claim]workloads.Volume {
 		claim("labelled"): {Name: "pv-labelled", Zones: []string{"a", "b"}},
 		claim("local"):    {Name: "pv-local", Affinity: anyOf(corev1.LabelHostname + "=old")},
 		claim("shared"):   {Name: "pv-shared", Shared: true},
-	}
-}
-
-// budget covers the pods of a Deployment that are all ready.
-func budget(name, app string, expected, desired int) workloads.Budget {
-	return workloads.Budget{
-		Namespace: "default", Name: name, Selector: labels.SelectorFromSet(labels.Set{"app": app}),
-		Expected: expected, Desired: desired, Allowed: max(expected-desired, 0),
 	}
 }
