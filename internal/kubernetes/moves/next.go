@@ -156,8 +156,25 @@ func (t *turn) mayGo(pod *tenant) bool {
 		t.cramped = append(t.cramped, Wait{Kind: Stuck, Pod: pod.Pod, Node: t.layout.NodeOf(pod.Pod), Reason: reason})
 	default:
 		t.block(pod, reason)
+		t.askAnyway(pod)
 	}
 	return reason == "" && t.balancers.spares(pod)
+}
+
+// askAnyway asks for the eviction of a pod that only its budget holds, although it will be refused.
+// Some operators move a pod when their webhook sees that request, and never otherwise.
+func (t *turn) askAnyway(pod *tenant) {
+	g, budgets, node := t.groupOf(pod), t.budgetsOf(pod), t.layout.NodeOf(pod.Pod)
+	if t.rehearsing || t.allowance(g) < 1 || len(budgets) != 1 || !t.balancers.spares(pod) {
+		return
+	}
+	t.layout.Lift(pod.Pod)
+	_, hasPlace := t.find(pod.Pod, t.open())
+	t.layout.Put(pod.Pod, node)
+	if hasPlace || g.pace == unchecked {
+		t.Evict = append(t.Evict, pod.Pod)
+		g.asked++
+	}
 }
 
 func (t *turn) block(pod *tenant, reason string) {

@@ -115,6 +115,15 @@ func TestAnIgnoredWorkloadGoesAllAtOnce(t *testing.T) {
 	}
 }
 
+func TestOnePodThatItsBudgetHoldsIsAskedForAllTheSame(t *testing.T) {
+	r := scene(spec{kind: operated, replicas: 3, budget: 1, onNew: 1})
+	s, _ := r.look(scaling.Batch{Chosen: r.observed.Members[:1], Replaces: true, Count: 1})
+	s.Budgets[0].Allowed = 0
+	if step := moves.Next(s); letters(step) != "a" || step.Over || step.Waits[0].Kind != moves.Blocked {
+		t.Errorf("got %+v", step)
+	}
+}
+
 func TestWhatStopsARolloutBeforeItsFirstEviction(t *testing.T) {
 	for name, c := range map[string]struct {
 		spec spec
