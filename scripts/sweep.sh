@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-KUBEPOOL_SWEEP=all go test -count 1 -timeout 3h -v -run '^TestSweep' "$@" ./internal/acceptance/... | awk '
+KUBEPOOL_SWEEP=all go test -count 1 -timeout 4h -v -run '^TestSweep' "$@" ./internal/acceptance/... | awk '
   /^ *(=== |--- PASS|PASS$|testing: warning)/ || /in the clean run this write was/ || /no tests to run/ { next }
   { print; fflush() }
   /^sweep: / {
