@@ -25,7 +25,7 @@ func TestTheRealAutoscalerDoesNotUpsetARollout(t *testing.T) {
 		t.Skip("CLUSTER_AUTOSCALER does not name a cluster-autoscaler binary")
 	}
 	t.Parallel()
-	for name, scenario := range map[string]func(*testing.T, *poolkind.Bed){
+	for name, scenario := range map[string]func(t *testing.T, b *poolkind.Bed, beforeChange func()){
 		"smaller_machines": halveTheMachines, "rising_load": raiseTheLoad, "reference_cluster": rollTheReferenceCluster,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -34,15 +34,16 @@ func TestTheRealAutoscalerDoesNotUpsetARollout(t *testing.T) {
 			b := poolkind.Kapsule.NewBedWith(t, &planes, options)
 			// Pods start slowly enough for the rollout to span several of the autoscaler's scans.
 			b.Kubelets.Configure(func(s *kubelets.Settings) { s.PodStartTime = 2 * time.Second })
-			startAutoscaler(t, b, program)
-			scenario(t, b)
+			// The autoscaler lists the pools only once a minute, so it starts once the test's exists.
+			scenario(t, b, func() { startAutoscaler(t, b, program) })
 		})
 	}
 }
 
-func rollTheReferenceCluster(t *testing.T, b *poolkind.Bed) {
+func rollTheReferenceCluster(t *testing.T, b *poolkind.Bed, beforeChange func()) {
 	config, running := b.BuildSized(blueprint.Reference(), poolkind.AutoscaledFrom(6, 3, 12))
 	old := b.Pool.Members()
+	beforeChange()
 
 	b.Configure(config.On(poolkind.Large)).Apply()
 

@@ -12,14 +12,15 @@ import (
 )
 
 func TestAnAutoscaledPoolGrowsToHoldItsPodsOnSmallerMachines(t *testing.T) {
-	onEveryKind(t, halveTheMachines)
+	onEveryKind(t, func(t *testing.T, b *poolkind.Bed) { halveTheMachines(t, b, func() {}) })
 }
 
-func halveTheMachines(t *testing.T, b *poolkind.Bed) {
+func halveTheMachines(t *testing.T, b *poolkind.Bed, beforeChange func()) {
 	c := b.CreatePool(poolkind.AutoscaledFrom(4, 1, 8))
 	old := b.Pool.Members()
 	shop := runShop(b)
 	shop.AddBudget(2)
+	beforeChange()
 
 	b.Configure(c.On(b.Kind.TwoCPUs)).Plan().ExpectWarning("grow", "8 members")
 	b.ApplyPlan()
@@ -44,14 +45,17 @@ func TestAPoolThatCannotHoldItsPodsSaysWhatSizeWould(t *testing.T) {
 	b.ExpectNoWrites()
 }
 
-func TestLoadThatRisesDuringARolloutForcesNoDrain(t *testing.T) { raiseTheLoad(t, onKapsule(t)) }
+func TestLoadThatRisesDuringARolloutForcesNoDrain(t *testing.T) {
+	raiseTheLoad(t, onKapsule(t), func() {})
+}
 
-func raiseTheLoad(t *testing.T, b *poolkind.Bed) {
+func raiseTheLoad(t *testing.T, b *poolkind.Bed, beforeChange func()) {
 	c := b.CreatePool(poolkind.AutoscaledFrom(4, 1, 6))
 	old := b.Pool.Members()
 	shop := runShop(b)
 	shop.AddBudget(2)
 	atFirstEviction(b, func() { shop.Scale(24) })
+	beforeChange()
 
 	b.Configure(c.Customize().Rolling(`ready_timeout = "40s", drain_timeout = "40s"`)).Apply()
 
