@@ -24,8 +24,8 @@ type Prediction struct {
 	Down []*workloads.Pod
 	// Awaited are the pods that the drain has to wait for, with the reason.
 	Awaited []workloads.Obstacle
-	// Lost are the running pods that nothing makes again, and Homeless are those whose replacement stays Pending.
-	Lost, Homeless []*workloads.Pod
+	// Lost are the running pods that nothing makes again.
+	Lost []*workloads.Pod
 }
 
 // rehearsal is a whole operation, played on a board and on a list of members.
@@ -231,9 +231,6 @@ func (r *rehearsal) finish() {
 	var stranded []workloads.Obstacle
 	for _, at := range r.waiting {
 		pod := &r.tenants[at]
-		if pod.moved && pod.Serves() && !r.Ignores(pod.Pod) {
-			r.Homeless = append(r.Homeless, pod.Pod)
-		}
 		if pod.moved && r.groupOf(pod).short() > 0 {
 			reason, _ := r.whyNoPlace(pod)
 			stranded = append(stranded, workloads.Obstacle{Pod: pod.Pod, Reason: reason})
