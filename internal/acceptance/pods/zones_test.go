@@ -73,5 +73,5 @@ func TestThePlanOfAShrinkLooksAtTheZoneThatShrinks(t *testing.T) {
 	}
 	b.Cluster.WaitForNodes(5)
 	b.Cluster.AddStatefulSet("db", 2, "2500m", "fr-par-3").WaitForReady(2)
-	b.Configure(c.Sized(poolkind.Autoscaled(3, 5))).Plan().ExpectWarning("no room", "db-1")
+	b.Configure(c.Sized(poolkind.Autoscaled(3, 5))).Plan().ExpectWarning("no room", "StatefulSet "+b.Cluster.Namespace+"/db")
 }

@@ -68,6 +68,9 @@ func (s *Server) Cluster(t testing.TB) *Cluster {
 	if _, err := c.Client.CoreV1().Namespaces().Create(c.ctx, namespace, metav1.CreateOptions{}); err != nil {
 		t.Fatalf("creating a namespace: %v", err)
 	}
+	if !s.full {
+		t.Cleanup(c.removeNamespace) // a wipe needs the namespace, to take finalizers off
+	}
 	t.Cleanup(c.removeObjects)
 
 	handler, err := c.proxy(s.config)
@@ -111,6 +114,18 @@ func (c *Cluster) removeObjects() {
 	c.mu.Unlock()
 	for _, name := range nodes {
 		c.RemoveNode(name)
+	}
+}
+
+// removeNamespace keeps a long run from slowing down, since the provider lists all namespaces. No controller is there to finalize it.
+func (c *Cluster) removeNamespace() {
+	namespaces := c.Client.CoreV1().Namespaces()
+	c.ok(namespaces.Delete(c.ctx, c.Namespace, metav1.DeleteOptions{}))
+	namespace, err := namespaces.Get(c.ctx, c.Namespace, metav1.GetOptions{})
+	if c.ok(err) {
+		namespace.Spec.Finalizers = nil
+		_, err = namespaces.Finalize(c.ctx, namespace, metav1.UpdateOptions{})
+		c.ok(err)
 	}
 }
 

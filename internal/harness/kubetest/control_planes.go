@@ -1,6 +1,8 @@
 package kubetest
 
 import (
+	"os"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -8,8 +10,14 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kubelets"
 )
 
-// maxControlPlanes is small because each takes seconds to start, and about half a gigabyte.
-const maxControlPlanes = 2
+// maxControlPlanes is small by default because each takes seconds to start, and about half a gigabyte.
+// A long run gains from more, since its tests mostly wait for pods.
+func maxControlPlanes() int {
+	if most, err := strconv.Atoi(os.Getenv("KUBEPOOL_CONTROL_PLANES")); err == nil && most > 0 {
+		return most
+	}
+	return 2
+}
 
 // ControlPlanes lends out whole control planes, one test at a time, because a scheduler sees every Node.
 // The zero value is ready, and starts one only when none is idle. Call Stop from TestMain.
@@ -53,7 +61,7 @@ func (p *ControlPlanes) Lease(t testing.TB) *FullCluster {
 }
 
 func (p *ControlPlanes) take() *Server {
-	p.once.Do(func() { p.leases = make(chan struct{}, maxControlPlanes) })
+	p.once.Do(func() { p.leases = make(chan struct{}, maxControlPlanes()) })
 	p.leases <- struct{}{}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -42,6 +42,8 @@ func startProcess(dir string, command []string) (*process, error) {
 
 	cmd := exec.CommandContext(context.Background(), "sh", append([]string{"-c", tether, dir}, command...)...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, stdin, log, log
+	// Tests keep every core busy, so collecting often and idle threads only waste CPU.
+	cmd.Env = append(os.Environ(), "GOGC=400", "GOMAXPROCS=1")
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, leash.Close())
 	}
