@@ -11,6 +11,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/blueprint"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
@@ -107,4 +108,22 @@ func TestAFullPoolWithPendingPodsMovesToALargerType(t *testing.T) {
 	acctest.Equal(t, "ready pods of shop", shop.Ready(), 2)
 	worker.WaitForReady(6)
 	p.expectReplaced()
+}
+
+func TestAPodMovesAsideWhenTheFreeRoomIsInPieces(t *testing.T) {
+	p := newPool(t, poolkind.Kapsule, 3)
+	// Local volumes keep the two Nodes with the small pods, and neither has room for the large one.
+	nodes := p.Cluster.Nodes()
+	var small *kubetest.Workload
+	p.whileCordoned(nodes[0].Name, func() { small = p.run("small", 4, "800m") })
+	p.Cluster.AddStatefulSetOnNode("first", "10m", nodes[1].Name).WaitForReady(1)
+	p.Cluster.AddStatefulSetOnNode("second", "10m", nodes[2].Name).WaitForReady(1)
+	large := p.run("large", 1, "2500m")
+
+	p.Configure(p.original.Sized(poolkind.Fixed(2)).Rolling(patient)).Apply()
+
+	acctest.Equal(t, "members", len(p.Pool.Members()), 2)
+	p.expectNeverUnder(3, small)
+	p.expectNeverUnder(1, large)
+	p.ExpectNothingForced()
 }

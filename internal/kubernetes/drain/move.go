@@ -139,15 +139,8 @@ func (p *Pool) tick(ctx context.Context) (rollout.Moved, error) {
 	}
 	p.history.Watch(v.Situation, v.Leaving)
 	step := moves.Next(v.Situation)
-	if len(step.Waits) == 0 || step.Waits[0].Kind != moves.Crashed {
-		// Pods may have landed on a Node before its cordon took effect, so a step that sets one decides nothing else.
-		changed, err := p.closeNodes(ctx, v, step)
-		if changed || err != nil {
-			return rollout.Moved{Pending: "the Nodes to be cordoned"}, err
-		}
-		if err := p.carryOut(ctx, v, step); err != nil {
-			return rollout.Moved{}, err
-		}
+	if pending, err := p.play(ctx, v, step); pending != "" || err != nil {
+		return rollout.Moved{Pending: pending}, err
 	}
 	if step.Over {
 		if err := p.checkHeadway(step); err != nil {
@@ -161,10 +154,26 @@ func (p *Pool) tick(ctx context.Context) (rollout.Moved, error) {
 	return rollout.Moved{Pending: describe(step.Waits)}, p.checkDrain(ctx, step.Waits)
 }
 
+// play sets a step's cordons and moves its pods. Pods may have landed on a Node before its cordon
+// took effect, so a step that changes one does nothing else, and returns what to wait for.
+func (p *Pool) play(ctx context.Context, v *view, step moves.Step) (pending string, err error) {
+	if len(step.Waits) > 0 && step.Waits[0].Kind == moves.Crashed {
+		return "", nil
+	}
+	changed, err := p.closeNodes(ctx, v, step)
+	if changed || err != nil {
+		return "the Nodes to be cordoned", err
+	}
+	return "", p.carryOut(ctx, v, step)
+}
+
 // settle waits until the pods that were moved are back.
 func (p *Pool) settle(ctx context.Context, v *view) (rollout.Moved, error) {
-	if waits := moves.Settle(v.Situation); len(waits) > 0 {
-		return rollout.Moved{Pending: describe(waits)}, p.checkPatience(waits)
+	if step := moves.MakeRoom(v.Situation); len(step.Waits) > 0 {
+		if _, err := p.play(ctx, v, step); err != nil {
+			return rollout.Moved{}, err
+		}
+		return rollout.Moved{Pending: describe(step.Waits)}, p.checkPatience(step.Waits)
 	}
 	if p.current.Stage != rollout.BeginSoak || p.goal.Policy.SoakTime == 0 {
 		return rollout.Moved{}, nil
@@ -174,17 +183,23 @@ func (p *Pool) settle(ctx context.Context, v *view) (rollout.Moved, error) {
 	return rollout.Moved{}, p.writeRecord(ctx, v, p.history.Open(v.Situation, v.New))
 }
 
-// closeNodes cordons the Nodes that a step takes pods from, and lifts the cordons that are no longer needed. It reports whether it set any.
+// closeNodes cordons the Nodes that a step takes pods from, and lifts the cordons that are no longer needed. It reports whether that outdates the step.
 func (p *Pool) closeNodes(ctx context.Context, v *view, step moves.Step) (changed bool, err error) {
 	m, client := p.current, p.cluster.Client()
-	if !slices.ContainsFunc(step.Waits, func(wait moves.Wait) bool { return wait.Kind == moves.Returning || wait.Kind == moves.Departing }) {
+	reopens := false
+	if !step.AwaitsMovedPods() {
+		maps.DeleteFunc(m.sources, func(name string, _ bool) bool { return v.Leaving[name] })
+		reopens = len(m.sources) > 0
 		clear(m.sources)
+	}
+	if reopens {
+		step = moves.Step{} // it was decided with those Nodes cordoned
 	}
 	from := workloads.Names{}
 	for _, pod := range slices.Concat(step.Evict, step.Restart) {
 		from[pod.Node], m.sources[pod.Node] = true, true
 	}
-	if len(v.Leaving)+len(from) == 0 {
+	if len(v.Leaving)+len(from) == 0 && !reopens {
 		return false, nil
 	}
 	p.history.Watch(v.Situation, from)
@@ -210,7 +225,7 @@ func (p *Pool) closeNodes(ctx context.Context, v *view, step moves.Step) (change
 			return false, err
 		}
 	}
-	return slices.ContainsFunc(toCordon, func(node kubeapi.Node) bool { return v.Leaving[node.Name] }), nil
+	return reopens || slices.ContainsFunc(toCordon, func(node kubeapi.Node) bool { return v.Leaving[node.Name] }), nil
 }
 
 func unite(a, b workloads.Names) workloads.Names {
@@ -231,14 +246,17 @@ func (p *Pool) carryOut(ctx context.Context, v *view, step moves.Step) error {
 	if step.Canary {
 		tflog.Info(ctx, fmt.Sprintf("%s: moving the canary, pod %s", p.cluster.What, slices.Concat(step.Evict, step.Restart)[0]))
 	}
+	if step.RoomFor != (workloads.Workload{}) {
+		tflog.Info(ctx, fmt.Sprintf("%s: moving a pod aside, to make room for %s", p.cluster.What, step.RoomFor))
+	}
 	for _, pod := range step.Restart {
 		if err := client.Restart(ctx, pod.Workload); err != nil {
 			return p.cluster.Explain(err)
 		}
-		p.history.NoteRestarted(pod, step.Canary)
+		p.history.NoteRestarted(pod, step)
 	}
 	for _, pod := range step.Evict {
-		if err := p.evict(ctx, pod, step.Canary); err != nil {
+		if err := p.evict(ctx, pod, step); err != nil {
 			return p.cluster.Explain(err)
 		}
 	}
@@ -246,7 +264,7 @@ func (p *Pool) carryOut(ctx context.Context, v *view, step moves.Step) error {
 }
 
 // evict asks for a pod's eviction at most once in a poll.
-func (p *Pool) evict(ctx context.Context, pod *workloads.Pod, asCanary bool) error {
+func (p *Pool) evict(ctx context.Context, pod *workloads.Pod, step moves.Step) error {
 	m, client := p.current, p.cluster.Client()
 	if time.Since(m.askedAt[pod.UID]) < client.PollInterval() {
 		return nil
@@ -263,7 +281,7 @@ func (p *Pool) evict(ctx context.Context, pod *workloads.Pod, asCanary bool) err
 	m.apiFailure = ""
 	switch {
 	case gone:
-		p.history.NoteEvicted(pod, asCanary)
+		p.history.NoteEvicted(pod, step)
 		return nil
 	case eviction.Outcome == kubeapi.APIFailure:
 		m.apiFailure = fmt.Sprintf("evicting pod %s: %s", pod, eviction.Reason)

@@ -142,6 +142,11 @@ func (b *board) empty(nodes workloads.Names, batch scaling.Batch, note func(Step
 		}
 	}
 	b.Leaving = nil
+	if len(left) < len(nodes) {
+		for i := range b.groups {
+			b.groups[i].movedAside = 0
+		}
+	}
 	b.land()
 	return left, step.Waits
 }

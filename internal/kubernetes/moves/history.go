@@ -56,6 +56,8 @@ type workloadHistory struct {
 	succeeded bool
 	// returns counts its pods that came back to a leaving Node.
 	returns int
+	// movedAside counts the pods of other workloads that were evicted to make room for it.
+	movedAside int
 	// shortSince is set while an operator makes no replacement. scaledDown is set once that was taken for a scale-down, until it makes a pod.
 	shortSince time.Time
 	scaledDown bool
@@ -274,18 +276,21 @@ func compareWorkloads(a, b workloads.Workload) int {
 }
 
 // NoteEvicted follows the eviction of a pod.
-func (h *History) NoteEvicted(pod *workloads.Pod, asCanary bool) {
+func (h *History) NoteEvicted(pod *workloads.Pod, step Step) {
+	if step.RoomFor != (workloads.Workload{}) {
+		h.of(step.RoomFor).movedAside++
+	}
 	h.pods[pod.UID].left = true
 	if own := h.of(pod.Workload); own.watched && pod.Workload.RunsToCompletion() && isUp(pod) {
 		own.owed++
 	}
-	h.noteMove(pod, asCanary)
+	h.noteMove(pod, step.Canary)
 }
 
 // NoteRestarted follows the restart of a single replica's Deployment.
-func (h *History) NoteRestarted(pod *workloads.Pod, asCanary bool) {
+func (h *History) NoteRestarted(pod *workloads.Pod, step Step) {
 	h.pods[pod.UID].doubled = true
-	h.noteMove(pod, asCanary)
+	h.noteMove(pod, step.Canary)
 }
 
 func (h *History) noteMove(pod *workloads.Pod, asCanary bool) {
@@ -310,6 +315,6 @@ func (h *History) WasUp(pod *workloads.Pod) bool { return h.pods[pod.UID].wasUp 
 // EndBatch follows the removal of Nodes. Pods that kept returning to those may leave the next ones all right.
 func (h *History) EndBatch() {
 	for _, own := range h.workloads {
-		own.returns = 0
+		own.returns, own.movedAside = 0, 0
 	}
 }

@@ -57,7 +57,9 @@ func (b *board) placesAfter(nodes []string, withSuccessors bool) bool {
 		after.removeNode(node)
 	}
 	after.placeWaiting()
-	if len(after.homeless()) > 0 && withSuccessors && b.Batch.Replaces && !b.needsNoSuccessor {
+	// With a surge, the last old members already have their successors.
+	moreAreComing := b.Batch.Replaces && (len(after.Old) > 0 || len(after.New) < b.Batch.Count)
+	if len(after.homeless()) > 0 && withSuccessors && moreAreComing && !b.needsNoSuccessor {
 		after.predictNodes()
 		for _, node := range nodes {
 			after.addNode(pick.Value(b.Node(node)).Zone())

@@ -12,8 +12,9 @@ import (
 func Next(s *Situation) Step { return newBoard(s).step() }
 
 // Settle returns what the pods that were moved are still missing. It moves none.
-func Settle(s *Situation) []Wait {
-	b := newBoard(s)
+func Settle(s *Situation) []Wait { return newBoard(s).unsettled() }
+
+func (b *board) unsettled() []Wait {
 	return sorted(slices.Concat(b.crashes(), b.returning(), b.lasting(true), b.homeless()))
 }
 
@@ -28,11 +29,15 @@ type turn struct {
 	cramped []Wait
 }
 
-func (b *board) step() Step {
+func (b *board) newTurn() *turn {
 	for i := range b.groups {
 		b.groups[i].asked = 0
 	}
-	t := &turn{board: b, balancers: b.newBalancers(), stuck: map[string][]*tenant{}}
+	return &turn{board: b, balancers: b.newBalancers(), stuck: map[string][]*tenant{}}
+}
+
+func (b *board) step() Step {
+	t := b.newTurn()
 	t.play()
 	t.Waits = sorted(t.Waits)
 	return t.Step
@@ -266,6 +271,7 @@ func (t *turn) conclude(awaited []Wait) {
 	}
 	switch {
 	case isUnderWay:
+	case len(empty) == 0 && len(t.Leaving) > 0 && t.makeRoom():
 	case len(empty) > 0 || len(t.Waits) == 0:
 		t.Over, t.Empty, t.Evict = true, empty, nil
 		t.Withdraw = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Withdraw, t.balancers.stillIn(empty)))))

@@ -228,6 +228,10 @@ func (r *rehearsal) finish() {
 	if r.Stop != nil {
 		return
 	}
+	for step := r.settlingStep(); len(step.Evict) > 0; step = r.settlingStep() {
+		r.note(step)
+		r.land()
+	}
 	var stranded []workloads.Obstacle
 	for _, at := range r.waiting {
 		pod := &r.tenants[at]

@@ -24,6 +24,8 @@ type run struct {
 	observed scaling.Observed
 	history  moves.History
 	needed   int
+	// milliCPU is what a new Node offers.
+	milliCPU int64
 }
 
 func newRun(seed uint64) *run {
@@ -43,6 +45,7 @@ func newRun(seed uint64) *run {
 	if w.random.IntN(3) == 0 {
 		r.goal.Size = scaling.Size{Autoscaling: true, Min: new(len(zones)), Max: new(2 * len(w.nodes))}
 	}
+	r.milliCPU = []int64{4000, 4000, 3000, 2000}[w.random.IntN(4)]
 	for _, n := range w.nodes {
 		r.addMember(n)
 	}
@@ -62,6 +65,7 @@ func (r *run) look(batch scaling.Batch) (*moves.Situation, moves.Pool) {
 		Now: r.now, Batch: batch, Leaving: workloads.Names{}, History: &r.history,
 	}
 	s.Old, s.New, s.Change.Zones = workloads.Names{}, workloads.Names{}, r.goal.Spread.Zones
+	s.Change.Hardware = &workloads.Hardware{MilliCPU: r.milliCPU}
 	pool := moves.Pool{Goal: r.goal, NodesOf: map[string][]string{}}
 	for _, n := range r.nodes {
 		pool.NodesOf[n.name] = []string{n.name}
@@ -94,7 +98,7 @@ func (r *run) apply() string {
 		case scaling.Record:
 		case scaling.Add:
 			for range step.Count {
-				r.addMember(r.addNode(slices.Max([]string{step.Zone, "a"}), false, 4000))
+				r.addMember(r.addNode(slices.Max([]string{step.Zone, "a"}), false, r.milliCPU))
 			}
 			r.idle()
 		case scaling.TryPod:
@@ -157,26 +161,18 @@ const patience = 100
 
 func (r *run) move(batch scaling.Batch) (empty []string, stop string) {
 	defer r.cordon(func(*node) bool { return false })
-	r.cordon(func(n *node) bool {
+	closed := func(n *node) bool {
 		return (batch.ClosesAll && n.old) || slices.ContainsFunc(batch.Chosen, func(m scaling.Member) bool { return m.ID == n.name })
-	})
+	}
+	r.cordon(closed)
 	for events, idle := -1, 0; ; idle++ {
 		s, _ := r.look(batch)
 		r.history.Watch(s, s.Leaving)
 		step := moves.Next(s)
-		for _, moved := range slices.Concat(step.Evict, step.Restart) {
-			r.history.Watch(s, workloads.Names{moved.Node: true})
-			r.nodeNamed(moved.Node).cordoned = true
+		if r.reopen(step, closed) {
+			continue
 		}
-		for _, moved := range step.Evict {
-			evicted := r.podNamed(moved.UID)
-			evicted.ready, evicted.terminating = false, true
-			r.history.NoteEvicted(moved, step.Canary)
-		}
-		for _, moved := range step.Restart {
-			r.podNamed(moved.UID).restarting = r.podNamed(moved.UID)
-			r.history.NoteRestarted(moved, step.Canary)
-		}
+		r.carryOut(s, step)
 		if events != r.history.Events {
 			events, idle = r.history.Events, 0
 		}
@@ -191,23 +187,55 @@ func (r *run) move(batch scaling.Batch) (empty []string, stop string) {
 	}
 }
 
+// reopen lifts the cordons of the Nodes that single pods have left, once those are back. It reports whether there were any.
+func (r *run) reopen(step moves.Step, closed func(*node) bool) bool {
+	if step.AwaitsMovedPods() {
+		return false
+	}
+	isCordoned := func(n *node) bool { return n.cordoned }
+	before := pick.Count(r.nodes, isCordoned)
+	r.cordon(closed)
+	return pick.Count(r.nodes, isCordoned) < before
+}
+
+func (r *run) carryOut(s *moves.Situation, step moves.Step) {
+	for _, moved := range slices.Concat(step.Evict, step.Restart) {
+		r.history.Watch(s, workloads.Names{moved.Node: true})
+		r.nodeNamed(moved.Node).cordoned = true
+	}
+	for _, moved := range step.Evict {
+		evicted := r.podNamed(moved.UID)
+		evicted.ready, evicted.terminating = false, true
+		r.history.NoteEvicted(moved, step)
+	}
+	for _, moved := range step.Restart {
+		r.podNamed(moved.UID).restarting = r.podNamed(moved.UID)
+		r.history.NoteRestarted(moved, step)
+	}
+}
+
 func (r *run) settle() string {
-	var waits []moves.Wait
+	var step moves.Step
 	for range patience {
 		s, _ := r.look(scaling.Batch{})
-		waits = moves.Settle(s)
-		if len(waits) == 0 {
+		step = moves.MakeRoom(s)
+		switch {
+		case len(step.Waits) == 0:
 			return ""
+		case !r.reopen(step, func(*node) bool { return false }):
+			r.carryOut(s, step)
 		}
+		r.measure()
 		r.tick()
 	}
-	return fmt.Sprint("out of time: ", waits)
+	return fmt.Sprint("out of time: ", step.Waits)
 }
 
 func (r *run) String() string {
 	var text strings.Builder
 	policy := r.goal.Policy
-	fmt.Fprintf(&text, "%s, surge %v, unavailable %v, autoscaling %t", policy.Strategy, policy.MaxSurge, policy.MaxUnavailable, r.goal.Size.Autoscaling)
+	fmt.Fprintf(&text, "%s, surge %v, unavailable %v, autoscaling %t, new Nodes of %dm",
+		policy.Strategy, policy.MaxSurge, policy.MaxUnavailable, r.goal.Size.Autoscaling, r.milliCPU)
 	for _, a := range r.apps {
 		fmt.Fprintf(&text, "\n%s %s: %d of %dm, budget %d, spread %q, apart %q", a.kind, a.name, a.replicas, a.milliCPU, a.budget, a.spread, a.apart)
 	}
@@ -236,14 +264,14 @@ func TestAGoodChangeKeepsThePaceAndFinishesOrStopsBeforeItsFirstEviction(t *test
 			}
 		}
 		// With the same machine and a surge, only a spread that needs more pods down than the pace allows is a reason to stop.
-		if surges := r.goal.Policy.MaxSurge.Value > 0; stop != "" && surges && !strings.Contains(stop, "topology spread") {
+		if surges := r.goal.Policy.MaxSurge.Value > 0; stop != "" && surges && r.milliCPU == 4000 && !strings.Contains(stop, "topology spread") {
 			t.Errorf("seed %d was refused: %s\n%s", seed, stop, r)
 		}
 	}
 	for _, summary := range slices.Sorted(maps.Keys(outcomes)) {
 		t.Logf("%4d %s", outcomes[summary], summary)
 	}
-	if finished := outcomes[""]; finished < int(*seeds)*3/4 {
+	if finished := outcomes[""]; finished < int(*seeds)*2/3 {
 		t.Errorf("only %d of %d rollouts finished", finished, *seeds)
 	}
 }

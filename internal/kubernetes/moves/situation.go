@@ -5,6 +5,7 @@
 package moves
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
@@ -72,12 +73,19 @@ type Step struct {
 	Evict, Restart []*workloads.Pod
 	// Canary is set if the step moves one pod to try the new Nodes.
 	Canary bool
+	// RoomFor is set if the step moves one pod aside, to make room for this workload.
+	RoomFor workloads.Workload
 	// Waits are what stands between this step and the end of the drain.
 	Waits []Wait
 	// Over is set once there is nothing left to do or to wait for. Empty are then the leaving Nodes that may go.
 	// If that is not all of them, the pods of the others have no place until the pool changes.
 	Over  bool
 	Empty []string
+}
+
+// AwaitsMovedPods reports a step during which the Nodes that single pods have left must stay cordoned, or those might come back.
+func (s Step) AwaitsMovedPods() bool {
+	return slices.ContainsFunc(s.Waits, func(wait Wait) bool { return wait.Kind == Returning || wait.Kind == Departing })
 }
 
 // Wait is one thing that a drain waits for.
