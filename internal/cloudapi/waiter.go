@@ -103,6 +103,12 @@ func (w Waiter) NextTick(ctx context.Context, began time.Time) (context.Context,
 	return context.WithValue(ctx, tickKey{}, now.Add(delay-min(interval/10, time.Millisecond))), Sleep(ctx, delay)
 }
 
+// FirstInterval is the time between the first polls of a wait.
+func (w Waiter) FirstInterval() time.Duration { return w.intervalAfter(0) }
+
+// Lateness is how long Terraform may take to begin another operation of an apply, which may first have a dependency to create.
+func (w Waiter) Lateness() time.Duration { return max(lookupPolls*w.FirstInterval(), time.Second) }
+
 func (w Waiter) intervalAfter(waited time.Duration) time.Duration {
 	switch {
 	case w.Interval > 0:

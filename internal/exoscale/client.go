@@ -162,8 +162,6 @@ func (c *Client) await(ctx context.Context, zone, doing string, op *v3.Operation
 type Access struct {
 	// Connect is nil when none is configured. A node pool then asks SKS for a short-lived kubeconfig.
 	Connect kubenodes.Connect
-	// Refused, if set, is told when SKS will not give one, which leaves no access.
-	Refused func(error)
 }
 
 func (c *Client) connect(ref Ref, access Access) kubenodes.Connect {
@@ -178,9 +176,8 @@ func (c *Client) connect(ref Ref, access Access) kubenodes.Connect {
 		operation := "get a kubeconfig for SKS cluster " + ref.ClusterID
 		answer, err := c.in(ref.Zone).GenerateSKSClusterKubeconfig(cloudapi.Idempotent(ctx), v3.UUID(ref.ClusterID),
 			v3.SKSKubeconfigRequest{User: "kubepool", Groups: []string{"system:masters"}, Ttl: int64((life + kubeconfigMargin).Seconds())})
-		if err = cloudapi.Wrap(operation, err); cloudapi.HasStatus(err, http.StatusForbidden) && access.Refused != nil {
-			access.Refused(err)
-			return nil, nil
+		if err = cloudapi.Wrap(operation, err); cloudapi.HasStatus(err, http.StatusForbidden) {
+			return nil, kubenodes.Denied("SKS does not let this key generate a kubeconfig")
 		}
 		if err != nil {
 			return nil, err

@@ -68,7 +68,7 @@ func (c *Client) Driver(ref Ref, spec Spec, order Order) *Driver {
 	d := &Driver{client: c, Order: order, ref: ref, what: ref.Describe(spec.Name), spec: spec, evicted: map[string]bool{}}
 	d.marks.creating = order.Operation == lifecycle.Create
 	d.kubernetes = kubenodes.NewCluster(providerid.Exoscale, d.what, spec.Policy, c.connect(ref, order.Access))
-	d.kubernetes.Change = d.nodeChange
+	d.kubernetes.Change, d.kubernetes.Names = d.nodeChange, []string{spec.Name}
 	return d
 }
 
@@ -77,6 +77,9 @@ func (d *Driver) Job() lifecycle.Job {
 	job := lifecycle.Job{
 		What: d.what, Target: d.spec.Machine.Type, Waiter: d.client.options.Waiter, Kubernetes: d.kubernetes,
 		Goal: scaling.Goal{Size: d.spec.Size, Intent: d.spec.Intent, HealsItself: true, GivesWay: true}, Queue: d.ref.Scope(),
+	}
+	if d.ref.IsNodepool() || !d.spec.Policy.CloudOnly {
+		job.Cluster = job.Queue
 	}
 	job.Name, job.TakesName = d.ref.Scope()+"/"+d.spec.Name, d.Operation == lifecycle.Create || d.Renames
 	return job
@@ -127,7 +130,7 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 func (d *Driver) checkChange(ctx context.Context, pool *Pool) error {
 	if d.Operation == lifecycle.Delete {
 		d.keepAsItIs(pool)
-		return d.checkVisible(pool, true, "apply drain_on_destroy = false and destroy it with no drain")
+		return d.checkVisible(pool, !d.kubernetes.AllowsOutage && !d.kubernetes.IsCloudOnly(), "add it to allow_outage on the provider to delete it with no drain")
 	}
 	if d.ref.ID != "" && pool.Name != d.spec.Name {
 		if err := d.checkRename(ctx); err != nil {

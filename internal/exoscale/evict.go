@@ -20,6 +20,8 @@ type Eviction struct {
 	Instances []string
 	Floor     int
 	Policy    scaling.Policy
+	Lifecycle *lifecycle.Shared
+	Warn      func(problem.Problem)
 }
 
 // Evict drains the members and removes them, and returns once they have gone.
@@ -28,7 +30,7 @@ func (c *Client) Evict(ctx context.Context, e Eviction, access Access, progress 
 	if err != nil {
 		return err
 	}
-	d := c.Driver(e.Pool, Spec{Properties: found.Properties, Machine: found.Machine, Intent: scaling.Removal(scaling.Retire, e.Policy)}, Order{Access: access})
+	d := c.Driver(e.Pool, Spec{Properties: found.Properties, Machine: found.Machine, Intent: scaling.WithoutSuccessors(scaling.Retire, e.Policy)}, Order{Access: access})
 	d.observed, err = d.lookPatiently(ctx)
 	if err != nil {
 		return err
@@ -38,12 +40,12 @@ func (c *Client) Evict(ctx context.Context, e Eviction, access Access, progress 
 	if err != nil {
 		return err
 	}
-	if access.Connect == nil && !e.Pool.IsNodepool() && !e.Policy.CloudOnly {
-		return problem.Errorf("cloud_only", "Evicting needs Kubernetes",
-			"The members of %s cannot be drained. Set `kubernetes` on the provider, or cloud_only = true to remove them with no drain.", d.what)
-	}
 	progress(fmt.Sprintf("Taking %s out of %s", problem.Count(len(batch), "member"), d.what))
-	return lifecycle.Retire(ctx, &evictor{Driver: d, progress: progress}, d.Job(), members, batch)
+	err = lifecycle.Retire(ctx, e.Lifecycle, &evictor{Driver: d, progress: progress}, lifecycle.Retirement{Job: d.Job(), Members: members, Chosen: batch})
+	for _, warning := range d.kubernetes.Warnings() {
+		e.Warn(warning)
+	}
+	return err
 }
 
 // evictor is a Driver that only evicts, and leaves the pool's definition alone.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -48,4 +49,13 @@ func (p Properties) traits() workloads.Traits {
 		traits.Taints = append(traits.Taints, kubemeta.Taint{Key: key, Value: value, Effect: effect})
 	}
 	return traits
+}
+
+// Names returns those of the pools beside ref's, from the run's shared list.
+func (c *Client) Names(ctx context.Context, ref Ref) (names []string) {
+	listed, _ := c.listed(ctx, ref, cloudapi.Cached) // this is only for advice
+	for _, pool := range listed {
+		names = append(names, pool.Name)
+	}
+	return names
 }

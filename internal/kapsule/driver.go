@@ -75,6 +75,7 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 	}
 	d.kubernetes = kubenodes.NewCluster(providerid.Scaleway, d.what(), spec.Policy, d.connect)
 	d.kubernetes.Change, d.kubernetes.StartupTaints, d.kubernetes.CloudDrains = d.change, spec.StartupTaints, true
+	d.kubernetes.Names, d.kubernetes.Autoscaled = []string{spec.Name, ref.Name}, d.autoscaledPools
 	return d
 }
 
@@ -91,7 +92,7 @@ func (d *Driver) Job() lifecycle.Job {
 		Goal: d.spec.goal(), Queue: d.ref.Cluster.String(),
 	}
 	if !d.spec.External() {
-		job.Kubernetes = d.kubernetes
+		job.Kubernetes, job.Cluster = d.kubernetes, job.Queue
 	}
 	if !d.spec.Wait {
 		job.Goal.Patience = scaling.ForNothing

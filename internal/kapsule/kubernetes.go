@@ -11,6 +11,8 @@ import (
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
+	"github.com/scaleway/scaleway-sdk-go/scw"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
@@ -18,7 +20,11 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
+
+// poolLabel is on every node, and holds the ID of its pool.
+const poolLabel = scaleway.LabelPrefix + "pool"
 
 // Access holds the ways to Kubernetes that the configuration gives. Each may be nil.
 type Access struct {
@@ -138,9 +144,8 @@ func (d *Driver) change(ctx context.Context) (workloads.Change, error) {
 	for _, key := range []string{"pool", "pool-name", "node"} {
 		change.After.Labels[scaleway.LabelPrefix+key] = "of-the-successor"
 	}
-	if !scaleway.SameType(present.NodeType, d.spec.NodeType) && d.Catalog != nil {
-		nodeType, _ := d.Catalog.Lookup(ctx, d.spec.Zones[0], d.spec.NodeType) // failing that, the first new node shows its size
-		change.Hardware = nodeType.Hardware()
+	if !scaleway.SameType(present.NodeType, d.spec.NodeType) {
+		change.Hardware = d.hardwareOf(ctx, d.spec.Zones[0], d.spec.NodeType) // failing that, the first new node shows its size
 	}
 	change.MaxPods, _ = strconv.ParseInt(d.spec.KubeletArgs["maxPods"], 10, 32)
 	return change, nil
@@ -151,4 +156,36 @@ func (s Settings) traits(name string) workloads.Traits {
 	labels, taints := scaleway.FromTags(s.Tags)
 	maps.Copy(labels, withName(s.Labels, name))
 	return workloads.Traits{Labels: labels, Taints: kubemeta.MergeTaints(taints, s.Taints)}
+}
+
+// autoscaledPools implements kubenodes.Cluster.Autoscaled. It leaves out the pools that have shown that they cannot get nodes.
+// The pool of an action is among them, since its autoscaler makes up for the node.
+func (d *Driver) autoscaledPools(ctx context.Context) (found []kubenodes.Autoscaled, err error) {
+	listed, err := d.pools.Get(ctx, d.ref.Cluster)
+	for _, raw := range listed {
+		pool := poolFrom(d.ref.Cluster, raw)
+		works := pool.trouble() == "" && !pool.deleting() && !pool.Marks.Creating && !pool.retired && !pool.External()
+		if !pool.Autoscaling || !works || (d.ref.owns(raw) && d.spec.Cause != scaling.Retire) {
+			continue
+		}
+		change := workloads.Change{Before: d.spec.traits(d.spec.Name), After: pool.traits(pool.Name), Zones: []string{string(pool.Zone)}}
+		change.After.Labels[poolLabel], change.After.Labels[poolLabel+"-name"] = pool.ID, pool.PoolName
+		change.MaxPods, _ = strconv.ParseInt(pool.KubeletArgs["maxPods"], 10, 32)
+		if pool.Size == 0 {
+			change.Hardware = d.hardwareOf(ctx, pool.Zone, pool.NodeType)
+		}
+		if pool.Size > 0 || change.Hardware != nil || scaleway.SameType(pool.NodeType, d.spec.NodeType) {
+			found = append(found, kubenodes.Autoscaled{Label: poolLabel, Value: pool.ID, Max: pool.Max, Change: change})
+		}
+	}
+	return found, err
+}
+
+// hardwareOf returns nil for a type that cannot be looked up.
+func (d *Driver) hardwareOf(ctx context.Context, zone scw.Zone, name string) *workloads.Hardware {
+	if d.Catalog == nil {
+		return nil
+	}
+	nodeType, _ := d.Catalog.Lookup(ctx, zone, name)
+	return nodeType.Hardware()
 }

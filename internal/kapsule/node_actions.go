@@ -7,21 +7,45 @@ import (
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // NodeAction is a one-off operation on a node of a cluster.
 type NodeAction struct {
 	Cluster Cluster
-	NodeID  string
-	Access  Access
+	// NodeID may be a node's name instead.
+	NodeID    string
+	Access    Access
+	Lifecycle *lifecycle.Shared
 	// CloudOnly leaves the drain to Kapsule.
 	CloudOnly bool
 	Progress  func(string)
 	Warn      func(problem.Problem)
+}
+
+// findByName puts the ID in place of a name.
+func (s *Service) findByName(ctx context.Context, action *NodeAction) error {
+	if scaleway.IsUUID(action.NodeID) {
+		return nil
+	}
+	nodes, err := s.nodes.Fresh(ctx, action.Cluster)
+	if err != nil {
+		return err
+	}
+	named := pick.First(nodes, func(node *k8s.Node) bool { return node.Name == action.NodeID && node.Status != k8s.NodeStatusDeleted })
+	if named == nil {
+		return noSuchNode(*action)
+	}
+	action.NodeID = named.ID
+	return nil
+}
+
+func noSuchNode(action NodeAction) error {
+	return problem.Errorf("node_id", "No such node",
+		"Cluster %s has no node %s. Take the name from `kubectl get nodes`, or the ID from kubepool_kapsule_nodes.", action.Cluster, action.NodeID)
 }
 
 // subject reads the node and its pool afresh. The node is nil when it is gone.
@@ -50,6 +74,9 @@ func (s *Service) subject(ctx context.Context, action NodeAction) (*k8s.Node, *P
 
 // DeleteNode drains a node and shrinks its pool by one. An autoscaled pool is never taken below its floor.
 func (s *Service) DeleteNode(ctx context.Context, action NodeAction) error {
+	if err := s.findByName(ctx, &action); err != nil {
+		return err
+	}
 	for range maxRounds {
 		if err := s.tryDeleteNode(ctx, action); !errors.Is(err, errMoved) {
 			return err
@@ -77,7 +104,7 @@ func (s *Service) tryDeleteNode(ctx context.Context, action NodeAction) error {
 	if err := checkFloor(pool); err != nil {
 		return err
 	}
-	return s.retire(ctx, action, node, pool, func(ctx context.Context) error {
+	return s.retire(ctx, action, node, pool, nil, func(ctx context.Context) error {
 		// The autoscaler may have shrunk the pool during the drain.
 		now, pool, err := s.subject(ctx, action)
 		if err == nil && now != nil && now.Status != k8s.NodeStatusDeleting {
@@ -114,33 +141,35 @@ func (s *Service) awaitDeletion(ctx context.Context, action NodeAction, node *k8
 
 // RebootNode drains a node, reboots it and waits until it is ready.
 func (s *Service) RebootNode(ctx context.Context, action NodeAction) error {
-	return s.afterDrain(ctx, action, s.reboot)
-}
-
-// afterDrain moves the node's pods, and then calls act.
-func (s *Service) afterDrain(ctx context.Context, action NodeAction, act func(context.Context, NodeAction) error) error {
-	node, pool, err := s.existingSubject(ctx, action)
+	node, pool, err := s.stayingSubject(ctx, &action)
 	if err != nil {
 		return err
 	}
-	if node.Status == k8s.NodeStatusDeleting {
-		return problem.Errorf("node_id", "The node is being deleted", "Node %s is already on its way out, so nothing was changed.", node.Name)
+	return s.retire(ctx, action, node, pool, nil, func(ctx context.Context) error { return s.reboot(ctx, action) })
+}
+
+// stayingSubject is subject for a node that must exist, and must not be on its way out.
+func (s *Service) stayingSubject(ctx context.Context, action *NodeAction) (*k8s.Node, *Pool, error) {
+	if err := s.findByName(ctx, action); err != nil {
+		return nil, nil, err
 	}
-	return s.retire(ctx, action, node, pool, func(ctx context.Context) error { return act(ctx, action) })
+	node, pool, err := s.existingSubject(ctx, *action)
+	if err == nil && node.Status == k8s.NodeStatusDeleting {
+		err = problem.Errorf("node_id", "The node is being deleted", "Node %s is already on its way out, so nothing was changed.", node.Name)
+	}
+	return node, pool, err
 }
 
 func (s *Service) existingSubject(ctx context.Context, action NodeAction) (*k8s.Node, *Pool, error) {
 	node, pool, err := s.subject(ctx, action)
 	if err == nil && node == nil {
-		err = problem.Errorf("node_id", "No such node", "Cluster %s has no node %s. Take the ID from kubepool_kapsule_nodes.", action.Cluster, action.NodeID)
+		err = noSuchNode(action)
 	}
 	return node, pool, err
 }
 
 func (s *Service) reboot(ctx context.Context, action NodeAction) error {
-	node, _, err := s.disturb(ctx, action, "reboot", func(ctx context.Context, operation string) (*k8s.Node, error) {
-		return scaleway.Call(ctx, operation, s.api.RebootNode, &k8s.RebootNodeRequest{Region: action.Cluster.Region, NodeID: action.NodeID})
-	})
+	node, err := s.orderReboot(ctx, action)
 	if err != nil {
 		return err
 	}
@@ -165,69 +194,17 @@ func (s *Service) reboot(ctx context.Context, action NodeAction) error {
 	})
 }
 
-// ReplaceNode drains a node, and waits until one in its place is ready.
-func (s *Service) ReplaceNode(ctx context.Context, action NodeAction) error {
-	return s.afterDrain(ctx, action, s.replace)
-}
-
-func (s *Service) replace(ctx context.Context, action NodeAction) error {
-	listed, err := s.nodes.Fresh(ctx, action.Cluster)
+// orderReboot makes the call at most once.
+func (s *Service) orderReboot(ctx context.Context, action NodeAction) (*k8s.Node, error) {
+	node, _, err := s.existingSubject(ctx, action)
 	if err != nil {
-		return err
-	}
-	others := map[string]bool{}
-	for _, n := range listed {
-		others[n.ID] = n.ID != action.NodeID
-	}
-	node, pool, err := s.disturb(ctx, action, "replace", func(ctx context.Context, operation string) (*k8s.Node, error) {
-		return scaleway.Call(ctx, operation, s.api.ReplaceNode, &k8s.ReplaceNodeRequest{Region: action.Cluster.Region, NodeID: action.NodeID})
-	})
-	if err != nil {
-		return err
-	}
-	return s.awaitNode(ctx, action, func(ctx context.Context) (string, error) {
-		// The replacement may or may not keep the node's ID.
-		old, err := s.getNode(ctx, action.Cluster, node.ID)
-		switch {
-		case err != nil, old != nil && old.Status == k8s.NodeStatusReady && old.ProviderID != node.ProviderID:
-			return "", err
-		case old != nil:
-			return "node " + node.Name + " to drain and be replaced", nodeFailure(old, k8s.NodeStatusLocked)
-		}
-		nodes, err := s.nodes.Fresh(ctx, action.Cluster)
-		var failure error
-		for _, n := range nodes {
-			if n.PoolID == pool.ID && n.ID != node.ID && !others[n.ID] {
-				if stateOf(n.Status) == scaling.Ready {
-					return "", nil
-				}
-				failure = errors.Join(failure, nodeFailure(n, k8s.NodeStatusLocked, k8s.NodeStatusCreationError))
-			}
-		}
-		if err != nil || failure != nil {
-			return "", errors.Join(err, failure)
-		}
-		raw, err := s.getPool(ctx, action.Cluster, pool.ID)
-		if err == nil && raw == nil {
-			return "", fmt.Errorf("%s was deleted meanwhile", pool)
-		}
-		if err == nil && poolFrom(action.Cluster, raw).trouble() != "" {
-			err = errors.New(poolFrom(action.Cluster, raw).trouble())
-		}
-		return "the node that replaces " + node.Name + " to be ready", err
-	})
-}
-
-// disturb makes a call that takes a node out of service, at most once.
-func (s *Service) disturb(ctx context.Context, action NodeAction, verb string, call func(context.Context, string) (*k8s.Node, error)) (*k8s.Node, *Pool, error) {
-	node, pool, err := s.existingSubject(ctx, action)
-	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer s.wrote(action.Cluster)
-	return node, pool, s.waiter.WriteOnce(ctx, func(ctx context.Context) error {
+	request := &k8s.RebootNodeRequest{Region: action.Cluster.Region, NodeID: action.NodeID}
+	return node, s.waiter.WriteOnce(ctx, func(ctx context.Context) error {
 		return s.waiter.WhileBusy(ctx, func() error {
-			_, err := call(ctx, fmt.Sprintf("%s node %q", verb, node.Name))
+			_, err := scaleway.Call(ctx, fmt.Sprintf("reboot node %q", node.Name), s.api.RebootNode, request)
 			return err
 		})
 	}, func(ctx context.Context) (bool, error) {

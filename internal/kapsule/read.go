@@ -78,3 +78,12 @@ func (s *Service) AwaitLate(ctx context.Context, ref Ref) error {
 	})
 	return err
 }
+
+// Names returns those of all the cluster's pools, from the run's shared list.
+func (s *Service) Names(ctx context.Context, cluster Cluster) (names []string) {
+	listed, _ := s.pools.Get(ctx, cluster) // this is only for advice
+	for _, p := range listed {
+		names = append(names, poolFrom(cluster, p).Name)
+	}
+	return names
+}

@@ -16,13 +16,16 @@ import (
 )
 
 // retire moves a node's pods as any drain does, and then calls remove, which must return once the node has gone or is back.
-func (s *Service) retire(ctx context.Context, action NodeAction, node *k8s.Node, pool *Pool, remove func(context.Context) error) error {
+// addSuccessor may be nil.
+func (s *Service) retire(
+	ctx context.Context, action NodeAction, node *k8s.Node, pool *Pool,
+	addSuccessor func(context.Context) (scaling.Member, error), remove func(context.Context) error,
+) error {
 	policy := scaling.DefaultPolicy()
 	policy.CloudOnly = action.CloudOnly
 	policy.DrainTimeout = max(pool.GracePeriod, policy.DrainTimeout)
-	spec := Spec{Zones: []scw.Zone{pool.Zone}, Machine: pool.Machine, Settings: pool.Settings, Intent: scaling.Removal(scaling.Retire, policy), Wait: true}
-	ref := Ref{Cluster: action.Cluster, Owner: pool.Marks.Owner, PoolID: pool.ID, Name: pool.Name}
-	d := s.Driver(ref, spec, Order{Operation: lifecycle.Update, Access: action.Access, Warn: action.Warn})
+	spec := Spec{Zones: []scw.Zone{pool.Zone}, Machine: pool.Machine, Settings: pool.Settings, Intent: scaling.WithoutSuccessors(scaling.Retire, policy), Wait: true}
+	d := s.Driver(refTo(pool), spec, Order{Operation: lifecycle.Update, Access: action.Access, Warn: action.Warn})
 	one := &oneNode{Driver: d, pool: pool, remove: remove}
 	seen, err := one.Observe(ctx)
 	if err == nil {
@@ -30,12 +33,16 @@ func (s *Service) retire(ctx context.Context, action NodeAction, node *k8s.Node,
 		if len(chosen) == 0 {
 			return errors.New("node " + node.Name + " is not in its cluster's list of nodes yet; try again in a minute")
 		}
-		err = lifecycle.Retire(ctx, one, d.Job(), seen.Members, chosen)
+		err = lifecycle.Retire(ctx, action.Lifecycle, one, lifecycle.Retirement{Job: d.Job(), Members: seen.Members, Chosen: chosen, AddSuccessor: addSuccessor})
 	}
 	for _, warning := range d.kubernetes.Warnings() {
 		action.Warn(warning)
 	}
 	return err
+}
+
+func refTo(pool *Pool) Ref {
+	return Ref{Cluster: pool.Cluster, Owner: pool.Marks.Owner, PoolID: pool.ID, Name: pool.Name}
 }
 
 // oneNode is a Driver for an action on a node. It writes nothing to the pool, which need not be ours.

@@ -206,3 +206,12 @@ func (r *balancerRun) closePorts(ctx context.Context, l Listeners) error {
 	}
 	return nil
 }
+
+// Servers returns the addresses that the backends forward to.
+func (l Listeners) Servers() (addresses []string) {
+	for _, backend := range l.backends {
+		addresses = append(addresses, backend.Pool...)
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/agenda"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
@@ -61,14 +63,14 @@ type Job struct {
 	TakesName bool
 	// Queue is the cluster in which the pool needs a turn to replace members. It is empty for a pool that must not wait for others.
 	Queue string
+	// Cluster is the one that the members join. It is empty if they are no Nodes.
+	Cluster string
 	// Kubernetes is nil for a pool whose members are not ours to drain.
 	Kubernetes *kubenodes.Cluster
 }
 
 // Queues reports a job that needs a turn among its cluster's rollouts.
 func (j Job) Queues() bool { return j.Queue != "" && j.Goal.Rolls() }
-
-func (j Job) cloudDrains() bool { return j.Kubernetes != nil && j.Kubernetes.CloudDrains }
 
 // Situation is a pool as an operation finds it.
 type Situation struct {
@@ -97,9 +99,19 @@ type Shared struct {
 	// TimeLimit is nil unless max_rollout_time is set.
 	TimeLimit *rollout.TimeLimit
 	Claims    ownership.Claims
-	turns     drain.Turns
+	// Outages is allow_outage.
+	Outages scaling.Outages
+	turns   drain.Turns
+	agenda  agenda.Agenda
 	// destroying has a key for the Job.Name of each pool that is being destroyed.
 	destroying sync.Map
+}
+
+// Allow applies allow_outage to a job.
+func (s *Shared) Allow(job Job) {
+	if cluster := job.Kubernetes; cluster != nil {
+		cluster.AllowsOutage = cluster.AllowsOutage || s.Outages.Allow(cluster.Names...)
+	}
 }
 
 // TakeTurn waits for a turn in the queue, if the job needs one. See rollout.Queue.Enter.
@@ -111,8 +123,10 @@ func (s *Shared) TakeTurn(ctx context.Context, job Job) (leave func(outcome erro
 }
 
 // Apply creates or updates a pool. It returns what exists afterwards, even with an error. memory may be nil.
-func Apply[Live any](ctx context.Context, shared *Shared, driver Driver[Live], operation Operation, memory *rollout.Memory) (*Live, error) {
+func Apply[Live any](ctx context.Context, shared *Shared, driver Driver[Live], operation Operation, memory *rollout.Memory) (_ *Live, err error) {
 	job := driver.Job()
+	run := shared.newRun(driver, job, agenda.Adds)
+	defer func() { run.cleanUp(err) }()
 	if job.TakesName {
 		release, err := shared.Claims.Claim(job.Name, job.What)
 		if err != nil {
@@ -125,39 +139,53 @@ func Apply[Live any](ctx context.Context, shared *Shared, driver Driver[Live], o
 			return conclude(ctx, driver, err)
 		}
 	}
-	run := &run{pool: driver, job: job, turns: &shared.turns}
-	defer run.cleanUp()
 	if operation == Update && job.Goal.Cause != scaling.Rollback {
 		run.timeLimit = shared.TimeLimit
 	}
-	err := apply(ctx, driver, run, operation, memory)
+	err = apply(ctx, driver, run, operation, memory)
 	return conclude(ctx, driver, run.end(ctx, err, err == nil))
 }
 
 func apply[Live any](ctx context.Context, driver Driver[Live], run *run, operation Operation, memory *rollout.Memory) error {
-	for more := true; more; {
-		work, err := prepare(ctx, driver, run, operation)
-		if err != nil {
+	w, err := prepare(ctx, driver, run, operation)
+	if err != nil {
+		return err
+	}
+	if w.retaint == nil {
+		return write(ctx, driver, run, w, memory)
+	}
+	if err := vacate(ctx, w.retaint, run); err != nil {
+		return err
+	}
+	err = write(ctx, driver, run, w, memory)
+	if err == nil {
+		err = w.retaint.AwaitTaint(ctx)
+	}
+	return errors.Join(err, reopen(ctx, w.retaint))
+}
+
+// write brings the pool to its goal. A create goes round again for what it adopts late.
+func write[Live any](ctx context.Context, driver Driver[Live], run *run, w work, memory *rollout.Memory) (err error) {
+	if w.staysOnHold() {
+		if err := driver.End(ctx, rollout.Outcome{Result: rollout.OnHold}); err != nil {
 			return err
 		}
-		if work.staysOnHold() {
-			if err := driver.End(ctx, rollout.Outcome{Result: rollout.OnHold}); err != nil {
-				return err
-			}
-		}
-		if err := driver.Configure(ctx); err != nil {
-			return err
-		}
-		if err := work.moveMembers(ctx, driver, run, memory); err != nil {
-			return err
-		}
-		if !work.Creating {
-			break
-		}
+	}
+	if err := driver.Configure(ctx); err != nil {
+		return err
+	}
+	if err := w.moveMembers(ctx, driver, run, memory); err != nil {
+		return err
+	}
+	more := false
+	if w.Creating {
 		more, err = driver.Adopt(ctx, true)
-		if err != nil {
-			return err
-		}
+	}
+	if err != nil {
+		return err
+	}
+	if more {
+		return apply(ctx, driver, run, w.operation, memory)
 	}
 	if err := run.confirm(ctx); err != nil {
 		return err
@@ -168,8 +196,12 @@ func apply[Live any](ctx context.Context, driver Driver[Live], run *run, operati
 // work is what is to be done to a pool's members.
 type work struct {
 	Situation
-	goal scaling.Goal
-	pods rollout.Pods
+	operation Operation
+	goal      scaling.Goal
+	// drain is nil unless the members are ours to drain.
+	drain *drain.Pool
+	// retaint is nil unless pods have to move before a taint is set.
+	retaint *drain.Pool
 }
 
 // ErrNoWayBack stops a rollback that would not lead to the machine that the rollout began with.
@@ -181,19 +213,21 @@ func prepare[Live any](ctx context.Context, driver Driver[Live], run *run, opera
 	if err != nil {
 		return work{}, err
 	}
-	w := work{Situation: situation, goal: goalFor(run.job.Goal, situation, operation)}
+	w := work{Situation: situation, operation: operation, goal: goalFor(run.job.Goal, situation, operation)}
 	if w.Swapped || (!w.Unmanaged && w.goal.IsStale(w.Members, w.Progress)) {
 		return w, fmt.Errorf("%s was changed after this plan was made, so nothing was done; plan again", run.job.What)
 	}
 	if w.goal.Cause == scaling.Rollback && !w.Progress.WouldUndo(w.Members) {
 		return w, ErrNoWayBack
 	}
-	if w.staysOnHold() {
-		return w, nil
+	w.tellAgenda(run.entry)
+	w.retaint, err = checkTaints(ctx, driver, run, w)
+	if err != nil || w.staysOnHold() {
+		return w, err
 	}
 	// Missing access, the wrong cluster and pods that could not move show here, before anything has changed.
 	err = w.checkPods(ctx, driver, run)
-	if err != nil || run.id != "" || operation == Create || w.atRest() {
+	if err != nil || run.id != "" || operation == Create || (w.atRest() && w.retaint == nil) {
 		return w, err
 	}
 	err = run.begin(ctx)
@@ -222,14 +256,36 @@ func goalFor(goal scaling.Goal, situation Situation, operation Operation) scalin
 	return goal
 }
 
-// checkPods sets up the operation's Pods, and makes the checks that come before the first write.
+// tellAgenda says what the work does to the room for pods.
+func (w *work) tellAgenda(entry *agenda.Entry) {
+	switch {
+	case kubenodes.ReplacesMembers(w.Observation, w.goal):
+		entry.Become(agenda.Rolls)
+	case kubenodes.TakesMembersAway(w.Observation, w.goal):
+		entry.Become(agenda.Shrinks)
+	case w.goal.Creating || w.goal.Target(w.Members) > scaling.Live(w.Members):
+		entry.NoteGrowth(w.goal.Creating)
+	}
+}
+
+// openPods sets up the operation's drain.
+func (w *work) openPods(run *run) {
+	inherited := kubenodes.NoCordons
+	if w.Cordoned {
+		inherited = kubenodes.Cordons
+	} else if w.Interrupted {
+		inherited = kubenodes.MaybeCordons
+	}
+	w.drain = drain.New(run.job.Kubernetes, drain.Apply{Turns: run.turns, Entry: run.entry, Waiter: run.job.Waiter}, w.goal, inherited)
+	run.cleanups = append(run.cleanups, w.drain.Close)
+}
+
+// checkPods sets up the operation's drain, and makes the checks that come before the first write.
 func (w *work) checkPods(ctx context.Context, cloud rollout.Cloud, run *run) (err error) {
-	w.pods = rollout.NoPods{}
 	if run.job.Kubernetes == nil {
 		return nil
 	}
-	pods := drain.New(run.job.Kubernetes, run.turns, w.goal, w.Cordoned)
-	w.pods, run.cleanups = pods, append(run.cleanups, pods.Close)
+	w.openPods(run)
 	seen := w.Observation
 	if w.Counted && !kubenodes.TakesMembersAway(seen, w.goal) {
 		return nil
@@ -240,7 +296,7 @@ func (w *work) checkPods(ctx context.Context, cloud rollout.Cloud, run *run) (er
 			return err
 		}
 	}
-	return pods.Check(ctx, seen)
+	return w.drain.Check(ctx, seen)
 }
 
 // atRest reports a pool whose members need no work, so that a change of settings neither lists nor waits for them.
@@ -260,7 +316,10 @@ func (w *work) moveMembers(ctx context.Context, cloud rollout.Cloud, run *run, m
 	}
 	order := run.work(w.goal)
 	order.Rested, order.Memory = w.Progress.Rests(), memory
-	return rollout.Run(ctx, cloud, w.pods, order)
+	if w.drain == nil {
+		return rollout.Run(ctx, cloud, rollout.NoPods{}, order)
+	}
+	return rollout.Run(ctx, cloud, w.drain, order)
 }
 
 func conclude[Live any](ctx context.Context, driver Driver[Live], failure error) (*Live, error) {

@@ -198,43 +198,52 @@ func TestAnInterruptedApplyCanStillConclude(t *testing.T) {
 	}
 }
 
-func TestMissingKubernetesAccessStopsTheWorkBeforeAnyWrite(t *testing.T) {
-	for attribute, run := range map[string]func(*recorder) error{
-		"kubernetes": func(driver *recorder) error {
-			_, err := Apply(t.Context(), &Shared{}, driver, Update, nil)
-			return err
-		},
-		"": func(driver *recorder) error { return Destroy(t.Context(), &Shared{}, driver, true) },
-	} {
-		driver := newRecorder(1, Situation{Observation: oneMember(true)})
-		driver.job.Kubernetes = kubenodes.NewCluster(providerid.Scaleway, "pool", driver.job.Goal.Policy, nil)
-		err := run(driver)
-		if found, ok := errors.AsType[problem.Problem](err); !ok || found.Attribute != attribute {
-			t.Errorf("error = %v, want a problem with %q", err, attribute)
-		}
-		driver.expectPhases(t, "check conclude")
-	}
+// withoutAccess gives the pool Nodes that cannot be reached.
+func (r *recorder) withoutAccess() *kubenodes.Cluster {
+	r.job.Kubernetes = kubenodes.NewCluster(providerid.Scaleway, "pool", r.job.Goal.Policy, nil)
+	r.job.Kubernetes.Names = []string{"web"}
+	return r.job.Kubernetes
 }
 
-func TestDestroyDrainsOnlyWhenAskedAndAble(t *testing.T) {
+func TestMissingKubernetesAccessStopsAnUpdateBeforeAnyWrite(t *testing.T) {
+	driver := newRecorder(1, Situation{Observation: oneMember(true)})
+	driver.withoutAccess()
+	_, err := Apply(t.Context(), &Shared{}, driver, Update, nil)
+	if found, ok := errors.AsType[problem.Problem](err); !ok || !strings.Contains(found.Summary, "without Kubernetes") {
+		t.Errorf("error = %v, want a refusal", err)
+	}
+	driver.expectPhases(t, "check conclude")
+}
+
+func TestAPoolIsDeletedWithNoAccessOnlyIfThatIsAllowed(t *testing.T) {
 	serving := Situation{Observation: oneMember(true)}
+	removal, teardown := scaling.Intent{Cause: scaling.Removal}, scaling.Intent{Cause: scaling.Teardown}
 	for name, c := range map[string]struct {
-		pool             Situation
-		drain, cloudOnly bool
-		failAt, want     string
+		pool                   Situation
+		intent                 scaling.Intent
+		cloudOnly, cloudDrains bool
+		outages                scaling.Outages
+		failAt, want           string
 	}{
-		"no drain":          {pool: serving, want: "destroy"},
-		"cloud_only":        {pool: serving, drain: true, cloudOnly: true, want: "destroy"},
-		"no members":        {drain: true, want: "check destroy"},
-		"unmanaged members": {pool: Situation{Observation: oneMember(true), Unmanaged: true}, drain: true, want: "check destroy"},
-		"a drain":           {pool: serving, drain: true, want: "check announce remove finish destroy"},
-		"a failed drain":    {pool: serving, drain: true, failAt: "remove", want: "check announce remove abandon withdraw"},
+		"a destroy":                 {pool: serving, intent: teardown, want: "destroy"},
+		"a destroy that must drain": {pool: serving, intent: scaling.Intent{Cause: scaling.Teardown, MustDrain: true}, want: "check"},
+		"a removal":                 {pool: serving, intent: removal, want: "check"},
+		"another pool's outage":     {pool: serving, intent: removal, outages: scaling.Outages{"batch"}, want: "check"},
+		"its own outage":            {pool: serving, intent: removal, outages: scaling.Outages{"web"}, want: "check destroy"},
+		"cloud_only":                {pool: serving, intent: removal, cloudOnly: true, want: "check destroy"},
+		"no members":                {intent: removal, want: "check destroy"},
+		"the cloud's drain":         {pool: serving, intent: removal, cloudOnly: true, cloudDrains: true, want: "check announce remove finish destroy"},
+		"the cloud's drain fails": {
+			pool: serving, intent: removal, cloudOnly: true, cloudDrains: true, failAt: "remove", want: "check announce remove abandon withdraw",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			driver := newRecorder(1, c.pool)
-			driver.job.Goal.Intent = scaling.Removal(scaling.Teardown, driver.job.Goal.Policy)
-			driver.job.Goal.Policy.CloudOnly, driver.failAt = c.cloudOnly, c.failAt
-			if err := Destroy(t.Context(), &Shared{}, driver, c.drain); (err != nil) != (c.failAt != "") {
+			goal := &driver.job.Goal
+			goal.Intent = scaling.WithoutSuccessors(c.intent.Cause, goal.Policy)
+			goal.MustDrain, goal.Policy.CloudOnly, driver.failAt = c.intent.MustDrain, c.cloudOnly, c.failAt
+			driver.withoutAccess().CloudDrains = c.cloudDrains
+			if err := Destroy(t.Context(), &Shared{Outages: c.outages}, driver); (err == nil) != strings.HasSuffix(c.want, "destroy") {
 				t.Errorf("error = %v", err)
 			}
 			driver.expectPhases(t, c.want+" conclude")

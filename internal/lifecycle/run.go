@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/agenda"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
@@ -56,6 +58,7 @@ type run struct {
 	pool  Announcer
 	job   Job
 	turns *drain.Turns
+	entry *agenda.Entry
 	id    ownership.Run
 	// tookOver is set if another run was announced, which may be alive or may have been killed.
 	tookOver bool
@@ -65,10 +68,24 @@ type run struct {
 	cleanups []func()
 }
 
-func (r *run) cleanUp() {
+// newRun puts an operation on the agenda of the apply. cleanUp must follow.
+func (s *Shared) newRun(pool Remover, job Job, work agenda.Work) *run {
+	s.Allow(job)
+	described := agenda.Pool{What: job.What, Name: job.Name, Cluster: job.Cluster, Members: func(ctx context.Context) ([]scaling.Member, error) {
+		seen, err := pool.Observe(ctx)
+		return seen.Members, err
+	}}
+	if job.Kubernetes != nil {
+		described.StartupTaints = job.Kubernetes.StartupTaints
+	}
+	return &run{pool: pool, job: job, turns: &s.turns, entry: s.agenda.Begin(described, work)}
+}
+
+func (r *run) cleanUp(outcome error) {
 	for _, cleanup := range r.cleanups {
 		cleanup()
 	}
+	r.entry.End(outcome)
 }
 
 // work returns the order for the loop.

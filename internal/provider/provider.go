@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,12 +16,16 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/command"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
@@ -49,6 +54,7 @@ type model struct {
 	Scaleway              types.Object `tfsdk:"scaleway"`
 	Exoscale              types.Object `tfsdk:"exoscale"`
 	Kubernetes            types.Object `tfsdk:"kubernetes"`
+	AllowOutage           types.Set    `tfsdk:"allow_outage"`
 	MaxRequestsPerSecond  types.Int64  `tfsdk:"max_requests_per_second"`
 	MaxConcurrentRollouts types.Int64  `tfsdk:"max_concurrent_rollouts"`
 	MaxRolloutTime        types.String `tfsdk:"max_rollout_time"`
@@ -68,6 +74,12 @@ func (p *kubepool) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 			"scaleway":   scalewayAttribute(),
 			"exoscale":   exoscaleAttribute(),
 			"kubernetes": kube.ProviderAttribute(),
+			"allow_outage": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				Validators: []validator.Set{setvalidator.NoNullValues(), setvalidator.ValueStringsAre(check.Required()...)},
+				MarkdownDescription: "Names of the pools, instance groups or kops clusters whose workloads [an apply may take down](guides/retiring-pools.md), or `*` for all. " +
+					"`KUBEPOOL_ALLOW_OUTAGE` adds more, separated by commas. Pods that can move are still moved first.",
+			},
 			"max_requests_per_second": schema.Int64Attribute{
 				Optional: true, Validators: positive,
 				MarkdownDescription: fmt.Sprintf("The most requests sent to each cloud in a second, retries included. At least 1. Defaults to %d.", defaultRequestsPerSecond),
@@ -117,8 +129,20 @@ func (p *kubepool) Configure(ctx context.Context, req provider.ConfigureRequest,
 		Lifecycle: &lifecycle.Shared{
 			Queue:     rollout.NewQueue(int(cmp.Or(config.MaxConcurrentRollouts.ValueInt64(), defaultConcurrentRollouts))),
 			TimeLimit: rollout.NewTimeLimit(values.Duration(config.MaxRolloutTime, 0)),
+			Outages:   p.outages(config),
 		},
+		Signature:         command.NewSignature(),
 		SkipCatalogChecks: config.SkipCatalogChecks.ValueBool(),
 	}
 	resp.ResourceData, resp.DataSourceData, resp.ActionData, resp.ListResourceData = configured, configured, configured, configured
+}
+
+func (p *kubepool) outages(config model) scaling.Outages {
+	names := values.Strings(config.AllowOutage)
+	for name := range strings.SplitSeq(p.getenv("KUBEPOOL_ALLOW_OUTAGE"), ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -134,6 +134,22 @@ func Retire(ctx context.Context, cloud Cloud, pods Pods, work Work, members []sc
 	return l.abandon(ctx, err)
 }
 
+// Vacate moves the pods off members that stay, and waits until they are back. It leaves the Nodes cordoned, for Pods.End or a Delete.
+func Vacate(ctx context.Context, pods Pods, work Work, members []scaling.Member) error {
+	l := newLoop(nil, pods, work)
+	batch := scaling.Batch{Chosen: pick.Where(members, func(m scaling.Member) bool { return m.State != scaling.Leaving }), Kept: true}
+	return work.Waiter.Until(ctx, func(context.Context) (string, error) {
+		moved, err := l.move(ctx, Move{Stage: Drain, Batch: batch})
+		if err == nil && len(moved.Empty) < len(batch.Chosen) {
+			return "room for the pods of " + work.What, nil
+		}
+		if err == nil {
+			_, err = l.move(ctx, Move{Stage: Settle})
+		}
+		return "", cloudapi.Permanent(err)
+	})
+}
+
 // Delete deletes a pool whose pods have moved, or are not to be moved.
 func Delete(ctx context.Context, cloud Cloud, work Work) error {
 	_, err := newLoop(cloud, NoPods{}, work).depart(ctx, scaling.Step{Action: scaling.Remove}, scaling.Batch{WholePool: true})

@@ -30,7 +30,7 @@ func (s Step) Batch(members []Member, goal Goal) Batch {
 		chosen := slices.ContainsFunc(s.Members, func(other Member) bool { return other.ID == m.ID })
 		sameZone := slices.ContainsFunc(s.Members, func(other Member) bool { return other.Zone == m.Zone })
 		sameFate := goal.Replaces(m) == outdated && (s.Shrinks || outdated)
-		return !chosen && m.State == Ready && !m.Drained && sameZone && sameFate
+		return !chosen && m.State == Ready && !m.Drained && !m.Spared && sameZone && sameFate
 	})
 	settling := slices.ContainsFunc(members, func(m Member) bool {
 		return m.State == Leaving || (m.State == Pending && !m.Overdue && !goal.Replaces(m))

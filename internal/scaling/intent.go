@@ -30,7 +30,11 @@ const (
 	Rollback Cause = "rollback"
 	// Retire takes single members away, for an action.
 	Retire Cause = "retire"
-	// Teardown deletes the pool.
+	// Retaint moves the pods that a new NoExecute taint would evict. No member goes.
+	Retaint Cause = "retaint"
+	// Removal deletes the pool in an apply, which removes it from the configuration or replaces it.
+	Removal Cause = "removal"
+	// Teardown deletes the pool in a destroy.
 	Teardown Cause = "teardown"
 )
 
@@ -48,10 +52,14 @@ type Intent struct {
 	CreatedUntil time.Time `json:"created_until"`
 	// LeavesSoak is set if the plan goes on from a soak to a third node template, which makes a new rollout.
 	LeavesSoak bool `json:"leaves_soak"`
+	// MustDrain goes with the cause Teardown, and is drain_on_destroy = true.
+	MustDrain bool `json:"-"`
+	// Relabels is set if the plan changes labels, taints or tags.
+	Relabels bool `json:"relabels"`
 }
 
-// Removal returns the intent of a Retire or a Teardown, in which no member gets a successor.
-func Removal(cause Cause, policy Policy) Intent {
+// WithoutSuccessors returns the intent of a cause in which no member gets one.
+func WithoutSuccessors(cause Cause, policy Policy) Intent {
 	policy.Strategy = Manual
 	return Intent{Cause: cause, Policy: policy}
 }
@@ -65,6 +73,9 @@ func RollingBack(policy Policy) Intent {
 func (i Intent) Rolls() bool {
 	return slices.Contains([]Cause{Machine, Upgrade, Age, Zones, Revert, Rollback}, i.Cause)
 }
+
+// EndsPool reports the deletion of the whole pool.
+func (i Intent) EndsPool() bool { return i.Cause == Removal || i.Cause == Teardown }
 
 // TooOld reports whether a member that was created at that time is replaced for its age.
 func (i Intent) TooOld(createdAt time.Time) bool {

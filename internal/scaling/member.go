@@ -24,6 +24,8 @@ const (
 
 // Member is one machine of a pool.
 type Member struct {
+	// Spared is set on a member that someone is working on, which a shrink takes only if there is no other.
+	Spared   bool
 	ID, Name string
 	// MachineID is the UUID in the provider ID of its Node, where that is not ID.
 	MachineID string
@@ -67,10 +69,11 @@ type Member struct {
 func (m Member) Broken() bool { return !m.Inherited && (m.State == Failed || m.Overdue) }
 
 // Victims gives the n members that should go first: failed, not ready,
-// drained, cordoned, outdated, then the newest.
+// drained, cordoned, outdated, then the newest. Spared members come last.
 func Victims(members []Member, n int) []Member {
 	ordered := slices.SortedFunc(slices.Values(members), func(a, b Member) int {
 		return cmp.Or(
+			first(!a.Spared, !b.Spared),
 			first(a.State == Failed, b.State == Failed),
 			first(a.Unlisted, b.Unlisted),
 			first(a.State != Ready, b.State != Ready),

@@ -23,7 +23,7 @@ const (
 // OnBlockedDrain says what happens to a member whose drain runs out of time.
 type OnBlockedDrain string
 
-// Unset, it is StopDrain, except that a shrink may still be left to the cloud's own drain.
+// Unset, it is StopDrain, except that under cloud_only the cloud's own drain may force a shrink.
 const (
 	StopDrain  OnBlockedDrain = "stop"
 	ForceDrain OnBlockedDrain = "force"

@@ -97,14 +97,7 @@ func TestSweepAGoodChangeKeepsThePaceAndFinishesOrEvictsNothing(t *testing.T) {
 			}
 			return
 		}
-		failure := result.Diagnostics[slices.IndexFunc(result.Diagnostics, func(d acctest.Diagnostic) bool { return d.Severity == "error" })]
-		count(change.name + ": " + particulars.ReplaceAllString(failure.Summary, "_"))
-		t.Log(failure)
-		acctest.Equal(t, "evictions", len(b.Cluster.Evictions()), 0)
-		acctest.Equal(t, "old members that have gone", old.Without(b.Pool.Members()), nil)
-		if !slices.ContainsFunc(change.stopsFor, func(phrase string) bool { return result.Has("error", phrase) }) {
-			t.Error("a sound change was refused")
-		}
+		expectRightStop(t, b, result, old, change.name, change.stopsFor)
 	})
 }
 
@@ -129,8 +122,68 @@ func TestSweepWorkloadsThatCrashLoseOnePodAndComeBack(t *testing.T) {
 		b.Configure(config.Rolling(`ready_timeout = "50s", drain_timeout = "50s"`)).Apply()
 		running.WaitUntilSettled()
 		running.ExpectAtMostOnePodLost(crashing...)
-		running.ExpectPace()
+		// A single replica whose new pod crashes only after its old one has gone is down, which is the one pod that it may lose.
+		running.ExpectPace(crashing...)
 		b.ExpectNothingForced()
 		count("crashes: restored")
 	})
+}
+
+// departures are the ways in which an apply deletes the pool. Each returns the new configuration, and the options of the apply.
+var departures = []struct {
+	name  string
+	write func(*poolkind.Bed, poolkind.Config) (configuration string, options []string)
+	// stopsFor are the phrases, of which a stop must have one.
+	stopsFor []string
+}{
+	{"swapped for another pool", func(b *poolkind.Bed, c poolkind.Config) (string, []string) {
+		c.Name = "green"
+		return b.Kind.Write(c), nil
+	}, []string{spread}},
+	{"swapped for a larger type", func(b *poolkind.Bed, c poolkind.Config) (string, []string) {
+		c.Name = "green"
+		return b.Kind.Write(c.On(poolkind.Large)), nil
+	}, []string{spread}},
+	{"removed", func(*poolkind.Bed, poolkind.Config) (string, []string) { return "", nil }, []string{"no room"}},
+	{"replaced", func(b *poolkind.Bed, c poolkind.Config) (string, []string) {
+		return b.Kind.Write(c), []string{"-replace=" + b.Kind.Address(poolkind.DefaultName)}
+	}, []string{"no room"}},
+}
+
+func TestSweepAPoolIsDeletedAtThePaceOrIsKeptWithNothingEvicted(t *testing.T) {
+	onRandomClusters(t, 40, func(t *testing.T, b *poolkind.Bed, cluster blueprint.Cluster, random *rand.Rand) {
+		departure := departures[random.IntN(len(departures))]
+		t.Log(b.Kind.Name + ", " + departure.name)
+		config, running := b.Build(cluster)
+		config = config.Rolling(`ready_timeout = "50s", drain_timeout = "50s"`)
+		config.UsesKubernetes = true
+		b.Configure(config).Apply()
+		old := b.Pool.Members()
+		configuration, options := departure.write(b, config)
+
+		result := b.Config(configuration).TryApply(options...)
+
+		running.ExpectPace()
+		b.ExpectNothingForced()
+		if !result.Failed {
+			count(departure.name + ": finished")
+			running.WaitUntilSettled()
+			acctest.Equal(t, "old members that have gone", len(old.Without(b.Pool.Members())), len(old))
+			return
+		}
+		expectRightStop(t, b, result, old, departure.name, departure.stopsFor)
+	})
+}
+
+// expectRightStop checks that an apply has stopped before its first eviction, and for one of the reasons.
+func expectRightStop(t *testing.T, b *poolkind.Bed, result *acctest.Result, old poolkind.Members, change string, stopsFor []string) {
+	t.Helper()
+	failure := result.Diagnostics[slices.IndexFunc(result.Diagnostics, func(d acctest.Diagnostic) bool { return d.Severity == "error" })]
+	count(change + ": " + particulars.ReplaceAllString(failure.Summary, "_"))
+	t.Log(failure)
+	acctest.Equal(t, "evictions", len(b.Cluster.Evictions()), 0)
+	acctest.Equal(t, "old members that have gone", old.Without(b.Pool.Members()), nil)
+	if !slices.ContainsFunc(stopsFor, func(phrase string) bool { return result.Has("error", phrase) }) {
+		t.Error("a sound change was refused")
+	}
 }

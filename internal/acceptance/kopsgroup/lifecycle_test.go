@@ -100,6 +100,21 @@ func TestARescueKeepsTheServerAndItsFormerRoot(t *testing.T) {
 	w.destroyAll()
 }
 
+func TestAShrinkKeepsAServerThatIsUnderRescue(t *testing.T) {
+	w := start(t)
+	w.nodes(size(3), cloudOnly).Apply()
+	rescued := w.members()[2]
+	w.Must(w.Instance.SetState(rescued.ID, instance.Stopped))
+	w.byHand(http.MethodPost, rescued.ID+"/detach-volume", `{"volume_id":"`+rescued.RootVolumeID+`"}`)
+	restored := w.Block.AddVolume(block.Spec{Name: "restored"})
+	w.byHand(http.MethodPatch, rescued.ID, `{"volumes":{"0":{"id":"`+restored.ID+`","volume_type":"sbs_volume","boot":true}}}`)
+
+	w.nodes(size(2), cloudOnly).Apply()
+
+	equal(t, "the rescued server is kept", slices.ContainsFunc(w.expectSettled(2), func(s instance.Server) bool { return s.ID == rescued.ID }), true)
+	equal(t, "volumes, with both its roots", len(w.Block.Volumes()), 3)
+}
+
 func TestATaintWarnsOfTheVolumesThatItDeletes(t *testing.T) {
 	const warning = "The replacement deletes data"
 	w := start(t)

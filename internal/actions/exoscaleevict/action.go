@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
@@ -48,13 +49,14 @@ func (*evict) Schema(_ context.Context, _ action.SchemaRequest, resp *action.Sch
 	duration := check.Optional(check.Duration(time.Millisecond))
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Drains named members of an Exoscale pool, evicts them and deletes their Nodes. The pool shrinks: if it is held at a size, the next apply adds new members. " +
-			"It uses the provider's `kubernetes`, or for a node pool a short-lived kubeconfig from SKS, and refuses to go on with neither unless `cloud_only` is set.",
+			"It uses the provider's `kubernetes`, or for a node pool a short-lived kubeconfig from SKS, and refuses to go on with neither unless `cloud_only` is set. " +
+			"It also refuses if pods would have nowhere to run, unless the provider's `allow_outage` names the pool.",
 		Attributes: map[string]schema.Attribute{
 			"zone":       schema.StringAttribute{Optional: true, Validators: check.Optional(exoscale.CheckZone), MarkdownDescription: "The pool's zone. Defaults to the provider's."},
 			"cluster_id": schema.StringAttribute{Optional: true, Validators: check.Optional(exoscale.CheckID), MarkdownDescription: "The SKS cluster, when the pool is a node pool."},
 			"pool_id":    schema.StringAttribute{Required: true, Validators: check.Required(exoscale.CheckID), MarkdownDescription: "The node pool or instance pool."},
 			"instances": schema.SetAttribute{
-				Required: true, ElementType: types.StringType, MarkdownDescription: "IDs or names of the members.",
+				Required: true, ElementType: types.StringType, MarkdownDescription: "IDs of the members, or their names, which their Nodes have too.",
 				Validators: []validator.Set{setvalidator.SizeAtLeast(1), setvalidator.NoNullValues(), setvalidator.ValueStringsAre(check.Required()...)},
 			},
 			"min_size": schema.Int64Attribute{
@@ -80,6 +82,7 @@ func (a *evict) Invoke(ctx context.Context, req action.InvokeRequest, resp *acti
 			Zone: cmp.Or(config.Zone.ValueString(), client.Zone), ClusterID: strings.ToLower(config.ClusterID.ValueString()), ID: strings.ToLower(config.PoolID.ValueString()),
 		},
 		Instances: values.Strings(config.Instances), Floor: scaling.Size{Min: values.Int(config.MinSize)}.Floor(), Policy: scaling.DefaultPolicy(),
+		Lifecycle: a.Lifecycle, Warn: func(warning problem.Problem) { resp.Diagnostics.Append(diags.Problems(warning)...) },
 	}
 	eviction.Policy.CloudOnly, eviction.Policy.DrainTimeout = config.CloudOnly.ValueBool(), values.Duration(config.DrainTimeout, eviction.Policy.DrainTimeout)
 

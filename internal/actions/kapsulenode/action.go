@@ -41,7 +41,7 @@ func NewDelete() action.Action {
 func NewReplace() action.Action {
 	return &nodeAction{
 		verb: "replace", run: (*kapsule.Service).ReplaceNode,
-		description: "Drains a Kapsule node, and waits until a new one is ready in its place. The pool is one node short meanwhile.",
+		description: "Adds a node to the pool, waits until it is ready, and then drains and deletes the old one. The pool has one node more meanwhile, even above its ceiling.",
 	}
 }
 
@@ -56,10 +56,10 @@ func (a *nodeAction) Metadata(_ context.Context, req action.MetadataRequest, res
 
 func (a *nodeAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: a.description + " It takes a turn among the cluster's rollouts, and refuses a pool whose rollout is unfinished.",
+		MarkdownDescription: a.description + " It refuses if pods would have nowhere to run, unless the provider's `allow_outage` names the pool. It takes a turn among the cluster's rollouts, and refuses a pool whose rollout is unfinished.",
 		Attributes: map[string]schema.Attribute{
 			"cluster_id": schema.StringAttribute{Required: true, Validators: check.Required(check.ScalewayID), MarkdownDescription: "The cluster that the node must belong to, as a UUID or `region/uuid`."},
-			"node_id":    schema.StringAttribute{Required: true, Validators: check.Required(check.ScalewayID), MarkdownDescription: "The node, as a UUID or `region/uuid`."},
+			"node_id":    schema.StringAttribute{Required: true, Validators: check.Required(check.ScalewayIDOrNodeName), MarkdownDescription: "The node, as the name that `kubectl` shows, a UUID or `region/uuid`."},
 			"cloud_only": schema.BoolAttribute{Optional: true, MarkdownDescription: "Leave the drain to Kapsule, and ask nothing of Kubernetes. Pods then do not keep their workloads' pace. Defaults to false."},
 			"timeout":    schema.StringAttribute{Optional: true, Validators: check.Optional(check.Duration(time.Millisecond)), MarkdownDescription: "How long to wait. Defaults to `90m`."},
 		},
@@ -80,6 +80,7 @@ func (a *nodeAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	}
 	summary := "Cannot " + a.verb + " the node"
 	node, _ := scaleway.ParseID(config.NodeID.ValueString())
+	node.UUID = cmp.Or(node.UUID, config.NodeID.ValueString())
 	cluster, err := kapsule.ParseCluster(config.ClusterID.ValueString(), cmp.Or(node.Region(), account.Region))
 	if resp.Diagnostics.Append(diags.Error(summary, err)...); err != nil {
 		return
@@ -92,7 +93,7 @@ func (a *nodeAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	ctx, cancel := context.WithTimeout(ctx, values.Duration(config.Timeout, defaultTimeout))
 	defer cancel()
 	order := kapsule.NodeAction{
-		Cluster: cluster, NodeID: node.UUID, CloudOnly: config.CloudOnly.ValueBool(),
+		Cluster: cluster, NodeID: node.UUID, CloudOnly: config.CloudOnly.ValueBool(), Lifecycle: a.Lifecycle,
 		Access:   kapsule.Access{Providers: a.Kubernetes.Connect(a.Options), Options: kube.Options(a.Options)},
 		Progress: func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) },
 		Warn:     func(warning problem.Problem) { resp.Diagnostics.Append(diags.Problems(warning)...) },

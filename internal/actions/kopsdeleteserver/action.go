@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops/group"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
@@ -54,11 +55,11 @@ func (*deleteServer) Schema(_ context.Context, _ action.SchemaRequest, resp *act
 			"It refuses to take an autoscaled group below `min_size`; any other group gets a new server at the next apply.",
 		Attributes: map[string]schema.Attribute{
 			"cluster_name":  schema.StringAttribute{Required: true, Validators: check.Required(kops.CheckClusterName), MarkdownDescription: "The cluster that the server must belong to."},
-			"server_id":     schema.StringAttribute{Required: true, Validators: check.Required(check.ScalewayID), MarkdownDescription: "The server, as a UUID or `zone/uuid`."},
-			"zone":          text(scaleway.CheckZone, "The zone of a bare ID. Defaults to the provider's."),
+			"server_id":     schema.StringAttribute{Required: true, Validators: check.Required(check.ScalewayIDOrNodeName), MarkdownDescription: "The server, as its Node's name, a UUID or `zone/uuid`."},
+			"zone":          text(scaleway.CheckZone, "The zone of a name or a bare ID. Defaults to the provider's."),
 			"project_id":    text(scaleway.CheckProjectID, "The cluster's project. Defaults to the provider's."),
 			"cloud_only":    schema.BoolAttribute{Optional: true, MarkdownDescription: "Delete with no drain and no Node check. Defaults to false."},
-			"allow_outage":  schema.BoolAttribute{Optional: true, MarkdownDescription: "Allow deleting the cluster's only control-plane server. Defaults to false."},
+			"allow_outage":  schema.BoolAttribute{Optional: true, MarkdownDescription: "Go on even if this is the cluster's only control-plane server, or pods would have nowhere to run. The provider's `allow_outage` does the same. Defaults to false."},
 			"drain_timeout": text(check.Duration(time.Millisecond), "How long the drain may take before the action fails and names the pods. Defaults to `15m`."),
 			"timeout":       text(check.Duration(time.Millisecond), "How long it may all take. Defaults to `1h`."),
 		},
@@ -77,7 +78,7 @@ func (a *deleteServer) Invoke(ctx context.Context, req action.InvokeRequest, res
 		return
 	}
 	server, _ := scaleway.ParseID(config.ServerID.ValueString())
-	cluster.Zone = cmp.Or(server.Zone(), cluster.Zone)
+	cluster.Zone, server.UUID = cmp.Or(server.Zone(), cluster.Zone), cmp.Or(server.UUID, config.ServerID.ValueString())
 	leave, err := a.Lifecycle.Queue.Enter(ctx, group.ClusterKey(cluster), "server "+server.UUID)
 	if resp.Diagnostics.Append(diags.Error(failed, err)...); err != nil {
 		return
@@ -88,8 +89,10 @@ func (a *deleteServer) Invoke(ctx context.Context, req action.InvokeRequest, res
 
 	policy := scaling.DefaultPolicy()
 	policy.CloudOnly, policy.DrainTimeout = config.CloudOnly.ValueBool(), values.Duration(config.DrainTimeout, policy.DrainTimeout)
-	resp.Diagnostics.Append(diags.Error(failed, account.Groups.DeleteServer(ctx, group.ServerDeletion{
+	err = account.Groups.DeleteServer(ctx, group.ServerDeletion{
 		Cluster: cluster, ServerID: server.UUID, Policy: policy, AllowOutage: config.AllowOutage.ValueBool(), Connect: a.Kubernetes.Connect(a.Options),
+		Lifecycle: a.Lifecycle, Warn: func(warning problem.Problem) { resp.Diagnostics.Append(diags.Problems(warning)...) },
 		Progress: func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) },
-	}))...)
+	})
+	resp.Diagnostics.Append(diags.Error(failed, err)...)
 }

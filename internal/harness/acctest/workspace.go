@@ -75,6 +75,8 @@ func attach(t testing.TB, cloud *sim.Sim, url string) *Workspace {
 		"SCW_API_URL": url, "SCW_SECRET_KEY": sim.SecretKey, "SCW_DEFAULT_PROJECT_ID": sim.ProjectID,
 		"EXOSCALE_API_ENDPOINT": url + "/v2", "EXOSCALE_API_KEY": exoscale.Key, "EXOSCALE_API_SECRET": exoscale.Secret,
 		"KUBEPOOL_POLL_INTERVAL": "1ms",
+		// Most tests have no Kubernetes, so their machines run no pods to protect.
+		"KUBEPOOL_ALLOW_OUTAGE": "*",
 	}}
 	w.Write("versions.tf", requirements)
 	w.Provider("")
@@ -115,6 +117,9 @@ func (w *Workspace) Setenv(name, value string) {
 	defer w.mu.Unlock()
 	w.env[name] = value
 }
+
+// AllowNoOutage gives the provider its default, which refuses what could take a workload down.
+func (w *Workspace) AllowNoOutage() { w.Setenv("KUBEPOOL_ALLOW_OUTAGE", "") }
 
 // Getenv is the provider's whole environment.
 func (w *Workspace) Getenv(name string) string {

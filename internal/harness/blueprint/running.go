@@ -137,9 +137,10 @@ func (r *Running) Report() Report {
 }
 
 // ExpectPace fails the test if, since the mark, a workload went below its Floor or a Service with local traffic had no pod to reach.
-func (r *Running) ExpectPace() {
+// It leaves out the named workloads.
+func (r *Running) ExpectPace(except ...string) {
 	r.t.Helper()
-	report := r.Report()
+	report := slices.DeleteFunc(r.Report(), func(row Row) bool { return slices.Contains(except, row.Name) })
 	r.expectNone(report.BelowPace(), report)
 }
 

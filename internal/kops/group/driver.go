@@ -59,6 +59,8 @@ type Order struct {
 	Operation lifecycle.Operation
 	// SkipsQueue is set for a group that the others in the queue may be waiting for.
 	SkipsQueue bool
+	// Replaced is set for a delete after which Terraform creates a successor.
+	Replaced bool
 	// WithVolumes has a delete take the attached volumes that no other resource owns.
 	WithVolumes bool
 	// Warn adds a warning to the result of a delete.
@@ -82,7 +84,7 @@ func (s *Service) Driver(ref Ref, spec Spec, order Order) *Driver {
 	r.announcement, r.claim = newAnnouncement(), s.newClaim(ref.Cluster.Scope)
 	r.gate = gate{plane: s.plane(ref.Cluster), group: ref.Name}
 	r.kubernetes = kubenodes.NewCluster(providerid.Scaleway, ref.what(), spec.Policy, spec.Connect)
-	r.kubernetes.Change = r.nodeChange
+	r.kubernetes.Change, r.kubernetes.Names = r.nodeChange, []string{ref.Name, ref.Cluster.Name}
 	if r.isControlPlane() && spec.AllowOutage {
 		// The pods of the only control-plane server have nowhere to go, which is the outage that has been allowed.
 		r.kubernetes.IsOutage = func(ctx context.Context) (bool, error) { return s.SoleControlPlane(ctx, ref) }
@@ -97,6 +99,9 @@ func (r *Driver) Job() lifecycle.Job {
 		Goal: scaling.Goal{Size: r.spec.Size, Intent: r.spec.Intent},
 	}
 	job.Name, job.TakesName = r.ref.Cluster.ProjectID+"/"+r.ref.ID(), r.Operation == lifecycle.Create
+	if r.spec.Role != kops.RoleBastion {
+		job.Cluster = ClusterKey(r.ref.Cluster)
+	}
 	if !r.SkipsQueue {
 		job.Queue = ClusterKey(r.ref.Cluster)
 	}
@@ -139,7 +144,7 @@ func (r *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 		return lifecycle.Situation{}, err
 	}
 	// A group whose only member never joined must still be able to go on or back, so its cluster vouches for it.
-	if r.isControlPlane() && !r.destroying || r.progress != nil {
+	if (r.isControlPlane() && !r.destroying) || r.progress != nil || r.spec.Cause == scaling.Removal {
 		r.kubernetes.Peers = r.clusterServers
 	}
 	situation := lifecycle.Situation{
@@ -148,6 +153,9 @@ func (r *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 		Interrupted: g.interrupted(),
 		Cordoned:    slices.ContainsFunc(g.Members, (*Member).leaving),
 		Changing:    slices.ContainsFunc(g.Members, func(m *Member) bool { return !m.running() }),
+	}
+	if r.destroying {
+		situation.Creating = slices.ContainsFunc(g.Members, func(m *Member) bool { return m.marks.Creating })
 	}
 	if r.Operation != lifecycle.Update {
 		return situation, nil

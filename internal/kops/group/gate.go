@@ -34,6 +34,8 @@ const (
 type plane struct {
 	// turn is held from before a server goes until its successor is healthy.
 	turn chan struct{}
+	// sizeToKeep is how many servers it had before a group was deleted for its replacement. Only the holder of the turn uses it.
+	sizeToKeep int
 
 	mu     sync.Mutex
 	groups map[standing][]string

@@ -55,6 +55,12 @@ func (m *Member) halfBuilt() bool {
 	return !m.seenBuilt && m.State == instance.ServerStateStopped && m.marks.Owner != "" && (m.root == nil || readMarks(m.root.Tags).server == "")
 }
 
+// underRescue reports a server that someone has put into rescue mode, or whose root volume they have taken off or swapped.
+func (m *Member) underRescue() bool {
+	hasOwnRoot := m.root != nil && readMarks(m.root.Tags).server != ""
+	return !m.marks.leaving && (m.BootType == instance.BootTypeRescue || (m.seenBuilt && m.marks.Owner != "" && !hasOwnRoot))
+}
+
 // SecurityGroupID is empty if the API names none.
 func (m *Member) SecurityGroupID() string {
 	if m.SecurityGroup == nil {
@@ -78,6 +84,7 @@ func (m *Member) addresses() []string {
 // standing is how the rollout rules see the member, by the cloud alone.
 func (m *Member) standing() scaling.Member {
 	standing := scaling.Member{ID: m.ID, Name: m.Name, Machine: m.Machine.digest(), Cordoned: m.marks.leaving, CreatedAt: createdAt(m.Server)}
+	standing.Spared = m.underRescue()
 	switch m.State {
 	case instance.ServerStateRunning:
 		standing.State = scaling.Ready

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
@@ -44,4 +45,13 @@ func (r *Driver) nodeChange(ctx context.Context) (workloads.Change, error) {
 func traitsOf(tags []string) workloads.Traits {
 	labels, taints := scaleway.FromTags(tags)
 	return workloads.Traits{Labels: labels, Taints: taints}
+}
+
+// Names returns those of the groups that have servers in the cluster's zone, from the run's shared list.
+func (s *Service) Names(ctx context.Context, cluster kops.Cluster) (names []string) {
+	servers, _ := s.kops.ClusterServers(ctx, cluster, cloudapi.Cached) // this is only for advice
+	for _, server := range servers {
+		names = append(names, kops.ParseTags(server.Tags).Group)
+	}
+	return names
 }

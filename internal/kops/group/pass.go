@@ -15,6 +15,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // A control-plane server may go once its group has two turns: that of this process (gate.go), and that of the cluster (package turn).
@@ -158,7 +159,7 @@ func (r *Driver) claimWhileStarting(ctx context.Context, server string) error {
 }
 
 // holdBackOtherGroups begins a destroy: it waits for a replacement that is under way, and keeps others from
-// starting. It asks nothing of the control plane's health, and destroys do not wait for each other.
+// starting. Unless an apply deletes the group, it asks nothing of the control plane's health, and destroys do not wait for each other.
 func (r *Driver) holdBackOtherGroups(ctx context.Context) error {
 	if !r.destroying || !r.isControlPlane() || slices.Contains(r.gate.plane.groupsThat(areDestroyed), r.ref.Name) {
 		return nil
@@ -167,8 +168,15 @@ func (r *Driver) holdBackOtherGroups(ctx context.Context) error {
 	if err := r.gate.takeTurn(ctx); err != nil {
 		return err
 	}
+	if r.spec.Cause == scaling.Removal {
+		if err := r.checkQuorum(ctx); err != nil {
+			return err
+		}
+	}
 	r.gate.plane.set(r.ref.Name, areDestroyed, true)
-	r.gate.giveUpTurn()
+	if r.spec.Cause != scaling.Removal {
+		r.gate.giveUpTurn()
+	}
 	if err := r.holdBackOtherProcesses(ctx); err != nil {
 		tflog.Warn(ctx, "The destroy does not wait for other runs: "+err.Error())
 	}

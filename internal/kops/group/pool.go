@@ -20,7 +20,7 @@ func (r *Driver) Observe(ctx context.Context) (rollout.Observation, error) {
 		return rollout.Observation{}, err
 	}
 	seen := r.spec.standings(members)
-	if r.progress != nil && r.spec.Policy.CloudOnly && r.spec.Balancer.ID != "" {
+	if r.progress != nil && r.kubernetes.IsCloudOnly() && r.spec.Balancer.ID != "" {
 		health, err := r.kops.BackendHealth(ctx, r.spec.Balancer)
 		if err != nil {
 			return rollout.Observation{}, err

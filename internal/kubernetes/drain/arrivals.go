@@ -3,8 +3,13 @@ package drain
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
@@ -86,7 +91,7 @@ func (p *Pool) holdBackArrivals(ctx context.Context, members []scaling.Member) (
 		}
 		awaited := kubeapi.ErrUnreachable.Error()
 		if v != nil {
-			awaited = p.awaitedOn(v, *m)
+			awaited = p.arrivals.awaitedOn(v, *m, p.cluster.StartupTaints, p.arrivals.resources)
 		}
 		if awaited == "" {
 			p.arrivals.settled[kubenodes.Key(*m)] = true
@@ -98,24 +103,43 @@ func (p *Pool) holdBackArrivals(ctx context.Context, members []scaling.Member) (
 }
 
 // awaitedOn says what a member's Node still waits for, if anything.
-func (p *Pool) awaitedOn(v *view, m scaling.Member) string {
+func (a *arrivals) awaitedOn(v *view, m scaling.Member, startupTaints []kubemeta.Taint, resources []string) string {
 	nodes := v.nodes.Of(m)
 	at := slices.IndexFunc(nodes, func(node kubeapi.Node) bool { return node.Ready })
 	if at < 0 {
 		return "its Node is not Ready"
 	}
 	node := nodes[at]
-	if taint := node.StartupTaint(p.cluster.StartupTaints); taint != "" {
+	if taint := node.StartupTaint(startupTaints); taint != "" {
 		return "Node " + node.Name + " still has the startup taint " + taint
 	}
 	pods := pick.Where(v.Pods, func(pod *workloads.Pod) bool { return pod.Node == node.Name })
-	if daemon := workloads.AwaitedDaemon(node.Node, pods, v.Daemons, p.arrivals.excused); daemon != "" {
+	if daemon := workloads.AwaitedDaemon(node.Node, pods, v.Daemons, a.excused); daemon != "" {
 		return daemon
 	}
-	for _, resource := range p.arrivals.resources {
+	for _, resource := range resources {
 		if !slices.Contains(node.Allocatable.Extended(), resource) {
 			return "Node " + node.Name + " does not offer " + resource + " yet, which pods of the old Nodes request"
 		}
 	}
 	return ""
+}
+
+// AwaitNode waits until a member that was just added can run pods.
+func (p *Pool) AwaitNode(ctx context.Context, m scaling.Member) error {
+	if p.mirror == nil {
+		return nil
+	}
+	deadline := time.Now().Add(p.goal.Policy.ReadyTimeout)
+	return p.Waiter.Until(ctx, func(context.Context) (string, error) {
+		v, err := p.look(ctx)
+		if err != nil {
+			return "", err
+		}
+		awaited := p.arrivals.awaitedOn(v, m, p.cluster.StartupTaints, nil)
+		if awaited != "" && time.Now().After(deadline) {
+			return "", cloudapi.Permanent(fmt.Errorf("new member %s could not run pods within %s: %s", m.Name, p.goal.Policy.ReadyTimeout, awaited))
+		}
+		return awaited, nil
+	})
 }

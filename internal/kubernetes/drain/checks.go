@@ -1,7 +1,15 @@
 package drain
 
 import (
+	"context"
+	"time"
+
 	"sync"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
@@ -17,6 +25,9 @@ var predicting sync.Mutex
 func predict(v *view, members []scaling.Member, progress *scaling.Progress) (prediction moves.Prediction, waived *problem.Problem) {
 	predicting.Lock()
 	defer predicting.Unlock()
+	if v.Cause == scaling.Retaint {
+		return moves.PredictVacating(v.Situation, v.namesOf(members)), nil
+	}
 	observed := scaling.Observed{Members: members, Progress: progress}
 	prediction = moves.Predict(v.Situation, v.pool, observed)
 	if !v.Policy.IgnorePods {
@@ -27,33 +38,109 @@ func predict(v *view, members []scaling.Member, progress *scaling.Progress) (pre
 	return prediction, moves.Predict(&checked, v.pool, observed).Stop
 }
 
-// rehearse fails if the operation could not finish. Until there is a new Node, it works from a prediction of one.
-func (p *Pool) rehearse(v *view) error {
-	prediction, waived := predict(v, p.seen.Members, p.seen.Progress)
+// rehearseOnceRoomHasCome is the check before the first write. It lets the rest of the apply add room first.
+func (p *Pool) rehearseOnceRoomHasCome(ctx context.Context) error {
+	since, lastPending := time.Now(), ""
+	return p.Waiter.Until(ctx, func(context.Context) (pending string, err error) {
+		if p.Entry.AheadAnywhere() != "" {
+			since = time.Now()
+		}
+		pending, err = p.rehearseOrWait(ctx, time.Since(since))
+		if pending != "" && pending != lastPending {
+			tflog.Info(ctx, p.cluster.What+": waiting for "+pending)
+		}
+		lastPending = pending
+		return pending, cloudapi.Permanent(err)
+	})
+}
+
+func (p *Pool) rehearseOrWait(ctx context.Context, waited time.Duration) (pending string, err error) {
+	p.outside.autoscaled, err = readAutoscaled(ctx, p.cluster, p.goal)
+	if err != nil {
+		return "", err
+	}
+	v, err := p.look(ctx)
+	if err != nil {
+		return "", err
+	}
+	if pending, err := p.awaitedBeforeJudging(ctx, v, waited); pending != "" || err != nil {
+		return pending, err
+	}
+	stop := p.rehearse(v)
+	if stop == nil {
+		return "", nil
+	}
+	if pending, err := p.awaitedForRoom(ctx, v, waited); pending != "" || err != nil {
+		return pending, err
+	}
+	return "", p.stopFor(*stop)
+}
+
+// rehearse returns why the operation could not finish, or nil. Until there is a new Node, it works from a prediction of one.
+func (p *Pool) rehearse(v *view) *problem.Problem {
+	prediction, waived := predict(v, p.outside.withDepartures(v, p.seen.Members), p.seen.Progress)
 	if waived != nil && p.goal.Policy.IgnorePods {
 		p.cluster.Warn(*waived)
 	}
 	p.needed = prediction.Needed
-	if prediction.Stop != nil {
-		return p.stopFor(*prediction.Stop)
-	}
-	return nil
+	return prediction.Stop
 }
 
 // rehearseWithNewNodes is the check that comes before the first eviction, since the first real Node corrects the prediction.
 func (p *Pool) rehearseWithNewNodes(v *view) error {
-	if p.rehearsed || len(v.Old) == 0 || len(v.New) == 0 || p.rests || p.rules.Policy.IgnorePods {
+	if p.rehearsed || len(v.Old) == 0 || len(v.New) == 0 || p.rests || p.rules.Policy.IgnorePods || p.goal.EndsPool() {
 		return nil
 	}
 	p.rehearsed = true
-	return p.rehearse(v)
+	if stop := p.rehearse(v); stop != nil {
+		return p.stopFor(*stop)
+	}
+	return nil
 }
 
+// stopFor returns the error that ends the operation. If the obstacle is an outage that is allowed, it returns nil, and the rules give way.
 func (p *Pool) stopFor(obstacle problem.Problem) error {
 	outcome := "This apply has evicted nothing."
 	if p.history.Disrupted {
 		outcome = "The apply has stopped, and evicts nothing more."
 	}
-	obstacle.Detail += "\n\n" + outcome + " " + goOnAnyway
-	return obstacle
+	err := refuse(p.cluster, *p.rules, obstacle, outcome)
+	if err == nil {
+		p.rules.Outage, p.rules.Abandons = true, true
+	}
+	return err
+}
+
+// keepingThePool are the ways to the ends for which a pool is most often deleted.
+const keepingThePool = "Terraform deletes a pool before it creates its replacement. To get new machines with no outage, change rollout.triggers instead. " +
+	"To give the resource another address, add a `moved` block. To keep a tainted one, run `terraform untaint`."
+
+// refuse adds the outcome and the ways on to an obstacle. A rollout that cannot finish is no outage that allow_outage could allow.
+func refuse(cluster *kubenodes.Cluster, rules moves.Rules, obstacle problem.Problem, outcome string) error {
+	if (scaling.Intent{Cause: rules.Cause}).Rolls() || rules.Outage {
+		obstacle.Detail += "\n\n" + outcome + " " + goOnAnyway
+		return obstacle
+	}
+	if !cluster.AllowsOutage {
+		obstacle.Detail += "\n\n" + outcome
+	}
+	if !cluster.AllowsOutage && rules.Cause == scaling.Removal {
+		obstacle.Detail += " " + keepingThePool
+	}
+	return cluster.Refuse(obstacle)
+}
+
+// CheckData refuses to take away members that hold the only copy of some data.
+func (p *Pool) CheckData(ctx context.Context, members []scaling.Member) error {
+	if p.mirror == nil {
+		return nil
+	}
+	v, err := p.look(ctx)
+	if err != nil {
+		return err
+	}
+	if loss := moves.CheckData(v.Situation, v.namesOf(members)); loss != nil {
+		return p.stopFor(*loss)
+	}
+	return nil
 }

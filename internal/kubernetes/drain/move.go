@@ -24,6 +24,7 @@ const apiServerToAnswer = "the Kubernetes API server to answer"
 // move is a rollout.Move under way.
 type move struct {
 	rollout.Move
+	began time.Time
 	force moves.Force
 	// sources are the Nodes outside the batch that are cordoned because a single pod has just left them.
 	sources workloads.Names
@@ -99,7 +100,11 @@ func (p *Pool) begin(ctx context.Context, order rollout.Move) (needed bool, err 
 		needed = p.mirror != nil || (p.cluster.Reached() && p.seen.Progress != nil && !p.rests && p.cluster.Client() != nil)
 	}
 	if needed {
-		p.current, p.waiting = &move{Move: order, sources: workloads.Names{}, askedAt: map[string]time.Time{}}, clock{}
+		order.Batch.ClosesAll = order.Batch.ClosesAll || p.goal.EndsPool()
+		p.current, p.waiting = &move{Move: order, began: time.Now(), sources: workloads.Names{}, askedAt: map[string]time.Time{}}, clock{}
+	}
+	if needed && p.goal.Cause == scaling.Teardown && !p.goal.MustDrain {
+		p.current.force = moves.LastCall // a destroy waits for no pod that will not leave
 	}
 	return needed, err
 }
@@ -164,6 +169,15 @@ func (p *Pool) play(ctx context.Context, v *view, step moves.Step) (pending stri
 	if changed || err != nil {
 		return "the Nodes to be cordoned", err
 	}
+	// A drain of the whole pool has not been through a turn in Admit.
+	if p.current.Stage == rollout.Drain && (p.goal.EndsPool() || p.goal.Cause == scaling.Retaint) && !step.Over {
+		if pending := p.awaitedToClose(v); pending != "" {
+			return pending, nil
+		}
+		if pending := p.takeTurn(); pending != "" {
+			return pending, nil
+		}
+	}
 	return "", p.carryOut(ctx, v, step)
 }
 
@@ -175,6 +189,7 @@ func (p *Pool) settle(ctx context.Context, v *view) (rollout.Moved, error) {
 		}
 		return rollout.Moved{Pending: describe(step.Waits)}, p.checkPatience(step.Waits)
 	}
+	p.dropTurn()
 	if p.current.Stage != rollout.BeginSoak || p.goal.Policy.SoakTime == 0 {
 		return rollout.Moved{}, nil
 	}
@@ -211,10 +226,12 @@ func (p *Pool) closeNodes(ctx context.Context, v *view, step moves.Step) (change
 	}
 	toCordon := pick.Where(v.own, func(node kubeapi.Node) bool { return isClosed(node) && !node.Cordoned })
 	toReopen := pick.Where(v.own, func(node kubeapi.Node) bool {
-		return node.CordonedByUs && !node.Drained && !isClosed(node) && p.goal.Cause != scaling.Retire
+		return node.CordonedByUs && !node.Drained && !isClosed(node) && p.goal.Cause != scaling.Retire && p.goal.Cause != scaling.Retaint
 	})
 	// The taint steers pods away from all the old Nodes, so that each has to move only once.
-	toTaint := pick.Where(v.own, func(node kubeapi.Node) bool { return v.Old[node.Name] && !node.Outdated() && !p.rests })
+	toTaint := pick.Where(v.own, func(node kubeapi.Node) bool {
+		return v.Old[node.Name] && !node.Outdated() && !p.rests && !p.goal.EndsPool()
+	})
 	// An empty Node is the first that the autoscaler would remove.
 	toShield := pick.Where(v.own, func(node kubeapi.Node) bool { return m.Batch.Kept && isClosed(node) && !node.ShieldedByUs })
 	for _, write := range []struct {

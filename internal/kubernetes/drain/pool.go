@@ -11,6 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/agenda"
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
@@ -23,9 +26,9 @@ import (
 
 // Pool implements rollout.Pods for one operation.
 type Pool struct {
+	Apply
 	cluster *kubenodes.Cluster
 	nodes   *kubenodes.Pool
-	turns   *Turns
 	goal    scaling.Goal
 	// rules is nil until the first look at the pool.
 	rules   *moves.Rules
@@ -37,6 +40,7 @@ type Pool struct {
 	// rests is set if the rollout is paused or soaking, and the apply only resizes or repairs the pool.
 	rests    bool
 	arrivals arrivals
+	outside  outside
 	record   record
 	// current is the move under way, and waiting the clock of the wait under way.
 	current *move
@@ -57,13 +61,17 @@ type Pool struct {
 	podsFailed bool
 }
 
-// New makes no request. inheritsCordons is set when an earlier apply may have left some. Close must follow.
-func New(cluster *kubenodes.Cluster, turns *Turns, goal scaling.Goal, inheritsCordons bool) *Pool {
+// Apply is an operation's place among the others of the same apply.
+type Apply struct {
+	Turns  *Turns
+	Entry  *agenda.Entry
+	Waiter cloudapi.Waiter
+}
+
+// New makes no request. Close must follow.
+func New(cluster *kubenodes.Cluster, apply Apply, goal scaling.Goal, inherited kubenodes.Inherited) *Pool {
 	cluster.ForAction = goal.Cause == scaling.Retire
-	if goal.Cause == scaling.Retire || goal.Cause == scaling.Teardown {
-		cluster.Change = nil // neither has a configuration for new Nodes
-	}
-	return &Pool{cluster: cluster, turns: turns, nodes: kubenodes.NewPool(cluster, goal, inheritsCordons), goal: goal, drained: map[string]bool{}}
+	return &Pool{Apply: apply, cluster: cluster, nodes: kubenodes.NewPool(cluster, goal, inherited), goal: goal, drained: map[string]bool{}}
 }
 
 // Close ends the watches, and gives up the pool's turn.
@@ -94,12 +102,22 @@ func (p *Pool) Check(ctx context.Context, seen rollout.Observation) error {
 	if !kubenodes.TakesMembersAway(seen, p.goal) {
 		return nil
 	}
-	v, err := p.look(ctx)
-	if err != nil || p.goal.Cause == scaling.Retire {
-		return err
+	switch p.goal.Cause {
+	case scaling.Teardown:
+		return nil // it refuses nothing
+	case scaling.Retire:
+		// An action has its members judged as they go.
+		p.outside.autoscaled, err = readAutoscaled(ctx, p.cluster, p.goal)
+		return cmp.Or(err, p.openMirror(ctx))
 	}
-	return p.rehearse(v)
+	return p.rehearseOnceRoomHasCome(ctx)
 }
+
+// Abandons reports whether pods that have nowhere to go may be left on their machines. It is final once Check has passed.
+func (p *Pool) Abandons() bool { return p.rules != nil && p.rules.Abandons }
+
+// Members returns those that Check was given, with what their Nodes show.
+func (p *Pool) Members() []scaling.Member { return p.seen.Members }
 
 // meet takes in a look at the pool. The first one sets the rules.
 func (p *Pool) meet(ctx context.Context, seen rollout.Observation) error {
@@ -118,9 +136,19 @@ func (p *Pool) meet(ctx context.Context, seen rollout.Observation) error {
 
 func rulesFor(ctx context.Context, cluster *kubenodes.Cluster, goal scaling.Goal, seen rollout.Observation) (moves.Rules, error) {
 	rules := moves.Rules{
-		What: cluster.What, Policy: goal.Policy, Resumes: seen.Progress != nil,
+		What: cluster.What, Cause: goal.Cause, Policy: goal.Policy, Resumes: seen.Progress != nil,
 		Unproven: goal.Rolls() && !goal.Proven && !scaling.GoesBack(seen.Members, seen.Progress),
-		Outage:   goal.Cause == scaling.Teardown || goal.Cause == scaling.Retire,
+	}
+	switch goal.Cause {
+	case scaling.Removal:
+		// check_pods was set for rollouts, and only allow_outage lets a pool take its workloads along.
+		rules.Unproven, rules.Policy.IgnorePods = true, false
+	case scaling.Teardown:
+		rules.Outage, rules.Abandons = true, !goal.MustDrain
+	case scaling.Retaint:
+		change, err := cluster.NodeChange(ctx)
+		rules.Stays = func(pod *workloads.Pod) bool { return !change.ThrowsOut(pod) }
+		return rules, err
 	}
 	if cluster.IsOutage == nil || !cluster.MayConnect() || !kubenodes.TakesMembersAway(seen, goal) {
 		return rules, nil
@@ -134,7 +162,7 @@ func rulesFor(ctx context.Context, cluster *kubenodes.Cluster, goal scaling.Goal
 func (p *Pool) checkCloudDrain(ctx context.Context, seen rollout.Observation) error {
 	replaces := kubenodes.ReplacesMembers(seen, p.goal)
 	keepsOld := replaces && p.goal.KeepsOld() && !scaling.GoesBack(seen.Members, seen.Progress)
-	mustStop := !replaces && kubenodes.TakesMembersAway(seen, p.goal) && p.cluster.CloudDrains && p.goal.Policy.OnBlockedDrain == scaling.StopDrain
+	mustStop := !replaces && kubenodes.TakesMembersAway(seen, p.goal) && p.cluster.CloudDrains && p.goal.Policy.OnBlockedDrain == scaling.StopDrain && !p.goal.EndsPool()
 	if !keepsOld && !mustStop {
 		return nil
 	}
@@ -234,11 +262,7 @@ func (p *Pool) needsDrain(ctx context.Context, members []scaling.Member) (bool, 
 	if !slices.ContainsFunc(members, mayHavePods) {
 		return false, nil
 	}
-	available, err := p.cluster.Available(ctx)
-	if !available && err == nil {
-		p.cluster.WarnOfCloudDrain()
-	}
-	return available, err
+	return p.cluster.Available(ctx)
 }
 
 func mayHavePods(m scaling.Member) bool { return m.State != scaling.Failed && !m.Unlisted }
@@ -249,7 +273,8 @@ func (p *Pool) admit(ctx context.Context, batch scaling.Batch) (admitted rollout
 		return rollout.Admission{}, err
 	}
 	if !slices.ContainsFunc(batch.Chosen, func(m scaling.Member) bool { return m.State != scaling.Ready }) {
-		if pending := p.takeTurn(); pending != "" {
+		// A pool that leaves takes its turn only once it is cordoned, since the pool that has the turn waits for that.
+		if pending := p.takeTurnUnless(p.goal.EndsPool()); pending != "" {
 			return rollout.Admission{Pending: pending}, nil
 		}
 		defer func() {
@@ -274,7 +299,6 @@ func (p *Pool) admit(ctx context.Context, batch scaling.Batch) (admitted rollout
 		p.waiting = clock{}
 		return rollout.Admission{Pending: "room for the pods of the next member"}, nil
 	case admission.Stop == nil:
-		p.warnOfLostData(v, admission.Members)
 		return rollout.Admission{Members: admission.Members, Needed: admission.Needed}, nil
 	}
 	// Half way through, it is worth seeing whether the autoscaler or a Job that ends makes room.
@@ -285,18 +309,10 @@ func (p *Pool) admit(ctx context.Context, batch scaling.Batch) (admitted rollout
 	if p.history.Disrupted && p.waiting.idle(p.history.Events) < patience {
 		return rollout.Admission{Pending: "room for the pods of the next member"}, nil
 	}
-	return rollout.Admission{}, p.stopFor(*admission.Stop)
-}
-
-// warnOfLostData is for members that may go whatever they hold.
-func (p *Pool) warnOfLostData(v *view, members []scaling.Member) {
-	if p.goal.Cause != scaling.Retire {
-		return
+	if err := p.stopFor(*admission.Stop); err != nil {
+		return rollout.Admission{}, err
 	}
-	if data := moves.DataOn(v.Situation, v.namesOf(members)); len(data) > 0 {
-		p.cluster.Warn(problem.Warnf("", "A Node of "+p.cluster.What+" holds data that exists nowhere else",
-			"These pods cannot run with it on another Node:%s", workloads.DescribeObstacles(data)))
-	}
+	return p.admit(ctx, batch)
 }
 
 // End implements rollout.Pods.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
@@ -26,6 +28,8 @@ type Plan struct {
 	Replaced, Removed int
 	// Members is called only if Kubernetes is.
 	Members func(context.Context) ([]scaling.Member, error)
+	// Growing names the pools of the cluster that the same plan creates or grows. It is called only if pods would have no room.
+	Growing func() []string
 }
 
 // Checks says how far a plan has looked at pods.
@@ -77,19 +81,26 @@ func Preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings
 	return outlook
 }
 
-func preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings, plan Plan) (Outlook, error) {
-	if !cluster.MayConnect() {
+func preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings, plan Plan) (outlook Outlook, err error) {
+	if cluster.IsCloudOnly() {
 		return Outlook{}, nil
 	}
-	change, err := cluster.NodeChange(ctx)
+	var change workloads.Change
+	if !plan.Goal.EndsPool() {
+		change, err = cluster.NodeChange(ctx)
+	}
 	relabels, movesMembers := change.InPlace && change.AltersTraits(), plan.Replaced+plan.Removed > 0
 	if err != nil || (!movesMembers && !relabels) {
 		return Outlook{}, err
 	}
 	available, err := cluster.Available(ctx)
 	if !available {
-		if err == nil && movesMembers {
-			cluster.WarnOfCloudDrain()
+		if err == nil && (movesMembers || change.AddsNoExecuteTaint()) {
+			outage := cluster.NoAccess()
+			if !cluster.AllowsOutage {
+				outage.Detail += "\n\nThe apply will stop before it changes anything, if this concerns a running member."
+			}
+			warnOf(cluster, cluster.Refuse(outage))
 		}
 		return Outlook{}, err
 	}
@@ -98,7 +109,7 @@ func preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings
 		return Outlook{}, err
 	}
 	v.Change = change
-	outlook := Outlook{Checks: Checked}
+	outlook = Outlook{Checks: Checked}
 	var prediction moves.Prediction
 	var waived *problem.Problem
 	switch {
@@ -108,14 +119,53 @@ func preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings
 		prediction, waived = predict(v, members, plan.Progress)
 		outlook.Moves = describeMoves(prediction)
 	}
-	findings := slices.Concat(v.findings(prediction, waived), v.idlePatterns())
+	findings := v.idlePatterns()
+	if prediction.Stop != nil {
+		plan.warnOfStop(cluster, v.Rules, *prediction.Stop)
+	} else {
+		findings = append(v.findings(prediction, waived), findings...)
+	}
 	if relabels {
 		findings = append(findings, v.relabelling(prediction.Stop == nil)...)
 	}
 	for _, finding := range findings {
 		cluster.Warn(finding)
 	}
+	if change.AddsNoExecuteTaint() {
+		plan.previewRetaint(cluster, v, members)
+	}
 	return outlook, nil
+}
+
+// warnOf adds a refusal, which may be nil, to the warnings.
+func warnOf(cluster *kubenodes.Cluster, refusal error) {
+	for _, found := range problem.From("", refusal) {
+		cluster.Warn(found)
+	}
+}
+
+func (plan Plan) warnOfStop(cluster *kubenodes.Cluster, rules moves.Rules, stop problem.Problem) {
+	outcome := "The apply will stop before it evicts anything."
+	if growing := plan.Growing(); len(growing) > 0 && !plan.Goal.Rolls() {
+		stop.Summary = "The pods of " + cluster.What + " need the room that this plan adds"
+		outcome = fmt.Sprintf("The apply first waits for %s. If the pods have no room then, it stops before it evicts anything.", strings.Join(growing, " and "))
+	}
+	warnOf(cluster, refuse(cluster, rules, stop, outcome))
+}
+
+// previewRetaint says what becomes of the pods that a new NoExecute taint would evict.
+func (plan Plan) previewRetaint(cluster *kubenodes.Cluster, v *view, members []scaling.Member) {
+	v.Cause, v.Unproven = scaling.Retaint, false
+	v.Stays = func(pod *workloads.Pod) bool { return !v.Change.ThrowsOut(pod) }
+	plan.Goal.Cause = scaling.Retaint
+	switch prediction, _ := predict(v, members, nil); {
+	case prediction.Stop != nil:
+		plan.warnOfStop(cluster, v.Rules, *prediction.Stop)
+	case len(prediction.Moved) > 0:
+		cluster.Warn(problem.Warnf("", fmt.Sprintf("%s of %s will move to other pools", problem.Count(len(prediction.Moved), "pod"), v.What),
+			"They do not tolerate its new NoExecute taint. The apply moves them at their workloads' pace before it sets the taint:%s",
+			workloads.DescribePods(prediction.Moved)))
+	}
 }
 
 func viewForPlan(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings, plan Plan) (*view, []scaling.Member, error) {
@@ -138,6 +188,11 @@ func viewForPlan(ctx context.Context, cluster *kubenodes.Cluster, readings *Read
 		return nil, nil, cluster.Explain(err)
 	}
 	v := newView(cluster, snapshot, members, plan.Goal, rules)
+	autoscaled, err := readAutoscaled(ctx, cluster, plan.Goal)
+	if err != nil {
+		return nil, nil, err
+	}
+	outside{autoscaled: autoscaled}.addTo(v)
 	v.History = &moves.History{}
 	v.History.Observe(v.Situation)
 	if slices.ContainsFunc(members, func(m scaling.Member) bool { return m.State == scaling.Ready }) {
@@ -168,10 +223,6 @@ func describeMoves(prediction moves.Prediction) string {
 
 // findings puts a prediction into warnings. waived is what the checks would stop for, were they on.
 func (v *view) findings(prediction moves.Prediction, waived *problem.Problem) (found []problem.Problem) {
-	if stop := prediction.Stop; stop != nil {
-		stop.Detail += "\n\nThe apply will stop before it evicts anything. " + goOnAnyway
-		return []problem.Problem{*stop}
-	}
 	if waived != nil {
 		waived.Detail += "\n\nrollout.check_pods is false, so the apply will go on."
 		found = append(found, *waived)
@@ -222,9 +273,9 @@ func (v *view) relabelling(strands bool) (found []problem.Problem) {
 		own[node.Name] = true
 	}
 	result := v.Relabel(own, v.Change)
-	if pods := result.Evicted; len(pods) > 0 {
+	if pods := pick.Where(result.Evicted, (*workloads.Pod).BelongsToNode); len(pods) > 0 {
 		found = append(found, problem.Warnf("", fmt.Sprintf("%s of %s will be evicted at once", problem.Count(len(pods), "pod"), v.What),
-			"They do not tolerate its NoExecute taints. As soon as those reach the Nodes, Kubernetes evicts them whatever their disruption budgets say:%s\n\n"+
+			"They belong to DaemonSets that do not tolerate its NoExecute taints. Kubernetes evicts them as soon as those reach the Nodes:%s\n\n"+
 				"Add tolerations first, or use the effect NoSchedule, which leaves running pods alone.", workloads.DescribePods(pods)))
 	}
 	if stranded := result.Stranded; len(stranded) > 0 && strands {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
@@ -22,7 +24,7 @@ type record struct {
 
 // readRecord takes over what an earlier apply was waiting for. A resting rollout leaves that to the apply that takes it up.
 func (p *Pool) readRecord(v *view) {
-	if p.record.bearers != nil || p.rests || p.seen.Progress == nil {
+	if p.record.bearers != nil || p.rests || p.seen.Progress == nil || p.goal.EndsPool() || p.goal.Cause == scaling.Retaint {
 		return
 	}
 	p.record.bearers = workloads.Names{}

@@ -66,7 +66,7 @@ func (p *Pool) checkPatience(waits []moves.Wait) error {
 				"Restore the earlier configuration to go back, or fix the cause and apply again. %s", failed, goOnAnyway)}
 	case p.goal.Cause == scaling.Retire:
 		return rollout.PodsFailed{Cause: fmt.Errorf("pods were not ready again within %s, so nothing more is evicted:%s", policy.ReadyTimeout, failed)}
-	case p.seen.Progress == nil:
+	case p.seen.Progress == nil || p.goal.EndsPool():
 		return rollout.PodsFailed{Cause: problem.Errorf("", "Pods did not come back while members left "+p.cluster.What,
 			"They were not ready again within %s (rollout.ready_timeout):%s\n\n"+
 				"Nothing more is evicted, and the members that are left take pods again. Fix the cause and try again.", policy.ReadyTimeout, failed)}
@@ -132,6 +132,9 @@ func (p *Pool) checkDrain(ctx context.Context, waits []moves.Wait) error {
 	switch {
 	case p.goal.Cause == scaling.Retire:
 		return errors.New(blocked) // an action has no `rollout` to set
+	case p.goal.Cause == scaling.Removal && policy.OnBlockedDrain != scaling.ForceDrain:
+		return errors.New(blocked + "\n\nThe pool is kept. Let these pods go, and apply again. " +
+			`To force the drain, put the pool back in the configuration, and apply rollout.on_blocked_drain = "force" first.`)
 	case policy.OnBlockedDrain != scaling.ForceDrain || m.force == moves.GiveUp:
 		return errors.New(blocked + "\n\n" + moves.ForceAdvice)
 	case m.force == moves.NoForce:

@@ -13,12 +13,19 @@ type Turns struct{ byServer sync.Map }
 
 // takeTurn returns what to wait for while another pool has the turn.
 func (p *Pool) takeTurn() (pending string) {
-	holder, _ := p.turns.byServer.LoadOrStore(p.cluster.Client().Server(), p)
+	holder, _ := p.Turns.byServer.LoadOrStore(p.cluster.Client().Server(), p)
 	if holder == p {
 		return ""
 	}
 	p.waiting = clock{}
 	return "the pods of " + holder.(*Pool).cluster.What + " to move first"
+}
+
+func (p *Pool) takeTurnUnless(later bool) (pending string) {
+	if later {
+		return ""
+	}
+	return p.takeTurn()
 }
 
 // passTurn gives the turn up, unless pods that this pool has moved are still missing.
@@ -31,6 +38,6 @@ func (p *Pool) passTurn(v *view) {
 
 func (p *Pool) dropTurn() {
 	if p.mirror != nil {
-		p.turns.byServer.CompareAndDelete(p.cluster.Client().Server(), p)
+		p.Turns.byServer.CompareAndDelete(p.cluster.Client().Server(), p)
 	}
 }

@@ -37,10 +37,11 @@ func newView(cluster *kubenodes.Cluster, snapshot *kubeapi.Snapshot, members []s
 		for _, node := range v.nodes.Of(m) {
 			v.pool.NodesOf[m.ID] = append(v.pool.NodesOf[m.ID], node.Name)
 			closed[node.Name] = m.State == scaling.Leaving || (node.Cordoned && (!node.CordonedByUs || (node.Drained && m.Outdated)))
+			closed[node.Name] = closed[node.Name] || goal.EndsPool()
 			switch {
 			case m.State == scaling.Leaving:
 				continue
-			case goal.Replaces(m):
+			case goal.Replaces(m) || goal.EndsPool():
 				v.Old[node.Name] = true
 			case node.Ready:
 				v.New[node.Name] = true
@@ -97,10 +98,16 @@ func (p *Pool) look(ctx context.Context) (*view, error) {
 		return nil, p.cluster.Explain(err)
 	}
 	v := newView(p.cluster, snapshot, p.seen.Members, p.goal, *p.rules)
-	v.Change, err = p.cluster.NodeChange(ctx)
+	if !p.goal.EndsPool() && p.goal.Cause != scaling.Retire { // neither has a configuration for new Nodes
+		v.Change, err = p.cluster.NodeChange(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
+	if p.goal.EndsPool() {
+		p.outside.departures, _ = p.Entry.Departures()
+	}
+	p.outside.addTo(v)
 	if p.current != nil {
 		p.current.describe(v)
 	}

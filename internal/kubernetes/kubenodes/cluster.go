@@ -66,12 +66,21 @@ type Cluster struct {
 	Change func(context.Context) (workloads.Change, error)
 	// IsOutage, if set, reports that the members' pods can have nowhere to go, and that the user has allowed for that. It must not write.
 	IsOutage func(context.Context) (bool, error)
+	// Autoscaled, if set, lists the other pools that an autoscaler may grow. It must not write.
+	Autoscaled func(context.Context) ([]Autoscaled, error)
+	// Names are those by which allow_outage can name the pool, its own first. AllowsOutage is set if it does.
+	Names        []string
+	AllowsOutage bool
 	// StartupTaints are those that the pool's new Nodes have to shed.
 	StartupTaints []kubemeta.Taint
-	// CloudDrains is set if the cloud drains a member by itself, so that the pool can do without Kubernetes.
+	// CloudDrains is set if the cloud drains a member by itself, which is all that there is without Kubernetes.
 	CloudDrains bool
 	// ForAction is set for an action, whose cloud_only is not inside `rollout`.
 	ForAction bool
+	// SubjectIsDown is set if none of the members that an action takes away runs.
+	SubjectIsDown bool
+	// HasNeverServed is set for the deletion of what an unfinished create has left. Its cluster may not exist yet, so it needs no access.
+	HasNeverServed bool
 
 	cloud     string
 	connect   Connect
@@ -88,16 +97,17 @@ type Cluster struct {
 	unjoined bool
 }
 
+// Autoscaled is a pool whose Nodes bear a label with a value.
+type Autoscaled struct {
+	Label, Value string
+	Max          int
+	// Change makes one of its Nodes out of one of ours, in case it has none.
+	Change workloads.Change
+}
+
 // NewCluster makes no request. cloud is providerid.Scaleway or Exoscale, and what names the pool, like `pool "web"`.
 func NewCluster(cloud, what string, policy scaling.Policy, connect Connect) *Cluster {
 	return &Cluster{cloud: cloud, What: what, connect: connect, cloudOnly: policy.CloudOnly, patience: Patience(policy)}
-}
-
-// NoAccess is the refusal to replace running members that cannot be drained.
-func NoAccess(what string) problem.Problem {
-	return problem.Errorf("kubernetes", "Replacing running members needs Kubernetes",
-		"The members of %s cannot be drained, nor their successors checked. Set `kubernetes` here or on the provider. "+
-			"To replace them with no drain and no Node check, set rollout.cloud_only = true.", what)
 }
 
 // Available connects if need be. It reports false under cloud_only and with no access.

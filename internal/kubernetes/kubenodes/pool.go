@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
@@ -16,10 +18,9 @@ import (
 
 // Pool follows the Nodes of one pool through an operation.
 type Pool struct {
-	cluster *Cluster
-	goal    scaling.Goal
-	// inheritsCordons is set when an earlier apply may have left some.
-	inheritsCordons bool
+	cluster   *Cluster
+	goal      scaling.Goal
+	inherited Inherited
 	// unchecked is set once a repair has found Kubernetes down and goes on without it.
 	unchecked bool
 
@@ -29,9 +30,21 @@ type Pool struct {
 	going, gone, shielded map[string]bool
 }
 
+// Inherited is what an earlier apply has left on the Nodes.
+type Inherited int
+
+const (
+	// NoCordons is for a pool with no unfinished work.
+	NoCordons Inherited = iota
+	// MaybeCordons is for a pool whose last apply was killed. They are lifted if Kubernetes answers.
+	MaybeCordons
+	// Cordons is for a pool that bears the marks of a drain.
+	Cordons
+)
+
 // NewPool makes no request. Kubernetes is asked only to replace or remove members, so creating and growing never need it.
-func NewPool(cluster *Cluster, goal scaling.Goal, inheritsCordons bool) *Pool {
-	return &Pool{cluster: cluster, goal: goal, inheritsCordons: inheritsCordons, going: map[string]bool{}, gone: map[string]bool{}, shielded: map[string]bool{}}
+func NewPool(cluster *Cluster, goal scaling.Goal, inherited Inherited) *Pool {
+	return &Pool{cluster: cluster, goal: goal, inherited: inherited, going: map[string]bool{}, gone: map[string]bool{}, shielded: map[string]bool{}}
 }
 
 // Check fails if the work needs Kubernetes, and there is no access or it leads to another cluster. It writes nothing.
@@ -112,9 +125,8 @@ const (
 	notNeeded need = iota
 	// toWatch is for the end of a rollout, or a repair: new members are checked if that is possible.
 	toWatch
-	// toShrink drains if there is access.
+	// toShrink and toReplace take pods off running members, and cannot do without access.
 	toShrink
-	// toReplace cannot do without access.
 	toReplace
 )
 
@@ -144,7 +156,7 @@ func needOf(seen rollout.Observation, goal scaling.Goal) need {
 		return notNeeded
 	case slices.ContainsFunc(running, goal.Replaces) && finalCount(seen, goal) > 0:
 		return toReplace
-	case goal.Target(seen.Members) < live || goal.Cause == scaling.Retire:
+	case goal.Target(seen.Members) < live || goal.Cause == scaling.Retire || goal.Cause == scaling.Retaint:
 		return toShrink
 	case seen.Progress != nil:
 		return toWatch
@@ -169,15 +181,49 @@ func (p *Pool) readNodes(ctx context.Context, seen rollout.Observation) (nodes B
 		tflog.Warn(ctx, "Repairing "+cluster.What+" with no Node check: "+err.Error())
 		p.unchecked = true
 		return nil, "", nil
-	case err == nil && nodes == nil && need == toReplace && !cluster.cloudOnly && !cluster.CloudDrains:
-		return nil, "", NoAccess(cluster.What)
+	case nodes == nil && (err != nil || (!cluster.cloudOnly && p.takesRunning(seen))):
+		return nil, "", p.withoutAccess(ctx, err)
 	case nodes == nil:
-		return nil, "", err
+		return nil, "", nil
 	}
 	if need != toWatch {
-		err = cluster.Verify(ctx, seen.Members, nodes)
+		if err := cluster.Verify(ctx, seen.Members, nodes); err != nil {
+			return nil, "", p.withoutAccess(ctx, err)
+		}
 	}
-	return nodes, "it has not joined Kubernetes", err
+	return nodes, "it has not joined Kubernetes", nil
+}
+
+// takesRunning reports work in which a member that runs loses its pods. A shrink takes those that do not run first.
+func (p *Pool) takesRunning(seen rollout.Observation) bool {
+	switch need := needOf(seen, p.goal); {
+	case need < toShrink || p.goal.Creating:
+		return false
+	case need == toShrink && p.goal.Cause != scaling.Retire && p.goal.Cause != scaling.Retaint:
+		return pick.Count(seen.Members, func(m scaling.Member) bool { return isRunning(m) || m.Spared }) > p.goal.Target(seen.Members)
+	case p.goal.Cause == scaling.Retire:
+		return !p.cluster.SubjectIsDown
+	}
+	return true
+}
+
+// withoutAccess refuses the work, or has it go on as under cloud_only. failure is nil if no access was given.
+// Access that fails is an error whatever is allowed, except for a pool that is deleted, which has no cloud_only left to set.
+func (p *Pool) withoutAccess(ctx context.Context, failure error) error {
+	cluster, outage := p.cluster, p.cluster.NoAccess()
+	if failure != nil && (!p.goal.EndsPool() || cluster.contact == verified || ctx.Err() != nil) {
+		return failure
+	}
+	if failure != nil {
+		outage = problem.From("The pods of "+cluster.What+" cannot be checked", failure)[0]
+	}
+	if !cluster.HasNeverServed {
+		if err := cluster.Refuse(outage); err != nil {
+			return err
+		}
+	}
+	cluster.DoWithout()
+	return nil
 }
 
 // WithNodes returns the members with what their Nodes show. whyNoNode explains a running member that has none.

@@ -1,6 +1,7 @@
 package kubenodes
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
@@ -22,13 +23,39 @@ func (c *Cluster) Warnings() []problem.Problem {
 	return c.warnings
 }
 
-// WarnOfCloudDrain says that the cloud drains by itself because access was denied. Under cloud_only it says nothing.
-func (c *Cluster) WarnOfCloudDrain() {
-	if !c.CloudDrains || c.cloudOnly {
-		return
+// Override is the last sentence of a refusal that allow_outage lifts. name is the pool's.
+func Override(name string) string {
+	return fmt.Sprintf("To accept the outage, add %q to allow_outage on the provider, or to KUBEPOOL_ALLOW_OUTAGE.", name)
+}
+
+// Refuse returns an outage as an error that names the override. If the outage is allowed, it warns and returns nil.
+func (c *Cluster) Refuse(outage problem.Problem) error {
+	if c.AllowsOutage {
+		outage.Detail += "\n\nThis outage is allowed, so the apply goes on."
+		c.Warn(outage)
+		return nil
 	}
-	c.Warn(problem.Warnf("", "The pods of "+c.What+" are not checked",
-		"There is no access to Kubernetes: %s. Kapsule drains the nodes by itself, and removes one whose drain lasts longer than "+
-			"rollout.drain_timeout. Nothing checks that pods fit on the new nodes, or become ready there.\n\n"+
-			"Set `kubernetes` on the pool to give access, or rollout.cloud_only = true to accept this.", c.denied))
+	outage.Detail += "\n\n" + Override(c.Names[0])
+	return outage
+}
+
+// IsCloudOnly reports whether the operation does without Kubernetes on purpose.
+func (c *Cluster) IsCloudOnly() bool { return c.cloudOnly }
+
+// NoAccess is the outage of a change that takes pods off Nodes while Available reports false.
+func (c *Cluster) NoAccess() problem.Problem {
+	why, effect := "`kubernetes` is not set", "Their pods would be killed, whatever their disruption budgets say."
+	if c.denied != "" {
+		why = string(c.denied)
+	}
+	if c.CloudDrains {
+		effect = "Kapsule would drain the nodes by itself, and force out one that takes too long. Nothing would check that pods have room, or become ready again."
+	}
+	where := "on the pool or on the provider"
+	if c.ForAction {
+		where = "on the provider"
+	}
+	return problem.Errorf("", "The pods of "+c.What+" cannot be checked without Kubernetes",
+		"There is no access to Kubernetes: %s. %s\n\nGive access with `kubernetes` %s. If there are no pods to protect, set %s = true.",
+		why, effect, where, c.cloudOnlySetting())
 }

@@ -60,11 +60,14 @@ func (p *Pool) Release(ctx context.Context, outcome rollout.Outcome, concerned f
 	}
 	defer p.deleteNodesOfGone(ctx)
 	staying := pick.Where(p.machines, func(m scaling.Member) bool { return stays(m) && concerned(m) })
-	mustLook := outcome.Result == rollout.Finished && p.inheritsCordons
+	mustLook := outcome.Result == rollout.Finished && p.inherited != NoCordons
 	if len(staying) == 0 || (!mustLook && !cluster.Reached()) {
 		return cluster.Reached(), nil
 	}
 	nodes, err := cluster.nodesIfAvailable(ctx)
+	if nodes == nil && !cluster.Reached() && p.inherited == MaybeCordons {
+		return false, nil // the killed apply may have been one that needed no Kubernetes, like this one
+	}
 	if nodes == nil {
 		return false, err
 	}

@@ -78,6 +78,9 @@ func newRehearsal(s *Situation) *board {
 // land lets all the pods that have a place become ready, and stay so.
 func (b *board) land() {
 	b.placeWaiting()
+	for i := range b.hosts {
+		b.hosts[i].promised = false
+	}
 	for i := range b.tenants {
 		pod := &b.tenants[i]
 		if !pod.arriving {
@@ -283,15 +286,15 @@ func (b *board) growthThatHelps(pool Pool, batch scaling.Batch, candidates []sca
 
 // loss is what it costs to take a member away.
 type loss struct {
-	// held is set if a pod has to be waited for. serves is set unless all its pods are unready.
-	held, serves bool
+	// held is set if a pod has to be waited for. serves is set unless all its pods are unready. data is set if some exists only there.
+	held, serves, data bool
 	// singles counts the workloads that would be down, and pods those that would move.
 	singles, pods int
 }
 
 func (b *board) lossOf(nodes workloads.Names) loss {
 	all := b.tenantsOnAll(nodes)
-	cost := loss{serves: len(all) == 0}
+	cost := loss{serves: len(all) == 0, data: len(b.dataOn(nodes)) > 0}
 	for _, pod := range all {
 		cost.held = cost.held || b.hold(pod) != ""
 		if g := b.groupOf(pod); pod.up {
@@ -315,7 +318,7 @@ func (b *board) inDrainOrder(pool Pool, batch scaling.Batch, members []scaling.M
 	members = slices.Clone(members)
 	slices.SortStableFunc(members, func(x, y scaling.Member) int {
 		ofX, ofY := losses[x.ID], losses[y.ID]
-		order := cmp.Or(falseFirst(!x.Drained, !y.Drained), falseFirst(ofX.serves, ofY.serves), falseFirst(!x.Cordoned, !y.Cordoned))
+		order := cmp.Or(falseFirst(ofX.data, ofY.data), falseFirst(!x.Drained, !y.Drained), falseFirst(ofX.serves, ofY.serves), falseFirst(!x.Cordoned, !y.Cordoned))
 		switch {
 		case !batch.Replaces:
 			return cmp.Or(order, falseFirst(!x.Outdated, !y.Outdated), cmp.Compare(ofX.singles, ofY.singles), cmp.Compare(ofX.pods, ofY.pods))

@@ -44,6 +44,9 @@ type board struct {
 	lenient bool
 	// sparesOld keeps pods off the other old Nodes, and needsNoSuccessor keeps them from waiting for a member that is not there yet.
 	sparesOld, needsNoSuccessor bool
+	// reserves are what is left of the Situation's. Their Nodes are used only while countsOnAutoscaler is set.
+	reserves           []Reserve
+	countsOnAutoscaler bool
 	// next are the Nodes that the pool can add, one for each zone. made counts the copies of them.
 	next []workloads.NextNode
 	made int
@@ -69,11 +72,14 @@ func newBoard(s *Situation) *board {
 	b := &board{
 		Situation: *s, layout: s.Layout(), hosts: newHosts(s), budgets: slices.Clone(s.Budgets),
 		tenantAt: make(map[*workloads.Pod]int, len(s.Pods)), budgetsIn: map[string][]int{}, users: map[workloads.Claim][]int{},
-		terminating: map[string][]*workloads.Pod{}, pool: s.Rollout,
+		terminating: map[string][]*workloads.Pod{}, pool: s.Rollout, reserves: slices.Clone(s.Reserves),
 		proven: history.Proven, disrupted: history.Disrupted, canaries: history.canaries, lastCanary: history.lastCanary,
 	}
 	for i, budget := range b.budgets {
 		b.budgetsIn[budget.Namespace] = append(b.budgetsIn[budget.Namespace], i)
+	}
+	if len(b.reserves) > 0 {
+		b.New = maps.Clone(b.New) // promised Nodes are added to it
 	}
 	b.seatPods()
 	b.close(s.Leaving)
@@ -234,7 +240,7 @@ func (b *board) clone() *board {
 	c := *b
 	c.layout, c.hosts = b.layout.Clone(), b.hosts.clone()
 	c.tenants, c.groups, c.budgets, c.waiting = slices.Clone(b.tenants), slices.Clone(b.groups), slices.Clone(b.budgets), slices.Clone(b.waiting)
-	c.Old, c.New = maps.Clone(b.Old), maps.Clone(b.New)
+	c.Old, c.New, c.reserves = maps.Clone(b.Old), maps.Clone(b.New), slices.Clone(b.reserves)
 	return &c
 }
 

@@ -52,7 +52,7 @@ func (b *board) findPlacesWithout(nodes []string) bool {
 // placesAfter plays the removal of the Nodes, and reports whether every pod that is missed then has a place.
 func (b *board) placesAfter(nodes []string, withSuccessors bool) bool {
 	after := b.clone()
-	after.sparesOld = false
+	after.sparesOld, after.reserves = false, nil // no machine goes on the word of an autoscaler
 	for _, node := range nodes {
 		after.removeNode(node)
 	}

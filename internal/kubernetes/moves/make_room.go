@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // The scheduler does not keep room for pods that have yet to move. It may fill the only Node that a pod's rules allow,
@@ -27,7 +28,8 @@ func (b *board) settlingStep() Step {
 
 // makeRoom evicts a pod that is in the way of one with no place, and reports whether it did.
 func (t *turn) makeRoom() bool {
-	if t.needsNoSuccessor || t.Outage {
+	// The Nodes of other pools are not ours to cordon, as those that a pod leaves have to be.
+	if t.needsNoSuccessor || t.Outage || t.Cause == scaling.Removal {
 		return false
 	}
 	tried := map[int]bool{}

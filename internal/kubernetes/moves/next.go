@@ -139,11 +139,21 @@ func (t *turn) move(pod *tenant) {
 func (t *turn) isLeftBehind(pod *tenant) bool {
 	g := t.groupOf(pod)
 	keepsReturning := pod.returned && (g.pace == unchecked || g.pace == job || (!pod.up && g.returns >= maxReturns))
-	if keepsReturning || t.Force == NoForce {
-		return keepsReturning
+	if keepsReturning || (t.Stays != nil && t.Stays(pod.Pod)) || t.isAbandoned(pod) {
+		return true
+	}
+	if t.Force == NoForce {
+		return false
 	}
 	isHeldUp := pod.up && !g.onTheMove() && (t.budgetRefusal(pod, 1) != "" || (t.limit(g) > 0 && t.allowance(g) < 1))
 	return pod.refusal != "" || isHeldUp
+}
+
+// isAbandoned reports a pod whose budget cannot be met again, because its workload has nowhere to go.
+func (t *turn) isAbandoned(pod *tenant) bool {
+	g := t.groupOf(pod)
+	isRefused := t.Abandons && pod.up && (pod.refusal != "" || t.budgetRefusal(pod, 1) != "")
+	return isRefused && !g.onTheMove() && (g.homeless > 0 || !t.hasPlace(pod))
 }
 
 // mayGo reports whether a ready pod's eviction keeps to its workload's pace. If only time can change that, the pod is noted as blocked.
@@ -169,14 +179,11 @@ func (t *turn) mayGo(pod *tenant) bool {
 // askAnyway asks for the eviction of a pod that only its budget holds, although it will be refused.
 // Some operators move a pod when their webhook sees that request, and never otherwise.
 func (t *turn) askAnyway(pod *tenant) {
-	g, budgets, node := t.groupOf(pod), t.budgetsOf(pod), t.layout.NodeOf(pod.Pod)
+	g, budgets := t.groupOf(pod), t.budgetsOf(pod)
 	if t.rehearsing || t.allowance(g) < 1 || len(budgets) != 1 || !t.balancers.spares(pod) {
 		return
 	}
-	t.layout.Lift(pod.Pod)
-	_, hasPlace := t.find(pod.Pod, t.open())
-	t.layout.Put(pod.Pod, node)
-	if hasPlace || g.pace == unchecked {
+	if g.pace == unchecked || t.hasPlace(pod) {
 		t.Evict = append(t.Evict, pod.Pod)
 		g.asked++
 	}
@@ -271,7 +278,7 @@ func (t *turn) conclude(awaited []Wait) {
 	}
 	switch {
 	case isUnderWay:
-	case len(empty) == 0 && len(t.Leaving) > 0 && t.makeRoom():
+	case len(empty) == 0 && len(t.Leaving) > 0 && (t.leaveToAutoscaler() || t.makeRoom()):
 	case len(empty) > 0 || len(t.Waits) == 0:
 		t.Over, t.Empty, t.Evict = true, empty, nil
 		t.Withdraw = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Withdraw, t.balancers.stillIn(empty)))))

@@ -70,15 +70,27 @@ func (b *board) dataOn(nodes workloads.Names) (found []workloads.Obstacle) {
 	return found
 }
 
-// DataOn returns the data that exists only on the Nodes.
-func DataOn(s *Situation, nodes workloads.Names) []workloads.Obstacle {
-	return (&board{Situation: *s}).dataOn(nodes)
+// CheckData explains the data that exists only on the Nodes. It is nil if there is none.
+func CheckData(s *Situation, nodes workloads.Names) *problem.Problem {
+	b := &board{Situation: *s}
+	if data := b.dataOn(nodes); len(data) > 0 {
+		return b.wouldLoseData(data)
+	}
+	return nil
+}
+
+// ifConfigurable returns advice about `rollout`, or nothing where there is none to set: in an action, and for a pool that is deleted.
+func (b *board) ifConfigurable(advice string) string {
+	if b.Cause == scaling.Removal || b.Cause == scaling.Retire {
+		return ""
+	}
+	return advice
 }
 
 func (b *board) wouldLoseData(data []workloads.Obstacle) *problem.Problem {
 	return new(problem.Errorf("", fmt.Sprintf("The Nodes of %s hold data that would be lost", b.What),
 		"It is on their own disks, so these pods would have nowhere to run with it:%s\n\nMove the data first, and delete its claim. "+
-			"Any other way past this deletes the data. %s", workloads.DescribeObstacles(data), ignoreAdvice(data)))
+			"Any other way past this deletes the data.%s", workloads.DescribeObstacles(data), b.ifConfigurable(" "+ignoreAdvice(data))))
 }
 
 func (b *board) nowhereToRun(stranded []workloads.Obstacle) *problem.Problem {
@@ -99,7 +111,7 @@ func obstaclesIn(waits []Wait, kind WaitKind) (found []workloads.Obstacle) {
 func (b *board) cannotDrain(pool Pool, batch scaling.Batch, why []Wait) *problem.Problem {
 	if blocked := obstaclesIn(why, Blocked); len(blocked) > 0 {
 		return new(problem.Errorf("", fmt.Sprintf("A workload blocks every drain of %s", b.What),
-			"These pods cannot be evicted, and waiting would not change that:%s\n\n%s", workloads.DescribeObstacles(blocked), ForceAdvice))
+			"These pods cannot be evicted, and waiting would not change that:%s%s", workloads.DescribeObstacles(blocked), b.ifConfigurable("\n\n"+ForceAdvice)))
 	}
 	for _, at := range b.waiting {
 		if pod := &b.tenants[at]; b.groupOf(pod).short() > 0 {
@@ -110,9 +122,7 @@ func (b *board) cannotDrain(pool Pool, batch scaling.Batch, why []Wait) *problem
 	}
 	stuck := obstaclesIn(why, Stuck)
 	if !batch.Replaces {
-		return new(problem.Errorf("", fmt.Sprintf("Pods would have no room once %s has shrunk", b.What),
-			"They fit on none of the Nodes that stay:%s\n\nKeep more members, or first make room in another pool. %s",
-			workloads.DescribeObstacles(stuck), ignoreAdvice(stuck)))
+		return b.noRoom(stuck)
 	}
 	const emptyDomain = "An empty Node counts as a domain of a topology spread constraint for as long as it exists. "
 	isSpread := slices.ContainsFunc(why, func(wait Wait) bool { return wait.rule == workloads.SpreadRule })
@@ -133,6 +143,52 @@ func (b *board) cannotDrain(pool Pool, batch scaling.Batch, why []Wait) *problem
 	}
 	return new(problem.Errorf("", fmt.Sprintf("The pods of %s cannot be moved at a safe pace", b.What),
 		"More Nodes would not help these:%s\n\n%s", workloads.DescribeObstacles(stuck), ignoreAdvice(stuck)))
+}
+
+// noRoom explains pods that leave Nodes which get no successors.
+func (b *board) noRoom(stuck []workloads.Obstacle) *problem.Problem {
+	summary, advice := "Pods would have no room once %s has shrunk", "Keep more members, or first make room in another pool."
+	switch b.Cause {
+	case scaling.Removal:
+		summary, advice = "Pods would have no room once %s is deleted", "Add a second pool with room for them, in this apply or before it."
+	case scaling.Retire:
+		summary, advice = "Pods would have no room without that Node of %s", "First make room in this pool or in another."
+	case scaling.Retaint:
+		summary = "Pods that a NoExecute taint of %s evicts would have no room"
+		advice = "Add tolerations first, make room in another pool, or use the effect NoSchedule, which leaves running pods alone."
+	}
+	return new(problem.Errorf("", fmt.Sprintf(summary, b.What), "They fit on none of the Nodes that stay:%s\n\n%s", workloads.DescribeObstacles(stuck), advice))
+}
+
+// crashingWhereTheyGo returns a pod of each Deployment that crashes outside a pool which is to be removed, and works only inside it.
+// An earlier apply may have moved that pod, and each new try would cost one more.
+func (b *board) crashingWhereTheyGo() (found []workloads.Obstacle) {
+	if b.Cause != scaling.Removal || b.Outage {
+		return nil
+	}
+	for _, g := range pick.Where(b.groups, func(g group) bool { return g.pace == replicas }) {
+		var pods []*workloads.Pod
+		for _, at := range g.pods {
+			pods = append(pods, b.tenants[at].Pod)
+		}
+		if slices.ContainsFunc(pods, func(pod *workloads.Pod) bool { return pod.Ready && !b.Old[pod.Node] }) {
+			continue
+		}
+		// Pods with other labels are those of another revision, which may crash anywhere.
+		culprit := pick.First(pods, func(pod *workloads.Pod) bool {
+			isAlike := func(other *workloads.Pod) bool { return other.Ready && maps.Equal(other.Labels, pod.Labels) }
+			return pod.Crashing && !b.Old[pod.Node] && slices.ContainsFunc(pods, isAlike)
+		})
+		if culprit != nil {
+			found = append(found, workloads.Obstacle{Pod: culprit, Reason: "crashes on Node " + culprit.Node + " (" + culprit.Trouble + ")"})
+		}
+	}
+	return found
+}
+
+func (b *board) wouldCrash(crashing []workloads.Obstacle) *problem.Problem {
+	return new(problem.Errorf("", fmt.Sprintf("Pods crash on the Nodes that would take over from %s", b.What),
+		"These workloads have no ready pod on any other Node:%s\n\nFix the cause, or keep the pool.", workloads.DescribeObstacles(crashing)))
 }
 
 func (b *board) tooSmall(pool Pool, count, needed int) *problem.Problem {

@@ -15,6 +15,8 @@ type hosts []host
 type host struct {
 	name    string
 	avoided bool
+	// promised is set on a Node that an autoscaler has yet to add.
+	promised bool
 	// load is the requested share of the Node's CPU, plus that of its memory.
 	load                              float64
 	allocatableCPU, allocatableMemory float64
@@ -78,7 +80,7 @@ func (h *hosts) shift(name string, pod *workloads.Pod, times float64) {
 func (b *board) open() []string {
 	names := make([]string, 0, len(b.hosts))
 	for _, h := range b.hosts {
-		isSpared := b.sparesOld && h.avoided
+		isSpared := (b.sparesOld && h.avoided) || (h.promised && !b.countsOnAutoscaler)
 		if !b.Leaving[h.name] && !isSpared {
 			names = append(names, h.name)
 		}
@@ -103,6 +105,10 @@ func (b *board) find(pod *workloads.Pod, nodes []string) (workloads.Spot, bool) 
 	}
 	for {
 		spot, found := b.layout.Find(pod, nodes)
+		if !found && b.countsOnAutoscaler {
+			spot.Node = b.promise(pod)
+			return spot, spot.Node != ""
+		}
 		if !found || b.mayPreempt(spot.Preempted) {
 			return spot, found
 		}
@@ -155,6 +161,21 @@ func (b *board) sharers(t *tenant) (others []*tenant) {
 		}
 	}
 	return others
+}
+
+// hasPlace reports whether another Node would take a pod now.
+func (b *board) hasPlace(t *tenant) bool {
+	from := b.layout.NodeOf(t.Pod)
+	b.layout.Lift(t.Pod)
+	_, found := b.find(t.Pod, b.open())
+	b.layout.Put(t.Pod, from)
+	return found
+}
+
+// AnyHasPlace reports whether a pod that serves on one of the old Nodes could run on another.
+func AnyHasPlace(s *Situation) bool {
+	b := newBoard(s)
+	return slices.ContainsFunc(b.tenantsOnAll(s.Old), func(t *tenant) bool { return t.Serves() && b.hasPlace(t) })
 }
 
 // relocate puts pods on other Nodes, and reports whether all have found one. If not, it changes nothing.
@@ -230,10 +251,11 @@ func (b *board) placeOne(t *tenant) bool {
 	if t.Node == "" && !t.moved && mayWaitForMore && (t.earlier || hasStalled) {
 		return false
 	}
-	sparesOld := b.sparesOld
-	b.sparesOld = false // the scheduler takes any Node
+	// The scheduler takes any Node, and an autoscaler answers any Pending pod.
+	sparesOld, countsOnAutoscaler := b.sparesOld, b.countsOnAutoscaler
+	b.sparesOld, b.countsOnAutoscaler = false, len(b.reserves) > 0
 	spot, found := b.find(t.Pod, b.open())
-	b.sparesOld = sparesOld
+	b.sparesOld, b.countsOnAutoscaler = sparesOld, countsOnAutoscaler
 	if !found {
 		return false
 	}
@@ -249,11 +271,15 @@ func (b *board) addNode(zone string) string {
 		return ""
 	}
 	inZone := slices.IndexFunc(b.next, func(next workloads.NextNode) bool { return next.Node.Zone() == zone })
-	next := b.next[max(inZone, 0)]
+	return b.addCopyOf(b.next[max(inZone, 0)], false)
+}
+
+func (b *board) addCopyOf(next workloads.NextNode, promised bool) string {
 	b.made++
 	node := next.Node.Named("new-node-" + strconv.Itoa(b.made))
 	b.layout.AddNode(node, next.Pods)
 	added := hostOf(node, false)
+	added.promised = promised
 	for _, pod := range next.Pods {
 		added.load += added.shareOf(pod)
 	}

@@ -48,6 +48,9 @@ func Predict(s *Situation, pool Pool, observed scaling.Observed) Prediction {
 	if data := r.dataOn(s.Old); len(data) > 0 && !s.Policy.IgnorePods && !s.Outage {
 		return Prediction{Stop: r.wouldLoseData(data)}
 	}
+	if crashing := r.crashingWhereTheyGo(); len(crashing) > 0 {
+		return Prediction{Stop: r.wouldCrash(crashing)}
+	}
 	var forecast workloads.Forecast
 	if replaces {
 		forecast = r.withoutUnchecked().Forecast(s.Rollout)
@@ -68,6 +71,16 @@ func Predict(s *Situation, pool Pool, observed scaling.Observed) Prediction {
 		r.Stop = r.tooSmall(pool, count, forecast.Needed)
 	}
 	r.finish()
+	return r.Prediction
+}
+
+// PredictVacating is Predict for a drain of Nodes that stay.
+func PredictVacating(s *Situation, nodes workloads.Names) Prediction {
+	r := &rehearsal{board: newRehearsal(s).clone(), noted: map[*workloads.Pod]bool{}}
+	batch := scaling.Batch{Kept: true}
+	if left, why := r.empty(nodes, batch, r.note); len(left) > 0 {
+		r.Stop = r.cannotDrain(Pool{}, batch, why)
+	}
 	return r.Prediction
 }
 

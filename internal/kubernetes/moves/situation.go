@@ -15,7 +15,7 @@ import (
 // Situation is a cluster as one pool's operation sees it.
 type Situation struct {
 	*workloads.Cluster
-	// Rollout has no old Nodes in a shrink.
+	// Rollout has no old Nodes in a shrink. When a pool is removed, all its Nodes are old, and the new ones are those of other pools.
 	workloads.Rollout
 	Rules
 	Now time.Time
@@ -24,6 +24,8 @@ type Situation struct {
 	// Batch says what becomes of them.
 	Batch scaling.Batch
 	Force Force
+	// Reserves count as room.
+	Reserves []Reserve
 	// History must have observed this snapshot.
 	History *History
 }
@@ -32,6 +34,7 @@ type Situation struct {
 type Rules struct {
 	// What names the pool in messages, like `pool "web"`.
 	What   string
+	Cause  scaling.Cause
 	Policy scaling.Policy
 	// Unproven is set while pods move to a node template that has not served before.
 	Unproven bool
@@ -39,6 +42,10 @@ type Rules struct {
 	Resumes bool
 	// Outage is set if pods with nowhere to go may be evicted all the same.
 	Outage bool
+	// Abandons goes with Outage. Such pods then stay on their machine if a budget keeps them from being evicted.
+	Abandons bool
+	// Stays, if set, picks the pods that need not leave.
+	Stays func(*workloads.Pod) bool
 }
 
 // canaryTime is how long a pod has to stay ready before it counts as proof.

@@ -3,10 +3,12 @@ package workloads
 import (
 	"cmp"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/resource"
@@ -139,7 +141,7 @@ func PodOf(pod *corev1.Pod) *Pod {
 		Claims: claimsOf(pod), HasOtherRules: hasOtherRules(&pod.Spec),
 		Mirror:           metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey),
 		Critical:         scheduling.PodPriority(pod) >= criticalPriority,
-		Finished:         pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
+		Finished:         pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || onlyAwaitsItsJob(pod),
 		RunsToCompletion: cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways,
 		Released:         pod.Annotations[safeToEvict] == "true",
 		ResourceVersion:  pod.ResourceVersion, CreatedAt: pod.CreationTimestamp.Time, Finalizers: pod.Finalizers,
@@ -154,6 +156,12 @@ func PodOf(pod *corev1.Pod) *Pod {
 	}
 	lean.readHealth(pod)
 	return lean
+}
+
+// onlyAwaitsItsJob reports a pod that its kubelet has done with, and that its Job has yet to count. A Job that backs off can take minutes for that.
+func onlyAwaitsItsJob(pod *corev1.Pod) bool {
+	grace := pod.DeletionGracePeriodSeconds
+	return grace != nil && *grace == 0 && slices.Equal(pod.Finalizers, []string{batchv1.JobTrackingFinalizer})
 }
 
 // ShareWith saves memory: where the pod is equal to another, it takes that one's copy. No one else may hold the pod yet.

@@ -55,3 +55,17 @@ func isThrownOut(pod *Pod, before, after *corev1.Node) bool {
 	})
 	return found
 }
+
+// AddsNoExecuteTaint reports a change that can evict running pods.
+func (c Change) AddsNoExecuteTaint() bool { return c.InPlace && c.ThrowsOut(&Pod{}) }
+
+// ThrowsOut reports a pod that the change evicts, if it runs on one of the pool's Nodes.
+func (c Change) ThrowsOut(pod *Pod) bool {
+	before := Change{After: c.Before}.appliedTo(Node{})
+	return isThrownOut(pod, before.object(), c.appliedTo(before).object())
+}
+
+// LacksTaintsOf reports a Node that a NoExecute taint of the change has yet to reach.
+func LacksTaintsOf(node Node, change Change) bool {
+	return isThrownOut(&Pod{}, node.object(), change.appliedTo(node).object())
+}

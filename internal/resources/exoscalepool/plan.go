@@ -122,10 +122,7 @@ func (p *planning) checkAccess(ctx context.Context) {
 		}
 	case p.access(ctx, p.config).Given:
 	case !p.nodepool:
-		p.WithoutKubernetes(p.plan.ref().Describe(p.spec.Name))
-	case p.Growth() < 0:
-		p.Report(problem.Warnf("", "The drain depends on a kubeconfig from SKS",
-			"If SKS refuses this key one, the nodes go with no drain. To make the drain certain, set `kubernetes` here or on the provider."))
+		p.WithoutKubernetes()
 	}
 }
 

@@ -40,7 +40,7 @@ func NewInstancePoolList() list.ListResource { return instancePools() }
 // newResource adds to a kind what the two have in common.
 func newResource(k kind, officialType string) *poolResource {
 	nodepool := k.TypeName == exoscale.NodepoolType
-	k.CloudName, k.Noun, k.NeedsMember = "Exoscale", "pool", true
+	k.CloudName, k.Noun, k.NeedsMember, k.ZonalNames = "Exoscale", "pool", true, true
 	k.MachineArguments = append(k.MachineArguments, "instance_type", "disk_size", "ipv6", "anti_affinity_group_ids", "deploy_target_id")
 	k.Identity = append(k.Identity,
 		pools.Field{Name: "zone", Description: "The pool's zone. Defaults to the provider's."},
@@ -75,6 +75,7 @@ func (c cloud) Read(ctx context.Context, state stored) (pools.Reading[exoscale.P
 	if err != nil {
 		return reading, err
 	}
+	reading.Neighbours = func() []string { return c.client.Names(ctx, ref) }
 	reading.Warnings = c.client.Lookalikes(ctx, ref, m.Name.ValueString())
 	if pool == nil {
 		return reading, nil
@@ -95,10 +96,6 @@ func (c cloud) Read(ctx context.Context, state stored) (pools.Reading[exoscale.P
 func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[exoscale.Pool], error) {
 	order := exoscale.Order{Operation: ch.Operation, Warn: ch.Warn}
 	order.Access.Connect = c.access(ctx, ch.Config).Connect(c.Options)
-	order.Access.Refused = func(err error) {
-		ch.Warn(problem.Warnf("", "SKS gave no kubeconfig", "%v\n\nWith no access to Kubernetes, nodes that a shrink removes are not drained, "+
-			"and running ones are not replaced. Allow this key to generate a kubeconfig, or set `kubernetes`.", err))
-	}
 	if ch.Prior == nil {
 		ref := ch.Plan.ref()
 		ref.Zone = cmp.Or(ref.Zone, c.client.Zone)

@@ -103,8 +103,13 @@ func (m *model) place(defaults scaleway.Defaults) (kapsule.Cluster, []scw.Zone) 
 	return kapsule.Cluster{Region: region, ID: scaleway.UUID(m.ClusterID.ValueString())}, m.zonesOr(defaults.ZoneIn(region))
 }
 
+// rollsToVersion reports whether a new minor `version` is a rollout. Otherwise Kapsule replaces the nodes by itself.
+func (m *model) rollsToVersion() bool {
+	return !values.Field[types.Bool](m.Rollout, "upgrade").Equal(types.BoolValue(false)) && !catalog.IsExternal(m.NodeType.ValueString())
+}
+
 func (m *model) machineKnown(ctx context.Context) bool {
-	mayUpgrade := m.Version.IsUnknown() && m.Policy(scaling.Policy{}).Upgrade
+	mayUpgrade := m.Version.IsUnknown() && m.rollsToVersion()
 	return !mayUpgrade && m.TriggersKnown(ctx) && values.Known(ctx, m.Name, m.NodeType, m.ContainerRuntime, m.RootVolumeType, m.RootVolumeGB,
 		m.PlacementGroupID, m.PrivateNetworkID, m.PublicIPDisabled, m.UserData, m.Zone, m.Zones, m.Fallbacks)
 }

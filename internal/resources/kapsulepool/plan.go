@@ -94,7 +94,7 @@ func (p *planning) keepComputed() {
 // keepNewerVersion plans no change for a pool that Kapsule has upgraded past its configured version.
 func (p *planning) keepNewerVersion() {
 	configured, running := p.config.Version.ValueString(), p.snapshot.Version
-	if !kapsule.OlderVersion(configured, running) || p.snapshot.undoesUpgrade(p.config.spec()) {
+	if !kapsule.OlderVersion(configured, running) || p.snapshot.undoesUpgrade(p.config) {
 		return
 	}
 	advice := fmt.Sprintf("%q", kubemeta.Minor(running))
@@ -208,6 +208,7 @@ func (p *planning) Check(ctx context.Context) {
 	if p.state != nil {
 		p.checkZoneChange()
 		p.explainReplacements()
+		p.warnIfBehind()
 	}
 	if values.Known(ctx, config.Tags) {
 		p.Report(config.spec().WarnOfTags(config.Name.ValueString(), p.recreates())...)
@@ -273,14 +274,26 @@ func (p *planning) explainReplacements() {
 	}
 }
 
-// explainOwnUpgrade is for a new minor version without rollout.upgrade.
+// warnIfBehind is for nodes that this plan leaves on an earlier minor version than their control plane.
+func (p *planning) warnIfBehind() {
+	cluster, running := p.snapshot.ClusterVersion, p.snapshot.Version
+	upgrades := p.config.Version.IsUnknown() || p.snapshot.hasMinorBefore(p.config.Version.ValueString())
+	if upgrades || p.Rolls() || p.snapshot.Progress != nil || p.snapshot.Members == 0 || p.config.spec().External() || !p.snapshot.hasMinorBefore(cluster) {
+		return
+	}
+	p.Report(problem.Warnf("version", fmt.Sprintf("The nodes of pool %q are behind their control plane", p.state.Name.ValueString()),
+		"They run Kubernetes %s, and the cluster runs %s. To replace them in a rollout, set version = %q. "+
+			"To follow the cluster from now on, set rollout.upgrade = true.", running, cluster, kubemeta.Minor(cluster)))
+}
+
+// explainOwnUpgrade is for a new minor version with rollout.upgrade = false.
 func (p *planning) explainOwnUpgrade() {
 	policy := p.config.upgradePolicy()
 	down := min(int(policy.MaxUnavailable), p.Count())
 	p.UpgradedByCloud("version", int(policy.MaxUnavailable+policy.MaxSurge), p.config.Version.IsUnknown())
 	p.Report(problem.Warnf("version", fmt.Sprintf("A Kubernetes upgrade replaces the nodes of pool %q", p.config.Name.ValueString()),
 		"Kapsule itself replaces the pool's %s. By upgrade_policy it takes %d down at once, with %d spare, and it checks no pods. "+
-			"Set rollout.upgrade = true to add capacity first, and to check the pods.", problem.Count(p.Count(), "node"), down, policy.MaxSurge))
+			"Remove rollout.upgrade = false to add capacity first, and to check the pods.", problem.Count(p.Count(), "node"), down, policy.MaxSurge))
 }
 
 // checkQuota is for a rollout that adds nodes before it removes any.
@@ -299,11 +312,11 @@ func (p *planning) checkQuota(ctx context.Context) {
 
 func (p *planning) checkAgainstCluster(ctx context.Context) {
 	wanted := kapsule.Change{Name: p.config.Name.ValueString(), Creates: p.state == nil}
-	needsVersion := p.newPool || !p.plan.Version.Equal(p.state.Version) && !p.snapshot.undoesUpgrade(p.config.spec())
+	needsVersion := p.newPool || !p.plan.Version.Equal(p.state.Version) && !p.snapshot.undoesUpgrade(p.config)
 	if needsVersion {
 		wanted.Version = p.config.Version.ValueString()
 	}
-	if p.newPool && !p.config.spec().Policy.Upgrade {
+	if p.newPool && !p.config.spec().Policy.Upgrade && !p.snapshot.hasMinorBefore(p.config.Version.ValueString()) {
 		wanted.RollsFrom = p.snapshot.Version
 	}
 	if !p.SkipCatalogChecks {

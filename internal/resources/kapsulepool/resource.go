@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
@@ -92,6 +93,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 	m.earlierEffects = state.Snapshot.TagEffects.Expecting(pool, m.spec().Settings)
 	price, warnings := c.RefreshScalewayPrice(ctx, m.typesInUse(*reading.Live), m.Price())
 	reading.Price, reading.Warnings = price, slices.Concat(reading.Warnings, warnings, reading.Live.FallbackWarnings(m.NodeType.ValueString()))
+	reading.Neighbours = func() []string { return c.account.Kapsule.Names(ctx, pool.Cluster) }
 	if !c.SkipCatalogChecks {
 		reading.Warnings = append(reading.Warnings, c.account.Kapsule.WarnOfVersion(ctx, pool.Cluster.Region, pool.Name, reading.Live.Version())...)
 	}
@@ -101,12 +103,12 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 // readForRollout reads what only some settings of `rollout` need, or a rollout that has stopped. Each is one request for the whole cluster.
 func (c cloud) readForRollout(ctx context.Context, m *model, owned kapsule.Owned) error {
 	policy := m.spec().Policy
-	if policy.Upgrade {
+	if policy.Upgrade || !c.SkipCatalogChecks {
 		cluster, err := c.account.Kapsule.Cluster(ctx, owned[0].Cluster)
-		if err != nil {
+		if err != nil && policy.Upgrade {
 			return err
 		}
-		m.clusterVersion = cluster.Version
+		m.clusterVersion = pick.Value(cluster).Version // without rollout.upgrade, it is only for a warning
 	}
 	if policy.MaxMemberAge > 0 || owned.HasStoppedRollout() {
 		return c.account.Kapsule.ReadNodes(ctx, owned)

@@ -128,7 +128,7 @@ func poolSchema() schema.Schema {
 			"version": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: check.Optional(checkVersion),
 				MarkdownDescription: pools.Live + "Kubernetes version, as `1.35` or `1.35.3`. Changing it to the cluster's upgrades the nodes: " +
-					"in [a rollout](../guides/controlling-rollouts.md#upgrade-kubernetes) with `rollout.upgrade`, and otherwise by `upgrade_policy`. " +
+					"a new minor version in [a rollout](../guides/controlling-rollouts.md#upgrade-kubernetes), and a patch by `upgrade_policy`. " +
 					"When unset, it follows the pool. A pool that Kapsule has upgraded further stays as it is, with a warning.",
 			},
 			"upgrade_policy": schema.SingleNestedAttribute{

@@ -12,7 +12,7 @@ import (
 type snapshot struct {
 	kapsule.Snapshot
 	TagEffects kapsule.TagEffects `json:"tag_effects,omitzero"`
-	// ClusterVersion is read only while rollout.upgrade is on.
+	// ClusterVersion is empty if the refresh did not read it.
 	ClusterVersion string `json:"cluster_version,omitempty"`
 }
 
@@ -49,9 +49,11 @@ func (s snapshot) wanted(config, state *model) kapsule.Spec {
 	spec.Zones = config.zonesOr(s.Zone)
 	spec.ZonesChanged = !slices.Equal(spec.Zones, state.zonesOr(s.Zone))
 	switch {
-	case !spec.Policy.Upgrade:
-	case s.undoesUpgrade(spec):
+	case s.undoesUpgrade(config):
 		spec.Minor, spec.UndoesUpgrade = kubemeta.Minor(spec.Version), true
+	case config.rollsToVersion() && s.hasMinorBefore(spec.Version):
+		spec.Minor = kubemeta.Minor(spec.Version)
+	case !spec.Policy.Upgrade:
 	case spec.Version != "" && !kapsule.OlderVersion(spec.Version, s.Version):
 		spec.Minor = kubemeta.Minor(spec.Version)
 	default:
@@ -62,9 +64,13 @@ func (s snapshot) wanted(config, state *model) kapsule.Spec {
 }
 
 // undoesUpgrade reports a version that an unfinished upgrade's old pools still have. Kapsule cannot make a new pool of that version.
-func (s snapshot) undoesUpgrade(spec kapsule.Spec) bool {
-	minor := kubemeta.Minor(spec.Version)
+func (s snapshot) undoesUpgrade(config *model) bool {
+	minor := kubemeta.Minor(config.Version.ValueString())
 	hasIt := func(m kapsule.Machine) bool { return m.Minor == minor }
 	isNewer := func(m kapsule.Machine) bool { return kubemeta.OlderMinor(minor, m.Minor) }
-	return spec.Policy.Upgrade && s.Progress != nil && slices.ContainsFunc(s.Machines(), hasIt) && slices.ContainsFunc(s.Machines(), isNewer)
+	return config.rollsToVersion() && s.Progress != nil && slices.ContainsFunc(s.Machines(), hasIt) && slices.ContainsFunc(s.Machines(), isNewer)
+}
+
+func (s snapshot) hasMinorBefore(version string) bool {
+	return slices.ContainsFunc(s.Machines(), func(m kapsule.Machine) bool { return kubemeta.OlderMinor(m.Minor, kubemeta.Minor(version)) })
 }

@@ -58,6 +58,18 @@ func (m *model) Update(ctx context.Context, env kopsglue.Env, state *model) erro
 	return err
 }
 
+// outage implements kopsglue.Single.Outage.
+func (m *model) outage(ctx context.Context, env kopsglue.Env, freshness cloudapi.Freshness) (*problem.Problem, error) {
+	parts, err := env.ReadAPIBalancer(ctx, m.wanted(env.Cluster), freshness)
+	if err != nil || !parts.Serving() || len(parts.Servers()) == 0 {
+		return nil, err
+	}
+	return new(problem.Errorf("", fmt.Sprintf("The API load balancer of cluster %q has servers behind it", env.Cluster.Name),
+		"It forwards to %s, and its address %s is in the cluster's certificates and in every server's user data. Without it the Kubernetes API cannot be reached.\n\n"+
+			"To give the resource another address, add a `moved` block. To keep a tainted one, run `terraform untaint`. "+
+			"To do without it, first apply the control-plane groups with no load_balancer_id.", problem.Count(len(parts.Servers()), "server"), m.Address.ValueString())), nil
+}
+
 func (m *model) Delete(ctx context.Context, env kopsglue.Env) error {
 	wanted := m.wanted(env.Cluster)
 	err := env.DeleteAPIBalancer(ctx, wanted)

@@ -33,7 +33,9 @@ var kind = kopsglue.Kind{
 }
 
 // New makes the resource.
-func New() resource.Resource { return &kopsglue.Single[model, *model]{Kind: kind} }
+func New() resource.Resource {
+	return &kopsglue.Single[model, *model]{Kind: kind, Outage: (*model).outage}
+}
 
 // NewList makes the list resource.
 func NewList() list.ListResource { return &kopsglue.Single[model, *model]{Kind: kind} }

@@ -29,7 +29,7 @@ func (p *planning) Check(ctx context.Context) {
 		p.checkMachine(ctx)
 	}
 	if config.role() != kops.RoleBastion && !kube.Parse(ctx, config.Kubernetes).Or(p.Kubernetes).Given {
-		p.WithoutKubernetes(group.Describe(config.Name.ValueString()))
+		p.WithoutKubernetes()
 	}
 	if config.PublicIP.ValueString() == group.NoIP && (p.state == nil || p.state.PublicIP.ValueString() != group.NoIP) {
 		p.Report(problem.Warnf("public_ip", "kops nodes need a public address to join", "kops-controller calls a new server back "+

@@ -124,9 +124,7 @@ func (p *planning) replaceIfMoved() {
 		p.Replace("role", config.Role.IsUnknown())
 	}
 	if p.Replaces() && p.state.role() == kops.RoleControlPlane && p.snapshot.AnyRunning() {
-		p.Report(problem.Warnf("", "A control-plane group will be destroyed and created again",
-			"Such replacements do not wait for each other. A plan that has two or more of them, or one of the only group, "+
-				"takes the control plane down. Apply them one at a time with -target, and let each new server join in between."))
+		p.Report(problem.Warnf("", "A control-plane group will be destroyed and created again", "%s", quorumNotice(p.state)))
 	}
 	if !p.Replaces() || !p.state.DeleteAttachedVolumes.ValueBool() {
 		return

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops/group"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
@@ -37,6 +38,7 @@ func newResource() *pools.Resource[*model, group.Group, group.Snapshot] {
 	}
 	return pools.NewResource(pools.Kind[*model, group.Group, group.Snapshot]{
 		TypeName: group.TypeName, CloudName: "Scaleway", Noun: "instance group", Member: "server", FollowMachine: []string{"image_id"},
+		ZonalNames: true, NamedByCluster: true,
 		Schema: groupSchema, NewModel: func() *model { return &model{} }, Connect: connect, CheckDestroy: checkDestroy,
 		MachineArguments: []string{
 			"node_type", "image", "user_data", "user_data_wo_version", "root_volume_type", "root_volume_size_in_gb",
@@ -75,6 +77,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[gr
 	}
 	reading.Price, reading.Warnings = c.RefreshScalewayPrice(ctx, clients.NodeTypes{ref.Cluster.Zone: {m.NodeType.ValueString()}}, m.Price())
 	reading.Warnings = append(reading.Warnings, reading.Live.Lookalikes()...)
+	reading.Neighbours = func() []string { return c.account.Groups.Names(ctx, ref.Cluster) }
 	if reading.Live != nil && m.DeleteAttachedVolumes.ValueBool() {
 		c.account.Kops.Exposures.GroupRefreshed(ref.Key())
 	}
@@ -82,7 +85,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[gr
 }
 
 func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[group.Group], error) {
-	config, plan, order := ch.Config, ch.Plan, group.Order{Operation: ch.Operation, Warn: ch.Warn}
+	config, plan, order := ch.Config, ch.Plan, group.Order{Operation: ch.Operation, Replaced: ch.Replaced, Warn: ch.Warn}
 	if ch.Prior == nil {
 		cluster, err := plan.Cluster(c.account.Defaults)
 		if err != nil {
@@ -128,13 +131,15 @@ func checkDestroy(all *clients.Clients, state stored) (problems []problem.Proble
 	}
 	c := cloud{all, account}
 	if state.Model.role() == kops.RoleControlPlane && state.Snapshot.AnyRunning() {
-		problems = append(problems, problem.Warnf("", "A control-plane group will be destroyed",
-			"Destroying %s does not check the rest of the control plane. A plan that destroys half of its groups or more "+
-				"takes the control plane down, even if it creates others. To rename the groups and keep the cluster, "+
-				"apply one at a time with -target, and let each new server join in between.", group.Describe(state.Model.Name.ValueString())))
+		problems = append(problems, problem.Warnf("", "A control-plane group will be destroyed", "%s", quorumNotice(state.Model)))
 	}
 	if state.Model.DeleteAttachedVolumes.ValueBool() {
 		problems = append(problems, c.account.Kops.Exposures.GroupDeletesVolumes(c.ref(state).Key(), true)...)
 	}
 	return problems
+}
+
+func quorumNotice(state *model) string {
+	return "An apply deletes " + group.Describe(state.Name.ValueString()) + " only while more than half of the control plane stays healthy, " +
+		"and stops otherwise. Groups that it replaces go one at a time. `terraform destroy` checks nothing. " + kubenodes.Override(state.Name.ValueString())
 }

@@ -21,7 +21,8 @@ import (
 )
 
 var kind = kopsglue.Kind{
-	Name: "kops_ssh_key", Noun: "SSH key", Attributes: attributes, Identity: []string{"id"}, Targets: targets,
+	Disposable: true,
+	Name:       "kops_ssh_key", Noun: "SSH key", Attributes: attributes, Identity: []string{"id"}, Targets: targets,
 	Description: "The SSH key of a kops cluster on Scaleway, named as kops names it. Scaleway lets a key into every server of its project.\n\n" +
 		"A key cannot bear tags, so one that is already there under the name is never taken over: the apply stops and gives the import command. " +
 		"That is also how an apply that was killed while creating the key is finished.",

@@ -29,7 +29,7 @@ type Settings struct {
 func defaultSettings() Settings {
 	return Settings{
 		PodStartTime: 100 * time.Millisecond, PodStopTime: 50 * time.Millisecond, RestartTime: time.Second,
-		StartupTaintTime: 300 * time.Millisecond, DetachTime: 300 * time.Millisecond,
+		StartupTaintTime: 300 * time.Millisecond, DetachTime: 300 * time.Millisecond, DocumentedDrainsOnly: true,
 	}
 }
 

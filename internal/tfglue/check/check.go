@@ -16,6 +16,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
@@ -148,4 +150,12 @@ func NotReserved(text string) error {
 func ScalewayID(text string) error {
 	_, err := scaleway.ParseID(text)
 	return err
+}
+
+// ScalewayIDOrNodeName is for the subject of an action.
+func ScalewayIDOrNodeName(text string) error {
+	if len(validation.IsDNS1123Subdomain(text)) == 0 || ScalewayID(text) == nil {
+		return nil
+	}
+	return fmt.Errorf("%.80q is neither an ID nor a Node's name; write a UUID, alone or after its region or zone, or a name that `kubectl get nodes` shows", text)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/command"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kube"
 )
 
@@ -36,6 +37,9 @@ type Clients struct {
 	SkipCatalogChecks bool
 
 	Ledger Ledger
+	Names  Names
+	// Signature is this provider process's.
+	Signature command.Signature
 	// Readings are what plans have read of Kubernetes.
 	Readings drain.Readings
 

@@ -46,7 +46,8 @@ func pathOf(attribute string) (path.Path, bool) {
 
 // DestroyHint ends an error about a data source, or about a resource that exists. `terraform destroy` first
 // refreshes and plans as usual, so such an error would otherwise seem to leave no way to destroy.
-const DestroyHint = "\n\nIf you only want to destroy, `terraform destroy -refresh=false` skips this step."
+const DestroyHint = "\n\nIf you only want to destroy, `terraform destroy -refresh=false` skips this step. " +
+	"With that option, running pools also need KUBEPOOL_ALLOW_OUTAGE='*' in the environment."
 
 // Error reports err, which may be nil. Problems keep their own summary and attribute.
 func Error(summary string, err error) diag.Diagnostics {

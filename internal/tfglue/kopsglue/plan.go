@@ -1,6 +1,7 @@
 package kopsglue
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
@@ -8,8 +9,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/command"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
@@ -24,8 +28,10 @@ type Planning struct {
 	// GrownFromGB is that of Home.
 	GrownFromGB int64
 
-	noun string
-	resp *resource.ModifyPlanResponse
+	kind Kind
+	// replacedBy is the first attribute that replaces the resource.
+	replacedBy string
+	resp       *resource.ModifyPlanResponse
 }
 
 // Report adds problems to the plan.
@@ -48,12 +54,14 @@ func (p *Planning) CheckedLive(err error) {
 	}
 }
 
-// Replace plans a replacement because of an attribute that has changed or is unknown.
+// Replace plans a replacement because of an attribute that has changed. One that is unknown is taken to stay as it is, unless the kind is disposable.
 func (p *Planning) Replace(attribute string, unknown bool) {
-	p.resp.RequiresReplace.Append(path.Root(attribute))
-	if unknown {
-		p.Report(pools.UnknownReplaces(attribute, p.noun))
+	if unknown && !p.kind.Disposable {
+		p.Report(pools.UnknownMayReplace(attribute, p.kind.Noun))
+		return
 	}
+	p.replacedBy = cmp.Or(p.replacedBy, attribute)
+	p.resp.RequiresReplace.Append(path.Root(attribute))
 }
 
 // Replaces reports whether Replace was called.
@@ -70,13 +78,50 @@ func (r *Single[M, P]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	if resp.Diagnostics.Append(req.State.Get(ctx, &state)...); resp.Diagnostics.HasError() || r.Clients == nil {
 		return
 	}
-	p := &Planning{SkipCatalogChecks: r.SkipCatalogChecks, noun: r.Noun, resp: resp}
+	p := &Planning{SkipCatalogChecks: r.SkipCatalogChecks, kind: r.Kind, resp: resp}
 	if !req.Plan.Raw.IsNull() {
 		r.plan(ctx, p, req, state)
 	}
-	if guarded, ok := any(state).(Guarded); ok && state != nil && (req.Plan.Raw.IsNull() || p.Replaces()) {
+	if state == nil || (!req.Plan.Raw.IsNull() && !p.Replaces()) {
+		return
+	}
+	if guarded, ok := any(state).(Guarded); ok {
 		p.Report(guarded.RefuseDestroy()...)
 	}
+	running := r.Signature.Running(ctx, req.Private)
+	switch {
+	case !p.Replaces():
+		resp.Diagnostics.Append(running.Pass(ctx, resp.Private)...)
+	case running != command.Apply && !r.Disposable:
+		p.Report(pools.ChangedSinceThePlan(p.replacedBy, r.Noun))
+	}
+	if running != command.Destroy {
+		r.warnOfOutage(ctx, p, state, req.Private)
+	}
+}
+
+func (r *Single[M, P]) warnOfOutage(ctx context.Context, p *Planning, state P, private pools.Private) {
+	env, err := r.env(ctx, state, private)
+	if err != nil || r.Outage == nil {
+		return // the apply reports any error
+	}
+	ctx, cancel := timeout.Start(ctx, state.Base().Timeouts, timeout.Read, pools.ReadTimeout)
+	defer cancel()
+	warning, err := r.checkOutage(ctx, env, state, cloudapi.Cached)
+	p.Report(warning...)
+	p.CheckedLive(err)
+}
+
+// checkOutage refuses a deletion that would be an outage. If that is allowed, it returns a warning instead.
+func (r *Single[M, P]) checkOutage(ctx context.Context, env Env, state P, freshness cloudapi.Freshness) ([]problem.Problem, error) {
+	outage, err := r.Outage(state, ctx, env, freshness)
+	switch {
+	case outage == nil:
+		return nil, err
+	case r.Lifecycle.Outages.Allow(env.Cluster.Name):
+		return []problem.Problem{problem.Warnf("", outage.Summary, "%s\n\nThis outage is allowed, so the apply goes on.", outage.Detail)}, nil
+	}
+	return nil, problem.Errorf("", outage.Summary, "%s\n\n%s", outage.Detail, kubenodes.Override(env.Cluster.Name))
 }
 
 func (r *Single[M, P]) plan(ctx context.Context, p *Planning, req resource.ModifyPlanRequest, state P) {

@@ -15,9 +15,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/command"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
@@ -105,6 +108,8 @@ type Kind struct {
 	Attributes func() map[string]schema.Attribute
 	// Identity names the attributes of the resource identity, among those of Target.
 	Identity []string
+	// Disposable is set if a needless replacement does no harm.
+	Disposable bool
 	// Targets finds the objects of all clusters in a scope, each with its ClusterName.
 	Targets func(ctx context.Context, service *kops.Service, scope kops.Scope) ([]Target, error)
 }
@@ -113,6 +118,8 @@ type Kind struct {
 type Single[M any, P Model[M]] struct {
 	clients.Resource
 	Kind
+	// Outage, if set, explains why an apply must not delete the object. It returns nil if it may.
+	Outage func(*M, context.Context, Env, cloudapi.Freshness) (*problem.Problem, error)
 }
 
 // Metadata implements resource.Resource.
@@ -165,6 +172,7 @@ func (r *Single[M, P]) save(ctx context.Context, m P, at Home, state *tfsdk.Stat
 	problems.Append(r.setIdentity(ctx, identity, m, at.Cluster)...)
 	if private != nil {
 		problems.Append(pools.SaveSnapshot(ctx, private, at)...)
+		problems.Append(r.Signature.Sign(ctx, private)...)
 	}
 	return problems
 }
@@ -198,6 +206,8 @@ func (r *Single[M, P]) Read(ctx context.Context, req resource.ReadRequest, resp 
 	if resp.Diagnostics.Append(req.State.Get(ctx, state)...); resp.Diagnostics.HasError() {
 		return
 	}
+	resp.Diagnostics.Append(r.Signature.Sign(ctx, resp.Private)...)
+	r.Names.Note(state.Location().ClusterName.ValueString())
 	env, err := r.env(ctx, state, req.Private)
 	if errors.Is(err, clients.ErrUnknown) {
 		at, _ := home(ctx, state, req.Private, nil) // the identity must be given even so
@@ -244,11 +254,19 @@ func (r *Single[M, P]) Delete(ctx context.Context, req resource.DeleteRequest, r
 	if resp.Diagnostics.Append(req.State.Get(ctx, state)...); resp.Diagnostics.HasError() {
 		return
 	}
+	running, forgotten := command.Take(ctx, resp.Private)
+	resp.Diagnostics.Append(forgotten...)
+	timed, cancel := timeout.Start(ctx, state.Base().Timeouts, timeout.Delete, writeTimeout)
+	defer cancel()
+	summary := "Cannot delete the " + r.Noun
 	env, err := r.env(ctx, state, req.Private)
-	if err == nil {
-		timed, cancel := timeout.Start(ctx, state.Base().Timeouts, timeout.Delete, writeTimeout)
-		defer cancel()
+	if err == nil && r.Outage != nil && running != command.Destroy {
+		warning, refusal := r.checkOutage(timed, env, state, cloudapi.Fresh)
+		resp.Diagnostics.Append(diags.Problems(warning...)...)
+		resp.Diagnostics.Append(diags.ErrorWith(summary, refusal, running.Advice())...)
+	}
+	if err == nil && !resp.Diagnostics.HasError() {
 		err = state.Delete(timed, env)
 	}
-	resp.Diagnostics.Append(diags.Error("Cannot delete the "+r.Noun, err)...)
+	resp.Diagnostics.Append(diags.Error(summary, err)...)
 }

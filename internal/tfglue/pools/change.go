@@ -57,7 +57,7 @@ func (m memberMoves) value() types.Object {
 // planChange plans `change`.
 func (p *Planner) planChange(ctx context.Context) {
 	moves := p.moves()
-	certain := p.plan.SizeKnown(ctx) && (p.state == nil || !p.plan.Revision.IsUnknown())
+	certain := p.plan.SizeKnown(ctx) && !p.undecided && (p.state == nil || !p.plan.Revision.IsUnknown())
 	switch {
 	case !certain || p.Rolls() && !p.paceKnown(ctx):
 		p.plan.Change = types.ObjectUnknown(changeTypes)

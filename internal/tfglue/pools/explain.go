@@ -68,7 +68,7 @@ func (p *Planner) explainReplacement() string {
 	}
 	outage := ""
 	if members := int(p.state.CurrentSize.ValueInt64()); members > 0 {
-		outage = fmt.Sprintf("This is an outage: its %s will go before any new one is made, and pods are not checked.", problem.Count(members, p.member))
+		outage = sentences(fmt.Sprintf("Its %s will go before any new one is made.", problem.Count(members, p.member)), howPodsLeave(p.state, p.pods))
 	}
 	return sentences(cause, outage, sentences(p.notes...))
 }

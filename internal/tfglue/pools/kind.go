@@ -11,6 +11,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/command"
 )
 
 // Kind is all that a kind of pool supplies. P is its model, Live is what a read of
@@ -22,6 +23,8 @@ type Kind[P Pool[Live, S], Live any, S Snapshot] struct {
 	NeedsMember bool
 	// Upgrades is set if the kind knows its cluster's Kubernetes version.
 	Upgrades bool
+	// ZonalNames is set if pools in different zones may have one name. NamedByCluster is set if allow_outage can name the cluster.
+	ZonalNames, NamedByCluster bool
 	// MachineArguments names the arguments that make up a member's node template, apart from rollout.triggers and write-only ones.
 	MachineArguments []string
 	// FollowMachine names the computed attributes that a rollback has to restore along with the machine's arguments.
@@ -86,12 +89,17 @@ type Change[P any, S Snapshot] struct {
 	Operation    lifecycle.Operation
 	Config, Plan P
 	Prior        *Stored[P, S]
+	// Replaced is set for a delete after which Terraform creates a successor.
+	Replaced bool
 	// Warn adds a warning to the result of an apply.
 	Warn func(problem.Problem)
 
 	// planned is what the plan of an update has decided. rollsBack is set instead for the update that undoes a failed one.
 	planned   scaling.Intent
 	rollsBack bool
+	// command and mustDrain are for a delete.
+	command   command.Command
+	mustDrain bool
 }
 
 // Intent returns what the operation does to members. configured is the kind's reading of `rollout`, for an operation that no plan has decided.
@@ -99,8 +107,12 @@ func (c Change[P, S]) Intent(configured scaling.Policy) scaling.Intent {
 	switch {
 	case c.Operation == lifecycle.Create:
 		return scaling.Intent{Cause: scaling.Create, Policy: configured}
+	case c.Operation == lifecycle.Delete && c.command == command.Destroy:
+		intent := scaling.WithoutSuccessors(scaling.Teardown, configured)
+		intent.MustDrain = c.mustDrain
+		return intent
 	case c.Operation == lifecycle.Delete:
-		return scaling.Removal(scaling.Teardown, configured)
+		return scaling.WithoutSuccessors(scaling.Removal, configured)
 	case c.rollsBack:
 		return scaling.RollingBack(configured)
 	case c.planned.Cause == "":
@@ -111,6 +123,14 @@ func (c Change[P, S]) Intent(configured scaling.Policy) scaling.Intent {
 
 func (k Kind[P, Live, S]) machineNames() []string {
 	return append([]string{triggersName}, k.MachineArguments...)
+}
+
+// outageNames returns those by which allow_outage can name a pool.
+func (k Kind[P, Live, S]) outageNames(key Key) []string {
+	if k.NamedByCluster {
+		return []string{key.Name, key.Cluster}
+	}
+	return []string{key.Name}
 }
 
 // Cloud is a kind's way to its pools.
@@ -130,6 +150,8 @@ type Reading[Live any] struct {
 	Live     *Live
 	Price    *scaling.Price
 	Warnings []problem.Problem
+	// Neighbours, if set, names the pools that the read has listed beside this one.
+	Neighbours func() []string
 }
 
 // Found is a pool that can be imported.

@@ -141,7 +141,6 @@ func (m *Model) refresh(counts scaling.Counts, price *scaling.Price) {
 		m.Revision = types.Int64Value(1)
 	}
 	m.Autoscaling = types.BoolValue(m.Autoscaling.ValueBool())
-	m.DrainOnDestroy = types.BoolValue(m.DrainOnDestroy.ValueBool())
 	m.CurrentSize = types.Int64Value(int64(counts.Members))
 	m.UnfinishedWork = values.List(counts.Unfinished)
 	m.RolloutStatus = status.Value(counts.Progress)

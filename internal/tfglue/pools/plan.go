@@ -2,13 +2,17 @@ package pools
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/command"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
@@ -53,7 +57,8 @@ func (r *Resource[P, Live, S]) ModifyPlan(ctx context.Context, req resource.Modi
 	defer cancel()
 
 	p := &Planner{resp: resp, plan: change.Plan.Base(), member: r.kind.Member, needsMember: r.kind.NeedsMember, connected: connected}
-	p.what = r.describe(change.Config.Key())
+	p.what, p.allowsOutage = r.describe(change.Config.Key()), r.Lifecycle.Outages.Allow(r.kind.outageNames(change.Config.Key())...)
+	r.Names.Note(r.kind.outageNames(change.Config.Key())...)
 	p.plan.UnfinishedWork = values.List(nil)
 	if req.State.Raw.IsNull() {
 		r.planCreate(ctx, p, cloud, change)
@@ -92,6 +97,10 @@ func (r *Resource[P, Live, S]) planCreate(ctx context.Context, p *Planner, cloud
 	p.planChange(ctx)
 	p.resp.Diagnostics.Append(p.resp.Plan.Set(ctx, change.Plan)...)
 	p.resp.Diagnostics.Append(save(ctx, p.resp.Private, successorKey, p.successor)...)
+	if !existed && !destroyed {
+		r.Names.NoteGrowth(p.successor.Key)
+		p.resp.Diagnostics.Append(diags.Problems(r.takeName(p.successor.Key, p.resp.Plan.Raw, false)...)...)
+	}
 	if p.origin != replacement {
 		steps.Check(ctx)
 		p.checkBudget(ctx)
@@ -124,6 +133,10 @@ func (r *Resource[P, Live, S]) planUpdate(
 
 	steps := cloud.Plan(p, change)
 	steps.Locate(ctx)
+	if len(p.replacedBy) > 0 && r.Signature.Running(ctx, req.Private) != command.Apply {
+		p.Refuse(ChangedSinceThePlan(p.replacedBy[0], r.kind.Noun))
+		return
+	}
 	if !p.replaces {
 		served := p.history.Served.Has(r.kind.configuredMachine(req.Config), len(p.history.Changed) > 0)
 		p.planRollout(ctx, steps.Compare(ctx), served)
@@ -140,9 +153,11 @@ func (r *Resource[P, Live, S]) planUpdate(
 	p.planCost(ctx, steps)
 
 	problems.Append(p.resp.Plan.Set(ctx, change.Plan)...)
+	r.noteNames(ctx, p, change, req.State)
 	names := r.kind.machineNames()
 	p.newMachine = argumentsOf(p.resp.Plan.Raw, names...).changedFrom(argumentsOf(req.State.Raw, names...))
 	p.edits = describeEdits(p.newMachine, req.State)
+	p.decision.Intent.Relabels = changesAny(p.resp.Plan, req.State, traitArguments...)
 	endsHold := p.progress.Rests() && !p.decision.Outlook.Rests
 	if !p.replaces && (p.growth != 0 || endsHold || !p.resp.Plan.Raw.Equal(req.State.Raw)) {
 		p.markUnknown(ctx)
@@ -159,6 +174,18 @@ func (r *Resource[P, Live, S]) planUpdate(
 	problems.Append(save(ctx, p.resp.Private, replacesKey, p.replaces)...)
 }
 
+// noteNames tells the plans of the other pools what this update does to its name and to the room for pods.
+func (r *Resource[P, Live, S]) noteNames(ctx context.Context, p *Planner, change Change[P, S], state tfsdk.State) {
+	key := change.Config.Key()
+	if ceiling, _ := p.Ceiling(ctx); !p.replaces && (p.growth > 0 || ceiling > 0) {
+		r.Names.NoteGrowth(key)
+	}
+	if key != change.Prior.Model.Key() && !p.undecided && key.Name != "" {
+		clashes := slices.Concat(r.giveUpName(change.Prior, state.Raw, !p.replaces), r.takeName(key, p.resp.Plan.Raw, !p.replaces))
+		p.resp.Diagnostics.Append(diags.Problems(clashes...)...)
+	}
+}
+
 // markUnknown plans the computed attributes of Model that an update may change.
 func (p *Planner) markUnknown(ctx context.Context) {
 	p.plan.CurrentSize = types.Int64Unknown() // the autoscaler may move it before the apply
@@ -166,16 +193,4 @@ func (p *Planner) markUnknown(ctx context.Context) {
 		p.plan.RolloutStatus = types.ObjectUnknown(status.Types())
 	}
 	p.planChange(ctx)
-}
-
-func (r *Resource[P, Live, S]) planDestroy(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	resp.Diagnostics.Append(forget(ctx, resp.Private, blockersKey, successorKey)...)
-	if req.State.Raw.IsNull() {
-		return
-	}
-	prior := r.load(ctx, req.State, req.Private, &resp.Diagnostics)
-	resp.Diagnostics.Append(diags.Problems(r.Ledger.NoteRemoval(prior.Model.Key())...)...)
-	if r.kind.CheckDestroy != nil {
-		resp.Diagnostics.Append(diags.Problems(r.kind.CheckDestroy(r.Clients, *prior)...)...)
-	}
 }

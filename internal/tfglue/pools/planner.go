@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
-	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
@@ -27,7 +26,9 @@ type Planner struct {
 	needsMember  bool
 	// connected is false while the provider's settings are unknown.
 	connected bool
-	origin    origin
+	// allowsOutage is set if allow_outage names the pool.
+	allowsOutage bool
+	origin       origin
 	// state is nil for a create.
 	plan, state *Model
 	applied     lastApplied
@@ -40,6 +41,8 @@ type Planner struct {
 	// held is the count to keep when no argument gives one.
 	held     *int
 	replaces bool
+	// undecided is set if an argument that would replace the resource is not known yet.
+	undecided bool
 	// decision is what the apply will do about outdated members. It is empty for a create and for a replacement.
 	decision    scaling.Decision
 	refreshedAt time.Time
@@ -135,8 +138,13 @@ func (p *Planner) size() scaling.Size {
 	return size
 }
 
-// Replace plans Terraform's own replacement because of an attribute that has changed or is unknown.
+// Replace plans Terraform's own replacement because of an attribute that has changed. One that is unknown is taken to stay as it is.
 func (p *Planner) Replace(attribute string, unknown bool) {
+	if unknown {
+		p.undecided = true
+		p.Report(UnknownMayReplace(attribute, "pool"))
+		return
+	}
 	p.replaces = true
 	if attribute != "revision" {
 		p.replacedBy = append(p.replacedBy, attribute)
@@ -144,16 +152,20 @@ func (p *Planner) Replace(attribute string, unknown bool) {
 	// Terraform ignores a path whose value stays the same, and revision never does.
 	p.plan.Revision = types.Int64Unknown()
 	p.resp.RequiresReplace.Append(path.Root(attribute), path.Root("revision"))
-	if unknown {
-		p.Report(UnknownReplaces(attribute, "pool"))
-	}
 }
 
-// UnknownReplaces warns of a replacement that is planned only because an argument is not known yet.
-func UnknownReplaces(attribute, noun string) problem.Problem {
-	return problem.Warnf(attribute, "An unknown value replaces the "+noun,
-		"%s is not known until the apply, so Terraform plans to destroy the whole %s and create it again. "+
-			"If the value will not change, make it known first, for example with -target.", attribute, noun)
+// UnknownMayReplace warns of an argument of the class Replace that is not known yet.
+func UnknownMayReplace(attribute, noun string) problem.Problem {
+	return problem.Warnf(attribute, attribute+" is not known until the apply",
+		"If it stays the same, so does the %s. If it changes, the apply stops at this resource, and the next plan shows the replacement.", noun)
+}
+
+// ChangedSinceThePlan refuses a replacement in a process that has not refreshed the resource. That is most often
+// the plan that Terraform makes during an apply, which may not turn an update into a replacement.
+func ChangedSinceThePlan(attribute, noun string) problem.Problem {
+	return problem.Errorf(attribute, "A new "+attribute+" needs a new plan",
+		"The %s has to be replaced for it, and was left as it is. Either the value was not known in the plan, or the plan had -refresh=false. "+
+			"Plan and apply again, with a refresh.", noun)
 }
 
 // RefreshedAt returns when the refresh ran.
@@ -212,20 +224,10 @@ func (p *Planner) CheckGroupRoom(ctx context.Context, group types.String, holds 
 	}
 }
 
-// WithoutKubernetes is for a kind that drains through Kubernetes, when neither the
-// resource nor the provider gives access. what names the pool, like `pool "web"`.
-func (p *Planner) WithoutKubernetes(what string) {
+// WithoutKubernetes is for a kind that drains through Kubernetes, when neither the resource nor the provider gives access.
+func (p *Planner) WithoutKubernetes() {
 	cloudOnly := values.Field[types.Bool](p.plan.Rollout, "cloud_only")
-	switch {
-	case cloudOnly.ValueBool() || cloudOnly.IsUnknown() || p.plan.Rollout.IsUnknown():
-	case p.Rolled().Running > 0 && p.count+p.growth > 0:
-		p.Report(kubenodes.NoAccess(what))
-	case p.growth < 0:
-		p.Report(problem.Warnf("kubernetes", problem.Count(-p.growth, p.member)+" will go with no drain",
-			"Their pods are killed, whatever their disruption budgets say. Set `kubernetes` here or on the provider to drain them, "+
-				"or rollout.cloud_only = true to accept this."))
-	}
-	if p.plan.DrainOnDestroy.ValueBool() && !cloudOnly.ValueBool() && (p.state == nil || !p.state.DrainOnDestroy.ValueBool()) {
+	if p.plan.DrainOnDestroy.ValueBool() && !cloudOnly.ValueBool() && !p.allowsOutage && (p.state == nil || !p.state.DrainOnDestroy.ValueBool()) {
 		p.Report(problem.Warnf("drain_on_destroy", "A destroy will not be able to drain",
 			"It will stop with an error unless `kubernetes` is set here or on the provider by then."))
 	}

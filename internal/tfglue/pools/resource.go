@@ -45,6 +45,7 @@ func (r *Resource[P, Live, S]) Metadata(_ context.Context, _ resource.MetadataRe
 // Schema implements resource.Resource.
 func (r *Resource[P, Live, S]) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = r.kind.Schema()
+	resp.Schema.Version = schemaVersion
 }
 
 // ValidateConfig implements resource.ResourceWithValidateConfig.
@@ -91,6 +92,8 @@ func (r *Resource[P, Live, S]) Read(ctx context.Context, req resource.ReadReques
 	stored := r.load(ctx, req.State, req.Private, problems)
 	state := stored.Model
 	problems.Append(SetIdentity(ctx, resp.Identity, state.Identity(stored.Snapshot))...)
+	problems.Append(r.Signature.Sign(ctx, resp.Private)...)
+	r.Names.Note(r.kind.outageNames(state.Key())...)
 	cloud, known := r.connectIfKnown(problems)
 	if !known || problems.HasError() {
 		return
@@ -114,6 +117,9 @@ func (r *Resource[P, Live, S]) Read(ctx context.Context, req resource.ReadReques
 		resp.State.RemoveResource(ctx)
 		return
 	}
+	if reading.Neighbours != nil {
+		problems.Append(diags.Problems(r.Names.WarnOfUnmatched(ctx, r.Lifecycle.Outages, reading.Neighbours)...)...)
+	}
 	applied, adopting := recallApplied(ctx, req.Private, state.Base()), state.Base().Imported()
 	problems.Append(r.save(ctx, state, r.refresh(state, reading.Live, reading.Price), &resp.State, resp.Identity, resp.Private)...)
 	if !adopting {
@@ -121,26 +127,6 @@ func (r *Resource[P, Live, S]) Read(ctx context.Context, req resource.ReadReques
 	}
 	problems.Append(save(ctx, resp.Private, appliedKey, applied)...)
 	problems.Append(forget(ctx, resp.Private, putOffKey)...)
-}
-
-// Delete implements resource.Resource.
-func (r *Resource[P, Live, S]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	problems, summary := &resp.Diagnostics, "Cannot delete the "+r.kind.Noun
-	prior := r.load(ctx, req.State, req.Private, problems)
-	state := prior.Model
-	if successor, replaced := load[clients.Successor](ctx, req.Private, successorKey); replaced {
-		r.Ledger.NoteReplaced(successor)
-	}
-	problems.Append(takeBlockers(ctx, resp.Private)...)
-	driver := r.driver(ctx, Change[P, S]{Operation: lifecycle.Delete, Config: state, Plan: state, Prior: prior}, summary, problems)
-	if problems.HasError() {
-		return
-	}
-	ctx, cancel := timeout.Start(ctx, state.Base().Timeouts, timeout.Delete, DeleteTimeout)
-	defer cancel()
-
-	problems.Append(diags.Error(summary, lifecycle.Destroy(ctx, r.Lifecycle, driver, state.Base().DrainOnDestroy.ValueBool()))...)
-	problems.Append(r.afterMoves(driver)...)
 }
 
 // afterMoves follows an operation that may have moved pods, and returns its warnings about them.
@@ -179,12 +165,13 @@ func (r *Resource[P, Live, S]) load(ctx context.Context, state tfsdk.State, priv
 	return &Stored[P, S]{Model: model, Snapshot: snapshot, Crashed: !kept && !model.Base().Imported(), RefreshedAt: refreshedAt}
 }
 
-func (*Resource[P, Live, S]) save(
+func (r *Resource[P, Live, S]) save(
 	ctx context.Context, model P, snapshot S, state *tfsdk.State, identity *tfsdk.ResourceIdentity, private Private,
 ) diag.Diagnostics {
 	problems := state.Set(ctx, model)
 	problems.Append(SetIdentity(ctx, identity, model.Identity(snapshot))...)
 	problems.Append(SaveSnapshot(ctx, private, snapshot)...)
+	problems.Append(r.Signature.Sign(ctx, private)...)
 	problems.Append(save(ctx, private, zonePricesKey, model.Base().zonePrices)...)
 	problems.Append(save(ctx, private, refreshedKey, time.Now().UTC())...)
 	return problems

@@ -42,7 +42,7 @@ const (
 
 // ClassesDescription explains the classes on a resource's page.
 const ClassesDescription = "Each argument has a class. *Live* ones change in place. *Rollout* ones replace the members in batches, new ones first. " +
-	"*Replace* ones destroy the resource and create it again."
+	"*Replace* ones destroy the resource and create it again, which an apply refuses if pods would have nowhere to run."
 
 var costTypes = map[string]attr.Type{
 	"currency": types.StringType, "node_hourly": types.NumberType, "min_monthly": types.NumberType, "max_monthly": types.NumberType,
@@ -69,12 +69,16 @@ func Attributes(own map[string]schema.Attribute) map[string]schema.Attribute {
 		}
 	}
 	attributes := map[string]schema.Attribute{
-		"autoscaling":      Flag(false, Live+"Whether something else owns the count, between `min_size` and `max_size`."),
-		"size":             count("With autoscaling off, the count to hold. With it on, only the count that a new pool starts at."),
-		"min_size":         count("The floor while autoscaling is on, and the starting count when `size` is unset. Defaults to 1."),
-		"max_size":         count(fmt.Sprintf("The ceiling while autoscaling is on, and then required. At most %d.", scaling.MaxMembers)),
-		"rollout":          rolloutAttribute(),
-		"drain_on_destroy": Flag(false, Live+"Drain the members before destroying them. It must be applied before the destroy."),
+		"autoscaling": Flag(false, Live+"Whether something else owns the count, between `min_size` and `max_size`."),
+		"size":        count("With autoscaling off, the count to hold. With it on, only the count that a new pool starts at."),
+		"min_size":    count("The floor while autoscaling is on, and the starting count when `size` is unset. Defaults to 1."),
+		"max_size":    count(fmt.Sprintf("The ceiling while autoscaling is on, and then required. At most %d.", scaling.MaxMembers)),
+		"rollout":     rolloutAttribute(),
+		"drain_on_destroy": schema.BoolAttribute{
+			Optional: true,
+			MarkdownDescription: Live + "Unset, an apply [deletes the pool](../guides/retiring-pools.md) only once its pods have moved, and `terraform destroy` moves those that have room. " +
+				"`true` also makes `terraform destroy` fail if it cannot drain. `false` allows an outage when the pool is deleted. It must be applied before the deletion.",
+		},
 		"monthly_budget": schema.NumberAttribute{
 			Optional:            true,
 			MarkdownDescription: Live + "Fails a plan that takes `cost.max_monthly` above this amount, or that buys nodes with no price. A price rise alone only warns.",
@@ -130,8 +134,9 @@ func rolloutAttribute() schema.Attribute {
 			"on_failure": text("What follows a failed rollout: `stop` (the default) leaves it for the next apply, "+
 				"and `rollback` returns to the old machine. The apply fails either way.", check.OneOf(string(scaling.StopRollout), string(scaling.RollBack))),
 			"upgrade": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "On Kapsule and SKS, replace the nodes that have an earlier minor version of Kubernetes than the cluster. Defaults to false.",
+				Optional: true,
+				MarkdownDescription: "On Kapsule and SKS, replace the nodes that have an earlier minor version of Kubernetes than the cluster. " +
+					"Unset, only a new minor `version` of a Kapsule pool does that. With false, Kapsule then replaces the nodes by itself, with no check of pods.",
 			},
 			"max_member_age":  text("Replace the members that are older than this, like `720h`. At least `1m`. Unset by default.", check.Duration(time.Minute)),
 			"max_surge":       text("How many members may be added above the starting count: a count, or a percentage rounded up. Defaults to `25%`.", limit),
@@ -154,7 +159,7 @@ func rolloutAttribute() schema.Attribute {
 			"check_pods": schema.BoolAttribute{
 				Optional: true,
 				MarkdownDescription: "Stop before evicting pods that would have nowhere to run, move each workload at its pace, and wait for evicted pods to be ready again. " +
-					"With false, the checks only warn, and only disruption budgets set a pace. Defaults to true.",
+					"With false, the checks only warn, and only disruption budgets set a pace. It has no bearing on the deletion of the pool. Defaults to true.",
 			},
 			"move_single_replicas": schema.BoolAttribute{
 				Optional: true,

@@ -37,6 +37,7 @@ func (k *Kind) NewBedWith(t testing.TB, planes *kubetest.ControlPlanes, options 
 	t.Helper()
 	cluster := planes.Lease(t)
 	w := acctest.NewWith(t, options)
+	w.AllowNoOutage()
 	// Pods take real time, and faster polls would starve the control plane of CPU meanwhile.
 	w.Setenv("KUBEPOOL_POLL_INTERVAL", "25ms")
 	b := &Bed{Workspace: w, Kind: k, Pool: k.Cloud(w), Cluster: cluster, Kubelets: cluster.Join(w.Sim), t: t}
