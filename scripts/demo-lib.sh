@@ -18,7 +18,7 @@ start_simulator() {
   read -r _ _ SIM <&3
 
   # The user's own account must be out of reach.
-  for name in ${!SCW_*} ${!EXOSCALE_*} ${!TF_VAR_*}; do unset "$name"; done
+  for name in ${!SCW_*} ${!EXOSCALE_*} ${!TF_VAR_*} KUBEPOOL_ALLOW_OUTAGE; do unset "$name"; done
   export SCW_API_URL=$SIM SCW_CONFIG_PATH=$scratch/none \
     SCW_SECRET_KEY=5ec2e700-0000-4000-8000-000000000000 SCW_DEFAULT_PROJECT_ID=00000000-0000-4000-8000-000000000001 \
     KUBEPOOL_POLL_INTERVAL=50ms TF_IN_AUTOMATION=1 TF_INPUT=0

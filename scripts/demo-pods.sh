@@ -48,7 +48,7 @@ expect_no_killed_pods() {
 }
 
 start_demo demo-pods 100 --kubeconfig "$KUBECONFIG"
-sim kubernetes/settings -X PATCH -d '{"pod_start_time": "500ms", "documented_drains_only": true}' >/dev/null
+sim kubernetes/settings -X PATCH -d '{"pod_start_time": "500ms"}' >/dev/null
 
 step "Create a pool of 6 nodes, and run a typical cluster's workloads on it."
 tf apply -auto-approve

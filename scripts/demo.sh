@@ -18,6 +18,8 @@ expect_nodes() {
 }
 
 start_demo demo
+# This demo has no Kubernetes, so the provider cannot check pods and would refuse the rollout.
+export KUBEPOOL_ALLOW_OUTAGE=workers
 
 step "Plan a pool of 3 to 10 nodes. The plan shows its cost at both bounds, in euros."
 tf plan -out=plan

@@ -80,3 +80,29 @@ func TestSweepRolloutsWithRealDrains(t *testing.T) {
 	}
 	sweep.Run(t, scenarios...)
 }
+
+func TestSweepRemovalsWithRealDrains(t *testing.T) {
+	var scenarios []sweep.Scenario
+	for _, kind := range kinds {
+		pools := &drainedPools{kind: kind}
+		c := config{Size: poolkind.Fixed(1), UsesKubernetes: true, Extra: "drain_on_destroy = true"}
+		spare := c
+		spare.Name = "spare"
+		recreated := c.Rolling(`strategy = "recreate"`)
+		removal := sweep.Scenario{
+			Name: kind.Name + "_removed", Before: kind.Write(spare) + kind.Write(c.Sized(poolkind.Fixed(2))), After: kind.Write(spare),
+			New: func(t *testing.T) *acctest.Workspace {
+				w := pools.newWorkspace(t)
+				w.AllowNoOutage()
+				return w
+			},
+			Drift:      func(w *acctest.Workspace) { pools.cluster(w).Sync() },
+			Revertible: true, Describe: pools.describe, Limits: pools.limits(1, 3), Sample: 1,
+		}
+		replacement := removal
+		replacement.Name, replacement.Replaces, replacement.Revertible = kind.Name+"_replaced", true, false
+		replacement.Before, replacement.After = kind.Write(spare)+kind.Write(recreated), kind.Write(spare)+kind.Write(recreated.On(medium))
+		scenarios = append(scenarios, removal, replacement)
+	}
+	sweep.Run(t, scenarios...)
+}

@@ -54,8 +54,8 @@ func TestKapsuleForcesABlockedDrain(t *testing.T) {
 	equal(t, "killed pods", len(report.KilledPods), 4)
 }
 
-func TestUndocumentedDrainsCanBeTurnedOff(t *testing.T) {
-	for settings, killed := range map[string]int{`{}`: 0, `{"documented_drains_only": true}`: 8} {
+func TestUndocumentedDrainsHappenOnlyIfTheyAreTurnedOn(t *testing.T) {
+	for settings, killed := range map[string]int{`{}`: 8, `{"documented_drains_only": false}`: 0} {
 		t.Run(settings, func(t *testing.T) {
 			f := start(t, 2)
 			f.configure(settings)

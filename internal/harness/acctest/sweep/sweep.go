@@ -28,6 +28,8 @@ type Scenario struct {
 	Before, After string
 	// Drift, if set, runs between the two.
 	Drift func(w *acctest.Workspace)
+	// Replaces is set if the operation deletes a resource and creates it again.
+	Replaces bool
 	// Revertible adds going back to Before as a way to recover.
 	Revertible bool
 	// Describe, if set, says what our machines are made of, in words that every run shares.

@@ -107,7 +107,7 @@ func (r *trial) spoil(clean cleanRun, write int, fault fault, recovery recovery,
 		stopLimits()
 		r.Destroy()
 		// Destroy cannot know of what a killed create made. The next apply finds it.
-		if fault != killed && !r.Untaggable || r.Before != "" || len(r.ours()) == 0 {
+		if fault != killed && !r.Untaggable || r.Before != "" && !r.Replaces || len(r.ours()) == 0 {
 			r.expectNeighbours()
 			return false
 		}
