@@ -147,5 +147,6 @@ func (w *workspace) environment() []string {
 		"SCW_API_URL=" + w.server.URL, "HTTP_PROXY=" + w.server.URL, "HTTPS_PROXY=" + w.server.URL,
 		"SCW_ACCESS_KEY=" + sim.AccessKey, "SCW_SECRET_KEY=" + sim.SecretKey, "SCW_DEFAULT_PROJECT_ID=" + sim.ProjectID,
 		"SCW_DEFAULT_REGION=fr-par", "SCW_DEFAULT_ZONE=fr-par-1",
+		"KUBEPOOL_ALLOW_OUTAGE=*", // most rows have no Kubernetes
 	}
 }

@@ -143,8 +143,8 @@ func TestAPeerThatWasDestroyedOnPurposeIsNotMissed(t *testing.T) {
 	})
 }
 
-func TestRenamingTheControlPlaneGroupsWarnsOfTheOutage(t *testing.T) {
-	const warning = "takes the control plane down"
+func TestRenamingTheControlPlaneGroupsWarnsOfTheQuorum(t *testing.T) {
+	const warning = "more than half of the control plane"
 	t.Parallel()
 	for name, write := range map[string]func(p *plane, userData string) string{
 		"aliases":      (*plane).withAliases,

@@ -63,13 +63,14 @@ func TestAResumedRolloutStopsAtTheWrongCluster(t *testing.T) {
 		acctest.Equal(t, "members", p.members(), healthy)
 		acctest.Equal(t, "changes to the other cluster", stranger.Events(), nil)
 		result.ExpectError("wrong Kubernetes cluster")
-	}, cannotDrainWithoutKubernetes)
+	}, prefersTheProvidersAccess)
 }
 
 func TestDrainOnDestroyFailsWithoutKubernetes(t *testing.T) {
 	onEveryKind(t, func(_ *testing.T, p *pool) {
 		p.configure(config{UsesKubernetes: true, Extra: "drain_on_destroy = true"}).Apply()
-		p.TryDestroy().ExpectError("drain_on_destroy needs Kubernetes")
+		p.AllowNoOutage()
+		p.TryDestroy().ExpectError("without Kubernetes")
 		p.expectSettled(1, small)
-	}, cannotDrainWithoutKubernetes)
+	})
 }

@@ -10,7 +10,7 @@ import (
 type trait int
 
 const (
-	cannotDrainWithoutKubernetes trait = iota
+	prefersTheProvidersAccess trait = iota
 	listsMembers
 	autoscalesFromZero
 	growsFromATemplate
@@ -27,8 +27,8 @@ var exceptions = []struct {
 	why   string
 }{
 	{
-		cannotDrainWithoutKubernetes, []*poolkind.Kind{poolkind.Kapsule, poolkind.ThreeZones},
-		"Kapsule drains by itself where there is no access, or where the provider's access leads to another cluster.",
+		prefersTheProvidersAccess, []*poolkind.Kind{poolkind.Kapsule, poolkind.ThreeZones},
+		"Kapsule takes the provider's access only if that leads to its own cluster, so it cannot be given the wrong one that way.",
 	},
 	{
 		listsMembers, []*poolkind.Kind{poolkind.Kapsule, poolkind.ThreeZones},

@@ -78,7 +78,8 @@ func TestTheEvictAction(t *testing.T) {
 			w.Write("terraform.tfvars", variables+"]")
 			return w.Config(acctest.Example(t, "actions/kubepool_exoscale_evict/action.tf")).TryApply("-invoke=action.kubepool_exoscale_evict.this")
 		}
-		invoke(members[0].ID).ExpectError(map[kind]string{nodepool: "get a kubeconfig", instancePool: "needs Kubernetes"}[w.kind])
+		w.AllowNoOutage()
+		invoke(members[0].ID).ExpectError("without Kubernetes")
 		c := w.withKubernetes()
 		c.Sync()
 		c.requireDrains()

@@ -43,13 +43,21 @@ func TestOutsideChangesBlockNeitherAPlanNorADestroy(t *testing.T) {
 			},
 			action: "update", warnings: []string{"Unknown template"}, refusal: "Unknown template",
 		},
-		"disk grown, with no way to drain and no readable quota": {
+		"disk grown, with no way to drain": {
+			kind: instancePool,
+			change: func(w workspace) {
+				w.growDisk()
+				w.AllowNoOutage()
+			},
+			action: "update", warnings: []string{"without Kubernetes"}, refusal: "without Kubernetes",
+		},
+		"disk grown, with no readable quota": {
 			kind: instancePool,
 			change: func(w workspace) {
 				w.growDisk()
 				w.AddFault(core.Fault{Path: "*/quota", Status: 400})
 			},
-			action: "update", warnings: []string{"needs Kubernetes", "list the quotas"}, refusal: "needs Kubernetes",
+			action: "update", warnings: []string{"list the quotas"}, refusal: "list the quotas",
 		},
 		"disk grown, with no room to roll": {
 			kind: nodepool, arguments: `rollout = { cloud_only = true, max_surge = 0, max_unavailable = "10%" }`,

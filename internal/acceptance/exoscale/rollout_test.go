@@ -187,7 +187,8 @@ func TestNothingIsTouchedWithoutTheRightCluster(t *testing.T) {
 	w.web("size = 2", access).Apply() // a create needs no Kubernetes
 	w.ResetLog()
 
-	w.web("size = 2", large).TryPlan().ExpectError("needs Kubernetes", "cloud_only")
+	w.AllowNoOutage()
+	w.web("size = 2", large).TryApply().ExpectError("without Kubernetes", "cloud_only")
 	w.web("size = 2", large, access, `rollout = { ready_timeout = "1s" }`).TryApply().ExpectError("cannot be reached within 3s", "503")
 	down.Store(false)
 	w.web("size = 2", large, access).TryApply().ExpectError("wrong Kubernetes cluster")
@@ -199,7 +200,8 @@ func TestNothingIsTouchedWithoutTheRightCluster(t *testing.T) {
 func TestARefusedKubeconfigStopsARollout(t *testing.T) {
 	w := start(t, nodepool)
 	w.web("size = 2").Apply()
-	w.web("size = 2", large).TryApply().ExpectError("needs Kubernetes").ExpectWarning("SKS gave no kubeconfig", "403")
+	w.AllowNoOutage()
+	w.web("size = 2", large).TryApply().ExpectError("without Kubernetes", "SKS does not let this key generate a kubeconfig")
 	equal(t, "type", w.expectSettled(2).Type, "standard.medium")
 }
 

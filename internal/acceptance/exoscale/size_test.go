@@ -55,8 +55,8 @@ func TestAnEmptyPoolIsCreatedAtOneAndScaledDown(t *testing.T) {
 		w.web("size = 2", large).Apply().ExpectNoWarnings()
 		equal(t, "large members", w.count(func(i exoscale.Instance) bool { return i.Type == "standard.large" }), 2)
 
-		// With no access to Kubernetes, a shrink goes through, and says so first.
-		w.web("size = 0", large).Apply().ExpectWarning("no drain")
+		// With no access to Kubernetes, a shrink that is allowed its outage says so first.
+		w.web("size = 0", large).Apply().ExpectWarning("without Kubernetes")
 		w.expectSettled(0)
 	})
 }

@@ -165,12 +165,13 @@ func TestOnlyADeletedPoolLeavesState(t *testing.T) {
 
 func TestANodePoolWhoseMembersCannotBeSeenIsNotShrunk(t *testing.T) {
 	w := start(t, nodepool)
+	w.AllowNoOutage()
 	w.web("size = 2", "drain_on_destroy = true").Apply()
 	w.AddFault(core.Fault{Path: "*/instance-pool", Body: new(`{"instance-pools":[]}`), ContentType: "application/json"})
 	w.AddFault(core.Fault{Path: "*/instance-pool/*", Status: 404})
 	w.ResetLog()
 	w.web("size = 1").TryApply().ExpectError("instance pool behind", "cannot be found")
-	w.TryDestroy().ExpectError("cannot be found", "drain_on_destroy = false")
+	w.TryDestroy().ExpectError("cannot be found", "allow_outage")
 	w.web("size = 2").Apply()
 	// A plan that removes members asks for a kubeconfig, which is a POST that changes nothing.
 	equal(t, "writes", w.Log().Writes(), w.Log().Matching("POST", "*/sks-cluster-kubeconfig/*"))

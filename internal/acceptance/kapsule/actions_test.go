@@ -38,7 +38,7 @@ func TestNodeActions(t *testing.T) {
 	equal(t, "nodes", len(w.Kapsule.Nodes("")), 2)
 	equal(t, "the oldest node", w.Kapsule.Nodes("")[0].ID, nodes[2].ID)
 	w.expectDrained(2)
-	equal(t, "writes", len(w.Log().Writes()), 3)
+	equal(t, "writes: a deletion, a reboot, and a growth with a deletion", len(w.Log().Writes()), 4)
 
 	other, err := w.Kapsule.AddCluster(kapsule.ClusterSpec{})
 	w.Must(err)

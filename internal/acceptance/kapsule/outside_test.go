@@ -40,9 +40,9 @@ func TestAResizeWaitsForAnUpgradeWhateverItsRefusal(t *testing.T) {
 			w := start(t, core.Modes{ResizeWhileUpgrading: answer})
 			w.web("size = 4").Apply()
 			w.Must(w.Kapsule.SetClusterVersion(kapsule.ClusterID, kapsule.NextVersion))
-			w.web("size = 4", `version = "1.36"`, "wait_for_pool_ready = false").Apply()
+			w.web("size = 4", `version = "1.36"`, "rollout = { upgrade = false }", "wait_for_pool_ready = false").Apply()
 			equal(t, "status", w.only().Status, "upgrading")
-			w.web("size = 5", `version = "1.36"`).Apply()
+			w.web("size = 5", `version = "1.36"`, "rollout = { upgrade = false }").Apply()
 			w.expectSettled(5)
 		})
 	}

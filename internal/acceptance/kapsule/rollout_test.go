@@ -255,7 +255,7 @@ func TestUnknownArguments(t *testing.T) {
 	equal(t, "revision", w.State(web).Int("revision"), 2)
 
 	late(clusterID, "8", large, "cluster_id = terraform_data.late.output")
-	w.Plan().ExpectChange(web, "replace").ExpectWarning("unknown value replaces the pool")
+	w.Plan().ExpectChange(web, "update").ExpectWarning("cluster_id is not known until the apply")
 }
 
 func TestRolloutsOfAClusterQueue(t *testing.T) {

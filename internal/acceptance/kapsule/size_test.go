@@ -145,7 +145,7 @@ func TestASizeOrFloorOfZeroIsSentToKapsule(t *testing.T) {
 func TestUpgradeOnlyWhenVersionIsSetAndChanged(t *testing.T) {
 	w := start(t)
 	pinned := func(version, tag string) string {
-		return pool("pinned", `version = "`+version+`"`, `tags = ["`+tag+`"]`)
+		return pool("pinned", `version = "`+version+`"`, `tags = ["`+tag+`"]`, "rollout = { upgrade = false }")
 	}
 	w.Config(pool("web") + pinned("1.35", "a")).Apply()
 	w.Must(w.Kapsule.SetClusterVersion(kapsule.ClusterID, kapsule.NextVersion))

@@ -57,7 +57,7 @@ func TestZonesSplitTheTotalsAndKeepTheirOwnCounts(t *testing.T) {
 	w.Must(w.Kapsule.Autoscale(w.poolIn("fr-par-2").ID, 4))
 	w.ResetLog()
 	w.ExpectEmptyPlan()
-	equal(t, "requests: pools, versions and a price list for each zone", len(w.Log()), 2+3)
+	equal(t, "requests: the cluster, pools, versions and a price list for each zone", len(w.Log()), 3+3)
 
 	w.web(threeZones, everywhere, bounds(6, 12)).Apply().ExpectWarning("1 node will be added", "split evenly")
 	w.expectLayout("1:PRO2-XXS:2 2:PRO2-XXS:4 3:PRO2-XXS:2")

@@ -149,7 +149,7 @@ locals { in = terraform_data.in.output }
 	equal(t, "type of the balancer", w.ours().Type, "lb-gp-m")
 	equal(t, "zone of the volume", w.ourVolume().Zone, "nl-ams-1")
 	equal(t, "size of the volume", w.ourVolume().Size/gb, 30)
-	w.Plan("-replace=terraform_data.in").ExpectWarning("An unknown value replaces")
+	w.Apply("-replace=terraform_data.in").ExpectChange(api, "update").ExpectChange(etcd, "update").ExpectWarning("is not known until the apply")
 	w.destroyAll()
 }
 

@@ -120,7 +120,8 @@ func TestDeleteServerDrainsAndKeepsTheFloor(t *testing.T) {
 	balancer, inBalancer := w.balancer("")
 	w.nodes(bounds(1, 3), size(2), flexible, inBalancer).Apply()
 	members := w.members()
-	w.deleteServer(members[0].ID).ExpectError("Draining needs Kubernetes")
+	w.AllowNoOutage()
+	w.deleteServer(members[0].ID).ExpectError("without Kubernetes")
 
 	cluster, kubelets := w.kubernetes()
 	node := kubelets.Sync()[0].Node
@@ -139,6 +140,7 @@ func TestDeleteServerDrainsAndKeepsTheFloor(t *testing.T) {
 func TestDeleteServerRefusesForeignServersAndProtectsTheControlPlane(t *testing.T) {
 	acctest.Needs(t, "1.14", "")
 	w := start(t)
+	w.AllowNoOutage()
 	const undrained = "cloud_only = true"
 	other := w.add(instance.ServerSpec{Name: "other", Tags: []string{clusterTag + "-2", groupTag("nodes")}})
 	pool, err := w.Kapsule.AddPool(kapsule.PoolSpec{Name: "nodes", Size: 1, Tags: []string{clusterTag, groupTag("nodes")}})

@@ -145,7 +145,7 @@ func TestASavedPlanTagsServersAddedSinceAndAShrinkWarnsOfNoDrain(t *testing.T) {
 	w.ApplyPlan()
 	w.expectSettled(4)
 	equal(t, "tagged", len(w.Instance.Servers("a")), 4)
-	w.nodes(bounds(1, 2)).Plan().ExpectWarning("2 servers will go with no drain")
+	w.nodes(bounds(1, 2)).Plan().ExpectWarning("2 servers will be removed").ExpectWarning("without Kubernetes")
 }
 
 func TestAGroupOfZeroLeavesNothingInTheCloud(t *testing.T) {

@@ -27,7 +27,8 @@ func TestAServerThatDriftedOnlyWarns(t *testing.T) {
 	w.nodes(bounds(1, 3)).Apply()
 	w.add(instance.ServerSpec{Name: "nodes-by-hand", Type: "DEV1-L"})
 	w.ResetLog()
-	w.TryApply().ExpectWarning("needs Kubernetes").ExpectError("needs Kubernetes")
+	w.AllowNoOutage()
+	w.TryApply().ExpectWarning("without Kubernetes").ExpectError("without Kubernetes")
 	w.ExpectNoWrites()
 	w.destroyAll()
 }

@@ -84,6 +84,11 @@ func (a *Account) ProviderEnv(name string) string {
 	case PollInterval:
 		// With no default, the provider keeps the pace that it has for users.
 		return a.getenv(name)
+	case "KUBEPOOL_ALLOW_OUTAGE":
+		if a.Get(LiveSwitch) == "1" {
+			return ""
+		}
+		return "*" // the simulator has no Kubernetes
 	case "SCW_DEFAULT_PROJECT_ID":
 		return a.Get(KopsProject)
 	default:

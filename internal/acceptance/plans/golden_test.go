@@ -43,6 +43,7 @@ var typicalChanges = map[string]struct {
 	"going_back":             {poolkind.Kapsule, []config{four, paused, four}},
 	"blue_green":             {poolkind.Kapsule, []config{four, medium.Rolling(`strategy = "blue_green"`)}},
 	"recreate":               {poolkind.Kapsule, []config{four, medium.Rolling(`strategy = "recreate"`)}},
+	"kops_new_zone":          {poolkind.Kops, []config{four, {Size: four.Size, Extra: `zone = "fr-par-2"`}}},
 	"three_zones":            {poolkind.Kapsule, []config{four.Sized(poolkind.Fixed(6)), inZones}},
 	"kops_user_data":         {poolkind.Kops, []config{four.Sized(poolkind.Fixed(2)), four.Sized(poolkind.Fixed(2)).Customize()}},
 	"sks_manual":             {poolkind.SKS, []config{four.Sized(poolkind.Fixed(1)), medium.Sized(poolkind.Fixed(1)).Rolling(`strategy = "manual"`)}},
@@ -62,6 +63,7 @@ func TestThePlansOfTypicalChangesReadAsTheGoldenFilesDo(t *testing.T) {
 			for _, step := range change.steps[:last] {
 				w.Config(change.kind.Write(step)).Apply()
 			}
+			w.AllowNoOutage()
 			output := w.Config(change.kind.Write(change.steps[last])).Run("plan", "-no-color").ExpectSuccess().Output
 			got, file := changing.ReplaceAllString(output, "..."), filepath.Join("testdata", name+".txt")
 			if *update {

@@ -111,7 +111,7 @@ func TestKapsuleTakesItsOwnAccessThenTheClustersThenTheProviders(t *testing.T) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, `{"kind":"NodeList","apiVersion":"v1","items":[{"metadata":{"name":"other"}}]}`)
 	})
-	b.Plan().ExpectWarning("are not checked", "may not download")
+	b.Plan().ExpectWarning("without Kubernetes", "may not download")
 }
 
 func TestWithoutAccessKapsuleDrainsAndTheRolloutStopsAfterAForcedDrain(t *testing.T) {
@@ -122,8 +122,9 @@ func TestWithoutAccessKapsuleDrainsAndTheRolloutStopsAfterAForcedDrain(t *testin
 	shop := run(b, "shop", 8, "900m")
 	requests := countRequests(b)
 
-	b.Configure(c.Customize()).Plan().ExpectWarning("are not checked", "may not download", "cloud_only")
-	b.ApplyPlan()
+	b.Configure(c.Customize()).TryApply().ExpectError("without Kubernetes", "may not download", "cloud_only")
+	b.Provider(`allow_outage = ["web"]`)
+	b.Apply().ExpectWarning("without Kubernetes")
 	shop.WaitForReady(8)
 	expectReplaced(t, b, old, 2)
 

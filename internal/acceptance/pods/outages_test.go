@@ -109,7 +109,9 @@ func TestKapsuleDrainsForASilentAPIServerOnlyIfItsACLMayBeWhy(t *testing.T) {
 	b.ExpectNoWrites()
 
 	b.Must(b.Kapsule.SetAllowedRanges(kapsule.ClusterID, "192.0.2.0/24"))
-	b.Apply().ExpectWarning("are not checked", "allowed IP ranges")
+	b.TryApply().ExpectError("without Kubernetes", "allowed IP ranges")
+	b.Provider(`allow_outage = ["web"]`)
+	b.Apply()
 	shop.WaitForReady(2)
 	expectReplaced(t, b, old, 1)
 }

@@ -56,7 +56,7 @@ func TestThePlanWarnsOfANoExecuteTaint(t *testing.T) {
 	shop := runShop(b)
 
 	b.Configure(with(c, `taints = [{ key = "dedicated", value = "batch", effect = "NoExecute" }]`))
-	b.Plan().ExpectWarning("16 pods", "evicted at once", "shop")
+	b.Plan().ExpectWarning("NoExecute", "no room", "shop")
 
 	expectNeverUnder(t, shop, 16)
 }

@@ -204,7 +204,8 @@ func (p *Pool) closeNodes(ctx context.Context, v *view, step moves.Step) (change
 	reopens := false
 	if !step.AwaitsMovedPods() {
 		maps.DeleteFunc(m.sources, func(name string, _ bool) bool { return v.Leaving[name] })
-		reopens = len(m.sources) > 0
+		// The canary's Node stays cordoned, which makes it the first to be drained. Otherwise pods would land in the room that the canary has left.
+		reopens = len(m.sources) > 0 && m.Stage != rollout.Canary
 		clear(m.sources)
 	}
 	if reopens {

@@ -4,6 +4,7 @@ resource "kubepool_kapsule_pool" "workers" {
   node_type   = "DEV1-M"
   autoscaling = true
   max_size    = 5
+  rollout     = { cloud_only = true }
 }
 
 resource "kubepool_kops_instance_group" "nodes" {
