@@ -30,6 +30,7 @@ func (d *Driver) nodeChange(ctx context.Context) (workloads.Change, error) {
 	if d.ref.IsNodepool() {
 		// Exoscale does not say whether a change reaches the nodes that exist, so it is taken to.
 		change = workloads.Change{Before: pool.traits(), After: d.spec.traits(), InPlace: true, MaxPods: d.spec.Machine.MaxPods}
+		change.Reach(change.Before)
 	}
 	otherType := func(member Instance) bool { return member.Type != d.spec.Machine.Type }
 	if !slices.ContainsFunc(pool.Members, otherType) {

@@ -133,6 +133,11 @@ func (d *Driver) change(ctx context.Context) (workloads.Change, error) {
 	change := workloads.Change{
 		Before: present.traits(present.Name), After: d.spec.traits(d.spec.Name), InPlace: d.spec.Accepts(present.Machine),
 	}
+	for _, pool := range *owned {
+		if pool.Size > 0 && (d.spec.Accepts(pool.Machine) || d.keepsOutdated()) {
+			change.Reach(pool.traits(pool.Name))
+		}
+	}
 	if len(d.spec.Zones) > 1 || present.Zone != d.spec.Zones[0] {
 		change.Zones = d.spec.goal().Spread.Zones
 	}

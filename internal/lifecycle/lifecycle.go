@@ -151,29 +151,33 @@ func apply[Live any](ctx context.Context, driver Driver[Live], run *run, operati
 	if err != nil {
 		return err
 	}
+	vacated := false
 	if w.retaint == nil {
-		return write(ctx, driver, run, w, memory)
+		err = configure(ctx, driver, w)
+	} else {
+		vacated, err = retaint(ctx, driver, run, w)
 	}
-	if err := vacate(ctx, w.retaint, run); err != nil {
-		return err
-	}
-	err = write(ctx, driver, run, w, memory)
 	if err == nil {
-		err = w.retaint.AwaitTaint(ctx)
+		err = converge(ctx, driver, run, w, memory)
 	}
-	return errors.Join(err, reopen(ctx, w.retaint))
+	if vacated {
+		err = errors.Join(err, reopen(ctx, w.retaint))
+	}
+	return err
 }
 
-// write brings the pool to its goal. A create goes round again for what it adopts late.
-func write[Live any](ctx context.Context, driver Driver[Live], run *run, w work, memory *rollout.Memory) (err error) {
+// configure writes the settings that change in place.
+func configure[Live any](ctx context.Context, driver Driver[Live], w work) error {
 	if w.staysOnHold() {
 		if err := driver.End(ctx, rollout.Outcome{Result: rollout.OnHold}); err != nil {
 			return err
 		}
 	}
-	if err := driver.Configure(ctx); err != nil {
-		return err
-	}
+	return driver.Configure(ctx)
+}
+
+// converge brings the members to the goal. A create goes round again for what it adopts late.
+func converge[Live any](ctx context.Context, driver Driver[Live], run *run, w work, memory *rollout.Memory) (err error) {
 	if err := w.moveMembers(ctx, driver, run, memory); err != nil {
 		return err
 	}
@@ -200,7 +204,7 @@ type work struct {
 	goal      scaling.Goal
 	// drain is nil unless the members are ours to drain.
 	drain *drain.Pool
-	// retaint is nil unless pods have to move before a taint is set.
+	// retaint is nil unless the pool gets a NoExecute taint.
 	retaint *drain.Pool
 }
 

@@ -54,8 +54,6 @@ type Intent struct {
 	LeavesSoak bool `json:"leaves_soak"`
 	// MustDrain goes with the cause Teardown, and is drain_on_destroy = true.
 	MustDrain bool `json:"-"`
-	// Relabels is set if the plan changes labels, taints or tags.
-	Relabels bool `json:"relabels"`
 }
 
 // WithoutSuccessors returns the intent of a cause in which no member gets one.

@@ -22,6 +22,7 @@ type drainedPools struct {
 func (d *drainedPools) newWorkspace(t *testing.T) *acctest.Workspace {
 	p := newPool(t, d.kind)
 	d.clusters.Store(p.Workspace, p.joinCluster())
+	t.Cleanup(func() { d.clusters.Delete(p.Workspace) })
 	return p.Workspace
 }
 

@@ -149,6 +149,32 @@ func TestASuccessorThatStartsSmallGrowsForThePods(t *testing.T) {
 	b.ExpectNothingForced()
 }
 
+func TestAnOnlyPodIsNotLeftToAPoolThatHasNoNode(t *testing.T) {
+	b := newBed(t, poolkind.Kapsule)
+	empty := b.pool("spare", 0).Sized(poolkind.AutoscaledFrom(0, 0, 3))
+	old := b.create(b.pool("blue", 1), empty)
+	b.Cluster.AddStatefulSet("db", 1, "100m", "fr-par-1").WaitForReady(1)
+
+	b.write(empty).TryApply().ExpectError("no room", "db")
+
+	b.expectUntouched(old)
+}
+
+func TestAPoolThatDependedOnItsSuccessorSaysToGrowThatFirst(t *testing.T) {
+	b := newBed(t, poolkind.Kapsule)
+	blue := b.pool("blue", 2)
+	blue.Extra = "depends_on = [" + b.Kind.Address("main") + "]"
+	b.create(blue, b.pool("main", 1))
+	shop := b.run("shop", 8, "900m")
+
+	b.write(b.pool("main", 3)).TryApply().ExpectError("no room", "-target")
+	b.Apply("-target=" + b.Kind.Address("main"))
+	b.Apply()
+
+	acctest.Equal(t, "members", len(b.Pool.Members()), 3)
+	b.expectNeverUnder(6, shop)
+}
+
 func TestAReplacementWhosePodsHaveNowhereToGoIsRefused(t *testing.T) {
 	onEachKind(t, func(_ *testing.T, b *bed) {
 		old := b.create(b.pool("web", 2).Rolling(patient + ", check_pods = false"))

@@ -57,26 +57,16 @@ func TestAShrinkTakesTheNodeWithNoLocalVolume(t *testing.T) {
 	}
 }
 
-const noExecute = `taints = [{ key = "batch", effect = "NoExecute" }]`
-
-func TestPodsMoveBeforeANoExecuteTaintIsSet(t *testing.T) {
+func TestAShrinkToNothingIsNoRolloutEvenWithANewType(t *testing.T) {
 	b := newBed(t, poolkind.Kapsule)
-	web, spare := b.pool("web", 2), b.pool("spare", 2)
-	old := b.create(web)
-	shop := b.run("shop", 16, "300m")
-	shop.AddBudget(2)
-	web.Extra = noExecute
+	old := b.create(b.pool("web", 1))
+	b.run("shop", 2, "500m")
 
-	b.write(web).Plan().ExpectWarning("NoExecute", "no room", "will stop")
-	b.TryApplyPlan().ExpectError("NoExecute", "no room", "shop", "NoSchedule", "allow_outage")
-	b.ExpectNoWrites()
-	b.expectUntouched(old)
+	b.write(b.pool("web", 0).On(poolkind.Large)).TryApply().ExpectError("no room", "allow_outage")
+	b.Provider(`allow_outage = ["web"]`)
+	b.Apply()
 
-	b.write(web, spare).Apply()
-	b.expectNeverUnder(14, shop)
-	b.expectServing(old)
-	acctest.Equal(t, "evictions", len(b.Cluster.Evictions()), 16)
-	b.ExpectEmptyPlan()
+	b.expectGone(old)
 }
 
 func TestANewMinorVersionIsARollout(t *testing.T) {

@@ -34,6 +34,9 @@ func (r *Driver) nodeChange(ctx context.Context) (workloads.Change, error) {
 		return workloads.Change{}, nil
 	}
 	change := workloads.Change{Before: traitsOf(kops.UserTags(g.Members[0].Tags)), After: traitsOf(r.spec.Tags), InPlace: true}
+	for _, m := range g.Members {
+		change.Reach(traitsOf(kops.UserTags(m.Tags)))
+	}
 	otherType := func(m *Member) bool { return !scaleway.SameType(m.CommercialType, r.spec.NodeType) }
 	if slices.ContainsFunc(g.Members, otherType) {
 		change.Hardware = r.spec.Types.ifKnown(ctx, r.ref.Cluster.Zone, r.spec.NodeType).Hardware()

@@ -100,7 +100,7 @@ func (p *Pool) rehearseWithNewNodes(v *view) error {
 
 // stopFor returns the error that ends the operation. If the obstacle is an outage that is allowed, it returns nil, and the rules give way.
 func (p *Pool) stopFor(obstacle problem.Problem) error {
-	outcome := "This apply has evicted nothing."
+	outcome := "This apply has evicted nothing from " + p.cluster.What + "."
 	if p.history.Disrupted {
 		outcome = "The apply has stopped, and evicts nothing more."
 	}
@@ -111,21 +111,27 @@ func (p *Pool) stopFor(obstacle problem.Problem) error {
 	return err
 }
 
-// keepingThePool are the ways to the ends for which a pool is most often deleted.
-const keepingThePool = "Terraform deletes a pool before it creates its replacement. To get new machines with no outage, change rollout.triggers instead. " +
-	"To give the resource another address, add a `moved` block. To keep a tainted one, run `terraform untaint`."
+// These end the refusal of a pool's deletion, when it is replaced and when it is removed.
+const (
+	insteadOfReplacing = "Terraform deletes a pool before it creates its replacement. To get new machines with no outage, change rollout.triggers instead. " +
+		"To give the resource another address, add a `moved` block. To keep a tainted one, run `terraform untaint`."
+	beforeRemoving = "If this pool depended on the one that is to grow, Terraform holds that growth back: apply that pool first, with -target."
+)
 
 // refuse adds the outcome and the ways on to an obstacle. A rollout that cannot finish is no outage that allow_outage could allow.
 func refuse(cluster *kubenodes.Cluster, rules moves.Rules, obstacle problem.Problem, outcome string) error {
-	if (scaling.Intent{Cause: rules.Cause}).Rolls() || rules.Outage {
+	if rules.Replaces || rules.Outage {
 		obstacle.Detail += "\n\n" + outcome + " " + goOnAnyway
 		return obstacle
 	}
-	if !cluster.AllowsOutage {
+	switch {
+	case cluster.AllowsOutage:
+	case rules.Cause != scaling.Removal:
 		obstacle.Detail += "\n\n" + outcome
-	}
-	if !cluster.AllowsOutage && rules.Cause == scaling.Removal {
-		obstacle.Detail += " " + keepingThePool
+	case cluster.IsReplaced:
+		obstacle.Detail += "\n\n" + outcome + " " + insteadOfReplacing
+	default:
+		obstacle.Detail += "\n\n" + outcome + " " + beforeRemoving
 	}
 	return cluster.Refuse(obstacle)
 }

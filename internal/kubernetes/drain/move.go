@@ -169,8 +169,8 @@ func (p *Pool) play(ctx context.Context, v *view, step moves.Step) (pending stri
 	if changed || err != nil {
 		return "the Nodes to be cordoned", err
 	}
-	// A drain of the whole pool has not been through a turn in Admit.
-	if p.current.Stage == rollout.Drain && (p.goal.EndsPool() || p.goal.Cause == scaling.Retaint) && !step.Over {
+	// A pool that leaves has not taken a turn in Admit.
+	if p.current.Stage == rollout.Drain && p.goal.EndsPool() && !step.Over {
 		if pending := p.awaitedToClose(v); pending != "" {
 			return pending, nil
 		}
@@ -189,7 +189,7 @@ func (p *Pool) settle(ctx context.Context, v *view) (rollout.Moved, error) {
 		}
 		return rollout.Moved{Pending: describe(step.Waits)}, p.checkPatience(step.Waits)
 	}
-	p.dropTurn()
+	p.passTurn(v)
 	if p.current.Stage != rollout.BeginSoak || p.goal.Policy.SoakTime == 0 {
 		return rollout.Moved{}, nil
 	}

@@ -42,6 +42,8 @@ type Pool struct {
 	arrivals arrivals
 	outside  outside
 	record   record
+	// holdsTurn is set while the turn is kept even with no pod on the move.
+	holdsTurn bool
 	// current is the move under way, and waiting the clock of the wait under way.
 	current *move
 	waiting clock
@@ -136,7 +138,7 @@ func (p *Pool) meet(ctx context.Context, seen rollout.Observation) error {
 
 func rulesFor(ctx context.Context, cluster *kubenodes.Cluster, goal scaling.Goal, seen rollout.Observation) (moves.Rules, error) {
 	rules := moves.Rules{
-		What: cluster.What, Cause: goal.Cause, Policy: goal.Policy, Resumes: seen.Progress != nil,
+		What: cluster.What, Cause: goal.Cause, Policy: goal.Policy, Resumes: seen.Progress != nil, Replaces: kubenodes.ReplacesMembers(seen, goal),
 		Unproven: goal.Rolls() && !goal.Proven && !scaling.GoesBack(seen.Members, seen.Progress),
 	}
 	switch goal.Cause {

@@ -90,7 +90,7 @@ func preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings
 		change, err = cluster.NodeChange(ctx)
 	}
 	relabels, movesMembers := change.InPlace && change.AltersTraits(), plan.Replaced+plan.Removed > 0
-	if err != nil || (!movesMembers && !relabels) {
+	if err != nil || (!movesMembers && !relabels && !change.AddsNoExecuteTaint()) {
 		return Outlook{}, err
 	}
 	available, err := cluster.Available(ctx)
@@ -146,7 +146,7 @@ func warnOf(cluster *kubenodes.Cluster, refusal error) {
 
 func (plan Plan) warnOfStop(cluster *kubenodes.Cluster, rules moves.Rules, stop problem.Problem) {
 	outcome := "The apply will stop before it evicts anything."
-	if growing := plan.Growing(); len(growing) > 0 && !plan.Goal.Rolls() {
+	if growing := plan.Growing(); len(growing) > 0 && !rules.Replaces {
 		stop.Summary = "The pods of " + cluster.What + " need the room that this plan adds"
 		outcome = fmt.Sprintf("The apply first waits for %s. If the pods have no room then, it stops before it evicts anything.", strings.Join(growing, " and "))
 	}
@@ -155,7 +155,7 @@ func (plan Plan) warnOfStop(cluster *kubenodes.Cluster, rules moves.Rules, stop 
 
 // previewRetaint says what becomes of the pods that a new NoExecute taint would evict.
 func (plan Plan) previewRetaint(cluster *kubenodes.Cluster, v *view, members []scaling.Member) {
-	v.Cause, v.Unproven = scaling.Retaint, false
+	v.Cause, v.Unproven, v.Replaces = scaling.Retaint, false, false
 	v.Stays = func(pod *workloads.Pod) bool { return !v.Change.ThrowsOut(pod) }
 	plan.Goal.Cause = scaling.Retaint
 	switch prediction, _ := predict(v, members, nil); {

@@ -54,7 +54,7 @@ func (o outside) addTo(v *view) {
 			models[node.Name] = true
 		}
 		for _, next := range v.NextNodes(workloads.Rollout{Old: own, New: models, Change: pool.Change}) {
-			v.Reserves = append(v.Reserves, moves.Reserve{NextNode: next, More: pool.Max - len(nodes)})
+			v.Reserves = append(v.Reserves, moves.Reserve{NextNode: next, More: pool.Max - len(nodes), HasNode: len(nodes) > 0})
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (p *Pool) takeTurnUnless(later bool) (pending string) {
 // passTurn gives the turn up, unless pods that this pool has moved are still missing.
 func (p *Pool) passTurn(v *view) {
 	isMissing := func(wait moves.Wait) bool { return wait.Kind != moves.Lasting }
-	if !slices.ContainsFunc(moves.Settle(v.Situation), isMissing) {
+	if !p.holdsTurn && !slices.ContainsFunc(moves.Settle(v.Situation), isMissing) {
 		p.dropTurn()
 	}
 }

@@ -79,6 +79,8 @@ type Cluster struct {
 	ForAction bool
 	// SubjectIsDown is set if none of the members that an action takes away runs.
 	SubjectIsDown bool
+	// IsReplaced is set for a deletion after which Terraform creates the pool again.
+	IsReplaced bool
 	// HasNeverServed is set for the deletion of what an unfinished create has left. Its cluster may not exist yet, so it needs no access.
 	HasNeverServed bool
 

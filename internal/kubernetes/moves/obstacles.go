@@ -150,7 +150,7 @@ func (b *board) noRoom(stuck []workloads.Obstacle) *problem.Problem {
 	summary, advice := "Pods would have no room once %s has shrunk", "Keep more members, or first make room in another pool."
 	switch b.Cause {
 	case scaling.Removal:
-		summary, advice = "Pods would have no room once %s is deleted", "Add a second pool with room for them, in this apply or before it."
+		summary, advice = "Pods would have no room once %s is deleted", "Add a second pool with room for them, or enlarge one, in this apply or before it."
 	case scaling.Retire:
 		summary, advice = "Pods would have no room without that Node of %s", "First make room in this pool or in another."
 	case scaling.Retaint:

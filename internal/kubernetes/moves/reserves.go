@@ -14,10 +14,13 @@ import (
 type Reserve struct {
 	workloads.NextNode
 	More int
+	// HasNode is set once the pool has shown that it can get one.
+	HasNode bool
 }
 
 // leaveToAutoscaler moves pods that have a place only in a reserve, and reports whether there were any.
 // A workload's only pod is down until its Node has booted, so it goes last, when others may have brought that Node about.
+// It is never left to pools that have no Node at all, whose type may be sold out.
 func (t *turn) leaveToAutoscaler() bool {
 	if len(t.reserves) == 0 {
 		return false
@@ -29,7 +32,11 @@ func (t *turn) leaveToAutoscaler() bool {
 		stuck = append(stuck, t.stuck[node]...)
 	}
 	staysUp := func(pod *tenant) bool { return t.groupOf(pod).ready > 1 || t.canDouble(pod) }
-	for _, pods := range [][]*tenant{pick.Where(stuck, staysUp), stuck} {
+	rounds := [][]*tenant{pick.Where(stuck, staysUp)}
+	if slices.ContainsFunc(t.reserves, func(reserve Reserve) bool { return reserve.HasNode }) {
+		rounds = append(rounds, stuck)
+	}
+	for _, pods := range rounds {
 		for _, pod := range pods {
 			node := t.layout.NodeOf(pod.Pod)
 			t.stuck[node] = pick.Where(t.stuck[node], func(other *tenant) bool { return other != pod })
@@ -53,5 +60,6 @@ func (b *board) promise(pod *workloads.Pod) string {
 		return ""
 	}
 	b.reserves[at].More--
+	b.reserves[at].HasNode = true
 	return b.addCopyOf(b.reserves[at].NextNode, true)
 }

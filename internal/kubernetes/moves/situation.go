@@ -36,6 +36,8 @@ type Rules struct {
 	What   string
 	Cause  scaling.Cause
 	Policy scaling.Policy
+	// Replaces is set if the members that go get successors.
+	Replaces bool
 	// Unproven is set while pods move to a node template that has not served before.
 	Unproven bool
 	// Resumes is set if an earlier apply has left a rollout unfinished. Pods that crash may then do so only because of their Node.

@@ -99,6 +99,17 @@ type Change struct {
 	Zones []string
 	// InPlace is set if the labels and taints can also reach the Nodes that exist.
 	InPlace bool
+	// Added are the taints that are new to any of the Nodes that exist. Without InPlace, that is only to those that stay.
+	Added []kubemeta.Taint
+}
+
+// Reach notes that the change is written to Nodes that have these traits now.
+func (c *Change) Reach(present Traits) {
+	for _, taint := range c.After.Taints {
+		if !slices.Contains(present.Taints, taint) && !slices.Contains(c.Added, taint) {
+			c.Added = append(c.Added, taint)
+		}
+	}
 }
 
 // AltersTraits reports a change of labels or taints.

@@ -29,7 +29,7 @@ func (l *Layout) Explain(pod *Pod, name string) string {
 	case NotReadyRule:
 		return fmt.Sprintf("cannot run on Node %s, which is not ready. Repair or replace that Node", name)
 	case CordonRule:
-		return fmt.Sprintf("cannot run on Node %s, which is cordoned. Uncordon that Node", name)
+		return fmt.Sprintf("cannot run on Node %s, which is cordoned or about to go. Keep that Node uncordoned, or add one", name)
 	case RoomRule:
 		if !node.isEmpty() {
 			return fmt.Sprintf("requests more %s than is free. Add a Node, choose a larger type, or lower the request", refusal.Subject)

@@ -57,15 +57,14 @@ func isThrownOut(pod *Pod, before, after *corev1.Node) bool {
 }
 
 // AddsNoExecuteTaint reports a change that can evict running pods.
-func (c Change) AddsNoExecuteTaint() bool { return c.InPlace && c.ThrowsOut(&Pod{}) }
+func (c Change) AddsNoExecuteTaint() bool { return c.ThrowsOut(&Pod{}) }
 
 // ThrowsOut reports a pod that the change evicts, if it runs on one of the pool's Nodes.
-func (c Change) ThrowsOut(pod *Pod) bool {
-	before := Change{After: c.Before}.appliedTo(Node{})
-	return isThrownOut(pod, before.object(), c.appliedTo(before).object())
-}
+func (c Change) ThrowsOut(pod *Pod) bool { return c.throwsOutOf(Node{}, pod) }
 
-// LacksTaintsOf reports a Node that a NoExecute taint of the change has yet to reach.
-func LacksTaintsOf(node Node, change Change) bool {
-	return isThrownOut(&Pod{}, node.object(), change.appliedTo(node).object())
+// HasYetToTaint reports a Node that lacks a NoExecute taint which the change adds.
+func (c Change) HasYetToTaint(node Node) bool { return c.throwsOutOf(node, &Pod{}) }
+
+func (c Change) throwsOutOf(node Node, pod *Pod) bool {
+	return isThrownOut(pod, node.object(), Change{After: Traits{Taints: c.Added}}.appliedTo(node).object())
 }

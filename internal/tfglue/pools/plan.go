@@ -157,7 +157,6 @@ func (r *Resource[P, Live, S]) planUpdate(
 	names := r.kind.machineNames()
 	p.newMachine = argumentsOf(p.resp.Plan.Raw, names...).changedFrom(argumentsOf(req.State.Raw, names...))
 	p.edits = describeEdits(p.newMachine, req.State)
-	p.decision.Intent.Relabels = changesAny(p.resp.Plan, req.State, traitArguments...)
 	endsHold := p.progress.Rests() && !p.decision.Outlook.Rests
 	if !p.replaces && (p.growth != 0 || endsHold || !p.resp.Plan.Raw.Equal(req.State.Raw)) {
 		p.markUnknown(ctx)

@@ -21,7 +21,7 @@ func changesAny(plan tfsdk.Plan, state tfsdk.State, names ...string) bool {
 // previewPods warns of what an update will do to pods. A plan that moves no member, and changes no label or taint, asks nothing.
 func (r *Resource[P, Live, S]) previewPods(ctx context.Context, p *Planner, cloud Cloud[P, Live, S], change Change[P, S], state tfsdk.State) {
 	if p.replaces && p.connected && len(p.errors()) == 0 {
-		p.pods = r.previewRemoval(ctx, cloud, change.Prior)
+		p.pods = r.previewRemoval(ctx, cloud, change.Prior, true)
 		p.Report(p.pods.Warnings...)
 		return
 	}
@@ -33,7 +33,7 @@ func (r *Resource[P, Live, S]) previewPods(ctx context.Context, p *Planner, clou
 	}
 	plan := drain.Plan{Progress: p.progress, Replaced: p.Rolled().Outdated, Removed: max(-p.growth, 0), Growing: r.growingBeside(ctx, change.Config.Key())}
 	known := p.connected && !p.decision.Unknown && !p.undecided && p.plan.SizeKnown(ctx)
-	if !known || p.replaces || len(p.errors()) > 0 || (plan.Replaced+plan.Removed == 0 && !p.decision.Intent.Relabels) {
+	if !known || p.replaces || len(p.errors()) > 0 || (plan.Replaced+plan.Removed == 0 && !changesAny(p.resp.Plan, state, traitArguments...)) {
 		return
 	}
 	change.Warn = func(warning problem.Problem) { p.Report(warning) }

@@ -45,7 +45,7 @@ func (r *Resource[P, Live, S]) Delete(ctx context.Context, req resource.DeleteRe
 		r.Ledger.NoteReplaced(successor)
 	}
 	if cluster := driver.Job().Kubernetes; cluster != nil {
-		cluster.AllowsOutage = r.allowsOutage(prior.Model)
+		cluster.AllowsOutage, cluster.IsReplaced = r.allowsOutage(prior.Model), replaced
 	}
 
 	ctx, cancel := timeout.Start(ctx, prior.Model.Base().Timeouts, timeout.Delete, DeleteTimeout)
@@ -77,14 +77,14 @@ func (r *Resource[P, Live, S]) planDestroy(ctx context.Context, req resource.Mod
 	}
 	ctx, cancel := timeout.Start(ctx, prior.Model.Base().Timeouts, timeout.Read, ReadTimeout)
 	defer cancel()
-	what, outlook := r.describe(prior.Model.Key()), r.previewRemoval(ctx, cloud, prior)
+	what, outlook := r.describe(prior.Model.Key()), r.previewRemoval(ctx, cloud, prior, false)
 	explanation := problem.Warnf("", fmt.Sprintf("%s will be deleted, with its %s", capitalized(what), problem.Count(members, r.kind.Member)),
 		"%s", paragraphs(howPodsLeave(prior.Model.Base(), outlook), running.Advice()))
 	problems.Append(diags.Problems(naming(what, append([]problem.Problem{explanation}, outlook.Warnings...)...)...)...)
 }
 
 // previewRemoval says what the deletion of a pool by an apply will do to its pods.
-func (r *Resource[P, Live, S]) previewRemoval(ctx context.Context, cloud Cloud[P, Live, S], prior *Stored[P, S]) drain.Outlook {
+func (r *Resource[P, Live, S]) previewRemoval(ctx context.Context, cloud Cloud[P, Live, S], prior *Stored[P, S], replaced bool) drain.Outlook {
 	change := deletion(prior, command.Apply)
 	change.Warn = func(problem.Problem) {}
 	driver, err := cloud.Driver(ctx, change)
@@ -92,7 +92,7 @@ func (r *Resource[P, Live, S]) previewRemoval(ctx context.Context, cloud Cloud[P
 		return drain.Outlook{} // the apply reports any error
 	}
 	job := driver.Job()
-	job.Kubernetes.AllowsOutage = r.allowsOutage(prior.Model)
+	job.Kubernetes.AllowsOutage, job.Kubernetes.IsReplaced = r.allowsOutage(prior.Model), replaced
 	return drain.Preview(ctx, job.Kubernetes, &r.Readings, drain.Plan{
 		Goal:    scaling.Goal{Intent: job.Goal.Intent, Size: scaling.Fixed(0), HealsItself: true},
 		Removed: prior.Snapshot.Totals().Members, Members: driver.Members, Growing: r.growingBeside(ctx, prior.Model.Key()),
