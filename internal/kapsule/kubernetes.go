@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
-
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/agenda"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"

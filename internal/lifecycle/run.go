@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/agenda"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"

@@ -13,7 +13,6 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/agenda"
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"

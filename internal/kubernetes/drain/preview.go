@@ -8,12 +8,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"

@@ -6,12 +6,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // record is what a rollout waits for, as it is written on a new Node. Without it, each retry

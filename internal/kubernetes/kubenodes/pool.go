@@ -6,12 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
-
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )

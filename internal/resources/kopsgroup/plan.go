@@ -6,9 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/scaleway/scaleway-sdk-go/scw"
-
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops/group"

@@ -9,18 +9,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
-
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
-
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // Rule explains what is wrong with a value.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
-
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/command"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
 )
 
 // Planning is one call of a Single's ModifyPlan.

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
-
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -23,6 +21,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/command"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
 )
 
 // writeTimeout also has to outlast a server's teardown, for a volume that it holds.

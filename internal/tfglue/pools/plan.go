@@ -4,17 +4,15 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
-
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/types"
-
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/command"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 

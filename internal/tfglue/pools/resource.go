@@ -7,14 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/shopspring/decimal"
-
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
-
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/shopspring/decimal"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
@@ -22,6 +19,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
 )
 
 // Resource is the Terraform resource of a kind of pool, and its list resource.

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"time"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
-
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
@@ -20,6 +18,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/status"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/timeout"
 )
 
 // The default timeouts. An update has to outlast a rollout.
