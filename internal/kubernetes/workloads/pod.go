@@ -141,7 +141,7 @@ func PodOf(pod *corev1.Pod) *Pod {
 		Claims: claimsOf(pod), HasOtherRules: hasOtherRules(&pod.Spec),
 		Mirror:           metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey),
 		Critical:         scheduling.PodPriority(pod) >= criticalPriority,
-		Finished:         pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || onlyAwaitsItsJob(pod),
+		Finished:         (pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed) && !awaitsCleanup(pod),
 		RunsToCompletion: cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways,
 		Released:         pod.Annotations[safeToEvict] == "true",
 		ResourceVersion:  pod.ResourceVersion, CreatedAt: pod.CreationTimestamp.Time, Finalizers: pod.Finalizers,
@@ -158,10 +158,9 @@ func PodOf(pod *corev1.Pod) *Pod {
 	return lean
 }
 
-// onlyAwaitsItsJob reports a pod that its kubelet has done with, and that its Job has yet to count. A Job that backs off can take minutes for that.
-func onlyAwaitsItsJob(pod *corev1.Pod) bool {
-	grace := pod.DeletionGracePeriodSeconds
-	return grace != nil && *grace == 0 && slices.Equal(pod.Finalizers, []string{batchv1.JobTrackingFinalizer})
+// awaitsCleanup reports a deleted pod whose finalizer may still need its Node. A Job's only counts the pod.
+func awaitsCleanup(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil && slices.ContainsFunc(pod.Finalizers, func(name string) bool { return name != batchv1.JobTrackingFinalizer })
 }
 
 // ShareWith saves memory: where the pod is equal to another, it takes that one's copy. No one else may hold the pod yet.

@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -199,22 +198,4 @@ func TestWhatIsKeptOfAVolume(t *testing.T) {
 	full.Status.Phase = corev1.VolumeReleased
 	bound, _ := workloads.VolumeOf(full)
 	equal(t, "the claim of a released volume", bound, workloads.Claim{})
-}
-
-func TestAPodThatOnlyItsJobHoldsHasFinished(t *testing.T) {
-	for name, c := range map[string]struct {
-		grace      *int64
-		finalizers []string
-		finished   bool
-	}{
-		"running":                     {finalizers: []string{batchv1.JobTrackingFinalizer}},
-		"terminating":                 {grace: new(int64(30)), finalizers: []string{batchv1.JobTrackingFinalizer}},
-		"let go by its kubelet":       {grace: new(int64(0)), finalizers: []string{batchv1.JobTrackingFinalizer}, finished: true},
-		"held by another's finalizer": {grace: new(int64(0)), finalizers: []string{batchv1.JobTrackingFinalizer, "example.com/backup"}},
-	} {
-		pod := workloads.PodOf(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{DeletionGracePeriodSeconds: c.grace, Finalizers: c.finalizers}})
-		if pod.Finished != c.finished {
-			t.Errorf("%s: finished = %t", name, pod.Finished)
-		}
-	}
 }

@@ -62,7 +62,7 @@ func (k *Kubelets) syncPod(ctx context.Context, kubelet *kubelet, pod *corev1.Po
 		return k.markUnready(ctx, pod)
 	case pod.DeletionTimestamp != nil:
 		if hasPassed(&times.stopping, k.settings.PodStopTime) {
-			return k.deletePod(ctx, pod)
+			return k.endPod(ctx, pod)
 		}
 		return nil
 	case hasFinished(pod):
@@ -129,6 +129,19 @@ func (k *Kubelets) markUnready(ctx context.Context, pod *corev1.Pod) error {
 	setCondition(pod, corev1.PodReady, false)
 	_, err := k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	return err
+}
+
+// endPod is for a deleted pod whose containers have stopped. A kubelet gives it a terminal phase first, which shows only if a finalizer keeps the pod.
+func (k *Kubelets) endPod(ctx context.Context, pod *corev1.Pod) error {
+	if len(pod.Finalizers) > 0 && !hasFinished(pod) {
+		pod = pod.DeepCopy()
+		pod.Status.Phase = corev1.PodFailed
+		setCondition(pod, corev1.PodReady, false)
+		if _, err := k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err != nil {
+			return err
+		}
+	}
+	return k.deletePod(ctx, pod)
 }
 
 // deletePod ends a pod's grace period. After that, only a finalizer can keep it.
