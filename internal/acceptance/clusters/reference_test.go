@@ -42,6 +42,25 @@ func TestTheReferenceClusterIsUpgraded(t *testing.T) {
 	}
 }
 
+func TestTheReferenceClusterOutlivesCarelessEditsAndMovesToAnotherPool(t *testing.T) {
+	t.Parallel()
+	b := poolkind.ThreeZones.NewBed(t, &planes)
+	config, running := b.Build(blueprint.Reference())
+	old := b.Pool.Members()
+	tainted, green := config, config
+	tainted.Extra += "\n" + `taints = [{ key = "batch", effect = "NoExecute" }]`
+	green.Name = "green"
+
+	b.TryApply("-replace="+b.Kind.Address(poolkind.DefaultName)).ExpectError("allow_outage")
+	b.Configure(tainted).TryApply().ExpectError("allow_outage")
+	b.Configure(config.Sized(poolkind.Fixed(0))).TryApply().ExpectError("allow_outage")
+	b.Config("").TryApply().ExpectError("allow_outage")
+	acctest.Equal(t, "evictions", len(b.Cluster.Evictions()), 0)
+	b.Configure(green).Apply()
+
+	expectFinished(t, b, running, old)
+}
+
 const twoZones = `zones = ["fr-par-1", "fr-par-2"]`
 
 func TestTheReferenceClusterIsToldWhatKeepsItInAZone(t *testing.T) {

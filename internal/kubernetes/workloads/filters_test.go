@@ -224,7 +224,7 @@ func TestEachRefusalIsExplainedWithItsFix(t *testing.T) {
 	}{
 		{web(), "down", workloads.NotReadyRule, "Node down, which is not ready"},
 		{web(), "missing", workloads.NotReadyRule, "Node missing"},
-		{web(), "cordoned", workloads.CordonRule, "Uncordon"},
+		{web(), "cordoned", workloads.CordonRule, "uncordoned"},
 		{web(), "tainted", workloads.TaintRule, "gpu:NoSchedule. Add a toleration"},
 		{web(selecting("tier", "web")), "n", workloads.SelectorRule, "node selector"},
 		{web(claiming("zonal")), "n", workloads.VolumeRule, "pv-zonal (claim zonal)"},
