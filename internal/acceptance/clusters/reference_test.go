@@ -51,7 +51,7 @@ func TestTheReferenceClusterOutlivesCarelessEditsAndMovesToAnotherPool(t *testin
 	tainted.Extra += "\n" + `taints = [{ key = "batch", effect = "NoExecute" }]`
 	green.Name = "green"
 
-	b.TryApply("-replace="+b.Kind.Address(poolkind.DefaultName)).ExpectError("allow_outage")
+	b.TryApply("-replace=" + b.Kind.Address(poolkind.DefaultName)).ExpectError("allow_outage")
 	b.Configure(tainted).TryApply().ExpectError("allow_outage")
 	b.Configure(config.Sized(poolkind.Fixed(0))).TryApply().ExpectError("allow_outage")
 	b.Config("").TryApply().ExpectError("allow_outage")
