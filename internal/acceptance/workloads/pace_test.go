@@ -43,7 +43,7 @@ func TestPodsThatKeepReturningToACordonedNodeStopTheRollout(t *testing.T) {
 	})
 	clinging.AddBudget(1)
 
-	p.roll(shortWait).TryApply().ExpectError("clinging", "tolerates", corev1.TaintNodeUnschedulable)
+	p.roll(`ready_timeout = "20s", drain_timeout = "5s"`).TryApply().ExpectError("clinging", "tolerates", corev1.TaintNodeUnschedulable)
 
 	p.expectNeverUnder(3, clinging)
 	p.expectKept()

@@ -119,6 +119,8 @@ func (t *turn) move(pod *tenant) {
 		return
 	}
 	switch {
+	case pod.up && t.clings(pod) && g.pace != unchecked && g.pace != job:
+		t.stuck[node] = append(t.stuck[node], pod)
 	case pod.up && t.canDouble(pod) && t.double(pod, t.open()):
 	case pod.up && !t.mayGo(pod):
 	case pod.refusal != "" && !t.rehearsing:
@@ -128,7 +130,7 @@ func (t *turn) move(pod *tenant) {
 	case !pod.up || g.pace == unchecked || g.pace == job:
 		t.evict(pod, node)
 		t.placeWaiting()
-	case g.returns < maxReturns && t.relocate([]*tenant{pod}, t.open()):
+	case t.relocate([]*tenant{pod}, t.open()):
 		t.evict(pod, node)
 	case !t.moveWithCompanions(pod, node):
 		t.stuck[node] = append(t.stuck[node], pod)
@@ -224,7 +226,7 @@ func (b *board) canDouble(pod *tenant) bool {
 // moveWithCompanions evicts a pod together with those that must share its Node, if all of them may go.
 func (t *turn) moveWithCompanions(pod *tenant, node string) bool {
 	party := t.partyOf(pod)
-	isHeld := func(member *tenant) bool { return !t.rehearsing && t.hold(member) != "" }
+	isHeld := func(member *tenant) bool { return t.clings(member) || (!t.rehearsing && t.hold(member) != "") }
 	if len(party) == 1 || slices.ContainsFunc(party, isHeld) || !t.keepPace(party) || !t.relocate(party, t.open()) {
 		return false
 	}

@@ -124,6 +124,22 @@ func TestOnePodThatItsBudgetHoldsIsAskedForAllTheSame(t *testing.T) {
 	}
 }
 
+// A budget's status lags, so an eviction that it seems to forbid may well be granted.
+func TestPodsThatKeepComingBackAreNotAskedForAgain(t *testing.T) {
+	for _, allowed := range []int{0, 1} {
+		r := scene(spec{kind: workloads.Deployment, replicas: 4, budget: 1}, spec{kind: workloads.Deployment, replicas: 1, onNew: 1})
+		r.drainOld()
+		for _, replacement := range r.pods[:3] {
+			replacement.id += "-back"
+		}
+		s, _ := r.look(scaling.Batch{Chosen: r.observed.Members[:1], Replaces: true, Count: 1})
+		s.Budgets[0].Allowed = allowed
+		if step := moves.Next(s); letters(step) != "" || !step.Over || step.Waits[0].Kind != moves.Stuck {
+			t.Errorf("with %d disruptions allowed, got %+v", allowed, step)
+		}
+	}
+}
+
 func TestWhatStopsARolloutBeforeItsFirstEviction(t *testing.T) {
 	for name, c := range map[string]struct {
 		spec spec
