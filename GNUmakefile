@@ -67,7 +67,7 @@ test-unit:
 
 # Against the simulator. The race detector would make this suite several times slower.
 test-acceptance test-sample test-long:
-	TF_ACC=1 KUBEPOOL_LIVE= $(WITH) $(CLI) kubernetes jq -- go test -timeout 30m $(PART) $(TESTARGS) $(ACCEPTANCE)
+	TF_ACC=1 KUBEPOOL_LIVE= $(WITH) $(CLI) kubernetes jq prometheus -- go test -timeout 30m $(PART) $(TESTARGS) $(ACCEPTANCE)
 
 # These two divide the acceptance suite between them.
 SAMPLE = "$$(grep '^[A-Z^]' internal/acceptance/sample.txt | paste -s -d '|' -)"

@@ -9,6 +9,7 @@ tofu_version=1.11.5
 golangci_lint_version=2.12.2
 kubernetes_version=1.34.3
 etcd_version=3.4.16
+prometheus_version=2.34.0
 jq_version=1.8.2
 gojq_version=0.12.19
 
@@ -90,6 +91,10 @@ build_jq() {
   mv "$1/gojq" "$1/jq"
 }
 
+ask_for_prometheus() {
+  fail "Cannot install Prometheus without micromamba. Put prometheus $prometheus_version or later on PATH."
+}
+
 ask_for_tofu() {
   fail "Cannot install OpenTofu without micromamba. Put tofu $tofu_version or later on PATH."
 }
@@ -117,6 +122,10 @@ jq)
   use_from_path jq 1.6 2.0
   use_pinned jq "jq-$jq_version" build_jq "jq=$jq_version"
   ;;
+prometheus)
+  use_from_path prometheus 2.34 4.0
+  use_pinned prometheus "prometheus-$prometheus_version" ask_for_prometheus "prometheus=$prometheus_version"
+  ;;
 kube-apiserver | etcd)
   PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH
   if [ "$1" = etcd ]; then use_from_path etcd 3.4 4.0; else use_from_path kube-apiserver 1.30 2.0; fi
@@ -130,6 +139,6 @@ kube-scheduler | kube-controller-manager)
   use_pinned "$1" "$1-$kubernetes_version" download_kubernetes_component "kubernetes-server=$kubernetes_version"
   ;;
 *)
-  fail "usage: $0 terraform|terraform-oldest|tofu|golangci-lint|jq|kube-apiserver|etcd|kube-scheduler|kube-controller-manager"
+  fail "usage: $0 terraform|terraform-oldest|tofu|golangci-lint|jq|prometheus|kube-apiserver|etcd|kube-scheduler|kube-controller-manager"
   ;;
 esac

@@ -41,6 +41,9 @@ while [ "${1?usage: $0 TOOL... -- COMMAND...}" != -- ]; do
     done
     export KUBEBUILDER_ASSETS="$root/.tools/path/kubernetes"
     ;;
+  prometheus)
+    link prometheus prometheus || echo "Without prometheus, the tests that query it skip, or fail if CI=true." >&2
+    ;;
   *)
     link "$1" "$1"
     ;;

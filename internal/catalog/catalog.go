@@ -65,7 +65,7 @@ func (c *Catalog) List(ctx context.Context, zone scw.Zone) (Listing, error) {
 			"Could not %v. A price is null unless another of Scaleway's APIs gives one.", offersErr)}
 	}
 	for i, t := range listing.Types {
-		listing.Types[i].Offer = offers[scaleway.InstanceType(t.Name)].or(t.Offer)
+		listing.Types[i].Offer = offers.types[scaleway.InstanceType(t.Name)].or(t.Offer)
 	}
 	slices.SortFunc(listing.Types, cheapestFirst)
 	return listing, err
@@ -88,12 +88,15 @@ func (l Listing) Price(name string) *decimal.Decimal {
 	if t := l.Find(name); t != nil {
 		return t.HourlyPrice
 	}
-	return l.offers[scaleway.InstanceType(name)].HourlyPrice
+	return l.offers.types[scaleway.InstanceType(name)].HourlyPrice
 }
+
+// Parts returns the prices of what is billed beside a machine.
+func (l Listing) Parts() PartPrices { return l.offers.PartPrices }
 
 // Withdrawn reports a type that the zone no longer sells, but that the product catalog still knows.
 func (l Listing) Withdrawn(name string) bool {
-	_, known := l.offers[scaleway.InstanceType(name)]
+	_, known := l.offers.types[scaleway.InstanceType(name)]
 	return known && l.Find(name) == nil
 }
 
@@ -118,7 +121,7 @@ func (c *Catalog) Offer(ctx context.Context, zone scw.Zone, name string) (Offer,
 		return Offer{}, nil
 	}
 	offers, offersErr := c.offers.Get(ctx, zone)
-	offer := offers[scaleway.InstanceType(name)]
+	offer := offers.types[scaleway.InstanceType(name)]
 	if offer.HourlyPrice != nil {
 		return offer, nil
 	}
@@ -127,7 +130,7 @@ func (c *Catalog) Offer(ctx context.Context, zone scw.Zone, name string) (Offer,
 		return offer, cmp.Or(offersErr, err)
 	}
 	if i := slices.IndexFunc(types, func(t Type) bool { return t.Is(name) }); i >= 0 {
-		offer = offers[scaleway.InstanceType(types[i].Name)].or(types[i].Offer)
+		offer = offers.types[scaleway.InstanceType(types[i].Name)].or(types[i].Offer)
 	}
 	if offer.HourlyPrice == nil {
 		return offer, offersErr
@@ -152,6 +155,7 @@ type wireType struct {
 	} `json:"volumes_constraint"`
 	Capabilities struct {
 		BlockStorage *bool `json:"block_storage"`
+		FileSystems  *int  `json:"max_file_systems"`
 	} `json:"capabilities"`
 	HourlyPrice  decimal.Decimal `json:"hourly_price"`
 	EndOfService bool            `json:"end_of_service"`
@@ -174,6 +178,7 @@ func (c *Catalog) readTypes(ctx context.Context, zone scw.Zone) ([]Type, error) 
 			GPU: w.GPU, GPUName: w.GPUInfo.Name, GPUMemory: w.GPUInfo.Memory,
 			MinLocalStorage: w.Volumes.Min, MaxLocalStorage: w.Volumes.Max,
 			BlockStorage: w.Capabilities.BlockStorage == nil || *w.Capabilities.BlockStorage,
+			FileStorage:  w.Capabilities.FileSystems == nil || *w.Capabilities.FileSystems > 0,
 			Offer:        Offer{HourlyPrice: UsablePrice(w.HourlyPrice), EndOfService: w.EndOfService},
 		})
 	}

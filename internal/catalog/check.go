@@ -21,6 +21,17 @@ type Machine struct {
 	// RootVolumeSizeGB is 0 for the default, which always fits.
 	RootVolumeSizeGB int64
 	Kapsule          bool
+	// These two are only for a price. DefaultBlockGB is the size of a Block Storage root that has none set.
+	DefaultBlockGB int64
+	PublicIP       bool
+}
+
+func (m Machine) hasDefaultRoot() bool {
+	return m.RootVolumeType == "" || m.RootVolumeType == "default_volume_type"
+}
+
+func (m Machine) hasLocalRoot(t Type) bool {
+	return m.RootVolumeType == localVolume || m.hasDefaultRoot() && t.MaxLocalStorage > 0 && (m.Kapsule || !t.BlockStorage)
 }
 
 const (
@@ -96,8 +107,7 @@ func checkRootVolume(t Type, m Machine) []problem.Problem {
 	wrongType := func(format string, args ...any) []problem.Problem {
 		return []problem.Problem{problem.Errorf("root_volume_type", "Root volume type not available", format, args...)}
 	}
-	byDefault := m.RootVolumeType == "" || m.RootVolumeType == "default_volume_type"
-	local := m.RootVolumeType == localVolume || byDefault && t.MaxLocalStorage > 0 && (m.Kapsule || !t.BlockStorage)
+	byDefault, local := m.hasDefaultRoot(), m.hasLocalRoot(t)
 	switch {
 	case m.RootVolumeType == "b_ssd":
 		return wrongType("Scaleway no longer creates b_ssd volumes. Use sbs_5k or sbs_15k.")

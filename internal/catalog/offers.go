@@ -48,8 +48,12 @@ func (o Offer) Warnings(zone scw.Zone, name string) []problem.Problem {
 		"Scaleway is retiring %s in %s, so new nodes may be refused. %s", name, zone, advice)}
 }
 
-// offers holds a zone's entries of the public product catalog, by Type.Name.
-type offers map[string]Offer
+// offers holds a zone's entries of the public product catalog.
+type offers struct {
+	// types is by Type.Name.
+	types map[string]Offer
+	PartPrices
+}
 
 // wireProduct is an entry of the product catalog. Only a few of its fields matter, so the SDK's package is not linked for it.
 type wireProduct struct {
@@ -81,13 +85,21 @@ var secondsIn = map[string]int64{
 // hourlyPrice converts the price to one hour: GPU types are priced by the minute.
 // It returns nil for another currency, and for a unit that is not a length of time.
 func (p wireProduct) hourlyPrice() *decimal.Decimal {
+	seconds := secondsIn[p.Per.Unit]
+	if seconds == 0 {
+		return nil
+	}
+	return p.priceOver(seconds)
+}
+
+// priceOver converts a price for one unit over so many seconds to one hour.
+func (p wireProduct) priceOver(seconds int64) *decimal.Decimal {
 	retail := p.Price.Retail
-	seconds := secondsIn[p.Per.Unit] * max(p.Per.Size, 1)
-	if seconds <= 0 || retail.Currency != Currency {
+	if retail.Currency != Currency {
 		return nil
 	}
 	amount := decimal.NewFromInt(retail.Units).Add(decimal.New(retail.Nanos, -9))
-	return UsablePrice(amount.Mul(decimal.NewFromInt(secondsIn["hour"])).DivRound(decimal.NewFromInt(seconds), 9))
+	return UsablePrice(amount.Mul(decimal.NewFromInt(secondsIn["hour"])).DivRound(decimal.NewFromInt(seconds*max(p.Per.Size, 1)), 9))
 }
 
 // retiringStatuses are the stages of a product's life that Scaleway's own CLI treats as end of service.
@@ -98,26 +110,29 @@ func (c *Catalog) readOffers(ctx context.Context, zone scw.Zone) (offers, error)
 	pager := productPager{client: c.client, operation: operation, zone: zone, pageSize: wholeZonePageSize}
 	products, err := cloudapi.List(ctx, func(p wireProduct) string { return p.SKU }, pager.read)
 	if err != nil {
-		return nil, cloudapi.Wrap(operation, err)
+		return offers{}, cloudapi.Wrap(operation, err)
 	}
-	found := offers{}
+	found := offers{types: map[string]Offer{}, PartPrices: partPricesIn(products, zone)}
 	for _, product := range products {
 		instance := product.Properties.Instance
 		name := scaleway.InstanceType(instance.OfferID)
+		if name == "" {
+			continue
+		}
 		offer := Offer{HourlyPrice: product.hourlyPrice(), EndOfService: slices.Contains(retiringStatuses, product.Status)}
 		for _, replacement := range instance.Replacements {
 			offer.Replacements = append(offer.Replacements, scaleway.InstanceType(replacement))
 		}
 		// Should a type be sold in several ways, a budget has to hold for the dearest.
-		earlier := found[name].HourlyPrice
+		earlier := found.types[name].HourlyPrice
 		if earlier == nil || offer.HourlyPrice != nil && offer.HourlyPrice.GreaterThan(*earlier) {
-			found[name] = offer
+			found.types[name] = offer
 		}
 	}
 	return found, nil
 }
 
-// wholeZonePageSize fits all of a zone's types into one request.
+// wholeZonePageSize fits all of a zone's products into one request.
 const wholeZonePageSize = 500
 
 // productPager reads pages of the product catalog, whose largest page size is not documented.
@@ -138,7 +153,8 @@ func (p *productPager) read(ctx context.Context, number int32) (cloudapi.Page[wi
 		Method: http.MethodGet,
 		Path:   "/product-catalog/v2alpha1/public-catalog/products",
 		Query: url.Values{
-			"product_types": {"instance"}, "zone": {p.zone.String()},
+			// No value of product_types selects addresses, so the whole zone is read.
+			"zone": {p.zone.String()},
 			"page": {strconv.Itoa(int(number))}, "page_size": {strconv.Itoa(p.pageSize)},
 		},
 	}, &answer)

@@ -27,7 +27,7 @@ type Type struct {
 	GPUMemory   int64
 	// MaxLocalStorage is 0 for a type with no local disk.
 	MinLocalStorage, MaxLocalStorage int64
-	BlockStorage                     bool
+	BlockStorage, FileStorage        bool
 	Offer
 
 	altNames []string
@@ -74,12 +74,18 @@ func refusedByKapsule(name string) bool {
 // KubernetesArch is the architecture as the label kubernetes.io/arch spells it.
 func (t Type) KubernetesArch() string { return kubernetesArch(t.Arch) }
 
+const fileStorageDriver = "filestorage.csi.scaleway.com"
+
 // Hardware describes the type to the checks of pods. It returns nil for nil.
 func (t *Type) Hardware() *workloads.Hardware {
 	if t == nil {
 		return nil
 	}
-	return &workloads.Hardware{Type: t.Name, Arch: t.KubernetesArch(), MilliCPU: t.CPU * 1000, Memory: t.Memory, GPU: t.GPU}
+	hardware := &workloads.Hardware{Type: t.Name, Arch: t.KubernetesArch(), MilliCPU: t.CPU * 1000, Memory: t.Memory, GPU: t.GPU}
+	if !t.FileStorage {
+		hardware.UnusableDrivers = []string{fileStorageDriver}
+	}
+	return hardware
 }
 
 func kubernetesArch(arch string) string {

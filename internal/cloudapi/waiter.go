@@ -30,14 +30,17 @@ type Waiter struct {
 // WaitError is a wait that its context ended.
 type WaitError struct {
 	Pending string
-	Cause   error
+	// Doing is set instead of Pending for a step that is no wait, like "adding 2".
+	Doing string
+	Cause error
 }
 
 func (e *WaitError) Error() string {
+	doing := cmp.Or(e.Doing, "waiting for "+e.Pending)
 	if errors.Is(e.Cause, context.DeadlineExceeded) {
-		return "timed out waiting for " + e.Pending + "; a longer time can be set in `timeouts`"
+		return "timed out " + doing + "; a longer time can be set in `timeouts`"
 	}
-	return "interrupted while waiting for " + e.Pending
+	return "interrupted while " + doing
 }
 
 func (e *WaitError) Unwrap() error { return e.Cause }

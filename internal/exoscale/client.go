@@ -45,6 +45,7 @@ type Client struct {
 	quotas        *cloudapi.Shared[string, []Quota]
 	templates     *cloudapi.Shared[located, *v3.Template]
 	unlistedTypes *cloudapi.Shared[located, Type]
+	prices        *cloudapi.Shared[struct{}, priceList]
 	// clusterFacts is by cluster. None of our writes changes them.
 	clusterFacts *cloudapi.Shared[located, clusterFacts]
 }
@@ -67,6 +68,7 @@ func New(settings Settings, options cloudapi.Options) (*Client, error) {
 	c.quotas = cloudapi.NewShared(c.listQuotas)
 	c.templates = cloudapi.NewShared(c.getTemplate)
 	c.unlistedTypes = cloudapi.NewShared(c.getType)
+	c.prices = cloudapi.NewShared(c.readPrices)
 	c.clusterFacts = cloudapi.NewShared(c.getClusterFacts)
 	return c, nil
 }

@@ -35,18 +35,18 @@ type taint struct {
 
 // definition is the part of a pool of either kind that an update can set.
 type definition struct {
-	Name               string            `json:"name,omitempty"`
-	Description        string            `json:"description,omitempty"`
-	InstancePrefix     string            `json:"instance-prefix,omitempty"`
-	InstanceType       reference         `json:"instance-type,omitzero"`
-	Template           reference         `json:"template,omitzero"`
-	DiskSize           int64             `json:"disk-size,omitempty"`
-	Labels             map[string]string `json:"labels,omitempty"`
-	SecurityGroups     []reference       `json:"security-groups,omitempty"`
-	AntiAffinityGroups []reference       `json:"anti-affinity-groups,omitempty"`
-	PrivateNetworks    []reference       `json:"private-networks,omitempty"`
-	DeployTarget       reference         `json:"deploy-target,omitzero"`
-	PublicIPAssignment string            `json:"public-ip-assignment,omitempty"`
+	Name               string      `json:"name,omitempty"`
+	Description        string      `json:"description,omitempty"`
+	InstancePrefix     string      `json:"instance-prefix,omitempty"`
+	InstanceType       reference   `json:"instance-type,omitzero"`
+	Template           reference   `json:"template,omitzero"`
+	DiskSize           int64       `json:"disk-size,omitempty"`
+	Labels             labelSet    `json:"labels,omitempty"`
+	SecurityGroups     []reference `json:"security-groups,omitempty"`
+	AntiAffinityGroups []reference `json:"anti-affinity-groups,omitempty"`
+	PrivateNetworks    []reference `json:"private-networks,omitempty"`
+	DeployTarget       reference   `json:"deploy-target,omitzero"`
+	PublicIPAssignment string      `json:"public-ip-assignment,omitempty"`
 
 	UserData     string      `json:"user-data,omitempty"`
 	SSHKey       sshKey      `json:"ssh-key,omitzero"`
@@ -69,15 +69,17 @@ type definition struct {
 
 type poolDocument struct {
 	definition
-	ID           string      `json:"id"`
-	Size         int         `json:"size"`
-	State        string      `json:"state"`
-	Version      string      `json:"version"`
-	CreatedAt    time.Time   `json:"created-at"`
-	Addons       []string    `json:"addons"`
-	InstancePool reference   `json:"instance-pool"`
-	Instances    []reference `json:"instances"`
-	Manager      struct {
+	ID      string `json:"id"`
+	Size    int    `json:"size"`
+	State   string `json:"state"`
+	Version string `json:"version"`
+	// TemplateSelection is "pinned" on a node pool whose template does not follow the cluster's version.
+	TemplateSelection string      `json:"template-selection"`
+	CreatedAt         time.Time   `json:"created-at"`
+	Addons            []string    `json:"addons"`
+	InstancePool      reference   `json:"instance-pool"`
+	Instances         []reference `json:"instances"`
+	Manager           struct {
 		ID   string `json:"id"`
 		Type string `json:"type"`
 	} `json:"manager"`

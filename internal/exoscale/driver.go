@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	v3 "github.com/exoscale/egoscale/v3"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
@@ -110,6 +112,9 @@ func (d *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 	if err := d.checkChange(ctx, pool); err != nil {
 		return lifecycle.Situation{}, err
 	}
+	if err := d.recoverUserData(ctx, pool); err != nil {
+		return lifecycle.Situation{}, err
+	}
 	if err := d.findVersions(ctx, pool); err != nil {
 		return lifecycle.Situation{}, err
 	}
@@ -145,6 +150,23 @@ func (d *Driver) checkChange(ctx context.Context, pool *Pool) error {
 		d.typeID = wanted.ID
 	}
 	return d.checkVisible(pool, d.spec.Size.Target(pool.Size) != pool.Size || !pool.isMadeOf(d.spec.Machine), "ask Exoscale's support")
+}
+
+// recoverUserData serves a rollback. The state does not hold write-only user data, but the old members do.
+func (d *Driver) recoverUserData(ctx context.Context, pool *Pool) error {
+	if d.spec.Cause != scaling.Rollback || d.ref.IsNodepool() || d.spec.Machine.UserData != "" || len(pool.Members) == 0 {
+		return nil
+	}
+	oldest := pool.Members[0]
+	if pool.buildOf(oldest).Digest == "" {
+		return nil // it was made from the pool's own
+	}
+	answer, err := d.client.in(d.ref.Zone).GetInstance(ctx, v3.UUID(oldest.ID))
+	if err != nil {
+		return cloudapi.Wrap("read the user data of instance "+oldest.ID, err)
+	}
+	d.spec.UserData, d.spec.Machine.UserData = answer.UserData, UserDataDigest(answer.UserData)
+	return nil
 }
 
 // keepAsItIs is for an operation that only removes members.

@@ -66,8 +66,8 @@ func (p *Pool) Deleting() bool { return p.document.deleting() }
 // Paused reports a rollout that is paused. The pool's machine may then be the old one, so that the autoscaler adds no new members.
 func (p *Pool) Paused() bool { return p.Marks.Progress.In(scaling.Paused) }
 
-// UserData is the pool's, decoded where that is possible.
-func (p *Pool) UserData() string { return readableUserData(p.document.UserData) }
+// HasUserData reports whether the pool has any.
+func (p *Pool) HasUserData() bool { return p.document.UserData != "" }
 
 // busy reports a state in which a change may be turned away.
 func (p *Pool) busy() bool {

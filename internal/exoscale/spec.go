@@ -145,17 +145,6 @@ func userDataContent(text string) string {
 	return string(raw)
 }
 
-// readableUserData gives the content where that means the same as the encoded form.
-func readableUserData(encoded string) string {
-	if content := userDataContent(encoded); utf8.ValidString(content) && SameUserData(content, encoded) {
-		return content
-	}
-	return encoded
-}
-
-// SameUserData reports whether two texts, each plain, base64 or gzipped base64, have one content.
-func SameUserData(a, b string) bool { return userDataContent(a) == userDataContent(b) }
-
 // UserDataDigest is the Machine.UserData of a text. It is never empty.
 func UserDataDigest(text string) string {
 	return ownership.Digest(map[string]string{"user-data": userDataContent(text)})

@@ -10,6 +10,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/lifecycle"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
 // SKS upgrades only the control plane, and its API does not tell a node's version. So with rollout.upgrade, a node pool has the label
@@ -62,9 +63,12 @@ func (d *Driver) findVersions(ctx context.Context, pool *Pool) error {
 	pool.ClusterVersion = version
 	recorded := versionFrom(pool.document.Labels)
 	behind := kubemeta.OlderMinor(recorded.minor, version)
+	d.kubernetes.LeastVersion = version
 	if recorded.minor != "" && !behind {
 		d.versions = recorded
-		return nil
+		if !pool.Marks.Progress.Unfinished() {
+			return nil // otherwise the last apply may have stopped for a new member that had the old version
+		}
 	}
 	var kubelets map[string]string
 	if len(pool.Members) > 0 {
@@ -76,6 +80,11 @@ func (d *Driver) findVersions(ctx context.Context, pool *Pool) error {
 		if kubemeta.OlderMinor(cmp.Or(kubelets[member.ID], recorded.minor, pool.Version), version) {
 			d.versions.after = max(d.versions.after, member.CreatedAt.Unix())
 		}
+	}
+	if err == nil && d.versions.after > 0 && len(kubelets) == 0 && pool.document.TemplateSelection == "pinned" {
+		return problem.Errorf("rollout.upgrade", "The version of new nodes cannot be checked",
+			"The template of %s is pinned, so new nodes may get the old version again, and only Kubernetes can tell. "+
+				"Unpin the template, or give access to Kubernetes and remove rollout.cloud_only.", d.what)
 	}
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
@@ -16,44 +15,10 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
-// This file decides which pools are a resource's. People can edit or copy tags and labels, but not a pool's ID or name.
-
-var successorSuffix = regexp.MustCompile(`-[0-9a-f]{5}$`)
-
-// succeeds reports a pool that has the label and the name that a rollout of the named resource gives.
-func succeeds(p *k8s.Pool, name string) bool {
-	return name != "" && p.Labels[nameLabel] == name && successorSuffix.MatchString(p.Name) &&
-		successorSuffix.ReplaceAllString(p.Name, "") == successorStem(name)
-}
-
-// namedByUs reports whether we could have given a pool its name. A copy of one of ours has to have another.
-func namedByUs(p *k8s.Pool, names ...string) bool {
-	return slices.Contains(names, p.Name) || successorSuffix.MatchString(p.Name)
-}
-
-// isCopy needs no state, so it goes by the pool's label.
-func isCopy(p *k8s.Pool) bool {
-	return marksOf(p).Owner != "" && p.Labels[nameLabel] != "" && !namedByUs(p, p.Labels[nameLabel])
-}
-
-func (r Ref) owns(p *k8s.Pool) bool {
-	marks := marksOf(p)
-	switch {
-	case p.Status == k8s.PoolStatusDeleted || marks.Foreign(r.Owner):
-		return false
-	case r.names(p.ID):
-		return true
-	case marks.Owner == "":
-		return succeeds(p, r.Name)
-	}
-	// During a pause, and with the manual strategy, the state has the new name while the old pool is still there.
-	renamed := (marks.Progress != nil || marks.Kept) && p.Name == p.Labels[nameLabel]
-	return renamed || namedByUs(p, r.Name, r.newName)
-}
-
 // Lookalikes warns of the pools that seem to be the resource's, and are not. It uses the list that has just been read.
 func (s *Service) Lookalikes(ctx context.Context, ref Ref) (warnings []problem.Problem) {
 	listed, _ := s.pools.Get(ctx, ref.Cluster)
+	ref = ref.finding(listed)
 	for _, p := range listed {
 		pool := poolFrom(ref.Cluster, p)
 		if ref.owns(p) || ref.names(p.ID) || pool.deleting() || pool.Marks.Owner != ref.Owner && pool.Name != ref.Name {
@@ -63,7 +28,7 @@ func (s *Service) Lookalikes(ctx context.Context, ref Ref) (warnings []problem.P
 			continue // the list is late
 		}
 		switch {
-		case pool.Marks.Owner == ref.Owner || isCopy(p):
+		case pool.Marks.Owner == ref.Owner || isCopy(p, listed):
 			warnings = append(warnings, ownership.Copy(pool.String(), fmt.Sprintf("pool %q", ref.Name)))
 		case pool.Marks.Owner != "":
 			warnings = append(warnings, ownership.TakenOver{What: pool.String(), Owner: pool.Marks.Owner}.Warning())
@@ -81,12 +46,12 @@ func (s *Service) RefByID(ctx context.Context, region scw.Region, id string) (Re
 	if pool == nil {
 		return Ref{}, fmt.Errorf("there is no pool %s in %s; check the ID and its region", id, region)
 	}
-	if isCopy(pool) {
+	cluster := Cluster{Region: region, ID: pool.ClusterID}
+	listed, err := s.pools.Get(ctx, cluster)
+	if isCopy(pool, listed) {
 		return Ref{}, fmt.Errorf("pool %q is a copy of pool %q and bears its marks, so an import would take both for one resource. "+
 			"Take the tags and the label that start with %s off it first", pool.Name, pool.Labels[nameLabel], ownership.Prefix)
 	}
-	cluster := Cluster{Region: region, ID: pool.ClusterID}
-	listed, err := s.pools.Get(ctx, cluster)
 	return refOf(cluster, pool, listed), err
 }
 
@@ -97,7 +62,7 @@ func (s *Service) RefByName(ctx context.Context, cluster Cluster, name string) (
 		return Ref{}, err
 	}
 	for _, p := range listed {
-		if hasName(p, name) && p.Status != k8s.PoolStatusDeleting {
+		if hasName(p, name, listed) && p.Status != k8s.PoolStatusDeleting {
 			return refOf(cluster, p, listed), nil
 		}
 	}
@@ -109,7 +74,7 @@ func (s *Service) Refs(ctx context.Context, cluster Cluster) ([]Ref, error) {
 	listed, err := s.pools.Get(ctx, cluster)
 	var refs []Ref
 	for _, p := range listed {
-		if p.Status != k8s.PoolStatusDeleting && !isCopy(p) && !slices.ContainsFunc(refs, func(r Ref) bool { return r.owns(p) }) {
+		if p.Status != k8s.PoolStatusDeleting && !isCopy(p, listed) && !slices.ContainsFunc(refs, func(r Ref) bool { return r.owns(p) }) {
 			refs = append(refs, refOf(cluster, p, listed))
 		}
 	}
@@ -120,7 +85,7 @@ func (s *Service) Refs(ctx context.Context, cluster Cluster) ([]Ref, error) {
 func refOf(cluster Cluster, p *k8s.Pool, listed []*k8s.Pool) Ref {
 	name, marks := cmp.Or(p.Labels[nameLabel], p.Name), marksOf(p)
 	ref := Ref{Cluster: cluster, Owner: marks.OwnerOrNew(), PoolID: p.ID, Name: name}
-	for _, other := range listed {
+	for _, other := range pick.Where(listed, func(other *k8s.Pool) bool { return !isCopy(other, listed) }) {
 		owner := marksOf(other).Owner
 		switch {
 		case marks.Owner == "" && owner != "" && (succeeds(other, name) || succeeds(p, name) && other.Name == name):
@@ -131,15 +96,15 @@ func refOf(cluster Cluster, p *k8s.Pool, listed []*k8s.Pool) Ref {
 			ref.PoolID, ref.Name = other.ID, other.Name // the rollout is a rename
 		}
 	}
-	return ref
+	return ref.finding(listed)
 }
 
-func hasName(p *k8s.Pool, name string) bool {
-	return p.Status != k8s.PoolStatusDeleted && (p.Name == name || p.Labels[nameLabel] == name && !isCopy(p))
+func hasName(p *k8s.Pool, name string, listed []*k8s.Pool) bool {
+	return p.Status != k8s.PoolStatusDeleted && (p.Name == name || p.Labels[nameLabel] == name && !isCopy(p, listed))
 }
 
 func named(cluster Cluster, pools []*k8s.Pool, name string) (found []*Pool) {
-	for _, p := range pick.Where(pools, func(p *k8s.Pool) bool { return hasName(p, name) }) {
+	for _, p := range pick.Where(pools, func(p *k8s.Pool) bool { return hasName(p, name, pools) }) {
 		found = append(found, poolFrom(cluster, p))
 	}
 	return found

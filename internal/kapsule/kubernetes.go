@@ -59,7 +59,7 @@ func (d *Driver) connectByKubeconfig(ctx context.Context) (*kubeapi.Client, erro
 	if err != nil {
 		return nil, err
 	}
-	client, err := kubeapi.New(kubeapi.Config{ConfigRaw: kubeconfig}, d.Access.Options)
+	client, err := kubeapi.New(kubeapi.Config{ConfigRaw: kubeconfig, Token: d.client.SecretKey}, d.Access.Options)
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig of cluster %s cannot be used: %w", d.ref.Cluster, err)
 	}
@@ -73,11 +73,11 @@ func (d *Driver) connectByKubeconfig(ctx context.Context) (*kubeapi.Client, erro
 	return client, err
 }
 
-// getKubeconfig returns a secret, which is kept in memory only.
+// getKubeconfig leaves out the cluster's admin token, which is deprecated. The API server takes the Scaleway secret key instead.
 func (s *Service) getKubeconfig(ctx context.Context, cluster Cluster) (string, error) {
 	operation := "get the kubeconfig of cluster " + cluster.String()
 	file, err := scaleway.Call(ctx, operation, s.api.GetClusterKubeConfig,
-		&k8s.GetClusterKubeConfigRequest{Region: cluster.Region, ClusterID: cluster.ID})
+		&k8s.GetClusterKubeConfigRequest{Region: cluster.Region, ClusterID: cluster.ID, Redacted: new(true)})
 	if err != nil && strings.Contains(err.Error(), "unmarshaling kubeconfig") {
 		return "", cloudapi.Wrap(operation, cloudapi.BadAnswer("it holds no kubeconfig")) // the parser's own error quotes the file
 	}
@@ -166,10 +166,11 @@ func (s Settings) traits(name string) workloads.Traits {
 // The pool of an action is among them, since its autoscaler makes up for the node.
 func (d *Driver) autoscaledPools(ctx context.Context) (found []kubenodes.Autoscaled, err error) {
 	listed, err := d.pools.Get(ctx, d.ref.Cluster)
+	ref := d.ref.finding(listed)
 	for _, raw := range listed {
 		pool := poolFrom(d.ref.Cluster, raw)
 		works := pool.trouble() == "" && !pool.deleting() && !pool.Marks.Creating && !pool.retired && !pool.External()
-		if !pool.Autoscaling || !works || (d.ref.owns(raw) && d.spec.Cause != scaling.Retire) {
+		if !pool.Autoscaling || !works || (ref.owns(raw) && d.spec.Cause != scaling.Retire) {
 			continue
 		}
 		change := workloads.Change{Before: d.spec.traits(d.spec.Name), After: pool.traits(pool.Name), Zones: []string{string(pool.Zone)}}

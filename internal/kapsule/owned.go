@@ -28,6 +28,9 @@ type Ref struct {
 	Name  string
 	// newName is the configured name, which an operation may give a pool.
 	newName string
+	// found holds the IDs of the other pools that have shown to be ours, and hasLooked is set once a list has been searched for those.
+	found     []string
+	hasLooked bool
 	// UpdatedAt tells a lagging list from a change.
 	UpdatedAt time.Time
 }
@@ -50,6 +53,7 @@ func (r Ref) collect(pools []*k8s.Pool) Owned {
 		}
 		pool := poolFrom(r.Cluster, p)
 		pool.inState, pool.stray = r.names(pool.ID), len(r.Zones) > 0 && !slices.Contains(r.Zones, pool.Zone)
+		pool.needsProof = !pool.inState && r.PoolID != "" && !hasSealedName(p)
 		if pool.inState && !pool.labelled && r.Name != "" {
 			pool.Name = r.Name // losing a label must not replace the nodes
 		}
@@ -162,7 +166,7 @@ func (o Owned) progress() (progress *scaling.Progress) {
 
 // ProgressOf returns the progress of the rollout that one of a cluster's pools is part of, or nil.
 func ProgressOf(pool *k8s.Pool, all []*k8s.Pool) *scaling.Progress {
-	if marksOf(pool).Owner == "" || isCopy(pool) {
+	if marksOf(pool).Owner == "" || isCopy(pool, all) {
 		return nil
 	}
 	return refOf(Cluster{}, pool, all).collect(all).progress()

@@ -3,6 +3,7 @@ package kapsule
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -74,6 +75,17 @@ func (m Machine) FirstChoice() string {
 	return scaleway.InstanceType(cmp.Or(m.FallbackFor, m.NodeType))
 }
 
+// defaultBlockRootGB is the size that Kapsule gives a Block Storage root volume.
+const defaultBlockRootGB = 20
+
+// Billed returns what a node of this machine is billed for.
+func (m Machine) Billed() catalog.Machine {
+	return catalog.Machine{
+		Zone: m.Zone, NodeType: m.NodeType, RootVolumeType: m.RootVolumeType, RootVolumeSizeGB: m.RootVolumeGB,
+		Kapsule: true, DefaultBlockGB: defaultBlockRootGB, PublicIP: !m.PublicIPDisabled,
+	}
+}
+
 // External reports a Kosmos pool, whose nodes we can neither make nor replace.
 func (m Machine) External() bool { return catalog.IsExternal(m.NodeType) }
 
@@ -117,6 +129,8 @@ type Pool struct {
 	labelled, retired bool
 	// inState is set on a pool that the state names, and stray on one outside the state's zones.
 	inState, stray bool
+	// needsProof is set on a pool that a later run would know only by the ID among its marks.
+	needsProof bool
 	// marksInTags and marksInLabels say where the marks are kept. See marksOf.
 	marksInTags, marksInLabels bool
 	// These are empty unless ReadNodes has been called.
@@ -127,13 +141,12 @@ type Pool struct {
 // marksOf reads our marks from a pool's tags, or from its labels if Scaleway's conversion has moved them there.
 // Labels are only a copy from that day, so tags win.
 func marksOf(p *k8s.Pool) ownership.Marks {
-	if marks := ownership.FromTags(p.Tags); marks.Owner != "" {
+	inTags, converted := ownership.LabelsIn(p.Tags), markLabels(p.Labels)
+	if marks := ownership.FromLabels(inTags); marks.Owner != "" || ownership.FromLabels(converted).Owner == "" {
 		return marks
 	}
-	if converted := ownership.FromLabels(markLabels(p.Labels)); converted.Owner != "" {
-		return converted
-	}
-	return ownership.FromTags(p.Tags)
+	maps.Copy(converted, inTags) // the conversion leaves the tags that set no label
+	return ownership.FromLabels(converted)
 }
 
 func userLabels(labels map[string]string) map[string]string {

@@ -2,7 +2,6 @@ package kapsule
 
 import (
 	"context"
-	"slices"
 
 	"github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 
@@ -17,6 +16,7 @@ func (s *Service) Read(ctx context.Context, ref Ref) (*Owned, error) {
 	if err != nil {
 		return nil, err
 	}
+	ref = ref.finding(listed)
 	if owned := ref.collect(listed); owned.isJustAsIn(ref) {
 		return &owned, nil
 	}
@@ -74,7 +74,7 @@ func (s *Service) ReadNodes(ctx context.Context, owned Owned) error {
 func (s *Service) AwaitLate(ctx context.Context, ref Ref) error {
 	_, err := s.waiter.Appears(ctx, func(ctx context.Context) (bool, error) {
 		listed, err := emptyIfClusterGone(s.pools.Fresh(ctx, ref.Cluster))
-		return slices.ContainsFunc(listed, func(p *k8s.Pool) bool { return !ref.names(p.ID) && ref.owns(p) }), err
+		return len(ref.finding(listed).found) > 0, err
 	})
 	return err
 }

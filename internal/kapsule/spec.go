@@ -21,6 +21,8 @@ type Spec struct {
 	// Fallbacks are the types to try, in order, where NodeType cannot be had.
 	Fallbacks []string
 	UserData  map[string]string
+	// contentInputs is set with write-only user data. It is what Inputs would be if the content counted.
+	contentInputs string
 	Settings
 	// Version is empty when the pool may have any.
 	Version string
@@ -30,6 +32,13 @@ type Spec struct {
 	scaling.Intent
 	// Wait is whether a create or a resize waits for its nodes.
 	Wait bool
+}
+
+// WithUserDataVersion lets a version stand for write-only user data, whose content may differ from run to run.
+// Nodes with equal content stay too, so that moving it to the write-only argument replaces nothing.
+func (s Spec) WithUserDataVersion(version int) Spec {
+	s.contentInputs, s.Inputs = s.Inputs, ownership.Digest(nil, s.Policy.Triggers, map[string]string{"version": strconv.Itoa(version)})
+	return s
 }
 
 // Accepts reports whether nodes of a machine may stay.
@@ -42,6 +51,9 @@ func (s Spec) acceptsInAnyZone(m Machine) bool {
 	want := s.Machine
 	if scaleway.SameType(m.FallbackFor, s.NodeType) && containsType(s.Fallbacks, m.NodeType) {
 		want.NodeType = m.NodeType
+	}
+	if m.Inputs == s.contentInputs && len(s.UserData) > 0 {
+		want.Inputs = m.Inputs
 	}
 	return m.Satisfies(want) && (!s.UndoesUpgrade || m.Minor == s.Minor)
 }

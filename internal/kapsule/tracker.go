@@ -51,6 +51,7 @@ func (t *tracker) look(ctx context.Context) (Owned, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.ref = t.ref.finding(pools)
 	listed := map[string]*k8s.Pool{}
 	for _, p := range pools {
 		if listed[p.ID] = p; t.ref.owns(p) && !slices.Contains(t.order, p.ID) {
@@ -111,6 +112,7 @@ func (t *tracker) pool(id string) *Pool {
 // written notes a write to a pool, with the API's answer if there was one.
 func (t *tracker) written(id string, answer *k8s.Pool) {
 	t.wrote(t.ref.Cluster)
+	t.ref = t.ref.with(id)
 	if !slices.Contains(t.order, id) {
 		t.order = append(t.order, id)
 	}

@@ -38,5 +38,10 @@ func unknownMarksOf(p *k8s.Pool) unknownMarks {
 
 // allTags gives the whole list of tags to write to the pool.
 func (p *Pool) allTags(user []string, marks ownership.Marks) *[]string {
-	return new(slices.Concat(user, marks.Tags(), p.unknown.tags))
+	tags := slices.Concat(user, marks.Tags(), p.unknown.tags)
+	// During a pause, and with the manual strategy, the state names the new pool while the old one is still there.
+	if marks.Progress != nil || marks.Kept || p.needsProof {
+		tags = append(tags, ownership.Tag(ownership.SelfKey, p.ID))
+	}
+	return &tags
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	k8s "github.com/scaleway/scaleway-sdk-go/api/k8s/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
@@ -254,18 +253,6 @@ func (t *tracker) createPool(ctx context.Context, poolName string, spec Spec, sc
 		t.written(answer.ID, answer)
 		return nil
 	}, exists)
-}
-
-const successorSuffixLength = 5
-
-// successorName is the same on a retry, so that the API refuses a double that a lagging list hid. The predecessor's ID may be empty.
-func successorName(want Machine, predecessorID string) string {
-	return successorStem(want.Name) + "-" + ownership.Digest(map[string]string{predecessorID: want.spelled()})[:successorSuffixLength]
-}
-
-func successorStem(name string) string {
-	const maxLength = 63
-	return strings.TrimRight(name[:min(len(name), maxLength-successorSuffixLength-1)], "-_.")
 }
 
 // deleteNode drains a node and lowers its pool's size by one. It returns errMoved if the pool was resized while it waited for its turn.

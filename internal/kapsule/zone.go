@@ -113,6 +113,9 @@ func (z *zonePools) ensureTarget(ctx context.Context) error {
 
 func (z *zonePools) createTarget(ctx context.Context, size int) error {
 	spec := z.spec
+	if spec.contentInputs != "" && spec.Cause == scaling.Rollback {
+		return lifecycle.ErrNoWayBack // the state does not hold write-only user data
+	}
 	spec.Zone, spec.NodeType = z.zone, z.nextType()
 	var predecessor Pool
 	if earlier := slices.Concat(z.outdated(), z.siblings(), z.owned()); len(earlier) > 0 {

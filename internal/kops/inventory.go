@@ -24,7 +24,7 @@ type Inventory struct {
 	Orphans   []Orphan
 }
 
-// Orphan is a tagged object that is attached to nothing, and billed all the same.
+// Orphan is a tagged object that is attached to nothing, and billed all the same. A root volume whose server exists, as in a rescue, is none.
 type Orphan struct {
 	Ref
 	// Kind is "volume", "server_address" or "load_balancer_address".
@@ -58,7 +58,7 @@ func (s *Service) Inventory(ctx context.Context, cluster Cluster) (Inventory, er
 		}
 	}
 	for _, volume := range found.Volumes {
-		orphan("volume", volume.ID, volume.Name, volume.Tags, volume.Attached())
+		orphan("volume", volume.ID, volume.Name, volume.Tags, volume.Attached() || serverOf(volume, found.Servers) != nil)
 	}
 	for _, ip := range addresses {
 		name := ip.Address.String()
@@ -75,6 +75,11 @@ func (s *Service) Inventory(ctx context.Context, cluster Cluster) (Inventory, er
 	sortBy(found.Balancers, func(balancer *lb.LB) string { return balancer.Name + " " + balancer.ID })
 	sortBy(found.Orphans, func(o Orphan) string { return o.Kind + " " + o.Name + " " + o.ID })
 	return found, nil
+}
+
+// serverOf returns the server that a volume was made the root of, or nil.
+func serverOf(volume *Volume, servers []*instance.Server) *instance.Server {
+	return pick.First(servers, func(server *instance.Server) bool { return IsPartOf(volume.Tags, server) })
 }
 
 func sortBy[T any](items []T, key func(T) string) {

@@ -28,6 +28,14 @@ func (s *Service) RemoveVolume(ctx context.Context, removal VolumeRemoval) error
 	if _, err := removal.allows(volume); err != nil {
 		return err
 	}
+	servers, err := s.Servers.Fresh(ctx, volume.Scope())
+	if err != nil {
+		return err
+	}
+	if server := serverOf(volume, servers); server != nil {
+		return problem.Errorf("volume_id", "The volume's server still exists",
+			"Nothing was deleted: %s is marked as the root volume of server %q, and may be detached for a rescue. It goes when that server does.", volume, server.Name)
+	}
 	removal.Progress("Deleting " + volume.String())
 	if err := s.DeleteVolume(ctx, volume.API, volume.Lookup(), removal.allows); err != nil {
 		return err

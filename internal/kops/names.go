@@ -9,6 +9,8 @@ import (
 const (
 	// maxNameLength is that of a label value. A group's name goes into a Node label and into host names.
 	maxNameLength = 63
+	// MaxGroupNameLength leaves room in a host name for a dash and a suffix of 8.
+	MaxGroupNameLength = maxNameLength - 9
 	// maxClusterNameLength is that of a DNS name, which is all that kops asks of a cluster's name.
 	maxClusterNameLength = 253
 )
@@ -33,7 +35,11 @@ func CheckClusterName(name string) error {
 
 // CheckGroupName explains a name that cannot be an instance group's.
 func CheckGroupName(name string) error {
-	return checkName("an instance group's name", "nodes-fr-par-1", name, maxNameLength)
+	limit := maxNameLength // a group that kops has made may have that many
+	if len(name) > limit {
+		limit = MaxGroupNameLength
+	}
+	return checkName("an instance group's name", "nodes-fr-par-1", name, limit)
 }
 
 // CheckEtcdName explains a name that cannot be an etcd cluster's or a member's.

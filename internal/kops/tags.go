@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/scaleway/scaleway-sdk-go/api/instance/v1"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
@@ -182,3 +184,17 @@ func IsKapsuleNode(tags []string) bool {
 }
 
 func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+// These marks say which server a root volume or an address goes with. They are a stored format.
+const (
+	ServerKey   = ownership.Prefix + "server="
+	ServerIDKey = ownership.Prefix + "server-id="
+)
+
+// IsPartOf reports whether a volume or an address is marked as the server's. Release 0.1 marked only the server's name.
+func IsPartOf(tags []string, server *instance.Server) bool {
+	if id := tagValue(tags, ServerIDKey); id != "" {
+		return id == server.ID
+	}
+	return server.Name != "" && tagValue(tags, ServerKey) == server.Name
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/agenda"
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/gates"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
@@ -205,6 +206,8 @@ type work struct {
 	drain *drain.Pool
 	// retaint is nil unless the pool gets a NoExecute taint.
 	retaint *drain.Pool
+	// gate is nil unless the work has checks to pass.
+	gate rollout.Gate
 }
 
 // ErrNoWayBack stops a rollback that would not lead to the machine that the rollout began with.
@@ -230,6 +233,9 @@ func prepare[Live any](ctx context.Context, driver Driver[Live], run *run, opera
 	}
 	// Missing access, the wrong cluster and pods that could not move show here, before anything has changed.
 	err = w.checkPods(ctx, driver, run)
+	if err == nil {
+		err = w.passGate(ctx, run)
+	}
 	if err != nil || run.id != "" || operation == Create || (w.atRest() && w.retaint == nil) {
 		return w, err
 	}
@@ -302,6 +308,22 @@ func (w *work) checkPods(ctx context.Context, cloud rollout.Cloud, run *run) (er
 	return w.drain.Check(ctx, seen)
 }
 
+// passGate sets up rollout.checks for an update that moves pods, and waits until they pass.
+func (w *work) passGate(ctx context.Context, run *run) error {
+	checks := w.goal.Policy.Checks
+	movesPods := w.retaint != nil || kubenodes.TakesMembersAway(w.Observation, w.goal)
+	goesBack := w.goal.Retreats() || scaling.GoesBack(w.Members, w.Progress)
+	if len(checks) == 0 || w.operation != Update || w.drain == nil || !movesPods || goesBack {
+		return nil
+	}
+	w.gate = func(ctx context.Context) []rollout.FailedCheck {
+		return gates.Evaluate(ctx, checks, run.job.Kubernetes.Client())
+	}
+	order := run.work(w.goal)
+	order.Gate = w.gate
+	return rollout.PassGate(ctx, w.drain, order)
+}
+
 // atRest reports a pool whose members need no work, so that a change of settings neither lists nor waits for them.
 func (w *work) atRest() bool {
 	step := scaling.Next(scaling.Observed{Members: w.Members, Progress: w.Progress}, w.goal)
@@ -318,7 +340,7 @@ func (w *work) moveMembers(ctx context.Context, cloud rollout.Cloud, run *run, m
 		return nil
 	}
 	order := run.work(w.goal)
-	order.Rested, order.Memory = w.Progress.Rests(), memory
+	order.Rested, order.Memory, order.Gate = w.Progress.Rests(), memory, w.gate
 	if w.drain == nil {
 		return rollout.Run(ctx, cloud, rollout.NoPods{}, order)
 	}

@@ -25,6 +25,7 @@ const (
 	surgeKey      = Prefix + "surge"
 	stopKey       = Prefix + "stop"
 	statusKey     = Prefix + "status"
+	activityKey   = Prefix + "activity"
 	courseKey     = Prefix + "course"
 	targetKey     = Prefix + "target"
 	sharesKey     = Prefix + "shares"
@@ -64,11 +65,17 @@ type Marks struct {
 	Run Run
 }
 
+// tokenStart is no digit, as an Exoscale label may demand. It also tells a token from those of releases 0.1 and 0.2.
+const tokenStart = "k"
+
+// IsEarlyToken reports a token that release 0.1 or 0.2 made.
+func IsEarlyToken(token string) bool { return !strings.HasPrefix(token, tokenStart) }
+
 // NewToken makes an owner token.
 func NewToken() string {
 	token := make([]byte, 12)
 	_, _ = rand.Read(token) // documented never to fail
-	return hex.EncodeToString(token)
+	return tokenStart + hex.EncodeToString(token)[1:]
 }
 
 // OwnerOrNew is the token that an import takes: the one found, or one that the next write stamps.
@@ -78,6 +85,9 @@ func (m Marks) OwnerOrNew() string {
 	}
 	return m.Owner
 }
+
+// AtWork reports the marks of an operation that has not ended.
+func (m Marks) AtWork() bool { return m.Creating || m.Progress != nil || m.Run != "" }
 
 // Foreign reports whether the object bears a token other than ours.
 func (m Marks) Foreign(owner string) bool { return m.Owner != "" && m.Owner != owner }
@@ -115,7 +125,7 @@ func (m Marks) Labels() map[string]string {
 func (m Marks) Tags() []string {
 	var tags []string
 	for key, value := range m.Labels() {
-		tags = append(tags, key+"="+value)
+		tags = append(tags, Tag(key, value))
 	}
 	slices.Sort(tags)
 	return tags
@@ -140,15 +150,7 @@ func Number(value string) *int {
 }
 
 // FromTags reads the marks among an object's tags.
-func FromTags(tags []string) Marks {
-	labels := map[string]string{}
-	for _, tag := range tags {
-		if key, value, _ := strings.Cut(tag, "="); Reserved(key) {
-			labels[key] = value
-		}
-	}
-	return FromLabels(labels)
-}
+func FromTags(tags []string) Marks { return FromLabels(LabelsIn(tags)) }
 
 // Reserved reports whether a tag, label key or taint key is ours.
 func Reserved(text string) bool { return strings.HasPrefix(text, Prefix) }

@@ -36,6 +36,9 @@ func writeProgress(labels map[string]string, p *scaling.Progress) {
 	if s := p.Status; s.Phase != "" {
 		labels[statusKey] = string(s.Phase) + "-" + fmt.Sprintf(statusFormat, s.Since, s.Seen, s.Replaced, s.Total)
 	}
+	if p.Status.Activity != "" {
+		labels[activityKey] = string(p.Status.Activity)
+	}
 	if p.Status.Target != "" {
 		labels[targetKey] = p.Status.Target
 	}
@@ -59,7 +62,7 @@ func readProgress(labels map[string]string) *scaling.Progress {
 	p.From, p.To = strings.TrimPrefix(from, unknownMachine), strings.TrimPrefix(to, unknownMachine)
 
 	phase, figures, _ := strings.Cut(labels[statusKey], "-")
-	s := scaling.Status{Phase: scaling.Phase(phase), Target: labels[targetKey]}
+	s := scaling.Status{Phase: scaling.Phase(phase), Target: labels[targetKey], Activity: scaling.Activity(labels[activityKey])}
 	if _, err := fmt.Sscanf(figures, statusFormat, &s.Since, &s.Seen, &s.Replaced, &s.Total); err == nil {
 		p.Status = s
 	}

@@ -98,7 +98,7 @@ func (p *kubepool) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 			},
 			"skip_catalog_checks": schema.BoolAttribute{
 				Optional:            true,
-				MarkdownDescription: "Do not read the catalogs of types and versions: a plan checks nothing against them, and Scaleway pools have a null `cost`. Defaults to false.",
+				MarkdownDescription: "Do not read the catalogs of types, versions and prices. A plan checks nothing against them, and `cost` is null. Defaults to false.",
 			},
 		},
 	}

@@ -1,14 +1,17 @@
 package provider
 
 import (
+	"bytes"
 	"context"
 	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
 
 // NewServer gives the factory of the provider's protocol server.
@@ -51,12 +54,36 @@ func (s server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResou
 	if resp != nil && !isNull(req.PriorState) && !isNull(req.ProposedNewState) {
 		addDestroyHint(resp.Diagnostics)
 	}
+	if resp != nil && mayHoldHeaders(req.Config) {
+		// The plan hides their values, and only with this flag does Terraform take a plan that differs from the configuration.
+		resp.UnsafeToUseLegacyTypeSystem = mentions(resp.PlannedState, pools.HiddenHeader) //nolint:staticcheck // It has no successor.
+		unquoteRollout(resp.Diagnostics)
+	}
 	return resp, err
+}
+
+func mayHoldHeaders(config *tfprotov6.DynamicValue) bool { return mentions(config, `"header`) }
+
+func mentions(value *tfprotov6.DynamicValue, text string) bool {
+	return value != nil && bytes.Contains(value.MsgPack, []byte(text))
+}
+
+// unquoteRollout keeps Terraform from quoting the lines of `rollout`, which may hold the headers of checks.
+func unquoteRollout(diagnostics []*tfprotov6.Diagnostic) {
+	for _, d := range diagnostics {
+		if steps := d.Attribute.Steps(); len(steps) > 0 && steps[0].Equal(tftypes.AttributeName("rollout")) {
+			d.Attribute = nil
+		}
+	}
 }
 
 func (s server) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
 	s.applying.Store(true)
-	return s.frameworkServer.ApplyResourceChange(ctx, req)
+	resp, err := s.frameworkServer.ApplyResourceChange(ctx, req)
+	if resp != nil && mayHoldHeaders(req.Config) {
+		unquoteRollout(resp.Diagnostics)
+	}
+	return resp, err
 }
 
 func (s server) InvokeAction(ctx context.Context, req *tfprotov6.InvokeActionRequest) (*tfprotov6.InvokeActionServerStream, error) {

@@ -43,6 +43,9 @@ func (s server) ValidateResourceConfig(ctx context.Context, req *tfprotov6.Valid
 	if resp != nil {
 		resp.Diagnostics = explainBadIntegers(resp.Diagnostics)
 	}
+	if resp != nil && mayHoldHeaders(req.Config) {
+		unquoteRollout(resp.Diagnostics)
+	}
 	return resp, err
 }
 

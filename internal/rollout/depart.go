@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -25,7 +23,7 @@ func (l *loop) depart(ctx context.Context, step scaling.Step, batch scaling.Batc
 	if len(admission.Members) == 0 && !batch.WholePool {
 		l.observed = l.observed.Needing(admission.Needed, batch)
 		if admission.Pending != "" {
-			l.say(ctx, "waiting for "+admission.Pending)
+			l.tellWait(ctx, admission.Pending, admission.Deadline, batch.Chosen...)
 		}
 		return admission.Pending, nil
 	}
@@ -37,6 +35,13 @@ func (l *loop) depart(ctx context.Context, step scaling.Step, batch scaling.Batc
 	if step.Shrinks && l.guard.noteShrink(l.observed.Members, len(batch.Chosen)) > maxRefills {
 		return "", fmt.Errorf("%s gains members as fast as they are drained. Give its pods room in another pool, "+
 			"or stop cluster-autoscaler from growing this one", l.What)
+	}
+	// No check stands in the way of removing members that serve nothing.
+	serves := slices.ContainsFunc(batch.Chosen, func(m scaling.Member) bool { return m.State == scaling.Ready })
+	if serves {
+		if err := l.passGate(ctx, "before the next batch", afterAFailedCheck); err != nil {
+			return "", err
+		}
 	}
 	if batch.Replaces {
 		defer l.endBatch()
@@ -56,21 +61,34 @@ func (l *loop) depart(ctx context.Context, step scaling.Step, batch scaling.Batc
 		l.guard.noteNoWrite()
 		return "room for the pods of " + names(batch.Chosen), unprepared
 	}
+	if serves && l.areLastOld(moved.Empty) {
+		if err := l.passGate(ctx, "before the last old member goes", afterAFailedCheck); err != nil {
+			return "", errors.Join(unprepared, err)
+		}
+	}
+	if !batch.WholePool {
+		l.tellStep(ctx, scaling.Removing, "removing "+names(moved.Empty), moved.Empty...)
+	}
 	l.history.noteRemoved(moved.Empty)
 	return "", errors.Join(unprepared, departure.Remove(ctx, moved.Empty))
+}
+
+func (l *loop) areLastOld(going []scaling.Member) bool {
+	isOld := func(m scaling.Member) bool { return l.Goal.Replaces(m) && m.State != scaling.Leaving }
+	return slices.ContainsFunc(going, isOld) && pick.Count(going, isOld) == pick.Count(l.observed.Members, isOld)
 }
 
 func (l *loop) prepare(ctx context.Context, batch scaling.Batch) (Departure, error) {
 	switch {
 	case batch.Kept:
 		// No member comes or goes, so only Publish shows how far the rollout has got.
-		l.say(ctx, "draining and keeping "+names(batch.Chosen))
+		l.tellStep(ctx, scaling.Draining, "draining and keeping "+names(batch.Chosen), batch.Chosen...)
 		if err := l.cloud.Publish(ctx); err != nil {
 			return Departure{}, err
 		}
 		return Departure{Members: batch.Chosen}, nil
 	case !batch.WholePool:
-		l.say(ctx, "draining "+names(batch.Chosen))
+		l.tellStep(ctx, scaling.Draining, "draining "+names(batch.Chosen), batch.Chosen...)
 	}
 	return l.cloud.Prepare(ctx, batch)
 }
@@ -89,9 +107,10 @@ func (l *loop) move(ctx context.Context, move Move) (Moved, error) {
 			return moved, nil
 		case moved.Pending == "":
 			return moved, l.Confirm(ctx)
-		case moved.Pending != lastPending:
-			tflog.Info(ctx, fmt.Sprintf("%s: waiting for %s", l.What, moved.Pending))
+		case move.Stage == Settle || move.Stage == BeginSoak:
+			l.activity = scaling.Settling
 		}
+		l.tellWait(ctx, moved.Pending, moved.Deadline, move.Batch.Chosen...)
 		lastPending = moved.Pending
 		if err := l.Confirm(ctx); ownership.IsOvertaken(err) {
 			return moved, err
@@ -138,7 +157,8 @@ func Retire(ctx context.Context, cloud Cloud, pods Pods, work Work, members []sc
 func Vacate(ctx context.Context, pods Pods, work Work, members []scaling.Member) error {
 	l := newLoop(nil, pods, work)
 	batch := scaling.Batch{Chosen: pick.Where(members, func(m scaling.Member) bool { return m.State != scaling.Leaving }), Kept: true}
-	return work.Waiter.Until(ctx, func(context.Context) (string, error) {
+	l.tellStep(ctx, scaling.Draining, "moving pods off "+names(batch.Chosen), batch.Chosen...)
+	err := work.Waiter.Until(ctx, func(context.Context) (string, error) {
 		moved, err := l.move(ctx, Move{Stage: Drain, Batch: batch})
 		if err == nil && len(moved.Empty) < len(batch.Chosen) {
 			return "room for the pods of " + work.What, nil
@@ -148,6 +168,12 @@ func Vacate(ctx context.Context, pods Pods, work Work, members []scaling.Member)
 		}
 		return "", cloudapi.Permanent(err)
 	})
+	if err != nil {
+		l.tellFailure(ctx, err)
+		return err
+	}
+	l.tell(ctx, Event{Reason: "Finished", Message: "the pods have moved"})
+	return nil
 }
 
 // Delete deletes a pool whose pods have moved, or are not to be moved.

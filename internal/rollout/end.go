@@ -16,7 +16,9 @@ func (l *loop) finish(ctx context.Context) error {
 	if err := l.end(ctx, Finished); err != nil {
 		return err
 	}
-	l.say(ctx, "done")
+	if !l.finished {
+		l.tell(ctx, Event{Reason: "Finished", Message: "done"})
+	}
 	l.finished, l.observed.Reached = true, true
 	l.observed.Ordered, l.observed.Needed, l.observed.Extra = 0, 0, 0
 	return nil
@@ -27,7 +29,7 @@ func (l *loop) hold(ctx context.Context) error {
 	if l.observed.Progress.In(scaling.Deferred) {
 		why = "no time for another batch"
 	}
-	l.say(ctx, why)
+	l.tell(ctx, Event{Reason: "Paused", Message: why})
 	return l.end(ctx, OnHold)
 }
 
@@ -52,6 +54,7 @@ func (l *loop) abandon(ctx context.Context, failure error) error {
 	}
 	ctx, cancel := cloudapi.Cleanup(ctx)
 	defer cancel()
+	l.tellFailure(ctx, failure)
 	overtaken, isOvertaken := errors.AsType[ownership.Overtaken](failure)
 	if !isOvertaken {
 		overtaken, isOvertaken = errors.AsType[ownership.Overtaken](l.Confirm(ctx))

@@ -29,7 +29,7 @@ func (l *loop) lowersSurge(ctx context.Context, step scaling.Step, failure error
 		return false
 	}
 	l.observed.MostSurge = fits
-	l.say(ctx, fmt.Sprintf("going on with a surge of %d, because a quota holds no more", fits))
+	l.tellStep(ctx, scaling.Adding, fmt.Sprintf("going on with a surge of %d, because a quota holds no more", fits))
 	return true
 }
 

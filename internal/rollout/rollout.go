@@ -30,6 +30,8 @@ type Work struct {
 	Memory *Memory
 	// Confirm is called before each write, and returns an ownership.Overtaken if another run has the pool now. It may be nil.
 	Confirm func(context.Context) error
+	// Gate is nil unless the work has checks to pass.
+	Gate Gate
 }
 
 // Run takes the pool to the goal.
@@ -44,6 +46,7 @@ type loop struct {
 	pods    Pods
 	history history
 	guard   guard
+	story
 	// observed holds the last look, and all else that this run has learned.
 	observed scaling.Observed
 	// finished is set by finish, until the next change.
@@ -51,7 +54,6 @@ type loop struct {
 	// recorded is set once this run has recorded progress of its own.
 	recorded                  bool
 	batchBegan, lastHeartbeat time.Time
-	lastSaid                  string
 }
 
 func newLoop(cloud Cloud, pods Pods, work Work) *loop {
@@ -83,7 +85,7 @@ func (l *loop) advance(ctx context.Context) (pending string, err error) {
 		}
 		if pending != "" || err != nil || step.Action == scaling.Hold {
 			// Only a failed look may be tried again, and never a failed step.
-			return pending, cloudapi.Permanent(err)
+			return pending, cloudapi.Permanent(l.namingStep(ctx, err))
 		}
 	}
 }
@@ -122,15 +124,20 @@ func (l *loop) take(ctx context.Context, step scaling.Step, trouble error) (pend
 	case scaling.Add:
 		return "", l.add(ctx, step.Count, step.Zone)
 	case scaling.TryPod:
-		_, err := l.move(ctx, Move{Stage: Canary})
-		return "", err
+		l.tellStep(ctx, scaling.Trying, "trying a canary")
+		if _, err := l.move(ctx, Move{Stage: Canary}); err != nil {
+			return "", err
+		}
+		return "", l.passGate(ctx, "after the canary", afterAFailedCheck)
 	case scaling.Hold:
 		return "", l.hold(ctx)
 	case scaling.AwaitReady:
-		l.say(ctx, "waiting for new members to be ready")
+		l.activity = scaling.Adding
+		l.tellWait(ctx, describeUnready(step.Members), time.Now().Add(l.Goal.Policy.ReadyTimeout), step.Members...)
 		return fmt.Sprintf("%s to be ready (%s: %s)", names(step.Members), l.What, l.summary()), trouble
 	case scaling.AwaitGone:
-		l.say(ctx, "waiting for removed members to go")
+		l.activity = scaling.Removing
+		l.tellWait(ctx, "removed members to go", time.Time{}, step.Members...)
 		return fmt.Sprintf("%s to drain and go (%s: %s)", names(step.Members), l.What, l.summary()), nil
 	case scaling.Broken:
 		return "", l.brokenError(step.Members)
@@ -182,7 +189,7 @@ func (l *loop) settleBefore(ctx context.Context, next *scaling.Progress) (err er
 func (l *loop) creating() bool { return l.Goal.Creating && !l.observed.Reached }
 
 func (l *loop) add(ctx context.Context, n int, zone string) error {
-	l.say(ctx, strings.TrimSuffix(fmt.Sprintf("adding %d in %s", n, zone), " in "))
+	l.tellStep(ctx, scaling.Adding, strings.TrimSuffix(fmt.Sprintf("adding %d in %s", n, zone), " in "))
 	members := l.observed.Members
 	l.finished, l.observed.Ordered = false, scaling.Live(members)+n
 	l.guard.noteGrowth(l.observed.Ordered, l.creating())
@@ -207,6 +214,13 @@ func (l *loop) brokenError(members []scaling.Member) error {
 		return cloudapi.AsQuota(err)
 	}
 	return fmt.Errorf("%w\n\nFix the cause and apply again, or restore the earlier configuration", err)
+}
+
+func describeUnready(members []scaling.Member) string {
+	if first := members[0]; first.Detail != "" {
+		return fmt.Sprintf("new members to be ready (%s: %s)", first.Name, first.Detail)
+	}
+	return "new members to be ready"
 }
 
 func names(members []scaling.Member) string {

@@ -2,7 +2,11 @@ package rollout
 
 import (
 	"context"
+	"time"
 
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -42,6 +46,10 @@ type Pods interface {
 	Admit(ctx context.Context, batch scaling.Batch) (Admission, error)
 	// Move works on a move for about one poll, and says how far it has got. It is called again for as long as something is pending.
 	Move(ctx context.Context, move Move) (Moved, error)
+	// Held returns a Held error if someone has asked for the work to stop. It makes no request.
+	Held() error
+	// Tell writes a line to the log, and to Kubernetes as an Event. It never fails, and never waits.
+	Tell(ctx context.Context, event Event)
 	// End lifts the marks on Nodes that the outcome no longer needs. It reports whether it has lifted all our cordons.
 	End(ctx context.Context, outcome Outcome) (reopened bool, err error)
 }
@@ -64,8 +72,9 @@ type Admission struct {
 	Members []scaling.Member
 	// Needed is a higher count that the pool has to grow to first.
 	Needed int
-	// Pending completes "waiting for ...".
-	Pending string
+	// Pending completes "waiting for ...". Deadline is zero if that wait has no limit of its own.
+	Pending  string
+	Deadline time.Time
 }
 
 // Stage is the part of the work that a Move is for.
@@ -92,6 +101,8 @@ type Move struct {
 type Moved struct {
 	// Pending completes "waiting for ...". It is empty once the move is over.
 	Pending string
+	// Deadline is when the wait fails, unless a pod leaves or comes back first. It is zero if there is none.
+	Deadline time.Time
 	// Empty are the members that a Drain lets go. That is only some of them if the pods of the others can move once those have gone.
 	Empty []scaling.Member
 }
@@ -129,6 +140,20 @@ type PodsFailed struct{ Cause error }
 func (e PodsFailed) Error() string { return e.Cause.Error() }
 func (e PodsFailed) Unwrap() error { return e.Cause }
 
+// Held is the error of work that the annotation kubepool-hold has stopped. No rollback follows it.
+type Held struct{ problem.Problem }
+
+func (e Held) Unwrap() error { return e.Problem }
+
+// Event is one line of an operation's story.
+type Event struct {
+	// Reason is one word in the style of Kubernetes, like "Draining".
+	Reason, Message string
+	Warning         bool
+	// About are the members that it concerns, if any.
+	About []scaling.Member
+}
+
 // NoPods is the Pods of a pool whose members are not ours to drain.
 type NoPods struct{}
 
@@ -147,3 +172,9 @@ func (NoPods) Move(_ context.Context, move Move) (Moved, error) {
 
 // End implements Pods.
 func (NoPods) End(context.Context, Outcome) (bool, error) { return false, nil }
+
+// Held implements Pods.
+func (NoPods) Held() error { return nil }
+
+// Tell implements Pods.
+func (NoPods) Tell(ctx context.Context, event Event) { tflog.Info(ctx, event.Message) }

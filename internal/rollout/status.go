@@ -3,7 +3,6 @@ package rollout
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -13,7 +12,10 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-// A rollout tells how it stands in two ways: in its marks, which anyone can read, and in the log.
+// This file keeps the marks that tell anyone how a rollout stands.
+
+// activityLag bounds how often a new activity is written to the cloud for its own sake.
+const activityLag = 5 * time.Second
 
 // stamped returns a copy of a step's progress with the times and the target filled in. Nil stays nil.
 func (l *loop) stamped(decided *scaling.Progress) *scaling.Progress {
@@ -23,10 +25,10 @@ func (l *loop) stamped(decided *scaling.Progress) *scaling.Progress {
 	progress := *decided
 	now, before := time.Now().UnixMilli(), pick.Value(l.observed.Progress).Status
 	status := &progress.Status
-	status.Since, status.Seen, status.Target = before.Since, before.Seen, l.Target
+	status.Since, status.Seen, status.Target, status.Activity = before.Since, before.Seen, l.Target, before.Activity
 	// Each apply starts its own running phase. The times only rise, whatever the clock of the last apply said.
 	if status.Phase != before.Phase || status.Phase == scaling.Running && !l.recorded {
-		status.Since = max(now, before.Since+1)
+		status.Since, status.Activity = max(now, before.Since+1), l.activity
 	}
 	if *status != before || progress.To != pick.Value(l.observed.Progress).To || progress.Shares != pick.Value(l.observed.Progress).Shares {
 		status.Seen = max(now, before.Seen+1)
@@ -47,16 +49,20 @@ func (l *loop) record(ctx context.Context, progress *scaling.Progress) error {
 	return nil
 }
 
-// heartbeat shows that the apply is alive during a long wait. Without it the rollout only looks killed, so it never fails.
+// heartbeat shows what the apply is doing, and that it is alive during a long wait. Without it the rollout only looks killed, so it never fails.
 func (l *loop) heartbeat(ctx context.Context) {
-	if !l.recorded || !l.observed.Progress.In(scaling.Running) || time.Since(l.lastHeartbeat) < scaling.Heartbeat {
+	if !l.recorded || !l.observed.Progress.In(scaling.Running) {
+		return
+	}
+	isNews := l.observed.Progress.Status.Activity != l.activity
+	if silence := time.Since(l.lastHeartbeat); silence < activityLag || !isNews && silence < scaling.Heartbeat {
 		return
 	}
 	l.lastHeartbeat = time.Now()
 	ctx, cancel := context.WithTimeout(ctx, scaling.Heartbeat/4)
 	defer cancel()
 	progress := *l.observed.Progress
-	progress.Status.Seen = max(time.Now().UnixMilli(), progress.Status.Seen+1)
+	progress.Status.Seen, progress.Status.Activity = max(time.Now().UnixMilli(), progress.Status.Seen+1), l.activity
 	err := l.Confirm(ctx)
 	if err == nil {
 		err = errors.Join(l.record(ctx, &progress), l.cloud.Publish(ctx))
@@ -84,21 +90,4 @@ func (l *loop) recordStop(ctx context.Context, failure error, members []scaling.
 		progress = progress.AtMost(scaling.Live(members))
 	}
 	return l.cloud.Record(ctx, progress.StoppedWith(members))
-}
-
-// say logs a step in one line, unless that has just been said.
-func (l *loop) say(ctx context.Context, doing string) {
-	line := fmt.Sprintf("%s: %s, %s", l.What, l.summary(), doing)
-	if line != l.lastSaid {
-		l.lastSaid = line
-		tflog.Info(ctx, line)
-	}
-}
-
-func (l *loop) summary() string {
-	if l.observed.Progress == nil {
-		ready := pick.Count(l.observed.Members, func(m scaling.Member) bool { return m.State == scaling.Ready })
-		return fmt.Sprintf("%d of %d ready", ready, len(l.observed.Members))
-	}
-	return fmt.Sprintf("%d of %d replaced", l.observed.Progress.Status.Replaced, l.observed.Progress.Status.Total)
 }

@@ -20,6 +20,8 @@ type Client struct {
 	// SDK has no default zone, region or project: every request names its own.
 	SDK    *scw.Client
 	Waiter cloudapi.Waiter
+	// SecretKey is also the bearer token of a Kapsule cluster's API server.
+	SecretKey string
 	Defaults
 }
 
@@ -39,7 +41,7 @@ func NewClient(settings Settings, options cloudapi.Options) (*Client, error) {
 	if _, err := sdk.GetAPIMetadata(); err != nil {
 		return nil, err
 	}
-	return &Client{SDK: sdk, Waiter: options.Waiter, Defaults: settings.Defaults}, nil
+	return &Client{SDK: sdk, Waiter: options.Waiter, SecretKey: settings.SecretKey, Defaults: settings.Defaults}, nil
 }
 
 type authenticated struct {

@@ -6,25 +6,60 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 )
 
 // HoursPerMonth is the month that the clouds' own monthly prices use.
 const HoursPerMonth = 730
 
-// Price is one node's list price for an hour.
+// Price is one node's list price for an hour. It is kept in private state.
 type Price struct {
 	Currency string
-	// Hourly is the highest of Zones, if there are any.
+	// Hourly is for the machine alone. Like the other parts, it is the highest among the pool's zones and types.
 	Hourly decimal.Decimal
-	// Zones holds the price in each zone of a pool that spans several.
+	// RootVolume and PublicIP are nil if they have no price.
+	RootVolume, PublicIP *decimal.Decimal `json:",omitempty"`
+	// Zones holds the price of a whole node in each zone of a pool that spans several.
 	Zones map[string]decimal.Decimal `json:",omitempty"`
+	// Provisional is set if only the apply can tell what the nodes are billed for. A budget is held to this price meanwhile.
+	Provisional bool `json:",omitempty"`
+}
+
+// Node adds up the parts that have a price.
+func (p Price) Node() decimal.Decimal {
+	return p.Hourly.Add(pick.Value(p.RootVolume)).Add(pick.Value(p.PublicIP))
+}
+
+// Unpriced names the parts that have none.
+func (p Price) Unpriced() []string {
+	var parts []string
+	if p.RootVolume == nil {
+		parts = append(parts, "root_volume")
+	}
+	if p.PublicIP == nil {
+		parts = append(parts, "public_ip")
+	}
+	return parts
+}
+
+// AtLeast returns the higher price of each part. A part that either lacks has none.
+func (p Price) AtLeast(other Price) Price {
+	higher := func(a, b *decimal.Decimal) *decimal.Decimal {
+		if a == nil || b == nil {
+			return nil
+		}
+		return new(decimal.Max(*a, *b))
+	}
+	p.Hourly, p.Provisional = decimal.Max(p.Hourly, other.Hourly), p.Provisional || other.Provisional
+	p.RootVolume, p.PublicIP = higher(p.RootVolume, other.RootVolume), higher(p.PublicIP, other.PublicIP)
+	return p
 }
 
 // forNodes is the hourly price of so many nodes, spread evenly over the zones.
 func (p Price) forNodes(nodes int) (total decimal.Decimal) {
 	if len(p.Zones) == 0 {
-		return p.Hourly.Mul(decimal.NewFromInt(int64(nodes)))
+		return p.Node().Mul(decimal.NewFromInt(int64(nodes)))
 	}
 	zones := slices.Sorted(maps.Keys(p.Zones))
 	for i, share := range Split(nodes, len(zones)) {
@@ -73,7 +108,8 @@ func CheckBudget(budget decimal.Decimal, planned, before *Cost, buysMachines boo
 			facts+"This plan does not raise the cost, so it may go on.", cents, planned.Currency, budget)}
 	}
 	return []problem.Problem{problem.Errorf("monthly_budget", "The plan is over the budget",
-		facts+"The budget pays for %s of this type: lower size or max_size, choose a cheaper type or raise the budget.",
+		facts+"The budget pays for %s, each with its root volume and address: "+
+			"lower size or max_size, choose a cheaper type or a smaller root volume, or raise the budget.",
 		cents, planned.Currency, budget,
-		problem.Count(int(budget.Div(planned.Hourly.Mul(decimal.NewFromInt(HoursPerMonth))).IntPart()), "node"))}
+		problem.Count(int(budget.Div(planned.Node().Mul(decimal.NewFromInt(HoursPerMonth))).IntPart()), "node"))}
 }

@@ -72,6 +72,11 @@ func (i Intent) Rolls() bool {
 	return slices.Contains([]Cause{Machine, Upgrade, Age, Zones, Revert, Rollback}, i.Cause)
 }
 
+// Retreats reports a return to a node template that has served. Neither a hold nor a check stands in the way of that.
+func (i Intent) Retreats() bool {
+	return i.Cause == Revert || i.Cause == Rollback || i.Cause == Machine && i.Proven
+}
+
 // EndsPool reports the deletion of the whole pool.
 func (i Intent) EndsPool() bool { return i.Cause == Removal || i.Cause == Teardown }
 

@@ -85,6 +85,18 @@ type Policy struct {
 	Upgrade   bool
 	// MaxMemberAge is 0 if members may grow as old as they like.
 	MaxMemberAge time.Duration
+	// Checks are in the order of their names. Their headers are secrets, so they never go into private state.
+	Checks []Check `json:"-"`
+}
+
+// DefaultCheckTimeout is how long a Check may keep failing unless it says otherwise.
+const DefaultCheckTimeout = 2 * time.Minute
+
+// Check is one of the user's own. It has a URL or a Service.
+type Check struct {
+	Name, URL, Service, Path, PromQL string
+	Headers                          map[string]string
+	Timeout                          time.Duration
 }
 
 // DefaultPolicy is the policy of a pool with no `rollout`.

@@ -99,7 +99,7 @@ func (s Size) Cause(live int) string {
 
 // WarnIfIgnored warns of an edit of size that changes nothing. before is the size rule in state.
 func (s Size) WarnIfIgnored(before Size) []problem.Problem {
-	if !s.Autoscaling || s.Size == nil || before.Size == nil || *s.Size == *before.Size {
+	if !s.Autoscaling || s.Size == nil || before.Size != nil && *s.Size == *before.Size {
 		return nil
 	}
 	return []problem.Problem{problem.Warnf("size", "size has no effect while autoscaling is on",

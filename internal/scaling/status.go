@@ -1,6 +1,7 @@
 package scaling
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -22,6 +23,24 @@ const (
 	Deferred Phase = "deferred"
 )
 
+// Activity is the kind of step that a rollout is taking. The values are a stored format.
+type Activity string
+
+// The activities.
+const (
+	Adding   Activity = "adding"
+	Trying   Activity = "canary"
+	Checking Activity = "checking"
+	Draining Activity = "draining"
+	Removing Activity = "removing"
+	Settling Activity = "settling"
+)
+
+var activities = map[Activity]string{
+	Adding: "adding members and waiting for them to be ready", Trying: "trying a canary pod on the new members", Checking: "waiting for rollout.checks to pass",
+	Draining: "moving the pods of old members", Removing: "removing drained members", Settling: "waiting for moved pods to be ready",
+}
+
 // A running rollout shows that it is alive at every Heartbeat. One that has been silent for longer than MaxSilence was killed.
 const (
 	Heartbeat  = 2 * time.Minute
@@ -40,6 +59,8 @@ type Status struct {
 	Total    int `json:"total"`
 	// Target is the machine type that the rollout leads to.
 	Target string `json:"target"`
+	// Activity is empty if it is not known.
+	Activity Activity `json:"activity,omitempty"`
 }
 
 // Rests reports a rollout that was told to wait. No work is unfinished meanwhile.
@@ -68,12 +89,15 @@ func (p *Progress) Report(now time.Time) (phase Phase, message string) {
 	}
 	status := p.Status
 	done := fmt.Sprintf("%d of %d members replaced", status.Replaced, status.Total)
+	if doing := activities[status.Activity]; doing != "" && !p.Rests() && status.Phase != Deferred {
+		done += ", while " + doing
+	}
 	switch silence := now.Sub(time.UnixMilli(status.Seen)); {
 	case status.Phase == Running && silence > MaxSilence:
 		return Stopped, fmt.Sprintf("The apply was probably killed, with %s. It has not been heard from since %s. Apply again to go on.",
 			done, FormatTime(time.UnixMilli(status.Seen)))
 	case status.Phase == Running:
-		return Running, fmt.Sprintf("An apply is at work, with %s.", done)
+		return Running, fmt.Sprintf("An apply is %s, with %d of %d members replaced.", cmp.Or(activities[status.Activity], "at work"), status.Replaced, status.Total)
 	case status.Phase == Paused:
 		return Paused, fmt.Sprintf("Paused with %s. Raise or remove rollout.pause_at to go on, or restore the earlier configuration to go back.", done)
 	case status.Phase == Soaking:

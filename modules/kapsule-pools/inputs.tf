@@ -5,16 +5,10 @@ locals {
     "placement_group_id", "security_group_id", "private_network_id", "upgrade_policy", "user_data", "wait_for_pool_ready",
     "kubelet_args", "tags", "labels", "taints", "startup_taints", "kubernetes", "rollout", "timeouts",
   ]
-  rollout_keys = [
-    "strategy", "max_surge", "max_unavailable", "min_ready_time", "ready_timeout", "drain_timeout", "triggers", "cloud_only",
-    "on_blocked_drain", "check_pods", "move_single_replicas", "pause_at", "soak_time", "on_failure", "upgrade", "max_member_age",
-    "canary_time", "ignore_workloads",
-  ]
   nested_keys = {
     requirements   = ["min_cpu", "min_memory_gib", "min_gpu", "arch", "prefer"]
     upgrade_policy = ["max_unavailable", "max_surge"]
     timeouts       = ["create", "read", "update", "delete", "default"]
-    rollout        = local.rollout_keys
   }
 
   unknown_keys = flatten([

@@ -50,7 +50,7 @@ variable "pools" {
 }
 
 variable "monthly_budget" {
-  description = "Euros a month for the nodes of all the pools at their largest. A plan that is over it fails. Null sets no limit."
+  description = "Euros a month for the nodes of all the pools, with their root volumes and addresses, at their largest. A plan that is over it fails. Null sets no limit."
   type        = number
   default     = null
 

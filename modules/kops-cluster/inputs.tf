@@ -4,12 +4,7 @@ locals {
   ]
   control_plane_keys = concat(local.group_keys, ["etcd_member"])
   worker_keys        = concat(local.group_keys, ["size", "min_size", "max_size", "monthly_budget", "drain_on_destroy"])
-  rollout_keys = [
-    "strategy", "max_surge", "max_unavailable", "min_ready_time", "ready_timeout", "drain_timeout", "triggers", "cloud_only",
-    "on_blocked_drain", "check_pods", "move_single_replicas", "pause_at", "soak_time", "on_failure", "upgrade", "max_member_age",
-    "canary_time", "ignore_workloads",
-  ]
-  nested_keys = { rollout = local.rollout_keys, timeouts = ["create", "read", "update", "delete", "default"] }
+  nested_keys = { timeouts = ["create", "read", "update", "delete", "default"] }
 
   unknown_keys = flatten([
     [for name, group in var.control_plane : [for key in setsubtract(keys(group), local.control_plane_keys) : "${name}.${key}"]],

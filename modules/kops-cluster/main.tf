@@ -60,7 +60,6 @@ resource "kubepool_kops_instance_group" "control_plane" {
 
   node_type              = each.value.node_type
   image                  = coalesce(each.value.image, var.image)
-  user_data              = var.user_data[each.key]
   root_volume_type       = each.value.root_volume_type
   root_volume_size_in_gb = each.value.root_volume_size_in_gb
   private_network_id     = var.private_network_id
@@ -71,6 +70,10 @@ resource "kubepool_kops_instance_group" "control_plane" {
   tags                   = var.tags
   rollout                = each.value.rollout
   timeouts               = each.value.timeouts
+
+  # The script holds the cluster's credentials, so it stays out of state. Its version is a part of its digest, so a new script still replaces the server.
+  user_data_wo         = var.user_data[each.key]
+  user_data_wo_version = parseint(substr(nonsensitive(sha256(var.user_data[each.key])), 0, 12), 16)
 
   lifecycle {
     precondition {

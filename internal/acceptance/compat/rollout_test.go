@@ -24,7 +24,7 @@ const (
 
 // unfinishedMarks start the tags, labels and taints that only unfinished work may leave.
 var unfinishedMarks = []string{
-	"kubepool-start", "kubepool-creating", "kubepool-outdated", "kubepool-leaving",
+	"kubepool-work/", "kubepool-start", "kubepool-creating", "kubepool-outdated", "kubepool-leaving",
 	"kubepool-awaits", "kubepool-until", "kubepool-changing", "kubepool-draining", "kubepool-run", "kubepool-turn",
 	"kubepool-surge", "kubepool-stop", "kubepool-status", "kubepool-course", "kubepool-target", "kubepool-shares",
 }

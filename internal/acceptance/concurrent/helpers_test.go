@@ -78,7 +78,7 @@ func expectNoRunMarked(t *testing.T, w *acctest.Workspace) {
 	for _, item := range w.Inventory() {
 		for _, tag := range item.Tags {
 			key, _, _ := strings.Cut(tag, "=")
-			if key == "kubepool-run" || key == "kubepool-turn" {
+			if key == "kubepool-work/run" || key == "kubepool-work/turn" {
 				t.Errorf("%s %q is still marked %s", item.Kind, item.Name, tag)
 			}
 		}

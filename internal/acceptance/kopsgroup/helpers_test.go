@@ -127,7 +127,7 @@ func (w workspace) expectSettled(n int) []instance.Server {
 	slices.Sort(saved)
 	equal(w.t, "servers in state", saved, ids(members))
 	for _, server := range members {
-		for _, mark := range []string{"kubepool-creating", "kubepool-start", "kubepool-leaving"} {
+		for _, mark := range []string{"kubepool-creating", "kubepool-work/", "kubepool-leaving"} {
 			if strings.Contains(strings.Join(server.Tags, " "), mark) {
 				w.t.Errorf("server %s is still marked %s", server.Name, mark)
 			}
@@ -243,12 +243,12 @@ func (w workspace) expectOnlyAnnouncements() {
 	writes := w.Log().Writes()
 	announcements := 0
 	for _, call := range writes.Matching("PATCH", "*/servers/*") {
-		if strings.Contains(call.Body, "kubepool-run=") {
+		if strings.Contains(call.Body, "kubepool-work/run=") {
 			announcements++
 		}
 	}
 	equal(w.t, "writes", len(writes), 2*announcements)
 	for _, server := range w.Instance.Servers() {
-		equal(w.t, "an announcement is left", strings.Contains(strings.Join(server.Tags, " "), "kubepool-run="), false)
+		equal(w.t, "an announcement is left", strings.Contains(strings.Join(server.Tags, " "), "kubepool-work/run="), false)
 	}
 }

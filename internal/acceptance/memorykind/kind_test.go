@@ -77,9 +77,13 @@ func priceOf(machine types.String) *scaling.Price {
 
 func (c cloud) Read(_ context.Context, state pools.Stored[*model, snapshot]) (reading pools.Reading[pool], _ error) {
 	if p := c[state.Model.Name.ValueString()]; p != nil {
-		reading.Live, reading.Price = p, priceOf(types.StringValue(p.machine))
+		reading.Live = p
 	}
 	return reading, nil
+}
+
+func (cloud) Price(_ context.Context, _ *model, p *pool) (*scaling.Price, []problem.Problem, error) {
+	return priceOf(types.StringValue(p.machine)), nil, nil
 }
 
 func (c cloud) Driver(_ context.Context, change pools.Change[*model, snapshot]) (lifecycle.Driver[pool], error) {

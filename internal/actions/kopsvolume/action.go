@@ -33,7 +33,8 @@ func (*deleteVolume) Metadata(_ context.Context, req action.MetadataRequest, res
 func (*deleteVolume) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Deletes one volume of a kops cluster, of the Block Storage or the Instance API, such as one among the `orphans` of `kubepool_kops_cluster`. " +
-			"It refuses a volume that is attached, that lacks the cluster's tag, or that a `kubepool_kops_etcd_volume` has marked as its own.",
+			"It refuses a volume that is attached, that lacks the cluster's tag, that is the root volume of a server that still exists, " +
+			"or that a `kubepool_kops_etcd_volume` has marked as its own.",
 		Attributes: map[string]schema.Attribute{
 			"cluster_name": schema.StringAttribute{Required: true, Validators: check.Required(kops.CheckClusterName), MarkdownDescription: "The cluster that the volume must belong to."},
 			"volume_id":    schema.StringAttribute{Required: true, Validators: check.Required(check.ScalewayID), MarkdownDescription: "The volume, as a UUID or `zone/uuid`."},

@@ -2,6 +2,7 @@
 package exoscaletypes
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
@@ -34,19 +36,21 @@ type model struct {
 	MinMemoryGiB        types.Float64  `tfsdk:"min_memory_gib"`
 	MinGPU              types.Int64    `tfsdk:"min_gpu"`
 	IncludeUnauthorized types.Bool     `tfsdk:"include_unauthorized"`
+	Currency            types.String   `tfsdk:"currency"`
 	Types               []instanceType `tfsdk:"types"`
 }
 
 type instanceType struct {
-	ID         string   `tfsdk:"id"`
-	Name       string   `tfsdk:"name"`
-	Family     string   `tfsdk:"family"`
-	Size       string   `tfsdk:"size"`
-	CPU        int64    `tfsdk:"cpu"`
-	Memory     int64    `tfsdk:"memory"`
-	GPU        int64    `tfsdk:"gpu"`
-	Authorized bool     `tfsdk:"authorized"`
-	Zones      []string `tfsdk:"zones"`
+	ID          string       `tfsdk:"id"`
+	Name        string       `tfsdk:"name"`
+	Family      string       `tfsdk:"family"`
+	Size        string       `tfsdk:"size"`
+	CPU         int64        `tfsdk:"cpu"`
+	Memory      int64        `tfsdk:"memory"`
+	GPU         int64        `tfsdk:"gpu"`
+	Authorized  bool         `tfsdk:"authorized"`
+	Zones       []string     `tfsdk:"zones"`
+	HourlyPrice types.Number `tfsdk:"hourly_price"`
 }
 
 func sourceSchema() schema.Schema {
@@ -54,7 +58,7 @@ func sourceSchema() schema.Schema {
 		return schema.Int64Attribute{Optional: true, Validators: []validator.Int64{int64validator.AtLeast(0)}, MarkdownDescription: description}
 	}
 	return schema.Schema{
-		MarkdownDescription: "The instance types of an Exoscale zone. The API has no prices, and does not say how much of a machine is left for pods.",
+		MarkdownDescription: "The instance types of an Exoscale zone, with their list prices.",
 		Attributes: map[string]schema.Attribute{
 			"zone":    exoglue.Zone("The zone that must offer the types."),
 			"family":  schema.StringAttribute{Optional: true, MarkdownDescription: "Only this family, such as `standard`, `cpu` or `memory`."},
@@ -64,16 +68,20 @@ func sourceSchema() schema.Schema {
 				Optional: true, Validators: []validator.Float64{float64validator.AtLeast(0)}, MarkdownDescription: "The least memory, in GiB.",
 			},
 			"include_unauthorized": schema.BoolAttribute{Optional: true, MarkdownDescription: "Also list the types that this organization may not use. Defaults to false."},
+			"currency": schema.StringAttribute{
+				Optional: true, Validators: check.Optional(exoscale.CheckCurrency), MarkdownDescription: "`CHF`, `USD` or `EUR`, the default.",
+			},
 			"types": computed.Objects("The types that pass the filters, the smallest first: by GPUs, cores, memory and name.", computed.Attributes{
-				"id":         computed.String("The type's UUID."),
-				"name":       computed.String("`family.size`, as `instance_type` takes it."),
-				"family":     computed.String("Its family."),
-				"size":       computed.String("Its size."),
-				"cpu":        computed.Int("Cores."),
-				"memory":     computed.Int("Memory in bytes."),
-				"gpu":        computed.Int("GPUs."),
-				"authorized": computed.Bool("Whether this organization may use it."),
-				"zones":      computed.Strings("All the zones that offer it."),
+				"id":           computed.String("The type's UUID."),
+				"name":         computed.String("`family.size`, as `instance_type` takes it."),
+				"family":       computed.String("Its family."),
+				"size":         computed.String("Its size."),
+				"cpu":          computed.Int("Cores."),
+				"memory":       computed.Int("Memory in bytes."),
+				"gpu":          computed.Int("GPUs."),
+				"authorized":   computed.Bool("Whether this organization may use it."),
+				"zones":        computed.Strings("All the zones that offer it."),
+				"hourly_price": computed.Number("List price of one instance for an hour, without its disk. Null if the list has none."),
 			}),
 		},
 	}
@@ -85,15 +93,21 @@ func read(ctx context.Context, client *exoscale.Client, m *model) diag.Diagnosti
 	if err != nil {
 		return diags.Error("Cannot list the instance types", err)
 	}
+	var warnings diag.Diagnostics
+	prices, err := client.Prices(ctx, cmp.Or(m.Currency.ValueString(), exoscale.DefaultCurrency))
+	if err != nil {
+		warnings.AddWarning("Prices could not be read", "Could not "+err.Error()+". Every price is null.")
+	}
 	m.Types = []instanceType{}
 	for _, t := range all {
 		if t.In(zone) && m.accepts(t) {
 			m.Types = append(m.Types, instanceType{
 				ID: t.ID, Name: t.Name(), Family: t.Family, Size: t.Size, CPU: t.CPUs, Memory: t.Memory, GPU: t.GPUs, Authorized: t.Authorized, Zones: t.Zones,
+				HourlyPrice: computed.Decimal(prices.OfType(t.Name())),
 			})
 		}
 	}
-	return nil
+	return warnings
 }
 
 func (m *model) accepts(t exoscale.Type) bool {

@@ -30,20 +30,22 @@ func New() datasource.DataSource {
 }
 
 type model struct {
-	Zone           types.String  `tfsdk:"zone"`
-	Zones          types.Set     `tfsdk:"zones"`
-	MinCPU         types.Float64 `tfsdk:"min_cpu"`
-	MinMemoryGiB   types.Float64 `tfsdk:"min_memory_gib"`
-	MinGPU         types.Int64   `tfsdk:"min_gpu"`
-	Arch           types.String  `tfsdk:"arch"`
-	MaxHourlyPrice types.Number  `tfsdk:"max_hourly_price"`
-	KapsuleOnly    types.Bool    `tfsdk:"kapsule_only"`
-	InStock        types.Bool    `tfsdk:"in_stock"`
-	EndOfService   types.Bool    `tfsdk:"include_end_of_service"`
-	AllowEmpty     types.Bool    `tfsdk:"allow_empty"`
-	Prefer         types.String  `tfsdk:"prefer"`
-	Types          []nodeType    `tfsdk:"types"`
-	Best           *nodeType     `tfsdk:"best"`
+	Zone           types.String            `tfsdk:"zone"`
+	Zones          types.Set               `tfsdk:"zones"`
+	MinCPU         types.Float64           `tfsdk:"min_cpu"`
+	MinMemoryGiB   types.Float64           `tfsdk:"min_memory_gib"`
+	MinGPU         types.Int64             `tfsdk:"min_gpu"`
+	Arch           types.String            `tfsdk:"arch"`
+	MaxHourlyPrice types.Number            `tfsdk:"max_hourly_price"`
+	KapsuleOnly    types.Bool              `tfsdk:"kapsule_only"`
+	InStock        types.Bool              `tfsdk:"in_stock"`
+	EndOfService   types.Bool              `tfsdk:"include_end_of_service"`
+	AllowEmpty     types.Bool              `tfsdk:"allow_empty"`
+	Prefer         types.String            `tfsdk:"prefer"`
+	Types          []nodeType              `tfsdk:"types"`
+	Best           *nodeType               `tfsdk:"best"`
+	VolumePrices   map[string]types.Number `tfsdk:"volume_gb_hourly_prices"`
+	AddressPrice   types.Number            `tfsdk:"public_ip_hourly_price"`
 }
 
 type nodeType struct {
@@ -57,6 +59,7 @@ type nodeType struct {
 	Arch         types.String `tfsdk:"arch"`
 	LocalStorage int64        `tfsdk:"local_storage"`
 	BlockStorage bool         `tfsdk:"block_storage"`
+	FileStorage  bool         `tfsdk:"file_storage"`
 	Kapsule      bool         `tfsdk:"kapsule"`
 	Stock        types.String `tfsdk:"stock"`
 	HourlyPrice  types.Number `tfsdk:"hourly_price"`
@@ -70,7 +73,8 @@ func newNodeType(t catalog.Type, stock catalog.Stock) nodeType {
 	out := nodeType{
 		Name: t.Name, CPU: t.CPU, Memory: t.Memory, MemoryGiB: float64(t.Memory) / catalog.GiB,
 		GPU: t.GPU, GPUName: values.String(t.GPUName), GPUMemory: values.Positive(t.GPUMemory), Arch: values.String(t.Arch),
-		LocalStorage: t.MaxLocalStorage, BlockStorage: t.BlockStorage, Kapsule: t.AllowedOnKapsule(), Stock: values.String(string(stock)),
+		LocalStorage: t.MaxLocalStorage, BlockStorage: t.BlockStorage, FileStorage: t.FileStorage,
+		Kapsule: t.AllowedOnKapsule(), Stock: values.String(string(stock)),
 		HourlyPrice: computed.Decimal(t.HourlyPrice), Currency: computed.Currency(t.HourlyPrice, catalog.Currency),
 		EndOfService: t.EndOfService, Replacements: values.List(t.Replacements),
 	}
@@ -105,6 +109,10 @@ func (m *model) fill(ctx context.Context, c *catalog.Catalog, zones []scw.Zone) 
 		return diags.Error("Cannot list the node types", err)
 	}
 	found = diags.Problems(listing.Warnings...)
+	m.VolumePrices, m.AddressPrice = map[string]types.Number{}, computed.Decimal(listing.Parts().Address)
+	for kind, price := range listing.Parts().Volumes {
+		m.VolumePrices[kind] = values.Number(price)
+	}
 	stock, err := c.StockInAll(ctx, zones)
 	if err != nil {
 		if m.InStock.ValueBool() || ctx.Err() != nil {

@@ -25,6 +25,7 @@ func sourceSchema() schema.Schema {
 		"arch":          computed.String("`x86_64` or `arm64`."),
 		"local_storage": computed.Int("The largest local (`l_ssd`) disk, in bytes; 0 for a type that has none."),
 		"block_storage": computed.Bool("Whether the type takes Block Storage volumes."),
+		"file_storage":  computed.Bool("Whether the type can mount File Storage."),
 		"kapsule":       computed.Bool("Whether a Kapsule pool may use the type."),
 		"stock":         computed.String("`available`, `scarce` or `shortage`; null when Scaleway gives no level."),
 		"hourly_price":  computed.Number("List price of one machine for an hour, without volumes and addresses."),
@@ -74,8 +75,13 @@ func sourceSchema() schema.Schema {
 				Optional:            true,
 				MarkdownDescription: "A type that stays `best` for as long as it passes the filters, so that a price move or a new type replaces no pool. When it does not pass, the plan warns.",
 			},
-			"types": computed.Objects("The matching types, by price and then by name. Those with no price come last.", nodeType),
-			"best":  computed.Object("The `prefer` type if it is among `types`, and otherwise the cheapest. Null when several match and none has a price, or when none matches under `allow_empty`.", nodeType),
+			"volume_gb_hourly_prices": schema.MapAttribute{
+				Computed: true, ElementType: types.NumberType,
+				MarkdownDescription: "List price of one GB of a volume for an hour, by its type, such as `sbs_5k`. With `zones`, it is that of the first.",
+			},
+			"public_ip_hourly_price": computed.Number("The same for one public IPv4 address."),
+			"types":                  computed.Objects("The matching types, by price and then by name. Those with no price come last.", nodeType),
+			"best":                   computed.Object("The `prefer` type if it is among `types`, and otherwise the cheapest. Null when several match and none has a price, or when none matches under `allow_empty`.", nodeType),
 		},
 	}
 }

@@ -34,6 +34,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
 )
 
 // patience bounds every wait. It is generous because tests share busy machines.
@@ -197,7 +199,7 @@ func (s *Server) writeCredentials(token string) (certificate []byte, err error) 
 	}
 	for name, content := range map[string][]byte{
 		"tls.crt": certificate, "tls.key": key, "accounts.key": accountsKey,
-		"tokens.csv": []byte(token + ",admin,admin,system:masters\n"),
+		"tokens.csv": []byte(token + ",admin,admin,system:masters\n" + sim.SecretKey + ",scaleway,scaleway,system:masters\n"),
 	} {
 		if err := os.WriteFile(filepath.Join(s.dir, name), content, 0o600); err != nil {
 			return nil, err

@@ -154,7 +154,12 @@ func (r *Driver) checkBalancer(ctx context.Context) error {
 // moveBalancer takes the group out of a balancer that the configuration no longer names.
 func (r *Driver) moveBalancer(ctx context.Context, members []*Member) error {
 	if old := r.ref.Balancer; old.ID != "" && old.ID != r.spec.Balancer.ID {
+		r.leavingBalancer.Lock()
+		defer r.leavingBalancer.Unlock()
 		own, err := r.ownAddresses(ctx, members, cloudapi.Fresh)
+		if err == nil && r.spec.Balancer.ID == "" && slices.ContainsFunc(members, (*Member).running) {
+			err = r.checkOthersStay(ctx, old, own)
+		}
 		if err == nil {
 			err = r.kops.ChangeBackends(ctx, old, kops.BackendChange{Remove: own})
 		}
@@ -164,6 +169,17 @@ func (r *Driver) moveBalancer(ctx context.Context, members []*Member) error {
 	}
 	r.ref.Balancer = r.spec.Balancer
 	return nil
+}
+
+// checkOthersStay refuses to take the last servers out of a balancer.
+func (r *Driver) checkOthersStay(ctx context.Context, balancer kops.Ref, own []string) error {
+	held, _, err := r.pools(ctx, balancer, cloudapi.Fresh)
+	ours := pick.Count(own, func(address string) bool { return held[address] > 0 })
+	if err != nil || ours == 0 || ours < len(held) {
+		return err
+	}
+	return r.kubernetes.Refuse(problem.Errorf("load_balancer_id", "The load balancer would have no server left",
+		"The cluster's API could no longer be reached through it, so %s stays in it. Set load_balancer_id = %q again.", r.ref.what(), balancer))
 }
 
 // withdraw takes addresses out of the group's balancer and the cluster's, where kops may have put them.

@@ -21,11 +21,8 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 )
 
-const (
-	suffixLength = 8
-	// MaxNameLength leaves room for the suffix in a host name.
-	MaxNameLength = 63 - 1 - suffixLength
-)
+// suffixLength is what kops.MaxGroupNameLength leaves room for.
+const suffixLength = 8
 
 // boot is a server on its way to running.
 type boot struct {
@@ -216,7 +213,7 @@ func (r *Driver) serverRequest(name string) *instance.CreateServerRequest {
 	if r.root.kind == LocalRoot {
 		root.VolumeType = instance.VolumeVolumeTypeLSSD
 	}
-	made := marks{Marks: ownership.Marks{Inputs: ownership.Digest(r.spec.Triggers)}, userData: r.spec.UserData.mark()}
+	made := marks{Marks: ownership.Marks{Inputs: ownership.Digest(r.spec.Triggers)}, userData: r.spec.UserData.mark(), madeAs: name}
 	if r.progress != nil {
 		made.Run = r.run // it goes with the progress, at no extra write
 	}
@@ -339,7 +336,7 @@ func (r *Driver) finishRoot(ctx context.Context, server *instance.Server) error 
 			return cmp.Or(err, readErr)
 		}
 	}
-	return r.kops.TagVolume(ctx, kops.APIOf(slot), ref, r.partTags(server, false))
+	return r.kops.TagVolume(ctx, kops.APIOf(slot), ref, r.rootTags(server, slot.ID, false))
 }
 
 // awaitRunning powers on the servers that are not, and waits for them all.

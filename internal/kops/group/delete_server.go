@@ -39,7 +39,8 @@ func (s *Service) DeleteServer(ctx context.Context, order ServerDeletion) error 
 	case err != nil:
 		return err
 	case server == nil:
-		return problem.Errorf("server_id", "No such server", "There is no server %s in %s. It may be gone already; otherwise check the name or the ID, and the zone.", order.ServerID, order.Cluster.Zone)
+		return problem.Errorf("server_id", "No such server",
+			"There is no server %s in %s. It may be gone already; otherwise check the name or the ID, and the zone.", order.ServerID, order.Cluster.Zone)
 	case !kops.ParseTags(server.Tags).In(order.Cluster.Name) || kops.IsKapsuleNode(server.Tags) || server.Project != order.Cluster.ProjectID:
 		return problem.Errorf("server_id", "Not a server of this cluster",
 			"The %s does not belong to kops cluster %s, so it was left alone.", describe(server), ClusterKey(order.Cluster))
@@ -48,6 +49,7 @@ func (s *Service) DeleteServer(ctx context.Context, order ServerDeletion) error 
 	order.AllowOutage = order.AllowOutage || order.Lifecycle.Outages.Allow(ref.Name, ref.Cluster.Name)
 	spec := Spec{Role: kops.RoleOf(server), Intent: scaling.WithoutSuccessors(scaling.Retire, order.Policy), AllowOutage: order.AllowOutage, Connect: order.Connect}
 	r := s.Driver(ref, spec, Order{Operation: lifecycle.Update})
+	r.vouched[server.ID] = ref.Owner == "" // naming a copy does not make it ours
 	r.report = func(_ context.Context, message string) { order.Progress(message) }
 	r.kubernetes.Peers, r.kubernetes.AllowsOutage = r.clusterServers, order.AllowOutage
 	err = r.deleteOne(ctx, order.Lifecycle, server.ID)
@@ -79,6 +81,10 @@ func (s *Service) findServer(ctx context.Context, cluster kops.Cluster, idOrName
 func (r *Driver) deleteOne(ctx context.Context, shared *lifecycle.Shared, id string) error {
 	members, err := r.members(ctx, cloudapi.Fresh)
 	victims := pick.Where(members, func(m *Member) bool { return m.ID == id })
+	if copied := pick.First(r.copies, func(server *instance.Server) bool { return server.ID == id }); copied != nil {
+		return problem.Errorf("server_id", "The server is a copy",
+			"The %s bears the marks of %s, but looks like a copy, so it was left alone. If it may go, delete it in the console.", describe(copied), r.ref.what())
+	}
 	if err != nil || len(victims) == 0 {
 		return err
 	}

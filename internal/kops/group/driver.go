@@ -171,7 +171,8 @@ func (r *Driver) Check(ctx context.Context) (lifecycle.Situation, error) {
 }
 
 func (r *Driver) checkUpdate(ctx context.Context, g *Group) error {
-	if r.spec.Size.Target(len(g.Members)) > len(g.Members) || slices.ContainsFunc(g.Members, r.replaces) {
+	grows := r.spec.Size.Target(len(g.Members)) > len(g.Members)
+	if grows || slices.ContainsFunc(g.Members, r.replaces) {
 		if err := r.checkNotDoubling(); err != nil {
 			return err
 		}
@@ -184,7 +185,7 @@ func (r *Driver) checkUpdate(ctx context.Context, g *Group) error {
 	if err := r.checkBalancer(ctx); err != nil {
 		return err
 	}
-	if r.spec.UserData.Any && slices.ContainsFunc(g.Members, func(m *Member) bool { return !m.halfBuilt() && r.replaces(m) }) {
+	if r.spec.UserData.Any && (grows || slices.ContainsFunc(g.Members, func(m *Member) bool { return !m.halfBuilt() && r.replaces(m) })) {
 		return ErrNoUserData
 	}
 	if !slices.ContainsFunc(g.Members, func(m *Member) bool { return m.running() && r.replaces(m) }) {
@@ -193,7 +194,7 @@ func (r *Driver) checkUpdate(ctx context.Context, g *Group) error {
 	return r.gate.plane.checkNotFailed()
 }
 
-// ErrNoUserData refuses to replace imported members with servers that could not join the cluster.
+// ErrNoUserData refuses to give an imported group servers that could not join the cluster.
 var ErrNoUserData = problem.Errorf("", "New servers would have no user data",
 	"The imported members have user data that the configuration lacks, so new ones would not join the cluster. Set user_data or user_data_wo.")
 

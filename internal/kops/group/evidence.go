@@ -19,27 +19,23 @@ import (
 // People can rename a server, and copy or remove its tags. What they do not easily
 // break is the link from a root volume to the ID of the server that it was made for.
 
-// linksTo reports whether a part is marked as the server's. Release 0.1 marked only the server's name.
-func linksTo(part marks, server *instance.Server) bool {
-	if part.serverID != "" {
-		return part.serverID == server.ID
-	}
-	return part.server == server.Name
-}
-
 var generatedSuffix = regexp.MustCompile(fmt.Sprintf(`^-[a-z2-7]{%d}$`, suffixLength))
 
 // findCopies returns the servers that bear a token but that no run has made, as after a clone in the console. It reads the roots of all.
+// A server with kops's tags alone is a member once it runs. Until then it may be someone's backup, so it counts as a copy too.
 func (t *tracker) findCopies(ctx context.Context, servers []*instance.Server, freshness cloudapi.Freshness) (copies []*instance.Server, err error) {
 	if err := t.readRoots(ctx, servers, freshness); err != nil {
 		return nil, err
 	}
 	servers = slices.SortedFunc(slices.Values(servers), oldestFirst)
 	for i, server := range servers {
-		if t.vouched[server.ID] || readMarks(server.Tags).Owner == "" {
-			continue
+		switch {
+		case t.vouched[server.ID]:
+		case readMarks(server.Tags).Owner == "":
+			t.vouched[server.ID] = !stopped(server) || t.ref.Owner == "" || t.creating
+		default:
+			t.vouched[server.ID], err = t.wasMadeByARun(ctx, server, servers[:i], freshness)
 		}
-		t.vouched[server.ID], err = t.wasMadeByARun(ctx, server, servers[:i], freshness)
 		if err != nil {
 			return nil, err
 		}
@@ -71,10 +67,26 @@ func (t *tracker) wasMadeByARun(ctx context.Context, server *instance.Server, ol
 		return !slices.ContainsFunc(older, func(other *instance.Server) bool { return t.markOfRoot(other).server == root.server }), nil
 	case slices.ContainsFunc(older, func(other *instance.Server) bool { return other.Name == server.Name }):
 		return false, nil
-	case root.server == "" && stopped(server) && generatedSuffix.MatchString(strings.TrimPrefix(server.Name, t.ref.Name)):
+	case root.server == "" && stopped(server) && (readMarks(server.Tags).madeAs == server.Name || t.mayBeEarlyBuild(server, older)):
 		return true, nil // half built: its root is marked just before it is started
 	}
 	return t.hasFormerRoot(ctx, server, freshness)
+}
+
+// mayBeEarlyBuild reports a server that release 0.1 or 0.2 may have begun. Those left no proof on it,
+// so it takes a name of their kind, and a sign that they were at work on the group when they were killed.
+func (t *tracker) mayBeEarlyBuild(server *instance.Server, older []*instance.Server) bool {
+	all := append([]*instance.Server{server}, older...)
+	isLater := func(s *instance.Server) bool { return ownership.HasWorkTags(s.Tags) }
+	wasAtWork := t.ref.Crashed || slices.ContainsFunc(all, func(s *instance.Server) bool { return readMarks(s.Tags).AtWork() })
+	return wasAtWork && ownership.IsEarlyToken(readMarks(server.Tags).Owner) && !slices.ContainsFunc(all, isLater) &&
+		generatedSuffix.MatchString(strings.TrimPrefix(server.Name, t.ref.Name))
+}
+
+// isCopiedRoot reports a volume with the marks of another. The roots of earlier releases do not bear their ID, but a server has held them.
+func isCopiedRoot(volume *kops.Volume) bool {
+	marked := readMarks(volume.Tags).volumeID
+	return marked != volume.ID && (marked != "" || volume.Blank)
 }
 
 // hasFormerRoot reports a server that was once complete, and whose root has since been swapped, as in a rescue.
@@ -82,7 +94,7 @@ func (t *tracker) hasFormerRoot(ctx context.Context, server *instance.Server, fr
 	volumes, err := t.kops.Volumes(ctx, t.ref.Cluster.Scope, freshness)
 	slot := rootSlot(server)
 	return slices.ContainsFunc(volumes, func(v *kops.Volume) bool {
-		return (slot == nil || v.ID != slot.ID) && t.ref.tagged(v.Tags) && linksTo(readMarks(v.Tags), server)
+		return (slot == nil || v.ID != slot.ID) && t.ref.tagged(v.Tags) && kops.IsPartOf(v.Tags, server)
 	}), err
 }
 
@@ -99,7 +111,7 @@ func (t *tracker) keeperOf(volume *kops.Volume, members []*Member) *Member {
 	members = pick.Where(members, func(m *Member) bool { return !m.halfBuilt() })
 	// kops 1.26 gave all of a group's servers one name.
 	keeper := pick.First(members, func(m *Member) bool {
-		return linksTo(part, m.Server) && (part.serverID != "" || strings.HasPrefix(m.Name, t.ref.Name+"-"))
+		return kops.IsPartOf(volume.Tags, m.Server) && (part.serverID != "" || strings.HasPrefix(m.Name, t.ref.Name+"-"))
 	})
 	if keeper != nil || part.serverID != "" {
 		return keeper
@@ -138,7 +150,16 @@ func (g *Group) Lookalikes() (warnings []problem.Problem) {
 		warnings = append(warnings, g.takenOver().Warning())
 	}
 	for _, server := range g.copies {
-		warnings = append(warnings, ownership.Copy(describe(server), g.Ref.what()))
+		warning := ownership.Copy(describe(server), g.Ref.what())
+		if readMarks(server.Tags).Owner == "" {
+			warning = problem.Warnf("", "A stopped server is not managed from here",
+				"The %s has the kops tags of %s, but was not made here and has never been seen running. It is left alone, and goes on being billed. "+
+					"Start it to make it a member. Otherwise delete it, or take those tags off.", describe(server), g.Ref.what())
+		}
+		warnings = append(warnings, warning)
+	}
+	for _, volume := range g.copiedRoots {
+		warnings = append(warnings, ownership.Copy(volume.String(), "a root volume of "+g.Ref.what()))
 	}
 	for _, server := range g.disowned {
 		warnings = append(warnings, problem.Warnf("", "A server has lost the group's tags",

@@ -132,6 +132,7 @@ type Group struct {
 	kept      []keptRoot
 	// copies and disowned servers look like members, and are not.
 	copies, disowned []*instance.Server
+	copiedRoots      []*kops.Volume
 }
 
 // progress is nil unless a rollout is unfinished.

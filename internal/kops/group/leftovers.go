@@ -51,8 +51,12 @@ type keptRoot struct {
 	keeper *Member
 }
 
-// sortRoot files a root volume that no member holds as kept or left over.
+// sortRoot files a root volume that no member holds as a copy, kept or left over.
 func (t *tracker) sortRoot(ctx context.Context, g *Group, volume *kops.Volume) error {
+	if isCopiedRoot(volume) {
+		g.copiedRoots = append(g.copiedRoots, volume)
+		return nil
+	}
 	if keeper := t.keeperOf(volume, g.Members); keeper != nil {
 		g.kept = append(g.kept, keptRoot{volume, keeper})
 		return nil

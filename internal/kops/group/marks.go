@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 )
 
@@ -13,10 +14,10 @@ const (
 	userDataKey = ownership.Prefix + "user-data="
 	floorKey    = ownership.Prefix + "floor="
 	leavingKey  = ownership.Prefix + "leaving="
-	serverKey   = ownership.Prefix + "server="
+	serverKey   = kops.ServerKey
 	doomedKey   = ownership.Prefix + "destroy="
-	serverIDKey = ownership.Prefix + "server-id="
-	turnKey     = ownership.Prefix + "turn="
+	serverIDKey = kops.ServerIDKey
+	volumeIDKey = ownership.Prefix + "volume-id="
 	peerKey     = ownership.Prefix + "peer="
 	// awaitsKey is release 0.1's peerKey, which it set only during a replacement.
 	awaitsKey = ownership.Prefix + "awaits="
@@ -33,6 +34,8 @@ type marks struct {
 	leaving bool
 	// server and serverID say which member a root volume or an address goes with. An address is reserved before the ID is known.
 	server, serverID string
+	// volumeID is a root volume's own ID, and madeAs a new server's own name, until its operation ends. A copy has its original's.
+	volumeID, madeAs string
 	// doomedBy is the token of a group that is being destroyed together with this attached volume.
 	// It is no claim of ownership, so only a destroy acts on it.
 	doomedBy string
@@ -51,6 +54,7 @@ func readMarks(tags []string) marks {
 		return ""
 	}
 	floor, _ := strconv.Atoi(value(floorKey))
+	labels := ownership.LabelsIn(tags)
 	var peers []string
 	for _, tag := range tags {
 		for _, key := range []string{peerKey, awaitsKey} {
@@ -60,9 +64,9 @@ func readMarks(tags []string) marks {
 		}
 	}
 	return marks{
-		Marks: ownership.FromTags(tags), userData: value(userDataKey), floor: floor,
+		Marks: ownership.FromLabels(labels), userData: value(userDataKey), floor: floor,
 		leaving: value(leavingKey) != "", server: value(serverKey), doomedBy: value(doomedKey),
-		serverID: value(serverIDKey), turn: value(turnKey), peers: peers,
+		serverID: value(serverIDKey), volumeID: value(volumeIDKey), madeAs: labels[ownership.SelfKey], turn: labels[ownership.TurnKey], peers: peers,
 	}
 }
 
@@ -80,7 +84,9 @@ func (m marks) on(tags []string) []string {
 	add(serverKey, m.server, m.server != "")
 	add(doomedKey, m.doomedBy, m.doomedBy != "")
 	add(serverIDKey, m.serverID, m.serverID != "")
-	add(turnKey, m.turn, m.turn != "")
+	add(volumeIDKey, m.volumeID, m.volumeID != "")
+	add(ownership.Tag(ownership.TurnKey, ""), m.turn, m.turn != "")
+	add(ownership.Tag(ownership.SelfKey, ""), m.madeAs, m.madeAs != "")
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(m.peers))) {
 		out = append(out, peerKey+name)
 	}

@@ -25,7 +25,7 @@ func (r *Driver) repair(ctx context.Context, g *Group) error {
 		if readMarks(root.Tags).serverID != "" {
 			return nil
 		}
-		return r.kops.TagVolume(ctx, root.API, root.Lookup(), r.partTags(root.keeper.Server, false))
+		return r.kops.TagVolume(ctx, root.API, root.Lookup(), r.rootTags(root.keeper.Server, root.ID, false))
 	}))
 	built := pick.Where(g.Members, func(m *Member) bool { return !m.halfBuilt() })
 	var surplus map[string]scaling.Member

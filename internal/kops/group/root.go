@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/scaleway/scaleway-sdk-go/scw"
+
 	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
@@ -58,14 +60,25 @@ func (r *Driver) chooseRoot(ctx context.Context, image Image) (rootVolume, error
 	if iopsOf(applied.RootType) == 0 {
 		applied = Template{}
 	}
-	var defaultGB int64 = workerRootGB
-	if r.spec.Role == kops.RoleControlPlane {
-		defaultGB = controlPlaneRootGB
-	}
 	return rootVolume{
 		kind: cmp.Or(r.spec.RootType, applied.RootType, StandardRoot),
-		gb:   cmp.Or(r.spec.RootGB, applied.RootGB, defaultGB),
+		gb:   cmp.Or(r.spec.RootGB, applied.RootGB, defaultBlockGB(r.spec.Role)),
 	}, nil
+}
+
+func defaultBlockGB(role kops.Role) int64 {
+	if role == kops.RoleControlPlane {
+		return controlPlaneRootGB
+	}
+	return workerRootGB
+}
+
+// Billed returns what a server of this template is billed for.
+func (t Template) Billed(zone scw.Zone, role kops.Role) catalog.Machine {
+	return catalog.Machine{
+		Zone: zone, NodeType: t.NodeType, RootVolumeType: t.RootType, RootVolumeSizeGB: t.RootGB,
+		DefaultBlockGB: defaultBlockGB(role), PublicIP: t.PublicIP != NoIP,
+	}
 }
 
 // localRootGB never leaves the size to the API, which would make it 10 GB.

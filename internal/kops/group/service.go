@@ -31,6 +31,8 @@ type Service struct {
 	planes sync.Map
 	// retagging is held from the read of a server's tags to their write.
 	retagging sync.Mutex
+	// leavingBalancer lets one group at a time see whether it is the last in a balancer.
+	leavingBalancer sync.Mutex
 }
 
 // New makes no request.
@@ -60,6 +62,8 @@ type Ref struct {
 	Applied Template
 	// Progress is that of an unfinished rollout as state knows it. It counts when no member is left to carry it.
 	Progress *scaling.Progress
+	// Crashed is set if the provider died during the last update.
+	Crashed bool
 	// UserData holds, by server, the digests that had to be read because no mark gives them.
 	UserData map[string]string
 }

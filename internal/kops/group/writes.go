@@ -40,6 +40,17 @@ func (r *Driver) partTags(server *instance.Server, creating bool) func(live []st
 	}
 }
 
+// rootTags is partTags for a root volume. One of an earlier release gets its own ID once members move.
+func (r *Driver) rootTags(server *instance.Server, id string, creating bool) func(live []string) []string {
+	return func(live []string) []string {
+		tags, old := r.partTags(server, creating)(live), readMarks(live)
+		if old.volumeID == "" && old.server != "" && r.run == "" {
+			return tags
+		}
+		return remark(func(m *marks) { m.volumeID = id })(tags)
+	}
+}
+
 // updateServer sends what differs. An empty security group is left alone, and so is a server that has gone.
 func (r *Driver) updateServer(ctx context.Context, m *Member, tags []string, securityGroup string) error {
 	request := &instance.UpdateServerRequest{Zone: m.Zone, ServerID: m.ID}
@@ -134,7 +145,7 @@ func (r *Driver) claimParts(ctx context.Context, m *Member) (*departure, error) 
 	}
 	if root := m.root; root != nil && !isEtcd(root) && !isAnothers(root.Tags) {
 		d.volumes = append(d.volumes, attached{api: root.API, id: root.ID, delete: true})
-		if !kops.SameSet(root.Tags, retag(root.Tags)) {
+		if retag := r.rootTags(m.Server, root.ID, r.creating); !kops.SameSet(root.Tags, retag(root.Tags)) {
 			if err := r.kops.TagVolume(ctx, root.API, root.Lookup(), retag); err != nil {
 				return nil, err
 			}

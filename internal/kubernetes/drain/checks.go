@@ -5,12 +5,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
@@ -45,7 +44,7 @@ func (p *Pool) rehearseOnceRoomHasCome(ctx context.Context) error {
 		}
 		pending, err = p.rehearseOrWait(ctx, time.Since(since))
 		if pending != "" && pending != lastPending {
-			tflog.Info(ctx, p.cluster.What+": waiting for "+pending)
+			p.Tell(ctx, rollout.Event{Reason: "Waiting", Message: p.cluster.What + ": waiting for " + pending})
 		}
 		lastPending = pending
 		return pending, cloudapi.Permanent(err)
@@ -59,6 +58,9 @@ func (p *Pool) rehearseOrWait(ctx context.Context, waited time.Duration) (pendin
 	}
 	v, err := p.look(ctx)
 	if err != nil {
+		return "", err
+	}
+	if err := p.Held(); err != nil {
 		return "", err
 	}
 	if pending, err := p.awaitedBeforeJudging(ctx, v, waited); pending != "" || err != nil {

@@ -131,10 +131,13 @@ func (p *Pool) tick(ctx context.Context) (rollout.Moved, error) {
 	if err != nil {
 		return rollout.Moved{}, err
 	}
-	switch p.current.Stage {
-	case rollout.Settle, rollout.BeginSoak:
+	if p.current.Stage == rollout.Settle || p.current.Stage == rollout.BeginSoak {
 		return p.settle(ctx, v)
-	case rollout.Canary:
+	}
+	if err := p.Held(); err != nil {
+		return rollout.Moved{}, err
+	}
+	if p.current.Stage == rollout.Canary {
 		if pending := p.takeTurn(); pending != "" {
 			return rollout.Moved{Pending: pending}, nil
 		}
@@ -156,7 +159,7 @@ func (p *Pool) tick(ctx context.Context) (rollout.Moved, error) {
 	if len(step.Waits) == 0 {
 		return rollout.Moved{Pending: "evicted pods to leave"}, p.checkAPI(ctx)
 	}
-	return rollout.Moved{Pending: describe(step.Waits)}, p.checkDrain(ctx, step.Waits)
+	return rollout.Moved{Pending: describe(step.Waits), Deadline: p.deadlineOf(step.Waits)}, p.checkDrain(ctx, step.Waits)
 }
 
 // play sets a step's cordons and moves its pods. Pods may have landed on a Node before its cordon
@@ -187,7 +190,7 @@ func (p *Pool) settle(ctx context.Context, v *view) (rollout.Moved, error) {
 		if _, err := p.play(ctx, v, step); err != nil {
 			return rollout.Moved{}, err
 		}
-		return rollout.Moved{Pending: describe(step.Waits)}, p.checkPatience(step.Waits)
+		return rollout.Moved{Pending: describe(step.Waits), Deadline: p.deadlineOf(step.Waits)}, p.checkPatience(step.Waits)
 	}
 	p.passTurn(v)
 	if p.current.Stage != rollout.BeginSoak || p.goal.Policy.SoakTime == 0 {
@@ -261,17 +264,15 @@ func (p *Pool) carryOut(ctx context.Context, v *view, step moves.Step) error {
 	if err := p.cluster.OnNodes(ctx, client.Withdraw, v.named(withdrawn)); err != nil {
 		return err
 	}
-	if step.Canary {
-		tflog.Info(ctx, fmt.Sprintf("%s: moving the canary, pod %s", p.cluster.What, slices.Concat(step.Evict, step.Restart)[0]))
-	}
-	if step.RoomFor != (workloads.Workload{}) {
-		tflog.Info(ctx, fmt.Sprintf("%s: moving a pod aside, to make room for %s", p.cluster.What, step.RoomFor))
-	}
 	for _, pod := range step.Restart {
+		if err := p.Held(); err != nil {
+			return err
+		}
 		if err := client.Restart(ctx, pod.Workload); err != nil {
 			return p.cluster.Explain(err)
 		}
 		p.history.NoteRestarted(pod, step)
+		p.tellOfPod(ctx, pod, "Restarted", step)
 	}
 	for _, pod := range step.Evict {
 		if err := p.evict(ctx, pod, step); err != nil {
@@ -287,6 +288,9 @@ func (p *Pool) evict(ctx context.Context, pod *workloads.Pod, step moves.Step) e
 	if time.Since(m.askedAt[pod.UID]) < client.PollInterval() {
 		return nil
 	}
+	if err := p.Held(); err != nil {
+		return err
+	}
 	eviction, err := client.Evict(ctx, pod)
 	if err != nil {
 		return err
@@ -300,6 +304,7 @@ func (p *Pool) evict(ctx context.Context, pod *workloads.Pod, step moves.Step) e
 	switch {
 	case gone:
 		p.history.NoteEvicted(pod, step)
+		p.tellOfPod(ctx, pod, "Evicted", step)
 		return nil
 	case eviction.Outcome == kubeapi.APIFailure:
 		m.apiFailure = fmt.Sprintf("evicting pod %s: %s", pod, eviction.Reason)
@@ -326,6 +331,9 @@ func (p *Pool) conclude(ctx context.Context, v *view, step moves.Step) (rollout.
 		if slices.ContainsFunc(pods, isNews) {
 			return rollout.Moved{Pending: "the pods that have just landed on Node " + node}, nil
 		}
+	}
+	if err := p.Held(); err != nil {
+		return rollout.Moved{}, err
 	}
 	empty := pick.Where(batch.Chosen, func(m scaling.Member) bool {
 		return !slices.ContainsFunc(v.pool.NodesOf[m.ID], func(node string) bool { return v.Leaving[node] && !slices.Contains(step.Empty, node) })

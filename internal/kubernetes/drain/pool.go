@@ -33,6 +33,8 @@ type Pool struct {
 	rules   *moves.Rules
 	mirror  *kubeapi.Mirror
 	history moves.History
+	// recorder is nil until the first Event.
+	recorder *kubeapi.Recorder
 
 	// seen is the last look at the pool, with what the Nodes show.
 	seen rollout.Observation
@@ -81,6 +83,10 @@ func (p *Pool) Close() {
 	if p.mirror != nil {
 		p.mirror.Close()
 	}
+	if p.recorder != nil {
+		p.recorder.Close()
+		p.recorder = nil
+	}
 }
 
 // Check makes every check that comes before the first write: the access, the cluster, and whether the whole operation can finish.
@@ -109,7 +115,7 @@ func (p *Pool) Check(ctx context.Context, seen rollout.Observation) error {
 	case scaling.Retire:
 		// An action has its members judged as they go.
 		p.outside.autoscaled, err = readAutoscaled(ctx, p.cluster, p.goal)
-		return cmp.Or(err, p.openMirror(ctx))
+		return cmp.Or(err, p.openMirror(ctx), p.Held())
 	}
 	return p.rehearseOnceRoomHasCome(ctx)
 }
@@ -163,7 +169,8 @@ func rulesFor(ctx context.Context, cluster *kubenodes.Cluster, goal scaling.Goal
 func (p *Pool) checkCloudDrain(ctx context.Context, seen rollout.Observation) error {
 	replaces := kubenodes.ReplacesMembers(seen, p.goal)
 	keepsOld := replaces && p.goal.KeepsOld() && !scaling.GoesBack(seen.Members, seen.Progress)
-	mustStop := !replaces && kubenodes.TakesMembersAway(seen, p.goal) && p.cluster.CloudDrains && p.goal.Policy.OnBlockedDrain == scaling.StopDrain && !p.goal.EndsPool()
+	shrinks := !replaces && kubenodes.TakesMembersAway(seen, p.goal)
+	mustStop := shrinks && p.cluster.CloudDrains && p.goal.Policy.OnBlockedDrain == scaling.StopDrain && !p.goal.EndsPool()
 	if !keepsOld && !mustStop {
 		return nil
 	}
@@ -230,6 +237,9 @@ func (p *Pool) Annotate(ctx context.Context, seen rollout.Observation) (rollout.
 	}
 	seen.Members = members
 	p.seen = seen
+	if err := p.Held(); err != nil && kubenodes.TakesMembersAway(seen, p.goal) {
+		return seen, err
+	}
 	if seen.Progress == nil || nodes == nil || p.rules.Policy.IgnorePods {
 		return seen, nil
 	}
@@ -242,6 +252,9 @@ func (p *Pool) Annotate(ctx context.Context, seen rollout.Observation) (rollout.
 // Admit implements rollout.Pods.
 func (p *Pool) Admit(ctx context.Context, batch scaling.Batch) (rollout.Admission, error) {
 	if err := p.nodes.VerifyCluster(ctx, batch.Chosen); err != nil {
+		return rollout.Admission{}, err
+	}
+	if err := p.Held(); err != nil {
 		return rollout.Admission{}, err
 	}
 	available, err := p.needsDrain(ctx, batch.Chosen)
@@ -285,7 +298,7 @@ func (p *Pool) admit(ctx context.Context, batch scaling.Batch) (admitted rollout
 		}()
 		earlier := pick.Where(moves.Settle(v.withOurCordons()), func(wait moves.Wait) bool { return wait.Kind <= moves.Returning })
 		if len(earlier) > 0 {
-			return rollout.Admission{Pending: describe(earlier)}, p.checkPatience(earlier)
+			return rollout.Admission{Pending: describe(earlier), Deadline: p.deadlineOf(earlier)}, p.checkPatience(earlier)
 		}
 		if err := p.rehearseWithNewNodes(v); err != nil {
 			return rollout.Admission{}, err

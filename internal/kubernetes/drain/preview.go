@@ -107,6 +107,11 @@ func preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings
 	if err != nil {
 		return Outlook{}, err
 	}
+	hold := findHold(cluster, v.holds, rollout.Observation{Members: members, Progress: plan.Progress}, plan.Goal)
+	if hold != nil && (movesMembers || change.AddsNoExecuteTaint()) {
+		hold.Detail += "\n\nUntil then, the apply stops before it changes anything."
+		cluster.Warn(*hold)
+	}
 	v.Change = change
 	outlook = Outlook{Checks: Checked}
 	var prediction moves.Prediction

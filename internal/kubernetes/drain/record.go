@@ -13,7 +13,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
-// record is what a rollout waits for, as it is written on a new Node. Without it, each retry
+// record is what a rollout or a shrink waits for, as it is written on a Node that stays. Without it, each retry
 // of a failed apply would take the pods that are down for "already unready", and evict more.
 type record struct {
 	// bearers names the Nodes that have one. It is nil until those of an earlier apply have been looked for.
@@ -23,7 +23,8 @@ type record struct {
 
 // readRecord takes over what an earlier apply was waiting for. A resting rollout leaves that to the apply that takes it up.
 func (p *Pool) readRecord(v *view) {
-	if p.record.bearers != nil || p.rests || p.seen.Progress == nil || p.goal.EndsPool() || p.goal.Cause == scaling.Retaint {
+	isResumable := p.seen.Progress != nil || p.goal.Cause == scaling.Resize
+	if p.record.bearers != nil || p.rests || !isResumable || p.goal.EndsPool() || p.goal.Cause == scaling.Retaint {
 		return
 	}
 	p.record.bearers = workloads.Names{}
@@ -45,10 +46,11 @@ func (p *Pool) writeRecord(ctx context.Context, v *view, expected []workloads.Ex
 	}
 	bearer := ""
 	if len(expected) > 0 {
-		if len(v.New) == 0 {
+		staying := pick.Where(slices.Collect(maps.Keys(v.New)), func(name string) bool { return !v.Leaving[name] })
+		if len(staying) == 0 {
 			return nil
 		}
-		bearer = slices.Min(slices.Collect(maps.Keys(v.New)))
+		bearer = slices.Min(staying)
 	}
 	if bearer != "" && (!r.bearers[bearer] || !slices.Equal(expected, r.written)) {
 		r.bearers[bearer] = true
@@ -83,7 +85,7 @@ func (p *Pool) recordFailure(ctx context.Context) error {
 	if err == nil {
 		err = p.writeRecord(ctx, v, p.history.Open(v.Situation, nil))
 	}
-	if err != nil || !p.podsFailed {
+	if err != nil || !p.podsFailed || p.seen.Progress == nil {
 		return err
 	}
 	return p.cluster.OnNodes(ctx, p.cluster.Client().MarkOutdated, v.named(moves.Suspects(v.Situation)))

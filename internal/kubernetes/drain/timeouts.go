@@ -47,14 +47,25 @@ func list(waits []moves.Wait) string {
 	return lines.String()
 }
 
+// deadlineOf returns when the waits run out, unless a pod leaves or comes back first.
+func (p *Pool) deadlineOf(waits []moves.Wait) time.Time {
+	policy, gravest := p.goal.Policy, waits[0].Kind
+	patience := policy.DrainTimeout
+	switch {
+	case gravest == moves.Lasting:
+		patience = policy.ReadyTimeout + policy.CanaryTime
+	case gravest < moves.Departing || p.current == nil || p.current.Stage == rollout.Settle || p.current.Stage == rollout.BeginSoak:
+		patience = policy.ReadyTimeout
+	case p.current.force == moves.LastCall:
+		patience = min(max(patience, minLastCallTime), maxLastCallTime)
+	}
+	return time.Now().Add(patience - p.waiting.idle(p.history.Events))
+}
+
 // checkPatience fails once moved pods have had ready_timeout to come back. The waits are sorted, the gravest first.
 func (p *Pool) checkPatience(waits []moves.Wait) error {
 	policy, gravest := p.goal.Policy, waits[0].Kind
-	patience := policy.ReadyTimeout
-	if gravest == moves.Lasting {
-		patience += policy.CanaryTime
-	}
-	if p.waiting.idle(p.history.Events) <= patience {
+	if time.Now().Before(p.deadlineOf(waits)) {
 		return nil
 	}
 	p.podsFailed = true
@@ -112,11 +123,7 @@ func (p *Pool) checkDrain(ctx context.Context, waits []moves.Wait) error {
 	if waits[0].Kind < moves.Departing {
 		return p.checkPatience(waits)
 	}
-	patience := policy.DrainTimeout
-	if m.force == moves.LastCall {
-		patience = min(max(patience, minLastCallTime), maxLastCallTime)
-	}
-	if p.waiting.idle(p.history.Events) <= patience {
+	if time.Now().Before(p.deadlineOf(waits)) {
 		return nil
 	}
 	// What the mirror shows is only sure to be current if the API server still answers.

@@ -22,6 +22,7 @@ type view struct {
 	// nodes are as the snapshot has them. own holds those of the members that are not leaving.
 	nodes kubenodes.ByMachine
 	own   []kubeapi.Node
+	holds kubeapi.Holds
 }
 
 // newView sorts the Nodes by the members' fates. Our own cordons count as lifted, since a drain sets the ones that it needs.
@@ -29,7 +30,7 @@ func newView(cluster *kubenodes.Cluster, snapshot *kubeapi.Snapshot, members []s
 	own := snapshot.Cluster
 	v := &view{
 		Situation: &moves.Situation{Cluster: &own, Rules: rules, Now: time.Now()},
-		pool:      moves.Pool{Goal: goal, NodesOf: map[string][]string{}}, nodes: cluster.Index(snapshot.Nodes),
+		pool:      moves.Pool{Goal: goal, NodesOf: map[string][]string{}}, nodes: cluster.Index(snapshot.Nodes), holds: snapshot.Holds,
 	}
 	v.Old, v.New = workloads.Names{}, workloads.Names{}
 	closed := map[string]bool{}

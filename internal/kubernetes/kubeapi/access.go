@@ -44,6 +44,11 @@ func ApplyPermissions() []Permission {
 	)
 }
 
+// OptionalPermissions are for Events, and for the checks that name a service.
+func OptionalPermissions() []Permission {
+	return []Permission{{Verb: "create", Resource: "events"}, {Verb: "get", Resource: "services/proxy"}}
+}
+
 func onEveryCollection(verbs ...string) []Permission {
 	var permissions []Permission
 	for _, table := range newStore().tables() {

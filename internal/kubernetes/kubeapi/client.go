@@ -34,7 +34,9 @@ type Options struct {
 
 // Client acts on one cluster. It is safe for concurrent use.
 type Client struct {
-	rest         *rest.RESTClient
+	rest *rest.RESTClient
+	// transport sends a request once, with the credentials.
+	transport    http.RoundTripper
 	pollInterval time.Duration
 	watchTerm    time.Duration
 	patience     time.Duration
@@ -50,6 +52,11 @@ func (c *Client) WithPatience(patience time.Duration) *Client {
 
 // Server is the API server's address, which tells one cluster from another.
 func (c *Client) Server() string { return c.rest.Get().URL().String() }
+
+// ServiceProxy returns the way to a Service through the API server. service is like "name:port", and the address has no slash at its end.
+func (c *Client) ServiceProxy(namespace, service string) (transport http.RoundTripper, address string) {
+	return c.transport, c.rest.Get().AbsPath(coreAPI).Namespace(namespace).Resource("services").Name(service).SubResource("proxy").URL().String()
+}
 
 // PollInterval is how often a wait should ask Kubernetes again.
 func (c *Client) PollInterval() time.Duration { return c.pollInterval }
@@ -82,5 +89,7 @@ func New(config Config, options Options) (*Client, error) {
 	if err != nil {
 		return nil, config.sourceError("has a server that is not a URL")
 	}
-	return &Client{rest: client, pollInterval: options.PollInterval, watchTerm: options.WatchTerm.Truncate(time.Second), writes: &writeLog{}}, nil
+	return &Client{
+		rest: client, transport: transport, pollInterval: options.PollInterval, watchTerm: options.WatchTerm.Truncate(time.Second), writes: &writeLog{},
+	}, nil
 }

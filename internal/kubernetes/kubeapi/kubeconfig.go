@@ -73,6 +73,9 @@ func (c Config) readKubeconfig() (text []byte, folder string, err error) {
 	if (strings.ContainsAny(path, "\n{") || len(path) > maxPathBytes) && !exists(path) {
 		return nil, "", configError(FieldConfigPath, "does not look like a path. Pass a kubeconfig's contents in config_raw")
 	}
+	if len(filepath.SplitList(path)) > 1 && !exists(path) {
+		return nil, "", configError(FieldConfigPath, "names several files, as KUBECONFIG may, but only one file is read. Give the one that holds the cluster")
+	}
 	if path, err = textfile.ExpandHome(path); err != nil {
 		return nil, "", c.sourceError("starts with ~, but there is no home folder. Give the full path")
 	}

@@ -91,6 +91,9 @@ func (m *Mirror) Snapshot() (*Snapshot, error) {
 	return m.snapshot, nil
 }
 
+// Holds is a part of Snapshot that is cheap enough to ask for before each eviction.
+func (m *Mirror) Holds() Holds { return m.store.holds() }
+
 // Changed is closed by the first change after the last call of Snapshot, which may already have come.
 // A watch that breaks or recovers is a change too. It serves one reader of snapshots.
 func (m *Mirror) Changed() <-chan struct{} {

@@ -1,6 +1,7 @@
 package kubeapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -26,6 +27,19 @@ type Node struct {
 	Expected                   []workloads.Expectation
 	// Drained is set by MarkDrained, for as long as the Node stays cordoned.
 	Drained bool
+	// Hold is the reason in its HoldAnnotation, or empty if it has none.
+	Hold string
+}
+
+// HoldAnnotation on a Node stops the work on its pool, and on the namespace kube-system that on every pool.
+const HoldAnnotation = "kubepool-hold"
+
+func holdOf(meta *metav1.ObjectMeta) string {
+	reason, held := meta.Annotations[HoldAnnotation]
+	if !held {
+		return ""
+	}
+	return cmp.Or(reason, "no reason given")
 }
 
 // Closed reports a Node that bears our cordon or our taint.
@@ -67,8 +81,10 @@ func summarize(node *corev1.Node) Node {
 			Name: node.Name, Labels: node.Labels, Taints: node.Spec.Taints,
 			Capacity: workloads.ResourcesOf(node.Status.Capacity), Allocatable: workloads.ResourcesOf(node.Status.Allocatable),
 			Ready: readyCondition(node).Status == corev1.ConditionTrue, Cordoned: node.Spec.Unschedulable,
+			Protected:      node.Annotations[workloads.DoNotDisrupt] == "true",
 			OutOfBalancers: metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers),
 		},
+		Hold:         holdOf(&node.ObjectMeta),
 		UID:          string(node.UID),
 		ProviderID:   node.Spec.ProviderID,
 		Version:      node.Status.NodeInfo.KubeletVersion,

@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -21,6 +23,25 @@ type Snapshot struct {
 	workloads.Cluster
 	// Nodes are those of Cluster.Nodes, in the same order, with what a rollout needs besides.
 	Nodes []Node
+	Holds Holds
+}
+
+// Holds are the objects that bear the HoldAnnotation.
+type Holds struct {
+	// Cluster is the reason on kube-system, or empty if it has none.
+	Cluster string
+	Nodes   []Node
+}
+
+func (s *store) holds() Holds {
+	system, _ := s.namespaces.get(objectKey{name: metav1.NamespaceSystem})
+	holds := Holds{Cluster: system.hold}
+	for _, node := range s.nodes.all {
+		if node.Hold != "" {
+			holds.Nodes = append(holds.Nodes, node)
+		}
+	}
+	return holds
 }
 
 // Read lists the cluster once. If the credential lacks any verb for that, the error is a *ForbiddenError.
@@ -36,7 +57,7 @@ func (c *Client) Read(ctx context.Context) (*Snapshot, error) {
 type store struct {
 	nodes        *table[Node]
 	pods         *table[*workloads.Pod]
-	namespaces   *table[map[string]string]
+	namespaces   *table[namespace]
 	volumes      *table[workloads.Volume]
 	services     *table[workloads.Service]
 	daemons      *table[workloads.Daemon]
@@ -51,6 +72,11 @@ type controller struct {
 	workloads.Controller
 }
 
+type namespace struct {
+	labels map[string]string
+	hold   string
+}
+
 type attachment struct{ node, volume string }
 
 func newStore() *store {
@@ -60,7 +86,7 @@ func newStore() *store {
 	s := &store{
 		nodes:        newTable[corev1.NodeList](collection{api: coreAPI, resource: "nodes"}, keepAll(summarize)),
 		pods:         newTable[corev1.PodList](unsucceededPods, keepPod),
-		namespaces:   newTable[corev1.NamespaceList](collection{api: coreAPI, resource: "namespaces"}, keepAll((*corev1.Namespace).GetLabels)),
+		namespaces:   newTable[corev1.NamespaceList](collection{api: coreAPI, resource: "namespaces"}, keepNamespace),
 		volumes:      newTable[corev1.PersistentVolumeList](collection{api: coreAPI, resource: "persistentvolumes"}, keepVolume),
 		services:     newTable[corev1.ServiceList](collection{api: coreAPI, resource: "services"}, workloads.LocalServiceOf),
 		daemons:      newTable[appsv1.DaemonSetList](collection{api: appsAPI, resource: "daemonsets"}, keepDaemon),
@@ -107,11 +133,14 @@ func (s *store) load(ctx context.Context, c *Client) error {
 }
 
 func (s *store) snapshot() *Snapshot {
-	snapshot := &Snapshot{Cluster: workloads.Cluster{
+	snapshot := &Snapshot{Holds: s.holds(), Cluster: workloads.Cluster{
 		Volumes: map[workloads.Claim]workloads.Volume{}, Attachments: map[string][]string{},
-		Controllers: map[workloads.Workload]workloads.Controller{}, Namespaces: maps.Collect(s.namespaces.all),
+		Controllers: map[workloads.Workload]workloads.Controller{}, Namespaces: map[string]map[string]string{},
 		Budgets: valuesOf(s.budgets), Daemons: valuesOf(s.daemons), LocalServices: valuesOf(s.services),
 	}}
+	for name, space := range s.namespaces.all {
+		snapshot.Namespaces[name] = space.labels
+	}
 	limits := maps.Collect(s.volumeLimits.all)
 	for name, node := range s.nodes.all {
 		node.VolumeLimits = limits[name]
@@ -156,6 +185,10 @@ func keepController[Object any](convert func(Object) (workloads.Workload, worklo
 		workload, lean := convert(object)
 		return controller{workload, lean}, true
 	}
+}
+
+func keepNamespace(space *corev1.Namespace) (namespace, bool) {
+	return namespace{labels: space.Labels, hold: holdOf(&space.ObjectMeta)}, true
 }
 
 func keepPod(pod *corev1.Pod) (*workloads.Pod, bool) {

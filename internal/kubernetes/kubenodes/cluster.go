@@ -73,6 +73,8 @@ type Cluster struct {
 	AllowsOutage bool
 	// StartupTaints are those that the pool's new Nodes have to shed.
 	StartupTaints []kubemeta.Taint
+	// LeastVersion is set if the new members of a rollout must have at least its minor version of Kubernetes.
+	LeastVersion string
 	// CloudDrains is set if the cloud drains a member by itself, which is all that there is without Kubernetes.
 	CloudDrains bool
 	// ForAction is set for an action, whose cloud_only is not inside `rollout`.

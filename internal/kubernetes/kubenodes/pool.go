@@ -1,6 +1,7 @@
 package kubenodes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubemeta"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
@@ -25,6 +27,9 @@ type Pool struct {
 
 	// machines are the members as the cloud last showed them.
 	machines []scaling.Member
+	// nodes are those that were last read, and lastNode is the last result of NodeFor.
+	nodes    ByMachine
+	lastNode string
 	// These hold keys. going machines were removed or no longer run, and the Nodes of gone ones are still to be deleted.
 	going, gone, shielded map[string]bool
 }
@@ -78,7 +83,7 @@ func (p *Pool) Annotate(ctx context.Context, seen rollout.Observation) ([]scalin
 	someLeft := p.track(seen.Members)
 	nodes, whyNoNode, err := p.readNodes(ctx, seen)
 	if err == nil && seen.Progress != nil && nodes != nil {
-		err = p.shieldSuccessors(ctx, nodes)
+		err = cmp.Or(p.checkVersions(nodes), p.shieldSuccessors(ctx, nodes))
 	}
 	if err != nil {
 		return nil, nil, err
@@ -90,6 +95,29 @@ func (p *Pool) Annotate(ctx context.Context, seen rollout.Observation) ([]scalin
 		return seen.Members, nodes, nil
 	}
 	return WithNodes(seen.Members, nodes, whyNoNode), nodes, nil
+}
+
+// checkVersions stops an upgrade whose new members are no newer than the old ones.
+func (p *Pool) checkVersions(nodes ByMachine) error {
+	cluster := p.cluster
+	for _, node := range nodes.Of(pick.Where(p.machines, func(m scaling.Member) bool { return !m.Outdated && stays(m) })...) {
+		if kubemeta.OlderMinor(node.Version, cluster.LeastVersion) {
+			return problem.Errorf("rollout.upgrade", "A new node has the old version",
+				"Node %s of %s runs Kubernetes %s, and the cluster runs %s, so nothing more is drained. "+
+					"The pool's template may be pinned. Unpin it and apply again, or remove rollout.upgrade.",
+				node.Name, cluster.What, node.Version, cluster.LeastVersion)
+		}
+	}
+	return nil
+}
+
+// NodeFor names the Node of one of the members, or else of the pool. It is empty if none is known.
+func (p *Pool) NodeFor(members []scaling.Member) string {
+	newest := pick.Where(p.machines, func(m scaling.Member) bool { return !m.Outdated })
+	if nodes := p.nodes.Of(slices.Concat(members, newest, p.machines)...); len(nodes) > 0 {
+		p.lastNode = nodes[0].Name
+	}
+	return p.lastNode
 }
 
 // NoteGoing precedes the removal of members. Their Nodes are deleted once they have gone.
@@ -171,6 +199,9 @@ func (p *Pool) readNodes(ctx context.Context, seen rollout.Observation) (nodes B
 	}
 	cluster := p.cluster
 	nodes, err = cluster.nodesIfAvailable(ctx)
+	if nodes != nil {
+		p.nodes = nodes
+	}
 	unreachable := errors.Is(err, kubeapi.ErrUnreachable)
 	switch {
 	case unreachable && cluster.Reached() && time.Since(cluster.silentSince) < p.goal.Policy.ReadyTimeout:

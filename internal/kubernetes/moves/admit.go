@@ -295,6 +295,7 @@ type loss struct {
 func (b *board) lossOf(nodes workloads.Names) loss {
 	all := b.tenantsOnAll(nodes)
 	cost := loss{serves: len(all) == 0, data: len(b.dataOn(nodes)) > 0}
+	cost.held = slices.ContainsFunc(sortedNames(nodes), func(name string) bool { return b.protected[name] })
 	for _, pod := range all {
 		cost.held = cost.held || b.hold(pod) != ""
 		if g := b.groupOf(pod); pod.up {

@@ -28,6 +28,8 @@ type board struct {
 	// terminating and data are by Node, and never change. data is nil until dataOn is asked.
 	terminating map[string][]*workloads.Pod
 	data        map[string][]workloads.Obstacle
+	// protected are the Nodes that ask not to be disrupted.
+	protected workloads.Names
 	// pool is the Situation's Rollout, before any move.
 	pool workloads.Rollout
 	// waiting holds the positions of the tenants that have no place.
@@ -77,6 +79,10 @@ func newBoard(s *Situation) *board {
 	}
 	for i, budget := range b.budgets {
 		b.budgetsIn[budget.Namespace] = append(b.budgetsIn[budget.Namespace], i)
+	}
+	b.protected = workloads.Names{}
+	for _, node := range pick.Where(s.Nodes, func(node workloads.Node) bool { return node.Protected }) {
+		b.protected[node.Name] = true
 	}
 	if len(b.reserves) > 0 {
 		b.New = maps.Clone(b.New) // promised Nodes are added to it

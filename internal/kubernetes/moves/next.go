@@ -274,7 +274,7 @@ func (b *board) keepPace(pods []*tenant) bool {
 func (t *turn) conclude(awaited []Wait) {
 	t.Waits = slices.Concat(t.Waits, awaited, t.departing())
 	isUnderWay := t.acts() || slices.ContainsFunc(t.Waits, func(w Wait) bool { return w.Kind < Blocked })
-	empty := t.emptyNodes()
+	empty := t.withoutProtected(t.emptyNodes())
 	if len(t.homeless()) > 0 && slices.ContainsFunc(empty, t.isReady) && !t.findPlacesWithout(empty) {
 		empty = nil
 	}
@@ -288,4 +288,13 @@ func (t *turn) conclude(awaited []Wait) {
 	if t.Over && len(empty) == 0 {
 		t.Waits = slices.Concat(t.describeStuck(), t.cramped, t.homeless())
 	}
+}
+
+// withoutProtected waits for the Nodes that ask not to be disrupted, and returns the others.
+func (t *turn) withoutProtected(empty []string) []string {
+	isKept := func(node string) bool { return t.protected[node] && !t.rehearsing && t.Force == NoForce }
+	for _, node := range pick.Where(empty, isKept) {
+		t.Waits = append(t.Waits, Wait{Kind: Blocked, Node: node, Reason: "annotation " + workloads.DoNotDisrupt + " has not been removed"})
+	}
+	return slices.DeleteFunc(empty, isKept)
 }

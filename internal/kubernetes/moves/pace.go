@@ -217,6 +217,9 @@ func (b *board) lacksRoom(g *group) bool {
 
 // hold says why a pod is waited for and not evicted. It is empty for most.
 func (b *board) hold(t *tenant) string {
+	if b.protected[t.Node] {
+		return "is on a Node with the annotation " + workloads.DoNotDisrupt
+	}
 	if b.Ignores(t.Pod) {
 		return ""
 	}

@@ -27,6 +27,8 @@ type Node struct {
 	Ready, Cordoned       bool
 	// OutOfBalancers is set if it bears the label that keeps it out of external load balancers.
 	OutOfBalancers bool
+	// Protected is set if the Node itself asks not to be disrupted.
+	Protected bool
 	// VolumeLimits says how many volumes each CSI driver can attach to it. A driver that is missing has no limit.
 	VolumeLimits map[string]int
 }
@@ -86,6 +88,8 @@ type Hardware struct {
 	// Type and Arch are spelled as in a Node's labels. An empty one stays as it is.
 	Type, Arch            string
 	MilliCPU, Memory, GPU int64
+	// UnusableDrivers names the CSI drivers whose volumes the type cannot mount.
+	UnusableDrivers []string
 }
 
 // Change is how the configuration makes a pool's Nodes differ from those that it has.
@@ -161,6 +165,11 @@ func (c Change) successorOf(model Node) Node {
 		if value != "" {
 			node.Labels[key] = value
 		}
+	}
+	node.VolumeLimits = map[string]int{}
+	maps.Copy(node.VolumeLimits, model.VolumeLimits)
+	for _, driver := range hardware.UnusableDrivers {
+		node.VolumeLimits[driver] = 0
 	}
 	node.Allocatable.MilliCPU = allocatableOf(hardware.MilliCPU, model.Capacity.MilliCPU, model.Allocatable.MilliCPU)
 	node.Allocatable.Memory = allocatableOf(hardware.Memory, model.Capacity.Memory, model.Allocatable.Memory)

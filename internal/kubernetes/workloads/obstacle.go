@@ -38,6 +38,9 @@ func (l *Layout) Explain(pod *Pod, name string) string {
 	case PortRule:
 		return fmt.Sprintf("needs the host port %s, which another pod uses. Keep a Node for each pod with that port, or change the port", refusal.Subject)
 	case VolumeLimitRule:
+		if node.VolumeLimits[refusal.Subject] == 0 {
+			return fmt.Sprintf("has a volume of the driver %s, which this type cannot mount. Choose a type that can", refusal.Subject)
+		}
 		return fmt.Sprintf("would take a Node past its limit of %s of the driver %s. Add a Node, or use fewer volumes",
 			problem.Count(node.VolumeLimits[refusal.Subject], "volume"), refusal.Subject)
 	case SpreadRule, PodAffinityRule, AntiAffinityRule:

@@ -9,8 +9,9 @@ import (
 
 // The annotations by which a pod speaks to cluster-autoscaler and to Karpenter.
 const (
-	safeToEvict  = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	doNotDisrupt = "karpenter.sh/do-not-disrupt"
+	safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	// DoNotDisrupt can also stand on a Node.
+	DoNotDisrupt = "karpenter.sh/do-not-disrupt"
 )
 
 // Protection returns the annotation by which the pod, ready or not, asks not to be evicted at that time. It is empty if there is none.
@@ -28,9 +29,9 @@ func protectionOf(pod *corev1.Pod) (annotation string, until time.Time) {
 	if value := pod.Annotations[safeToEvict]; value == "false" || value == "on-completion" {
 		return quote(safeToEvict), time.Time{}
 	}
-	value := pod.Annotations[doNotDisrupt]
+	value := pod.Annotations[DoNotDisrupt]
 	if value == "true" {
-		return quote(doNotDisrupt), time.Time{}
+		return quote(DoNotDisrupt), time.Time{}
 	}
 	duration, err := time.ParseDuration(value)
 	if err != nil || duration <= 0 {
@@ -39,5 +40,5 @@ func protectionOf(pod *corev1.Pod) (annotation string, until time.Time) {
 	if pod.Status.StartTime != nil {
 		until = pod.Status.StartTime.Add(duration)
 	}
-	return quote(doNotDisrupt), until
+	return quote(DoNotDisrupt), until
 }

@@ -79,7 +79,7 @@ func seedFromOfficial(source officialPool, m model) error {
 	if ref.Check(isNodepool) != nil || ref.Zone == "" || ref.IsNodepool() != isNodepool {
 		return fmt.Errorf("its state does not locate a pool: it gives %q. Refresh it with the Exoscale provider first", ref)
 	}
-	seed(m, ref, ownership.FromLabels(source.Labels))
+	seed(m, ref, ownership.FromLabels(exoscale.Unescaped(source.Labels)))
 	shared := m.shared()
 	shared.InstanceType, shared.SecurityGroups = values.String(source.InstanceType), values.KeepSet(shared.SecurityGroups, source.SecurityGroups)
 	switch m := m.(type) {

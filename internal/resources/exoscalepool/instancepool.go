@@ -21,21 +21,26 @@ import (
 func instancePools() *poolResource {
 	return newResource(kind{
 		TypeName: exoscale.InstancePoolType, Member: "instance", Schema: instancePoolSchema, NewModel: func() model { return &instancePool{} },
-		MachineArguments: []string{"template_id", "user_data", "key_pair", "network_ids"},
+		MachineArguments: []string{"template_id", "user_data", "user_data_wo_version", "key_pair", "network_ids"},
 		ListDescription:  "The instance pools of a zone, for `terraform query`. Those behind SKS node pools are left out.",
 	}, "exoscale_instance_pool")
 }
 
 type instancePool struct {
 	common
-	ElasticIPs   types.Set    `tfsdk:"elastic_ip_ids"`
-	MinAvailable types.Int64  `tfsdk:"min_available"`
-	TemplateID   types.String `tfsdk:"template_id"`
-	UserData     types.String `tfsdk:"user_data"`
-	KeyPair      types.String `tfsdk:"key_pair"`
-	Networks     types.Set    `tfsdk:"network_ids"`
+	ElasticIPs        types.Set    `tfsdk:"elastic_ip_ids"`
+	MinAvailable      types.Int64  `tfsdk:"min_available"`
+	TemplateID        types.String `tfsdk:"template_id"`
+	UserData          types.String `tfsdk:"user_data"`
+	UserDataWO        types.String `tfsdk:"user_data_wo"`
+	UserDataWOVersion types.Int64  `tfsdk:"user_data_wo_version"`
+	KeyPair           types.String `tfsdk:"key_pair"`
+	Networks          types.Set    `tfsdk:"network_ids"`
 
 	ImportedUserData types.String `tfsdk:"imported_user_data"`
+
+	// keepsUserData is no attribute. It is set on a configuration whose write-only user data has been applied in this version.
+	keepsUserData bool
 }
 
 func instancePoolSchema() schema.Schema {
@@ -45,7 +50,7 @@ func instancePoolSchema() schema.Schema {
 			"name": nameAttribute("Unique in the zone."),
 			"labels": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
-				Validators:          []validator.Map{mapvalidator.SizeAtMost(check.MaxTags), mapvalidator.KeysAre(check.Required(check.NotReserved)...)},
+				Validators:          check.MapOfAtMost(check.MaxTags, mapvalidator.KeysAre(check.Required(check.NotReserved)...)),
 				MarkdownDescription: pools.Live + "Labels of the pool. They are not Node labels.",
 			},
 			"instance_prefix":    prefixAttribute("Starts the names of new members."),
@@ -65,8 +70,10 @@ func instancePoolSchema() schema.Schema {
 				MarkdownDescription: pools.Rolls + "cloud-init data, as text or in base64, which may be gzipped. " +
 					"An imported pool keeps its own until this is first set, since generated configuration leaves sensitive values out.",
 			},
-			"key_pair":    schema.StringAttribute{Optional: true, MarkdownDescription: pools.Rolls + "Name of the SSH key to authorize."},
-			"network_ids": idSet(pools.Rolls + "Private networks of the members."),
+			"user_data_wo":         schema.StringAttribute{Optional: true, WriteOnly: true, Sensitive: true, MarkdownDescription: pools.WriteOnlyDescription},
+			"user_data_wo_version": pools.WriteOnlyVersionAttribute(),
+			"key_pair":             schema.StringAttribute{Optional: true, MarkdownDescription: pools.Rolls + "Name of the SSH key to authorize."},
+			"network_ids":          idSet(pools.Rolls + "Private networks of the members."),
 
 			"imported_user_data": pools.Computed("A digest of the user data that the pool had when it was imported, which an unset `user_data` leaves alone. Null otherwise."),
 		}),
@@ -83,21 +90,34 @@ func (m *instancePool) spec() exoscale.Spec {
 	spec := m.common.spec()
 	spec.ElasticIPs, spec.MinAvailable = ids(m.ElasticIPs), values.Int(m.MinAvailable)
 	spec.Machine.Template, spec.Machine.SSHKey, spec.Machine.Networks = strings.ToLower(m.TemplateID.ValueString()), m.KeyPair.ValueString(), ids(m.Networks)
-	if !m.UserData.IsNull() {
-		spec.UserData, spec.Machine.UserData = m.UserData.ValueString(), exoscale.UserDataDigest(m.UserData.ValueString())
+	if content := m.userData(); !content.IsNull() {
+		spec.UserData, spec.Machine.UserData = content.ValueString(), exoscale.UserDataDigest(content.ValueString())
 	}
 	return spec
 }
 
+// userData is null if the pool is to keep its own.
+func (m *instancePool) userData() types.String {
+	switch {
+	case m.keepsUserData || strings.HasPrefix(m.UserData.ValueString(), pools.DigestPrefix):
+		return types.StringNull()
+	case !m.UserDataWOVersion.IsNull():
+		return m.UserDataWO
+	}
+	return m.UserData
+}
+
 // inherit tells user data that was removed, and must be cleared, from user data that was never set.
-func (m *instancePool) inherit(other model) {
-	if m.UserData.IsNull() && !other.(*instancePool).UserData.IsNull() {
+func (m *instancePool) inherit(other model, rolling bool) {
+	state := other.(*instancePool)
+	m.keepsUserData = !m.UserDataWOVersion.IsNull() && m.UserDataWOVersion.Equal(state.UserDataWOVersion) && !rolling
+	if m.UserData.IsNull() && (!state.UserData.IsNull() || !state.UserDataWOVersion.IsNull()) {
 		m.UserData = types.StringValue("")
 	}
 }
 
 func (m *instancePool) machineKnown(ctx context.Context) bool {
-	return m.common.machineKnown(ctx) && values.Known(ctx, m.TemplateID, m.UserData, m.KeyPair, m.Networks)
+	return m.common.machineKnown(ctx) && values.Known(ctx, m.TemplateID, m.userData(), m.UserDataWOVersion, m.KeyPair, m.Networks)
 }
 
 func (m *instancePool) Refresh(pool *exoscale.Pool) {
@@ -109,11 +129,16 @@ func (m *instancePool) Refresh(pool *exoscale.Pool) {
 }
 
 func (m *instancePool) refreshMachine(pool *exoscale.Pool) {
-	if m.Imported() && m.UserData.IsNull() && pool.UserData() != "" {
+	if m.Imported() && m.UserData.IsNull() && pool.HasUserData() {
 		m.ImportedUserData = types.StringValue(pool.Machine.UserData)
 	}
-	if !m.UserData.IsNull() || m.ImportedUserData.ValueString() != pool.Machine.UserData {
-		m.UserData = values.KeepString(m.UserData, pool.UserData(), exoscale.SameUserData)
+	// The pool's own text never goes into state: it may be write-only, and left there by a rollout that failed.
+	switch isImported := m.UserData.IsNull() && m.ImportedUserData.ValueString() == pool.Machine.UserData; {
+	case isImported || !m.UserDataWOVersion.IsNull() || exoscale.UserDataDigest(m.UserData.ValueString()) == pool.Machine.UserData:
+	case pool.HasUserData():
+		m.UserData = types.StringValue(pools.DigestPrefix + pool.Machine.UserData)
+	default:
+		m.UserData = types.StringNull()
 	}
 	m.TemplateID = values.KeepString(m.TemplateID, pool.Machine.Template, strings.EqualFold)
 	m.KeyPair, m.Networks = values.KeepString(m.KeyPair, pool.Machine.SSHKey, values.Exact), keepIDs(m.Networks, pool.Machine.Networks)
@@ -126,8 +151,8 @@ func (m *instancePool) Applied(pool *exoscale.Pool) {
 }
 
 func (m *instancePool) Validate(ctx context.Context) []problem.Problem {
-	problems := m.common.Validate(ctx)
-	if err := exoscale.CheckUserData(m.UserData.ValueString()); err != nil {
+	problems := append(m.common.Validate(ctx), pools.CheckUserData(m.UserData, m.UserDataWO, m.UserDataWOVersion)...)
+	if err := exoscale.CheckUserData(m.userData().ValueString()); err != nil {
 		// No attribute: Terraform would quote the line.
 		problems = append(problems, problem.Errorf("", "Too much user_data", "Exoscale would refuse it: %v.", err))
 	}

@@ -17,8 +17,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
-const defaultCurrency = "EUR"
-
 // model is the state of either kind. Each embeds common, and adds its own attributes to these methods.
 type model interface {
 	pools.Pool[exoscale.Pool, exoscale.Snapshot]
@@ -28,7 +26,7 @@ type model interface {
 	spec() exoscale.Spec
 	machineKnown(context.Context) bool
 	// inherit takes from another model the knowledge of which arguments are managed at all.
-	inherit(other model)
+	inherit(other model, rolling bool)
 
 	// keep gives a plan the state's computed values, and updating marks unknown those that an update may move.
 	keep(config, state model)
@@ -97,14 +95,6 @@ func (m *common) machineKnown(ctx context.Context) bool {
 	return m.TriggersKnown(ctx) && values.Known(ctx, m.InstanceType, m.DiskSize, m.IPv6, m.AntiAffinity, m.DeployTarget)
 }
 
-func (m *common) price() *scaling.Price {
-	hourly := values.Decimal(m.HourlyPrice)
-	if hourly == nil {
-		return nil
-	}
-	return &scaling.Price{Currency: cmp.Or(m.Currency.ValueString(), defaultCurrency), Hourly: *hourly}
-}
-
 func (m *common) nodesFlag(count, kept int) types.String {
 	return values.String(exoscale.NodesFlag(m.Name.ValueString(), m.SizeRule(), count, kept))
 }
@@ -153,10 +143,6 @@ func (m *common) Validate(ctx context.Context) []problem.Problem {
 	}
 	if hourly := values.Decimal(m.HourlyPrice); hourly != nil && !hourly.IsPositive() {
 		problems = append(problems, problem.Errorf("hourly_price", "Invalid hourly_price", "A price is above 0. Give what one instance costs for an hour, or leave it out."))
-	}
-	if !m.MonthlyBudget.IsNull() && !m.MonthlyBudget.IsUnknown() && m.HourlyPrice.IsNull() {
-		problems = append(problems, problem.Errorf("monthly_budget", "The budget cannot be checked",
-			"Exoscale's API has no prices. Set hourly_price, or remove monthly_budget."))
 	}
 	return problems
 }

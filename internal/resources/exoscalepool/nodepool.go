@@ -241,4 +241,4 @@ func (m *nodepool) replacedBy(state model, replace func(attribute string, unknow
 	}
 }
 
-func (*nodepool) inherit(model) {}
+func (*nodepool) inherit(model, bool) {}

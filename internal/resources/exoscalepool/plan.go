@@ -10,7 +10,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/exoscale"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/exoglue"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
@@ -30,7 +29,7 @@ func (c cloud) Plan(planner *pools.Planner, ch change) pools.PlanSteps {
 	p := &planning{Planner: planner, cloud: c, config: ch.Config, plan: ch.Plan}
 	if ch.Prior != nil {
 		p.state, p.snapshot = ch.Prior.Model, ch.Prior.Snapshot
-		p.config.inherit(p.state)
+		p.config.inherit(p.state, p.snapshot.Progress != nil)
 	}
 	p.spec = p.config.spec()
 	return p
@@ -86,14 +85,6 @@ func (p *planning) planFlag(ctx context.Context) {
 	plan.NodesFlag = plan.nodesFlag(p.Count(), kept)
 }
 
-func (p *planning) Price(ctx context.Context) (lookup clients.PriceLookup, changed bool) {
-	plan := p.plan.shared()
-	if values.Known(ctx, plan.HourlyPrice, plan.Currency) {
-		lookup = func(context.Context) (*scaling.Price, error) { return plan.price(), nil }
-	}
-	return lookup, true // the price is an argument, so reading it costs nothing
-}
-
 func (p *planning) MarkUnknown() {
 	plan := p.plan.shared()
 	plan.State, plan.Instances = types.StringUnknown(), types.ListUnknown(exoglue.MemberType)
@@ -110,6 +101,7 @@ func (p *planning) Check(ctx context.Context) {
 	}
 	if p.state != nil {
 		p.planFlag(ctx)
+		p.checkOverride(ctx)
 		p.warnOfExistingPool(ctx)
 	}
 }
@@ -168,11 +160,6 @@ func (p *planning) warnOfExistingPool(ctx context.Context) {
 		p.Report(problem.Warnf("", "The pool is not healthy",
 			"Exoscale reports the %s as %s, so a change to it may fail. Check its members and the organization's quotas.",
 			p.state.ref().Describe(state.Name.ValueString()), state.State))
-	}
-	if p.changesType() && !config.HourlyPrice.IsNull() && config.HourlyPrice.Equal(state.HourlyPrice) {
-		p.Report(problem.Warnf("hourly_price", "The type changes and hourly_price does not",
-			"Exoscale's API has no prices, so cost and monthly_budget still use the price of %s. Set hourly_price to that of %s.",
-			state.InstanceType.ValueString(), config.InstanceType.ValueString()))
 	}
 	group := p.snapshot.DefaultGroup
 	unlisted := slices.Contains(ids(state.SecurityGroups), group) && !slices.Contains(p.spec.SecurityGroups, group)

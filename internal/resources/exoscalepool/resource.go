@@ -70,8 +70,10 @@ func refOf(state stored) exoscale.Ref {
 
 func (c cloud) Read(ctx context.Context, state stored) (pools.Reading[exoscale.Pool], error) {
 	m, ref := state.Model.shared(), refOf(state)
+	currency := m.currency()
+	go func() { _, _ = c.prices(ctx, currency) }() // Price reports any failure
 	pool, err := c.client.Read(ctx, ref)
-	reading := pools.Reading[exoscale.Pool]{Live: pool, Price: m.price()}
+	reading := pools.Reading[exoscale.Pool]{Live: pool}
 	if err != nil {
 		return reading, err
 	}
@@ -102,7 +104,7 @@ func (c cloud) Driver(ctx context.Context, ch change) (lifecycle.Driver[exoscale
 		return c.client.Driver(ref, specOf(ch), order), nil
 	}
 	plan, state := ch.Plan.shared(), ch.Prior.Model.shared()
-	ch.Config.inherit(ch.Prior.Model)
+	ch.Config.inherit(ch.Prior.Model, ch.Prior.Snapshot.Progress != nil)
 	order.Renames = !plan.Name.Equal(state.Name)
 	return c.client.Driver(refOf(*ch.Prior), specOf(ch), order), nil
 }

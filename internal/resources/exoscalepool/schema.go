@@ -3,8 +3,8 @@ package exoscalepool
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
@@ -34,8 +34,7 @@ const (
 )
 
 var (
-	sameID          = []planmodifier.String{values.IgnoreRespelling(strings.EqualFold)}
-	currencyPattern = regexp.MustCompile(`^[A-Z]{3}$`)
+	sameID = []planmodifier.String{values.IgnoreRespelling(strings.EqualFold)}
 )
 
 func atMost(length int) check.Rule {
@@ -47,9 +46,9 @@ func atMost(length int) check.Rule {
 	}
 }
 
-func checkCurrency(text string) error {
-	if !currencyPattern.MatchString(text) {
-		return fmt.Errorf("%q is not a currency; write three capitals, like CHF, EUR or USD", text)
+func oneLine(text string) error {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return fmt.Errorf("%q holds a line break or another control character; remove it, as with trimspace()", text)
 	}
 	return nil
 }
@@ -63,7 +62,7 @@ func idSet(description string) schema.Attribute {
 
 func nameAttribute(description string, rules ...check.Rule) schema.Attribute {
 	return schema.StringAttribute{
-		Required: true, Validators: check.Required(append(rules, atMost(maxText))...),
+		Required: true, Validators: check.Required(append([]check.Rule{atMost(maxText), oneLine}, rules...)...),
 		MarkdownDescription: pools.Live + description + " cluster-autoscaler finds the pool's bounds by it.",
 	}
 }
@@ -92,10 +91,11 @@ func attributes(own map[string]schema.Attribute) map[string]schema.Attribute {
 		},
 		"kubernetes": kube.ResourceAttribute(),
 		"hourly_price": schema.NumberAttribute{
-			Optional: true, MarkdownDescription: pools.Live + "What one instance costs for an hour. Exoscale's API has no prices, so `cost` is null without it.",
+			Optional: true, MarkdownDescription: pools.Live + "What one instance costs for an hour, without its disk, in place of the list price.",
 		},
 		"currency": schema.StringAttribute{
-			Optional: true, Validators: check.Optional(checkCurrency), MarkdownDescription: pools.Live + "Currency of `hourly_price`. Defaults to `" + defaultCurrency + "`.",
+			Optional: true, Validators: check.Optional(exoscale.CheckCurrency),
+			MarkdownDescription: pools.Live + "Currency of `cost`, `monthly_budget` and `hourly_price`. Exoscale lists prices in `CHF`, `USD` and `EUR`, the default.",
 		},
 		"description": schema.StringAttribute{Optional: true, Validators: check.Optional(atMost(maxText)), MarkdownDescription: pools.Live + "Free text."},
 

@@ -38,19 +38,21 @@ type model struct {
 	PublicIPDisabled types.Bool   `tfsdk:"public_ip_disabled"`
 	UserData         types.Map    `tfsdk:"user_data"`
 
-	Fallbacks        types.List   `tfsdk:"fallback_node_types"`
-	Autohealing      types.Bool   `tfsdk:"autohealing"`
-	WaitForPoolReady types.Bool   `tfsdk:"wait_for_pool_ready"`
-	Version          types.String `tfsdk:"version"`
-	UpgradePolicy    types.Object `tfsdk:"upgrade_policy"`
-	Tags             types.Set    `tfsdk:"tags"`
-	Labels           types.Map    `tfsdk:"labels"`
-	Taints           types.Set    `tfsdk:"taints"`
-	StartupTaints    types.Set    `tfsdk:"startup_taints"`
-	KubeletArgs      types.Map    `tfsdk:"kubelet_args"`
-	SecurityGroupID  types.String `tfsdk:"security_group_id"`
-	GracePeriod      types.String `tfsdk:"max_termination_grace_period"`
-	Kubernetes       types.Object `tfsdk:"kubernetes"`
+	UserDataWO        types.Map    `tfsdk:"user_data_wo"`
+	UserDataWOVersion types.Int64  `tfsdk:"user_data_wo_version"`
+	Fallbacks         types.List   `tfsdk:"fallback_node_types"`
+	Autohealing       types.Bool   `tfsdk:"autohealing"`
+	WaitForPoolReady  types.Bool   `tfsdk:"wait_for_pool_ready"`
+	Version           types.String `tfsdk:"version"`
+	UpgradePolicy     types.Object `tfsdk:"upgrade_policy"`
+	Tags              types.Set    `tfsdk:"tags"`
+	Labels            types.Map    `tfsdk:"labels"`
+	Taints            types.Set    `tfsdk:"taints"`
+	StartupTaints     types.Set    `tfsdk:"startup_taints"`
+	KubeletArgs       types.Map    `tfsdk:"kubelet_args"`
+	SecurityGroupID   types.String `tfsdk:"security_group_id"`
+	GracePeriod       types.String `tfsdk:"max_termination_grace_period"`
+	Kubernetes        types.Object `tfsdk:"kubernetes"`
 
 	ID        types.String `tfsdk:"id"`
 	PoolName  types.String `tfsdk:"pool_name"`
@@ -104,23 +106,23 @@ func (m *model) place(defaults scaleway.Defaults) (kapsule.Cluster, []scw.Zone) 
 
 // rollsToVersion reports whether a new minor `version` is a rollout. Otherwise Kapsule replaces the nodes by itself.
 func (m *model) rollsToVersion() bool {
-	return !values.Field[types.Bool](m.Rollout, "upgrade").Equal(types.BoolValue(false)) && !catalog.IsExternal(m.NodeType.ValueString())
+	return !m.RolloutFlag("upgrade").Equal(types.BoolValue(false)) && !catalog.IsExternal(m.NodeType.ValueString())
 }
 
 func (m *model) machineKnown(ctx context.Context) bool {
 	mayUpgrade := m.Version.IsUnknown() && m.rollsToVersion()
 	return !mayUpgrade && m.TriggersKnown(ctx) && values.Known(ctx, m.Name, m.NodeType, m.ContainerRuntime, m.RootVolumeType, m.RootVolumeGB,
-		m.PlacementGroupID, m.PrivateNetworkID, m.PublicIPDisabled, m.UserData, m.Zone, m.Zones, m.Fallbacks)
+		m.PlacementGroupID, m.PrivateNetworkID, m.PublicIPDisabled, m.UserData, m.UserDataWOVersion, m.Zone, m.Zones, m.Fallbacks)
 }
 
 // spec reads a configuration, but for its zones.
 func (m *model) spec() kapsule.Spec {
-	policy, userData := m.Policy(scaling.DefaultPolicy()), values.StringMap(m.UserData)
+	policy, userData := m.Policy(scaling.DefaultPolicy()), m.userData()
 	policy.DrainTimeout = m.gracePeriod()
 	if catalog.IsExternal(m.NodeType.ValueString()) {
 		policy.Upgrade, policy.MaxMemberAge = false, 0 // its nodes are not ours to replace
 	}
-	return kapsule.Spec{
+	spec := kapsule.Spec{
 		Fallbacks: m.fallbackNames(), UserData: userData, Version: m.Version.ValueString(), Size: m.SizeRule(), Intent: scaling.Intent{Policy: policy},
 		Wait: m.WaitForPoolReady.IsNull() || m.WaitForPoolReady.ValueBool(),
 		Machine: kapsule.Machine{
@@ -135,6 +137,17 @@ func (m *model) spec() kapsule.Spec {
 			SecurityGroupID: scaleway.UUID(m.SecurityGroupID.ValueString()), GracePeriod: m.gracePeriod(),
 		},
 	}
+	if version := values.Int(m.UserDataWOVersion); version != nil {
+		return spec.WithUserDataVersion(*version)
+	}
+	return spec
+}
+
+func (m *model) userData() map[string]string {
+	if m.UserDataWO.IsNull() {
+		return values.StringMap(m.UserData)
+	}
+	return values.StringMap(m.UserDataWO)
 }
 
 // rootVolumeType is empty when the choice is left to Kapsule.

@@ -152,6 +152,8 @@ func (p *planning) Compare(ctx context.Context) scaling.Machines {
 	spec := p.snapshot.wanted(p.config, p.state)
 	comparison, newPool := p.snapshot.Compare(spec)
 	machines := scaling.Machines{Comparison: comparison, Policy: spec.Policy, Unknown: !p.config.machineKnown(ctx)}
+	// Write-only content counts only for pools that bear no version of it.
+	machines.Unknown = machines.Unknown || newPool && !values.Known(ctx, p.config.UserDataWO) && p.state.UserDataWOVersion.IsNull()
 	p.newPool = newPool && !machines.Unknown
 	// Putting back a tag's label or taint is the only unfinished work that is sure to keep the pool.
 	otherWork := len(p.state.UnfinishedWork.Elements()) > len(p.snapshot.TagEffects.Lost)

@@ -7,8 +7,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/catalog"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
@@ -69,43 +67,4 @@ func (p *planning) changesType() bool {
 
 func (p *planning) changesFallbacks() bool {
 	return p.state == nil || !slices.Equal(p.config.fallbacks(), p.state.fallbacks())
-}
-
-func (p *planning) Price(ctx context.Context) (lookup clients.PriceLookup, changed bool) {
-	dearest := pools.Dearest{Changed: p.changesFallbacks()}
-	if len(p.config.fallbacks()) > 0 {
-		dearest.Planned = p.ScalewayPriceLookup(p.zones, p.config.nodeTypes()...)
-	}
-	changed = p.changesType()
-	if p.state != nil {
-		zonesBefore := p.state.zonesOr(p.snapshot.Zone)
-		changed = changed || !slices.Equal(p.zones, zonesBefore)
-		if len(p.state.fallbacks()) > 0 {
-			dearest.Before = p.ScalewayPriceLookup(zonesBefore, p.state.nodeTypes()...)
-		}
-	}
-	p.HoldBudgetTo(dearest)
-	if p.state == nil || len(p.state.fallbacks()) == 0 || len(p.zones) == 0 || !p.config.machineKnown(ctx) {
-		return p.ScalewayPriceLookup(p.zones, p.config.NodeType), changed
-	}
-	inUse, dropsAPool := p.typesAfterApply()
-	return p.ScalewayPriceOf(inUse), changed || dropsAPool
-}
-
-// typesAfterApply returns the types of the pools that stay, and node_type for each zone that keeps none.
-func (p *planning) typesAfterApply() (inUse clients.NodeTypes, dropsAPool bool) {
-	spec, inUse := p.snapshot.wanted(p.config, p.state), clients.NodeTypes{}
-	for _, machine := range p.snapshot.Machines() {
-		if spec.Accepts(machine) {
-			inUse[machine.Zone] = append(inUse[machine.Zone], machine.NodeType)
-		} else {
-			dropsAPool = true
-		}
-	}
-	for _, zone := range p.zones {
-		if len(inUse[zone]) == 0 {
-			inUse[zone] = []string{spec.NodeType}
-		}
-	}
-	return inUse, dropsAPool && p.Rolls()
 }

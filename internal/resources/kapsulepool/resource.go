@@ -38,7 +38,7 @@ func newResource() *pools.Resource[*model, kapsule.Owned, snapshot] {
 		TypeName: typeName, CloudName: "Scaleway", Noun: "pool", Member: "node", Upgrades: true,
 		MachineArguments: []string{
 			"zone", "zones", "name", "node_type", "container_runtime", "root_volume_type", "root_volume_size_in_gb",
-			"placement_group_id", "private_network_id", "public_ip_disabled", "user_data",
+			"placement_group_id", "private_network_id", "public_ip_disabled", "user_data", "user_data_wo_version",
 		},
 		Schema: poolSchema, NewModel: func() *model { return &model{} }, Connect: connect,
 		// The identity leaves out the pool's ID, which a rollout changes. A rollout can change the name too.
@@ -91,8 +91,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[ka
 		return reading, err
 	}
 	m.earlierEffects = state.Snapshot.TagEffects.Expecting(pool, m.spec().Settings)
-	price, warnings := c.RefreshScalewayPrice(ctx, m.typesInUse(*reading.Live), m.Price())
-	reading.Price, reading.Warnings = price, slices.Concat(reading.Warnings, warnings, reading.Live.FallbackWarnings(m.NodeType.ValueString()))
+	reading.Warnings = slices.Concat(reading.Warnings, reading.Live.FallbackWarnings(m.NodeType.ValueString()))
 	reading.Neighbours = func() []string { return c.account.Kapsule.Names(ctx, pool.Cluster) }
 	if !c.SkipCatalogChecks {
 		reading.Warnings = append(reading.Warnings, c.account.Kapsule.WarnOfVersion(ctx, pool.Cluster.Region, pool.Name, reading.Live.Version())...)

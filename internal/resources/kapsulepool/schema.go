@@ -122,8 +122,12 @@ func poolSchema() schema.Schema {
 				MarkdownDescription: pools.Rolls + "User data for the nodes, by key. It is not read back.",
 			},
 
-			"autohealing":         pools.Flag(false, pools.Live+"Let Kapsule reboot and replace nodes that are not ready."),
-			"wait_for_pool_ready": pools.Flag(true, pools.Live+"Wait for the nodes of a create, resize or upgrade, and after a create for the cluster. A rollout always waits."),
+			"user_data_wo": schema.MapAttribute{
+				Optional: true, WriteOnly: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: pools.WriteOnlyDescription,
+			},
+			"user_data_wo_version": pools.WriteOnlyVersionAttribute(),
+			"autohealing":          pools.Flag(false, pools.Live+"Let Kapsule reboot and replace nodes that are not ready."),
+			"wait_for_pool_ready":  pools.Flag(true, pools.Live+"Wait for the nodes of a create, resize or upgrade, and after a create for the cluster. A rollout always waits."),
 			"version": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: check.Optional(checkVersion),
 				MarkdownDescription: pools.Live + "Kubernetes version, as `1.35` or `1.35.3`. Changing it to the cluster's upgrades the nodes: " +

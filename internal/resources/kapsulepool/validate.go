@@ -19,11 +19,11 @@ import (
 func (m *model) Validate(ctx context.Context) []problem.Problem {
 	problems := m.CheckArguments(ctx, scaling.DefaultPolicy())
 	problems = append(problems, m.checkRollout()...)
-	problems = slices.Concat(problems, m.checkRegions(), m.checkZones(ctx), m.checkFallbacks())
+	problems = slices.Concat(problems, m.checkRegions(), m.checkZones(ctx), m.checkFallbacks(), pools.CheckUserData(m.UserData, m.UserDataWO, m.UserDataWOVersion))
 	problems = append(problems, checkTaints(ctx, "taints", m.Taints)...)
 	problems = append(problems, checkTaints(ctx, "startup_taints", m.StartupTaints)...)
 	userDataBytes := 0
-	for _, value := range values.StringMap(m.UserData) {
+	for _, value := range m.userData() {
 		userDataBytes += len(value)
 	}
 	if userDataBytes > pools.MaxUserDataBytes {

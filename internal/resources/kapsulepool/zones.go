@@ -13,7 +13,6 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kapsule"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
@@ -116,20 +115,6 @@ func (m *model) refreshNodeType(owned kapsule.Owned) {
 	if m.Imported() && len(inUse) > 0 {
 		m.Fallbacks = values.List(inUse)
 	}
-}
-
-// typesInUse returns what the pools are billed for. A zone that has no pool counts with the first choice.
-func (m *model) typesInUse(owned kapsule.Owned) clients.NodeTypes {
-	inUse := clients.NodeTypes{}
-	for _, pool := range owned.Standing() {
-		inUse[pool.Zone] = append(inUse[pool.Zone], pool.NodeType)
-	}
-	for _, zone := range values.Strings(m.Zones) {
-		if len(inUse[scw.Zone(zone)]) == 0 {
-			inUse[scw.Zone(zone)] = []string{m.NodeType.ValueString()}
-		}
-	}
-	return inUse
 }
 
 // workInZones lists what the totals in state cannot show.

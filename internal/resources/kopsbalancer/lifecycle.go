@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	lb "github.com/scaleway/scaleway-sdk-go/api/lb/v1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
 	"github.com/kubepool/terraform-provider-kubepool/internal/ownership"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
@@ -48,6 +51,9 @@ func (m *model) Update(ctx context.Context, env kopsglue.Env, state *model) erro
 			return err
 		}
 	}
+	if err := m.checkNetworkStays(ctx, env, state); err != nil {
+		return err
+	}
 	parts, err := env.UpdateAPIBalancer(ctx, wanted, m.ID.IsUnknown())
 	switch {
 	case err == nil:
@@ -56,6 +62,26 @@ func (m *model) Update(ctx context.Context, env kopsglue.Env, state *model) erro
 		state.refresh(env.Cluster, parts)
 	}
 	return err
+}
+
+// checkNetworkStays refuses to leave a private network through which the balancer reaches all its servers.
+func (m *model) checkNetworkStays(ctx context.Context, env kopsglue.Env, state *model) error {
+	network := state.NetworkID.ValueString()
+	if network == "" || scaleway.SameID(network, m.NetworkID.ValueString()) || env.Outages.Allow(env.Cluster.Name) {
+		return nil
+	}
+	parts, err := env.ReadAPIBalancer(ctx, state.wanted(env.Cluster), cloudapi.Fresh)
+	if err != nil || !parts.Serving() || len(parts.Servers()) == 0 {
+		return err
+	}
+	inNetwork, err := env.PrivateAddresses.Fresh(ctx, scaleway.Network{Region: scaleway.RegionOf(env.Cluster.Zone), ID: scaleway.UUID(network)})
+	isElsewhere := func(address string) bool { return !slices.Contains(slices.Collect(maps.Values(inNetwork)), address) }
+	if err != nil || slices.ContainsFunc(parts.Servers(), isElsewhere) {
+		return err
+	}
+	return problem.Errorf("private_network_id", "The API load balancer would lose its servers",
+		"It reaches them all through this network, so the cluster's API would be down. First take the control-plane groups out of the network, "+
+			"which gives the balancer their public addresses.\n\n%s", kubenodes.Override(env.Cluster.Name))
 }
 
 // outage implements kopsglue.Single.Outage.

@@ -72,6 +72,6 @@ func (m *model) planUpdate(ctx context.Context, p *kopsglue.Planning, config, st
 			"It will be created again at its address, %s. Its backends start empty, until the instance groups add their servers.", state.Address.ValueString()))
 	} else if before := state.NetworkID.ValueString(); before != "" && !m.NetworkID.IsUnknown() && !scaleway.SameID(before, m.NetworkID.ValueString()) {
 		p.Report(problem.Warnf("private_network_id", "The API load balancer leaves its private network",
-			"It cannot reach servers at their addresses in that network afterwards. Apply again at once, so that the instance groups give it their other addresses."))
+			"It cannot reach servers at their addresses in that network afterwards. The apply stops if it has no others, unless allow_outage names the cluster."))
 	}
 }

@@ -39,9 +39,9 @@ func (p *planning) Check(ctx context.Context) {
 	p.guardImportedVolumes()
 	if p.state != nil {
 		p.checkUpdate(ctx)
-	} else if name := config.Name.ValueString(); len(name) > group.MaxNameLength {
+	} else if name := config.Name.ValueString(); len(name) > kops.MaxGroupNameLength {
 		p.Report(problem.Errorf("name", "The name is too long",
-			"It has %d characters, and a server's host name adds a suffix to it. Shorten it to %d.", len(name), group.MaxNameLength))
+			"It has %d characters, and a server's host name adds a suffix to it. Shorten it to %d.", len(name), kops.MaxGroupNameLength))
 	}
 }
 
@@ -85,19 +85,17 @@ func (p *planning) checkUpdate(ctx context.Context) {
 	}
 	if p.ref.Balancer.ID != "" && !config.LoadBalancerID.IsUnknown() && config.LoadBalancerID.ValueString() == "" {
 		p.Report(problem.Warnf("load_balancer_id", "The members will leave the load balancer",
-			"To keep them in it, set load_balancer_id = %q.", p.ref.Balancer))
+			"The apply stops if that leaves it with no server, unless allow_outage names the group. To keep them in it, set load_balancer_id = %q.", p.ref.Balancer))
 	}
-	if rolls := p.Rolled().Outdated > 0; config.wanted(p.plan).UserData.Any && (rolls || p.Growth() > 0) {
-		missing := group.ErrNoUserData
-		missing.Warning = !rolls
-		p.Report(missing)
+	if config.wanted(p.plan).UserData.Any && (p.Rolled().Outdated > 0 || p.Growth() > 0) {
+		p.Report(group.ErrNoUserData)
 	}
 	if p.Rolls() && p.Outlook().MoreMachines > 0 && p.account != nil && !p.SkipCatalogChecks {
 		nodeType := config.NodeType.ValueString()
 		needed := p.PeakOfType(p.snapshot.MembersOf(func(m group.Machine) bool { return scaleway.SameType(m.NodeType, nodeType) }))
 		p.Report(p.account.WarnOfServerQuota(ctx, p.snapshot.Organization, nodeType, needed, p.WithFewerMachines())...)
 	}
-	mayAllowOutage := config.allowsOutage() || config.Rollout.IsUnknown() || config.RolloutText("max_unavailable").IsUnknown()
+	mayAllowOutage := config.allowsOutage() || !config.RolloutKnown(ctx, "max_unavailable")
 	removesRunning := rollsRunning || p.Growth() < 0 && p.snapshot.AnyRunning()
 	if config.role() == kops.RoleControlPlane && removesRunning && !mayAllowOutage && p.account != nil {
 		sole, err := p.account.Groups.SoleControlPlane(ctx, p.ref)

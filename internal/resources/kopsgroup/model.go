@@ -58,10 +58,7 @@ var serverType = types.ObjectType{AttrTypes: map[string]attr.Type{
 	"state": types.StringType, "public_ip": types.StringType, "private_ip": types.StringType, "up_to_date": types.BoolType,
 }}
 
-// An import puts a digest in user_data, so that secrets reach state only if the configuration puts them there.
-const digestPrefix = "kubepool-digest:"
-
-var importedDigest = regexp.MustCompile(`^` + digestPrefix + `\w+$`)
+var importedDigest = regexp.MustCompile(`^` + pools.DigestPrefix + `\w+$`)
 
 func (m *model) userDataImported() bool { return importedDigest.MatchString(m.UserData.ValueString()) }
 
@@ -115,7 +112,7 @@ func (m *model) ref(snapshot group.Snapshot, crashed bool, defaults scaleway.Def
 	cluster := m.cluster(cmp.Or(snapshot.ProjectID, defaults.ProjectID))
 	ref := group.Ref{
 		Cluster: cluster, Name: m.Name.ValueString(), Owner: m.OwnerID.ValueString(),
-		Balancer: m.balancer(cluster.Zone), Applied: m.template(), UserData: snapshot.UserData,
+		Balancer: m.balancer(cluster.Zone), Applied: m.template(), UserData: snapshot.UserData, Crashed: crashed,
 	}
 	// An update that died may have been a rollout, whose starting count is then the one in state.
 	if snapshot.Rolling || crashed && snapshot.Count > 0 && m.Autoscaling.ValueBool() {
@@ -211,7 +208,7 @@ func (m *model) adopt(g *group.Group) {
 		m.PrivateNetworkID = types.StringValue(machine.NetworkIDs[0])
 	}
 	if slices.ContainsFunc(g.Members, func(member *group.Member) bool { return member.Machine.UserData != group.NoUserData }) {
-		m.UserData = types.StringValue(digestPrefix + machine.UserData)
+		m.UserData = types.StringValue(pools.DigestPrefix + machine.UserData)
 	}
 	m.RootVolumeType, m.RootVolumeGB = sharedRoot(g)
 	m.refreshTags(newest)

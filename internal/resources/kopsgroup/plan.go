@@ -7,14 +7,12 @@ import (
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops/group"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
@@ -57,10 +55,6 @@ func (p *planning) Locate(ctx context.Context) {
 	p.replaceIfMoved()
 }
 
-func (p *planning) Price(context.Context) (lookup clients.PriceLookup, changed bool) {
-	return p.ScalewayPriceLookup([]scw.Zone{p.cluster.Zone}, p.config.NodeType), !p.sameType()
-}
-
 // planTarget plans target_size. held is its value when no argument sets it.
 func (p *planning) planTarget(ctx context.Context, held types.Int64) {
 	switch {
@@ -94,7 +88,7 @@ func (p *planning) keepComputed() {
 	}
 	content := config.userData()
 	if state.userDataImported() && !config.UserData.IsUnknown() && config.UserDataWOVersion.IsNull() &&
-		(content == "" || digestPrefix+group.Digest(content) == state.UserData.ValueString()) {
+		(content == "" || pools.DigestPrefix+group.Digest(content) == state.UserData.ValueString()) {
 		plan.UserData = state.UserData
 	}
 }

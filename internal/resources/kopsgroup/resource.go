@@ -75,8 +75,7 @@ func (c cloud) Read(ctx context.Context, state stored) (reading pools.Reading[gr
 	if err != nil {
 		return reading, err
 	}
-	reading.Price, reading.Warnings = c.RefreshScalewayPrice(ctx, clients.NodeTypes{ref.Cluster.Zone: {m.NodeType.ValueString()}}, m.Price())
-	reading.Warnings = append(reading.Warnings, reading.Live.Lookalikes()...)
+	reading.Warnings = reading.Live.Lookalikes()
 	reading.Neighbours = func() []string { return c.account.Groups.Names(ctx, ref.Cluster) }
 	if reading.Live != nil && m.DeleteAttachedVolumes.ValueBool() {
 		c.account.Kops.Exposures.GroupRefreshed(ref.Key())

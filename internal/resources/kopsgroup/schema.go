@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
@@ -41,7 +40,7 @@ func groupSchema() schema.Schema {
 		Attributes: pools.Attributes(kopsglue.PlaceAttributes(map[string]schema.Attribute{
 			"name": schema.StringAttribute{
 				Required: true, Validators: check.Required(kops.CheckGroupName),
-				MarkdownDescription: pools.Replace + fmt.Sprintf("The group's name in kops, of up to %d characters. Servers are named `<name>-<suffix>`, and no name is used twice.", group.MaxNameLength),
+				MarkdownDescription: pools.Replace + fmt.Sprintf("The group's name in kops, of up to %d characters. Servers are named `<name>-<suffix>`, and no name is used twice.", kops.MaxGroupNameLength),
 			},
 			"role": schema.StringAttribute{
 				Optional: true, Computed: true, Default: stringdefault.StaticString(string(kops.RoleNode)),
@@ -64,15 +63,8 @@ func groupSchema() schema.Schema {
 				MarkdownDescription: pools.Rolls + fmt.Sprintf("The `cloud-init` script that kops renders for this group, of up to %d KiB. It is stored in state. ", pools.MaxUserDataBytes>>10) +
 					"An import stores only a digest of it.",
 			},
-			"user_data_wo": schema.StringAttribute{
-				Optional: true, WriteOnly: true, Sensitive: true,
-				MarkdownDescription: pools.Live + "Like `user_data`, but never stored in state or in a plan, which suits the control plane's secrets. " +
-					"A new value reaches only new members until `user_data_wo_version` changes. It needs Terraform or OpenTofu 1.11.",
-			},
-			"user_data_wo_version": schema.Int64Attribute{
-				Optional:            true,
-				MarkdownDescription: pools.Rolls + "Required with `user_data_wo`. Change it to replace the members with ones that have the current value.",
-			},
+			"user_data_wo":         schema.StringAttribute{Optional: true, WriteOnly: true, Sensitive: true, MarkdownDescription: pools.WriteOnlyDescription},
+			"user_data_wo_version": pools.WriteOnlyVersionAttribute(),
 			"root_volume_type": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: check.Optional(group.CheckRootType),
 				MarkdownDescription: pools.Rolls + "`l_ssd`, or a Block Storage type such as `sbs_5k` or `sbs_15k`. " +
@@ -95,7 +87,7 @@ func groupSchema() schema.Schema {
 			"security_group_id": securityGroup,
 			"tags":              kopsglue.TagsAttribute("Tags of the servers, besides kops's own."),
 			"labels": schema.MapAttribute{
-				Optional: true, ElementType: types.StringType, Validators: append(check.Labels(), mapvalidator.KeysAre(check.Optional(group.NotKopsLabel)...)),
+				Optional: true, ElementType: types.StringType, Validators: check.Labels(group.NotKopsLabel),
 				MarkdownDescription: pools.Live + "Node labels. They are written as `noprefix=key=value` tags, which Scaleway's cloud controller manager copies to the Nodes.",
 			},
 			"load_balancer_id": id(pools.Live + "The API load balancer whose backends the members join: by their private address on a network that it shares, else by their public one."),

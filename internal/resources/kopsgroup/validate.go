@@ -40,20 +40,11 @@ func (m *model) Validate(ctx context.Context) []problem.Problem {
 
 // checkUserData points at no attribute that holds user data, because Terraform would quote its line.
 func (m *model) checkUserData() []problem.Problem {
-	writeOnly := m.UserDataWO.ValueString() != ""
-	switch {
-	case len(m.userData()) > pools.MaxUserDataBytes:
+	if size := len(m.userData()); size > pools.MaxUserDataBytes {
 		return []problem.Problem{problem.Errorf("", "Too much user data",
-			"It has %d bytes and the limit is %d. Have the servers fetch large files instead.", len(m.userData()), pools.MaxUserDataBytes)}
-	case writeOnly && m.UserData.ValueString() != "":
-		return []problem.Problem{problem.Errorf("", "Two sources of user data", "Set either user_data or user_data_wo, not both.")}
-	case writeOnly && m.UserDataWOVersion.IsNull():
-		return []problem.Problem{problem.Errorf("", "user_data_wo needs a version",
-			"Terraform cannot see a write-only value change. Set user_data_wo_version = 1, and raise it to replace the members.")}
-	case !writeOnly && !m.UserDataWO.IsUnknown() && !m.UserDataWOVersion.IsNull() && !m.UserDataWOVersion.IsUnknown():
-		return []problem.Problem{problem.Errorf("user_data_wo_version", "user_data_wo_version needs user_data_wo", "Set user_data_wo too, or remove user_data_wo_version.")}
+			"It has %d bytes and the limit is %d. Have the servers fetch large files instead.", size, pools.MaxUserDataBytes)}
 	}
-	return nil
+	return pools.CheckUserData(m.UserData, m.UserDataWO, m.UserDataWOVersion)
 }
 
 func (m *model) checkControlPlane() []problem.Problem {

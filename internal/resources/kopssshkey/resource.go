@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -14,6 +15,7 @@ import (
 	iam "github.com/scaleway/scaleway-sdk-go/api/iam/v1alpha1"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/kopsglue"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
@@ -77,6 +79,11 @@ func (m *model) Plan(_ context.Context, p *kopsglue.Planning, config, state *mod
 		if !config.ClusterName.IsUnknown() {
 			m.Name = types.StringValue(kops.SSHKeyName(config.ClusterName.ValueString(), key.Fingerprint))
 		}
+	}
+	// A key that Scaleway took before still works.
+	isNew := state == nil || !kops.SameKey(config.PublicKey.ValueString(), state.PublicKey.ValueString())
+	if key, _ := kops.ParsePublicKey(config.PublicKey.ValueString()); isNew && strings.HasPrefix(key.Text, "ssh-dss ") {
+		p.Report(problem.Errorf("public_key", "DSA keys are refused", "Scaleway no longer takes them. Make a new key with `ssh-keygen -t ed25519`."))
 	}
 	if state == nil {
 		return

@@ -17,11 +17,12 @@ import (
 type Catalog struct {
 	cloud *core.Cloud
 	zones map[string][]Type
+	parts []partProduct
 }
 
 // New adds the catalog's routes to the cloud.
 func New(cloud *core.Cloud) *Catalog {
-	c := &Catalog{cloud: cloud, zones: map[string][]Type{}}
+	c := &Catalog{cloud: cloud, zones: map[string][]Type{}, parts: partProducts()}
 	c.route()
 	return c
 }

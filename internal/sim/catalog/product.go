@@ -10,7 +10,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/wire"
 )
 
-// product is a server type as the public product catalog shows it.
+// product is a server type or a Part as the public product catalog shows it.
 type product struct {
 	SKU             string `json:"sku"`
 	ServiceCategory string `json:"service_category"`
@@ -26,7 +26,7 @@ type product struct {
 	} `json:"price"`
 	Properties struct {
 		Hardware hardware `json:"hardware,omitzero"`
-		Instance offer    `json:"instance"`
+		Instance offer    `json:"instance,omitzero"`
 	} `json:"properties"`
 	Unit        unitOfMeasure `json:"unit_of_measure"`
 	Status      string        `json:"status"`
@@ -38,6 +38,10 @@ type money struct {
 	Currency string `json:"currency_code"`
 	Units    int64  `json:"units"`
 	Nanos    int64  `json:"nanos"`
+}
+
+func euros(price decimal.Decimal) money {
+	return money{"EUR", price.IntPart(), price.Sub(price.Truncate(0)).Shift(9).IntPart()}
 }
 
 type offer struct {
@@ -60,7 +64,7 @@ func (t Type) product(zone string) product {
 		Unit:        unitOfMeasure{unit, 1}, Status: t.productStatus(), EndOfLifeAt: t.endOfLife, Badges: []string{},
 	}
 	p.Locality.Zone = zone
-	p.Price.Retail = money{"EUR", price.IntPart(), price.Sub(price.Truncate(0)).Shift(9).IntPart()}
+	p.Price.Retail = euros(price)
 	p.Properties.Hardware = t.hardware()
 	p.Properties.Instance = offer{t.productRange(), t.Name, wire.Strings(t.replacements)}
 	return p

@@ -12,7 +12,7 @@ type productList struct {
 	Total    int       `json:"total_count"`
 }
 
-// listProducts serves the Instance products. The real catalog has those of other services too.
+// listProducts serves the Instance products and the parts. The real catalog has those of other services too.
 func (c *Catalog) listProducts(r *core.Request) (any, error) {
 	zones, err := productZones(r)
 	if err != nil {
@@ -24,6 +24,11 @@ func (c *Catalog) listProducts(r *core.Request) (any, error) {
 		for _, t := range c.zone(zone) {
 			if !t.unpriced && f.Any("product_types", "instance") && f.Any("api_ids", t.Name) && f.Any("status", t.productStatus()) {
 				products = append(products, t.product(zone))
+			}
+		}
+		for _, p := range c.parts {
+			if p.hourly != "" && f.Any("product_types", p.productType) && !r.Query.Has("api_ids") && f.Any("status", "general_availability") {
+				products = append(products, p.product(zone))
 			}
 		}
 	}
@@ -51,7 +56,7 @@ func productZones(r *core.Request) ([]string, error) {
 	case filter == "global" && value == "false":
 		return core.Zones(), nil
 	default:
-		// Every Instance product belongs to a zone, so none is global or tied to a datacenter.
+		// Each of these products belongs to a zone, so none is global or tied to a datacenter.
 		return nil, nil
 	}
 }

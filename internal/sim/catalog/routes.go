@@ -16,6 +16,11 @@ func (c *Catalog) route() {
 	core.Control(c.cloud, "PATCH /_sim/catalog/{zone}/{type}", func(r *core.Request, change Change) (any, error) {
 		return nil, c.Update(r.Zone(), r.PathValue("type"), change)
 	})
+	core.Action(c.cloud, "PATCH /_sim/catalog/parts/{id}", func(part string, body struct {
+		HourlyPrice string `json:"hourly_price"`
+	}) error {
+		return c.SetPartPrice(Part(part), body.HourlyPrice)
+	})
 }
 
 // ifPermitted stands in for a key that has Kubernetes permissions only.

@@ -103,6 +103,10 @@ type Modes struct {
 	ExoscaleEmptyUserData Verdict `json:"exoscale_empty_user_data" values:"refuse,accept"`
 	// ExoscaleKeepsMaxPods is whether a node pool keeps its kubelet-max-pods through an update that leaves the field out.
 	ExoscaleKeepsMaxPods Switch `json:"exoscale_keeps_max_pods" values:"on,off"`
+	// ExoscaleStrictLabels is whether an instance pool's label values follow the rule of an undated page of the documentation.
+	ExoscaleStrictLabels Switch `json:"exoscale_strict_labels" values:"off,on"`
+	// ExoscalePinnedVersion is the version of Kubernetes that the new nodes of a node pool with a pinned template get.
+	ExoscalePinnedVersion PinnedVersion `json:"exoscale_pinned_version" values:"template,cluster"`
 }
 
 // The types of the fields of Modes.
@@ -127,6 +131,7 @@ type (
 	GoneStatus    string
 	Outcome       string
 	Inheritance   string
+	PinnedVersion string
 )
 
 // The values of the fields of Modes.
@@ -206,6 +211,9 @@ const (
 	InheritNone       Inheritance = "none"
 	InheritAtCreation Inheritance = "at_creation"
 	InheritCurrent    Inheritance = "current"
+
+	VersionOfTemplate PinnedVersion = "template"
+	VersionOfCluster  PinnedVersion = "cluster"
 )
 
 // Mode names one field of Modes and its values, the default first.

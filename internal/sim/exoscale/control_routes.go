@@ -31,6 +31,8 @@ func (e *Exoscale) routeControls() {
 	core.Action(c, "POST"+root+"/clusters/{id}/version", func(id string, b versionBody) error { return e.SetClusterVersion(id, b.Version) })
 	core.Action(c, "POST"+root+"/clusters/{id}/kubeconfig", func(id string, b kubeconfigBody) error { return e.SetKubeconfig(id, b.Kubeconfig) })
 	core.Action(c, "DELETE"+root+"/pools/{id}", func(id string, _ core.NoBody) error { return e.DeletePool(id) })
+	core.Action(c, "POST"+root+"/pools/{id}/pin-template", func(id string, _ core.NoBody) error { return e.PinTemplate(id) })
+	core.Action(c, "PATCH"+root+"/prices", func(_ string, prices map[string]string) error { e.SetPrices(prices); return nil })
 	core.SizeAction(c, "POST"+root+"/pools/{id}/resize", e.Resize)
 	core.Action(c, "POST"+root+"/pools/{id}/state", func(id string, b stateBody) error { return e.SetPoolState(id, b.State) })
 	core.Action(c, "POST"+root+"/instances/{id}/state", func(id string, b stateBody) error { return e.SetInstanceState(id, b.State) })

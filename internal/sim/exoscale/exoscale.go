@@ -66,6 +66,7 @@ type Exoscale struct {
 	operations map[string]*operation
 	// newestPatches holds the newest patch number of each minor version, such as 4 for "1.35".
 	newestPatches map[string]int
+	prices        map[string]string
 
 	operationRules []*OperationRule
 	bootRules      map[string]*BootRule
@@ -80,7 +81,7 @@ func New(cloud *core.Cloud) *Exoscale {
 	e := &Exoscale{
 		cloud: cloud, world: w, zone: Zone, types: instanceTypes(), templates: templates(),
 		clusters: core.NewTable[cluster](w), pools: core.NewTable[pool](w), instances: core.NewTable[instance](w),
-		operations: map[string]*operation{}, bootRules: map[string]*BootRule{}, newestPatches: map[string]int{},
+		operations: map[string]*operation{}, bootRules: map[string]*BootRule{}, newestPatches: map[string]int{}, prices: startingPrices(),
 	}
 	minor, patch, _ := splitVersion(NodeVersion)
 	e.newestPatches[minor] = patch
@@ -98,6 +99,7 @@ func New(cloud *core.Cloud) *Exoscale {
 
 func (e *Exoscale) route() {
 	e.cloud.HandleOpen("GET /v2/zone", listZones)
+	e.cloud.HandleOpen("GET "+PricesPath, e.listPrices)
 	for pattern, h := range map[string]core.Handler{
 		"GET /instance-type":      e.listTypes,
 		"GET /instance-type/{id}": e.getType,

@@ -35,6 +35,8 @@ type pool struct {
 	state, forcedState string
 	createdAt          time.Time
 	members            []*instance
+	// pinnedVersion is that of the template which a node pool is pinned to, if any.
+	pinnedVersion string
 	// shortage says which quota holds members back.
 	shortage string
 	// transitions counts what is under way; waiting operations end when it reaches 0.

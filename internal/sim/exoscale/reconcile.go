@@ -130,7 +130,7 @@ func (e *Exoscale) launch(p *pool, kind InstanceType) {
 		i.publicIP = e.world.NewPublicIP()
 	}
 	if p.cluster != nil {
-		i.version = e.nodeVersion(p.cluster)
+		i.version = e.versionOfNext(p)
 	}
 	p.members = append(p.members, i)
 	e.instances.Add(id, i)

@@ -46,16 +46,22 @@ type wireNodepool struct {
 	Version      string    `json:"version"`
 	CreatedAt    time.Time `json:"created-at"`
 	InstancePool Ref       `json:"instance-pool"`
+
+	TemplateSelection string `json:"template-selection,omitempty"`
 }
 
 func (e *Exoscale) getNodepool(_ *core.Request, p *pool) (any, error) { return e.asNodepool(p), nil }
 
 func (e *Exoscale) asNodepool(p *pool) wireNodepool {
 	renamed := map[string]string{stateScalingUp: "scaling", stateScalingDown: "scaling", stateDestroying: "deleting"}
-	return wireNodepool{
+	w := wireNodepool{
 		Spec: p.spec, ID: p.id, Size: p.size, State: cmp.Or(p.forcedState, renamed[p.state], p.state),
 		Version: e.nodeVersion(p.cluster), CreatedAt: p.createdAt, InstancePool: Ref{p.instancePoolID},
 	}
+	if p.pinnedVersion != "" {
+		w.TemplateSelection = "pinned"
+	}
+	return w
 }
 
 func (e *Exoscale) showCluster(c *cluster) wireCluster {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -108,6 +109,8 @@ func (s Spec) clone() Spec {
 	return next
 }
 
+var strictLabelValue = regexp.MustCompile(`^([A-Za-z*+!_?-][A-Za-z0-9*+!_?-]*)?$`)
+
 // complete drops what the kind of pool does not have, fills in defaults and checks the rest.
 func (e *Exoscale) complete(s *Spec, nodepool bool) error {
 	s.InstancePrefix = cmp.Or(s.InstancePrefix, "pool")
@@ -144,6 +147,11 @@ func (e *Exoscale) complete(s *Spec, nodepool bool) error {
 		return invalid("instance-type and template are required")
 	case e.typeByID(s.InstanceType.ID) == nil:
 		return notFound("instance type", s.InstanceType.ID)
+	}
+	for key, value := range s.Labels {
+		if !nodepool && e.world.Modes.ExoscaleStrictLabels == core.On && !strictLabelValue.MatchString(value) {
+			return invalid("the value of label %s must not begin with a digit, and may have only letters, digits and *+!-_?", key)
+		}
 	}
 	for key, t := range s.Taints {
 		if t.Value == "" || !slices.Contains([]string{"NoSchedule", "PreferNoSchedule", "NoExecute"}, t.Effect) {

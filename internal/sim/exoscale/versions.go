@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
 
 var versionPattern = regexp.MustCompile(`^(\d+\.\d+)\.(\d+)$`)
@@ -37,4 +39,23 @@ func (e *Exoscale) SetNewestPatch(version string) error {
 	}
 	e.newestPatches[minor] = patch
 	return nil
+}
+
+// versionOfNext is what a node pool's next node runs.
+func (e *Exoscale) versionOfNext(p *pool) string {
+	if p.pinnedVersion != "" && e.world.Modes.ExoscalePinnedVersion == core.VersionOfTemplate {
+		return p.pinnedVersion
+	}
+	return e.nodeVersion(p.cluster)
+}
+
+// PinTemplate pins a node pool to the template that it has now.
+func (e *Exoscale) PinTemplate(id string) error {
+	return e.controlPool(id, func(p *pool) error {
+		if p.cluster == nil {
+			return fmt.Errorf("%q is not a node pool", id)
+		}
+		p.pinnedVersion = e.nodeVersion(p.cluster)
+		return nil
+	})
 }

@@ -104,6 +104,9 @@ func (a *API) createKey(r *core.Request) (any, error) {
 	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
+	if strings.HasPrefix(strings.TrimSpace(body.PublicKey), "ssh-dss ") {
+		return nil, core.Invalid("public_key", "DSA keys are not supported") // Those that a project has already stay.
+	}
 	k, err := a.newKey(body)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package kapsule
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
@@ -12,9 +13,15 @@ func (k *Kapsule) SetKubeconfig(kubeconfig []byte) {
 	k.kubeconfig = slices.Clone(kubeconfig)
 }
 
-func (k *Kapsule) getKubeconfig(*core.Request, *cluster) (any, error) {
+var adminToken = regexp.MustCompile(`(?m)^(\s*token:) .*$`)
+
+func (k *Kapsule) getKubeconfig(r *core.Request, _ *cluster) (any, error) {
 	if k.kubeconfig == nil {
 		return nil, core.PermissionsDenied("kubeconfig", "read")
 	}
-	return file{"kubeconfig", "application/octet-stream", k.kubeconfig}, nil
+	content := k.kubeconfig
+	if r.Query.Get("redacted") == "true" {
+		content = adminToken.ReplaceAll(content, []byte("$1 REDACTED_TOKEN"))
+	}
+	return file{"kubeconfig", "application/octet-stream", content}, nil
 }

@@ -292,11 +292,19 @@ func (k *Kapsule) rebootNode(n *node) error {
 		return k.world.Refuse(core.Refusal{Resource: "node", ID: n.ID, State: n.Status, Help: "the node has not started yet"})
 	}
 	k.setStatus(n, StatusRebooting, "")
-	k.world.After(min(k.drainTime, n.pool.gracePeriod())+nodeRebootTime, func() {
+	if k.realDrains == NoRealDrains {
+		k.rebootAfter(n, min(k.drainTime, n.pool.gracePeriod()))
+	} else {
+		n.evicting = true
+	}
+	return nil
+}
+
+func (k *Kapsule) rebootAfter(n *node, drain time.Duration) {
+	k.world.After(drain+nodeRebootTime, func() {
 		if n.Status == StatusRebooting {
 			k.setStatus(n, StatusReady, "")
 			k.reconcile(n.pool)
 		}
 	})
-	return nil
 }

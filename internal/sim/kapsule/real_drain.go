@@ -29,12 +29,17 @@ func (k *Kapsule) needsRealDrain(n *node, reason Reason) bool {
 	}
 }
 
-// FinishDrain lets the removal of a Worker that is Draining go on.
+// FinishDrain lets the removal or the reboot of a Worker that is Draining go on.
 func (k *Kapsule) FinishDrain(nodeID string) {
 	defer k.cloud.Lock()()
 	n := k.nodes.Get(nodeID)
-	if n != nil && n.evicting {
-		n.evicting = false
+	if n == nil || !n.evicting {
+		return
+	}
+	n.evicting = false
+	if n.Status == StatusRebooting {
+		k.rebootAfter(n, 0)
+	} else {
 		k.deleteDrained(n)
 	}
 }

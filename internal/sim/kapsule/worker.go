@@ -43,7 +43,7 @@ func (k *Kapsule) worker(n *node) Worker {
 		ID: n.ID, Name: n.Name, ProviderID: n.ProviderID, Version: n.Version,
 		Hardware: k.catalog.Hardware(p.Zone, p.NodeType), DiskSize: p.RootVolumeSize, MaxPods: p.maxPods(),
 		StartupTaints: list(p.StartupTaints),
-		Running:       n.Status == StatusReady || n.evicting && k.removals[n.removal].Status == StatusReady,
+		Running:       n.Status == StatusReady || (n.evicting && (n.Status == StatusRebooting || k.removals[n.removal].Status == StatusReady)),
 		Draining:      n.evicting, DrainLimit: k.world.WallTime(p.gracePeriod()),
 	}
 	for _, content := range p.UserData {

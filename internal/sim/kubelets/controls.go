@@ -53,8 +53,12 @@ func (k *Kubelets) configureCloud() {
 	if k.settings.RefuseKubeconfig {
 		served = nil
 	}
-	k.cloud.Kapsule.SetKubeconfig(served)
 	_ = k.cloud.Exoscale.SetKubeconfig(exoscale.ClusterID, served) // A test may have deleted the cluster.
+	// One that leads nowhere is handed out as it is.
+	if throughGateway, err := k.gateway.leadTo(served); err == nil {
+		served = throughGateway
+	}
+	k.cloud.Kapsule.SetKubeconfig(served)
 }
 
 // Report lists the harm that removing machines has done, in order.

@@ -2,6 +2,7 @@ package kubelets
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -17,14 +18,16 @@ const evictionInterval = 200 * time.Millisecond
 // drain takes Kapsule's own drain of a node one step further. The grace period is in wall time:
 // with a clock that each request moves, a client's polling would use it up before any pod could start.
 func (k *Kubelets) drain(ctx context.Context, kubelet *kubelet) error {
+	if hasRebooted := kubelet.drainingID == "" && kubelet.running && !kubelet.drainStartedAt.IsZero(); hasRebooted {
+		kubelet.drainStartedAt = time.Time{}
+		return k.setCordon(ctx, kubelet, false)
+	}
 	if kubelet.drainingID == "" || time.Since(kubelet.evictedAt) < evictionInterval {
 		return nil
 	}
 	kubelet.evictedAt = time.Now()
 	if kubelet.drainStartedAt.IsZero() {
-		cordon := []byte(`{"spec":{"unschedulable":true}}`)
-		_, err := k.client.CoreV1().Nodes().Patch(ctx, kubelet.name, types.MergePatchType, cordon, metav1.PatchOptions{})
-		if ignoreNotFound(err) != nil {
+		if err := k.setCordon(ctx, kubelet, true); err != nil {
 			return err
 		}
 	}
@@ -44,6 +47,12 @@ func (k *Kubelets) drain(ctx context.Context, kubelet *kubelet) error {
 		}
 	}
 	return nil
+}
+
+func (k *Kubelets) setCordon(ctx context.Context, kubelet *kubelet, cordoned bool) error {
+	patch := fmt.Appendf(nil, `{"spec":{"unschedulable":%t}}`, cordoned)
+	_, err := k.client.CoreV1().Nodes().Patch(ctx, kubelet.name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return ignoreNotFound(err)
 }
 
 // evict treats a disruption budget's refusal as no error, since the drain asks again.

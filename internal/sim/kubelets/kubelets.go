@@ -38,6 +38,7 @@ type Kubelets struct {
 	pods    corelisters.PodLister
 	claims  corelisters.PersistentVolumeClaimLister
 	volumes corelisters.PersistentVolumeLister
+	gateway *iamGateway
 	onError func(error)
 	syncNow func()
 	stop    func()
@@ -68,7 +69,7 @@ func Join(ctx context.Context, cloud *sim.Sim, kubeconfig []byte, onError func(e
 		cloud: cloud, client: client, onError: onError, settings: defaultSettings(), kubeconfig: kubeconfig,
 		nodes: cached.Nodes().Lister(), pods: cached.Pods().Lister(),
 		claims: cached.PersistentVolumeClaims().Lister(), volumes: cached.PersistentVolumes().Lister(),
-		kubelets: map[string]*kubelet{}, removedNodes: map[string]bool{},
+		kubelets: map[string]*kubelet{}, removedNodes: map[string]bool{}, gateway: startIAMGateway(),
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -77,6 +78,7 @@ func Join(ctx context.Context, cloud *sim.Sim, kubeconfig []byte, onError func(e
 		cancel()
 		running.Wait()
 		factory.Shutdown()
+		k.gateway.stop()
 	}
 
 	factory.Start(ctx.Done())

@@ -55,21 +55,18 @@ func Tags(rules ...Rule) []validator.Set {
 		}
 		return nil
 	}
-	return []validator.Set{setvalidator.SizeAtMost(MaxTags), setvalidator.ValueStringsAre(Optional(append(rules, short, NotReserved)...)...)}
+	return SetOfAtMost(MaxTags, setvalidator.ValueStringsAre(Optional(append(rules, short, NotReserved)...)...))
 }
 
 // Zones accepts a set of Scaleway zones.
 func Zones() []validator.Set {
-	return []validator.Set{setvalidator.SizeBetween(1, scaling.MaxZones), setvalidator.NoNullValues(), setvalidator.ValueStringsAre(Required(scaleway.CheckZone)...)}
+	return SetOfAtMost(scaling.MaxZones, setvalidator.SizeAtLeast(1), setvalidator.NoNullValues(), setvalidator.ValueStringsAre(Required(scaleway.CheckZone)...))
 }
 
-// Labels accepts a map of Kubernetes labels that are not ours.
-func Labels() []validator.Map {
-	return []validator.Map{
-		mapvalidator.SizeAtMost(MaxTags),
-		mapvalidator.KeysAre(Required(kubemeta.CheckKey, NotReserved)...),
-		mapvalidator.ValueStringsAre(Optional(kubemeta.CheckValue)...),
-	}
+// Labels accepts a map of Kubernetes labels that are not ours, and whose keys pass the rules.
+func Labels(keyRules ...Rule) []validator.Map {
+	keys := Required(append([]Rule{kubemeta.CheckKey, NotReserved}, keyRules...)...)
+	return MapOfAtMost(MaxTags, mapvalidator.KeysAre(keys...), mapvalidator.ValueStringsAre(Optional(kubemeta.CheckValue)...))
 }
 
 type stringRules struct {
@@ -89,12 +86,22 @@ func (s stringRules) ValidateString(_ context.Context, req validator.StringReque
 	if err := s.apply(req.ConfigValue.ValueString()); err != nil {
 		// A set element's path spells out the whole element, so only the root names it.
 		name, _, _ := strings.Cut(req.Path.String(), "[")
-		report := diag.Diagnostic(diag.NewErrorDiagnostic("Invalid "+name, strings.ToUpper(err.Error()[:1])+err.Error()[1:]+"."))
+		report := diag.Diagnostic(diag.NewErrorDiagnostic("Invalid "+name, Sentence(err)))
 		if !s.unquoted {
 			report = diag.WithPath(req.Path, report)
 		}
 		resp.Diagnostics.Append(report)
 	}
+}
+
+// Sentence makes a sentence of a rule's error. One that quotes a runaway value keeps only its start, and its end with the fix.
+func Sentence(err error) string {
+	const start, end = 60, 300
+	text := strings.ToUpper(err.Error()[:1]) + err.Error()[1:] + "."
+	if len(text) > start+end {
+		return strings.ToValidUTF8(text[:start]+"[...]"+text[len(text)-end:], "")
+	}
+	return text
 }
 
 func (s stringRules) apply(text string) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kops"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaleway"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/command"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/diags"
@@ -67,6 +68,7 @@ type Env struct {
 	// Home is saved after each operation, with any change that the operation makes to it.
 	*Home
 	SkipCatalogChecks bool
+	Outages           scaling.Outages
 }
 
 // Home is kept in private state, since a zone or project that is configured as "" stays so in state.
@@ -160,7 +162,7 @@ func (r *Single[M, P]) env(ctx context.Context, m P, private pools.Private) (Env
 		return Env{}, err
 	}
 	at, err := home(ctx, m, private, account)
-	return Env{Service: account.Kops, Home: &at, SkipCatalogChecks: r.SkipCatalogChecks}, err
+	return Env{Service: account.Kops, Home: &at, SkipCatalogChecks: r.SkipCatalogChecks, Outages: r.Lifecycle.Outages}, err
 }
 
 func (r *Single[M, P]) save(ctx context.Context, m P, at Home, state *tfsdk.State, identity *tfsdk.ResourceIdentity, private pools.Private) diag.Diagnostics {

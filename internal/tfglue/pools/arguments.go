@@ -3,7 +3,6 @@ package pools
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -14,10 +13,14 @@ const triggersName = "rollout.triggers"
 // arguments holds some attributes of a configuration, a plan or a state, by name. The only nested one is rollout.triggers.
 type arguments map[string]tftypes.Value
 
-// argumentsOf picks attributes from an object.
+// argumentsOf picks attributes from an object. `rollout` comes with all its keys, and with its headers hidden.
 func argumentsOf(object tftypes.Value, names ...string) arguments {
 	var top, rollout map[string]tftypes.Value
 	_ = object.As(&top) // an object that is null or unknown has no attributes
+	if written, found := top["rollout"]; found {
+		top = maps.Clone(top)
+		top["rollout"] = withoutHeaders(typedRollout(written))
+	}
 	picked := arguments{}
 	for _, name := range names {
 		if value, found := top[name]; found {
@@ -44,25 +47,25 @@ func (a arguments) changedFrom(earlier arguments) arguments {
 
 // over returns an object with these attributes in place of its own.
 func (a arguments) over(object tftypes.Value) (tftypes.Value, error) {
-	return tftypes.Transform(object, func(at *tftypes.AttributePath, own tftypes.Value) (tftypes.Value, error) {
-		if value, found := a[nameOf(at)]; found {
-			return value, nil
-		}
-		return own, nil
-	})
-}
-
-// nameOf returns "" for an element of a collection.
-func nameOf(at *tftypes.AttributePath) string {
-	var names []string
-	for _, step := range at.Steps() {
-		name, isAttribute := step.(tftypes.AttributeName)
-		if !isAttribute {
-			return ""
-		}
-		names = append(names, string(name))
+	var top, rollout map[string]tftypes.Value
+	if err := object.As(&top); err != nil || len(top) == 0 {
+		return object, err
 	}
-	return strings.Join(names, ".")
+	top = maps.Clone(top)
+	for name, value := range a {
+		if _, found := top[name]; found {
+			top[name] = value
+		}
+	}
+	typed := typedRollout(top["rollout"])
+	if triggers, found := a[triggersName]; found && typed.As(&rollout) == nil && len(rollout) > 0 {
+		rollout["triggers"] = triggers
+		top["rollout"] = tftypes.NewValue(typed.Type(), rollout)
+	}
+	if err := tftypes.ValidateValue(object.Type(), top); err != nil {
+		return object, err
+	}
+	return tftypes.NewValue(object.Type(), top), nil
 }
 
 // storedArguments are arguments in private state, each in Terraform's own MessagePack encoding.

@@ -3,11 +3,8 @@ package pools
 import (
 	"context"
 
-	"github.com/hashicorp/terraform-plugin-framework/types"
-
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
 // checkControls finds settings of `rollout` that cannot work together.
@@ -40,7 +37,7 @@ func (m *Model) checkControls(ctx context.Context) []problem.Problem {
 			`Other rollouts remove each old member after its drain. Set strategy = "blue_green", or remove soak_time.`)
 		return problems
 	}
-	refuse(values.Field[types.Bool](m.Rollout, "cloud_only").ValueBool(), "cloud_only", "A blue-green rollout needs Kubernetes",
+	refuse(m.RolloutFlag("cloud_only").ValueBool(), "cloud_only", "A blue-green rollout needs Kubernetes",
 		`It drains the old members without removing them. Remove cloud_only, or use strategy = "rolling".`)
 	refuse(policy.MaxSurge.Value == 0, "max_surge", "A blue-green rollout could not move",
 		"It drains max_surge members at a time. Set max_surge to at least 1, or remove it.")

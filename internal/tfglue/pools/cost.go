@@ -1,14 +1,17 @@
 package pools
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
-	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/computed"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/values"
 )
 
@@ -30,9 +33,43 @@ func (m *Model) cost() *scaling.Cost {
 	if hourly == nil || low == nil || high == nil {
 		return nil
 	}
-	return &scaling.Cost{
-		Price:      scaling.Price{Currency: values.Field[types.String](m.Cost, "currency").ValueString(), Hourly: *hourly, Zones: m.zonePrices},
-		MinMonthly: *low, MaxMonthly: *high,
+	price := scaling.Price{
+		Currency: values.Field[types.String](m.Cost, "currency").ValueString(), Hourly: *hourly, Zones: m.zonePrices,
+		RootVolume: values.Decimal(values.Field[types.Number](m.Cost, "root_volume_hourly")),
+		PublicIP:   values.Decimal(values.Field[types.Number](m.Cost, "public_ip_hourly")),
+	}
+	return &scaling.Cost{Price: price, MinMonthly: *low, MaxMonthly: *high}
+}
+
+func (m *Model) setCost(price *scaling.Price, count int) {
+	m.Cost, m.zonePrices = costValue(scaling.CostOf(price, m.SizeRule(), count)), pick.Value(price).Zones
+}
+
+var costTypes = map[string]attr.Type{
+	"currency": types.StringType, "node_hourly": types.NumberType, "root_volume_hourly": types.NumberType, "public_ip_hourly": types.NumberType,
+	"unpriced": types.ListType{ElemType: types.StringType}, "min_monthly": types.NumberType, "max_monthly": types.NumberType,
+}
+
+func costAttribute() schema.Attribute {
+	amount := func(description string) schema.Attribute {
+		return schema.NumberAttribute{Computed: true, MarkdownDescription: description}
+	}
+	return schema.SingleNestedAttribute{
+		Computed: true,
+		MarkdownDescription: "List price of the machines, their root volumes and their public addresses, at 730 hours a month. " +
+			"Each part is that of the pool's dearest zone. Null when the machine has no price.",
+		Attributes: map[string]schema.Attribute{
+			"currency":           Computed("Currency of the amounts."),
+			"node_hourly":        amount("One machine alone, for one hour."),
+			"root_volume_hourly": amount("Its root volume, for one hour."),
+			"public_ip_hourly":   amount("Its public IPv4 address, for one hour. It is 0 if there is none, or if the machine's price includes it."),
+			"unpriced": schema.ListAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "The parts that have no price, and that the totals leave out: `root_volume` or `public_ip`.",
+			},
+			"min_monthly": amount("A month of all the parts at the floor, or at the fixed size."),
+			"max_monthly": amount("A month of all the parts at the ceiling, or at the fixed size."),
+		},
 	}
 }
 
@@ -41,106 +78,18 @@ func costValue(cost *scaling.Cost) types.Object {
 		return types.ObjectNull(costTypes)
 	}
 	return types.ObjectValueMust(costTypes, map[string]attr.Value{
-		"currency": types.StringValue(cost.Currency), "node_hourly": values.Number(cost.Hourly),
+		"currency": types.StringValue(cost.Currency), "node_hourly": values.Number(cost.Hourly), "unpriced": values.List(cost.Unpriced()),
+		"root_volume_hourly": computed.Decimal(cost.RootVolume), "public_ip_hourly": computed.Decimal(cost.PublicIP),
 		"min_monthly": values.Number(cost.MinMonthly), "max_monthly": values.Number(cost.MaxMonthly),
 	})
 }
 
-// planCost plans `cost`. An update keeps the state's price unless it changes what sets the price.
-func (p *Planner) planCost(ctx context.Context, steps PlanSteps) {
-	lookup, changed := steps.Price(ctx)
-	p.repriced = changed || p.state == nil || p.replaces
-	p.successor.Price, p.successor.Priced = p.price(ctx, lookup)
-	p.plan.Cost = types.ObjectUnknown(costTypes)
-	switch {
-	case !p.successor.Priced || !p.plan.SizeKnown(ctx):
-	case !p.repriced && p.keepsRange():
-		p.plan.Cost = p.state.Cost // only a refresh knows each zone's price, and there may have been none since the last apply
-	default:
-		p.plan.Cost = costValue(scaling.CostOf(p.successor.Price, p.size(), p.count))
+// refreshPrice returns today's price for a pool that exists. A refresh must not fail for want of a price, so it then keeps the last one.
+func refreshPrice[P Pool[Live, S], Live any, S Snapshot](ctx context.Context, cloud Cloud[P, Live, S], model P, live *Live) (*scaling.Price, []problem.Problem) {
+	price, warnings, err := cloud.Price(ctx, model, live)
+	if err != nil {
+		stale := problem.Warnf("", "Prices were not refreshed", "Could not %v. cost keeps the last price that was read.", err)
+		return cmp.Or(model.Base().Price(), price), []problem.Problem{stale}
 	}
-}
-
-func (p *Planner) keepsRange() bool {
-	low, high := p.size().Range(p.count)
-	lowBefore, highBefore := p.state.SizeRule().Range(p.count)
-	return low == lowBefore && high == highBefore
-}
-
-func (p *Planner) price(ctx context.Context, lookup clients.PriceLookup) (price *scaling.Price, known bool) {
-	switch {
-	case !p.repriced:
-		return p.state.Price(), true
-	case p.successor.Priced:
-		// Terraform demands the cost that was planned, and a price that has moved since must not fail the apply half way.
-		return p.successor.Price, true
-	case lookup == nil:
-		return nil, false
-	}
-	price, err := lookup(ctx)
-	switch {
-	case err == nil:
-	case p.plan.MonthlyBudget.IsNull():
-		p.Report(problem.Warnf("", "The cost is not known", "Could not %v. The apply can go on, and a later refresh fills in the cost.", err))
-	default:
-		p.Report(problem.Errorf("monthly_budget", "The budget cannot be checked", "Could not %v. Try again, or remove monthly_budget.", err))
-	}
-	return price, err == nil
-}
-
-// checkBudget holds the planned cost to monthly_budget. The first plan of a forced replacement has done so already.
-func (p *Planner) checkBudget(ctx context.Context) {
-	budget := values.Decimal(p.plan.MonthlyBudget)
-	if budget != nil && p.plan.Cost.IsUnknown() && p.replaces {
-		p.Report(problem.Warnf("monthly_budget", "The budget cannot stop this replacement",
-			"The new pool's cost is not known until the old pool has been destroyed, and the apply then goes on whatever it is. "+
-				"To have it checked, make the size and the type known first, for example with -target."))
-	}
-	hasBadType := p.plan.Cost.IsNull() && len(p.errors()) > 0
-	if budget == nil || p.plan.Cost.IsUnknown() || p.origin == forced || hasBadType {
-		return
-	}
-	ceiling, _ := p.Ceiling(ctx)
-	buys := p.repriced || ceiling > 0 || !p.plan.MonthlyBudget.Equal(p.state.MonthlyBudget)
-	planned, before := p.plan.cost(), p.costBefore(p.state.Price())
-	if dearest := p.dearest; dearest.Planned != nil {
-		price, _ := dearest.Planned(ctx) // a price that cannot be read is reported as missing
-		planned, buys = scaling.CostOf(price, p.size(), p.count), buys || dearest.Changed
-	}
-	if p.dearest.Before != nil {
-		price, _ := p.dearest.Before(ctx)
-		before = p.costBefore(price)
-	}
-	for _, found := range scaling.CheckBudget(*budget, planned, before, buys) {
-		// Undoing a change made outside costs no more than was agreed to.
-		found.Warning = found.Warning || p.origin == existing && !p.edited
-		if p.dearest.Planned != nil {
-			found.Detail += " This uses the highest price among node_type and fallback_node_types."
-		}
-		p.Report(found)
-	}
-}
-
-// Dearest is for a pool that may get other types than the one in `cost`. Its lookups return the highest of their prices, and may be nil.
-type Dearest struct {
-	Planned, Before clients.PriceLookup
-	// Changed is set if the plan changes those types.
-	Changed bool
-}
-
-// HoldBudgetTo has the budget checked against the dearest type.
-func (p *Planner) HoldBudgetTo(dearest Dearest) { p.dearest = dearest }
-
-// costBefore is nil for a new pool. Restoring a ceiling that was lowered outside
-// Terraform adds no cost that the configuration did not have already.
-func (p *Planner) costBefore(price *scaling.Price) *scaling.Cost {
-	if p.state == nil {
-		return nil
-	}
-	count := int(p.state.CurrentSize.ValueInt64())
-	if p.progress != nil {
-		count = p.progress.Start
-	}
-	_, ceiling := p.state.SizeRule().Range(count)
-	return scaling.CostOf(price, scaling.Fixed(max(ceiling, p.applied.Ceiling)), 0)
+	return price, warnings
 }

@@ -110,7 +110,8 @@ func (p *Planner) explainMoves(ctx context.Context) (effects []string, text stri
 	if p.decision.Outlook.Rests {
 		course = append(course, p.explainHold())
 	}
-	return append(effects, p.effects...), paragraphs(sentences(slices.Concat(causes, p.notes)...), sentences(course...), sentences(p.howPodsFare(), p.pods.Moves))
+	pods := sentences(p.howPodsFare(), p.pods.Moves, p.whichChecks())
+	return append(effects, p.effects...), paragraphs(sentences(slices.Concat(causes, p.notes)...), sentences(course...), pods)
 }
 
 func sentences(parts ...string) string { return joinSome(parts, " ") }
@@ -237,7 +238,7 @@ func (p *Planner) costOfExtra() string {
 	if p.decision.Outlook.KeepsOld {
 		return p.costOfKept(p.decision.Outlook.Extra)
 	}
-	return p.costOf(p.decision.Outlook.Extra, "extra ", p.plan.Price())
+	return p.costOf(p.decision.Outlook.Extra, "extra ", p.successor.Price)
 }
 
 func (p *Planner) costOfKept(members int) string {
@@ -255,7 +256,7 @@ func (p *Planner) costOf(members int, adjective string, price *scaling.Price) st
 	if price == nil {
 		return fmt.Sprintf("Meanwhile you pay for %s.", count)
 	}
-	hourly := price.Hourly.Mul(decimal.NewFromInt(int64(members)))
+	hourly := price.Node().Mul(decimal.NewFromInt(int64(members)))
 	return fmt.Sprintf("Meanwhile you pay for %s: %s %s an hour.", count, hourly.RoundCeil(3), price.Currency)
 }
 

@@ -161,7 +161,9 @@ func (r *Resource[P, Live, S]) listResult(
 	problems.Append(diags.Problems(reading.Warnings...)...)
 	problems.Append(diags.Error(summary, err)...)
 	if reading.Live != nil {
-		r.refresh(model, reading.Live, reading.Price)
+		price, warnings := refreshPrice(ctx, cloud, model, reading.Live)
+		problems.Append(diags.Problems(warnings...)...)
+		r.refresh(model, reading.Live, price)
 	}
 	if found.BeforeGenerating != nil {
 		found.BeforeGenerating(model)

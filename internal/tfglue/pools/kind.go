@@ -118,6 +118,7 @@ func (c Change[P, S]) Intent(configured scaling.Policy) scaling.Intent {
 	case c.planned.Cause == "":
 		return scaling.Intent{Cause: scaling.Resize, Policy: configured}
 	}
+	c.planned.Policy.Checks = configured.Checks
 	return c.planned
 }
 
@@ -137,6 +138,8 @@ func (k Kind[P, Live, S]) outageNames(key Key) []string {
 type Cloud[P, Live any, S Snapshot] interface {
 	// Read may return an ownership.TakenOver.
 	Read(context.Context, Stored[P, S]) (Reading[Live], error)
+	// Price returns that of one of the pool's members, or nil. Along with an error, it may return the parts that it knows.
+	Price(context.Context, P, *Live) (*scaling.Price, []problem.Problem, error)
 	// Driver makes no request.
 	Driver(context.Context, Change[P, S]) (lifecycle.Driver[Live], error)
 	Plan(*Planner, Change[P, S]) PlanSteps
@@ -145,10 +148,9 @@ type Cloud[P, Live any, S Snapshot] interface {
 	List(ctx context.Context, filters map[string]string) ([]Found[P], error)
 }
 
-// Reading is the outcome of a read. Live is nil if the pool is gone, and Price if there is none.
+// Reading is the outcome of a read. Live is nil if the pool is gone.
 type Reading[Live any] struct {
 	Live     *Live
-	Price    *scaling.Price
 	Warnings []problem.Problem
 	// Neighbours, if set, names the pools that the read has listed beside this one.
 	Neighbours func() []string

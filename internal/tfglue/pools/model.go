@@ -7,7 +7,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/shopspring/decimal"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/clients"
@@ -17,14 +16,14 @@ import (
 
 // Model is embedded in each pool kind's own.
 type Model struct {
-	Autoscaling    types.Bool   `tfsdk:"autoscaling"`
-	Size           types.Int64  `tfsdk:"size"`
-	MinSize        types.Int64  `tfsdk:"min_size"`
-	MaxSize        types.Int64  `tfsdk:"max_size"`
-	Rollout        types.Object `tfsdk:"rollout"`
-	DrainOnDestroy types.Bool   `tfsdk:"drain_on_destroy"`
-	MonthlyBudget  types.Number `tfsdk:"monthly_budget"`
-	Timeouts       types.Object `tfsdk:"timeouts"`
+	Autoscaling    types.Bool    `tfsdk:"autoscaling"`
+	Size           types.Int64   `tfsdk:"size"`
+	MinSize        types.Int64   `tfsdk:"min_size"`
+	MaxSize        types.Int64   `tfsdk:"max_size"`
+	Rollout        types.Dynamic `tfsdk:"rollout"`
+	DrainOnDestroy types.Bool    `tfsdk:"drain_on_destroy"`
+	MonthlyBudget  types.Number  `tfsdk:"monthly_budget"`
+	Timeouts       types.Object  `tfsdk:"timeouts"`
 
 	CurrentSize    types.Int64  `tfsdk:"current_size"`
 	OwnerID        types.String `tfsdk:"owner_id"`
@@ -36,6 +35,8 @@ type Model struct {
 
 	// zonePrices is no attribute. It is what the last refresh saw of a pool in several zones, where `cost` has only the highest price.
 	zonePrices map[string]decimal.Decimal
+	// typedRollout is no attribute either. It keeps the result of rollout.
+	typedRollout *types.Object
 }
 
 // Key names a pool by its configuration.
@@ -78,35 +79,41 @@ func (m *Model) Policy(defaults scaling.Policy) scaling.Policy {
 	policy.MinReadyTime = values.Duration(m.RolloutText("min_ready_time"), policy.MinReadyTime)
 	policy.ReadyTimeout = values.Duration(m.RolloutText("ready_timeout"), policy.ReadyTimeout)
 	policy.DrainTimeout = values.Duration(m.RolloutText("drain_timeout"), policy.DrainTimeout)
-	policy.Triggers = values.StringMap(values.Field[types.Map](m.Rollout, "triggers"))
-	policy.CloudOnly = values.Field[types.Bool](m.Rollout, "cloud_only").ValueBool()
+	policy.Triggers = values.StringMap(values.Field[types.Map](m.rollout(), "triggers"))
+	policy.CloudOnly = m.RolloutFlag("cloud_only").ValueBool()
 	policy.OnBlockedDrain = scaling.OnBlockedDrain(m.RolloutText("on_blocked_drain").ValueString())
-	policy.IgnorePods = values.Field[types.Bool](m.Rollout, "check_pods").Equal(types.BoolValue(false))
-	policy.MoveSingleReplicas = !values.Field[types.Bool](m.Rollout, "move_single_replicas").Equal(types.BoolValue(false))
+	policy.IgnorePods = m.RolloutFlag("check_pods").Equal(types.BoolValue(false))
+	policy.MoveSingleReplicas = !m.RolloutFlag("move_single_replicas").Equal(types.BoolValue(false))
 	policy.CanaryTime = values.Duration(m.RolloutText("canary_time"), policy.CanaryTime)
-	policy.IgnoreWorkloads = values.ListStrings(values.Field[types.List](m.Rollout, "ignore_workloads"))
+	policy.IgnoreWorkloads = values.ListStrings(values.Field[types.List](m.rollout(), "ignore_workloads"))
 	if limit, err := scaling.ParseLimit(m.RolloutText("pause_at").ValueString()); err == nil {
 		policy.PauseAt = &limit
 	}
 	policy.SoakTime = values.Duration(m.RolloutText("soak_time"), policy.SoakTime)
 	policy.OnFailure = scaling.OnFailure(m.RolloutText("on_failure").ValueString())
-	policy.Upgrade = values.Field[types.Bool](m.Rollout, "upgrade").ValueBool()
+	policy.Upgrade = m.RolloutFlag("upgrade").ValueBool()
 	policy.MaxMemberAge = values.Duration(m.RolloutText("max_member_age"), 0)
+	policy.Checks = m.checks()
 	return policy
 }
 
 // RolloutText gives a string attribute of `rollout` as it was written.
 func (m *Model) RolloutText(name string) types.String {
-	return values.Field[types.String](m.Rollout, name)
+	return values.Field[types.String](m.rollout(), name)
+}
+
+// RolloutFlag is RolloutText for a bool.
+func (m *Model) RolloutFlag(name string) types.Bool {
+	return values.Field[types.Bool](m.rollout(), name)
 }
 
 // RolloutKnown reports whether the named attributes of `rollout` are final.
 func (m *Model) RolloutKnown(ctx context.Context, names ...string) bool {
 	isUnknown := func(name string) bool {
-		value, set := m.Rollout.Attributes()[name]
+		value, set := m.rollout().Attributes()[name]
 		return set && !values.Known(ctx, value)
 	}
-	return !m.Rollout.IsUnknown() && !slices.ContainsFunc(names, isUnknown)
+	return !m.rollout().IsUnknown() && !slices.ContainsFunc(names, isUnknown)
 }
 
 // TriggersKnown reports whether the settings of `rollout` that make members outdated are final.
@@ -123,7 +130,7 @@ func (m *Model) CheckArguments(ctx context.Context, defaults scaling.Policy) []p
 	if policy := m.Policy(defaults); policy.Strategy == scaling.Rolling && values.Known(ctx, m.RolloutText("max_surge"), m.RolloutText("max_unavailable")) {
 		problems = append(problems, policy.CheckRoom(scaling.MaxMembers)...)
 	}
-	problems = append(problems, m.checkControls(ctx)...)
+	problems = slices.Concat(problems, m.checkControls(ctx), m.validateChecks(ctx))
 	if budget := values.Decimal(m.MonthlyBudget); budget != nil && budget.IsNegative() {
 		problems = append(problems, problem.Errorf("monthly_budget", "Invalid monthly_budget", "A budget cannot be negative. Give the most that the nodes may cost in a month."))
 	}
@@ -142,15 +149,16 @@ func (m *Model) refresh(counts scaling.Counts, price *scaling.Price) {
 	m.CurrentSize = types.Int64Value(int64(counts.Members))
 	m.UnfinishedWork = values.List(counts.Unfinished)
 	m.RolloutStatus = status.Value(counts.Progress)
-	m.Cost = costValue(scaling.CostOf(price, m.SizeRule(), counts.Count))
-	m.zonePrices = pick.Value(price).Zones
+	m.setCost(price, counts.Count)
 }
 
-// applied fills in what the plan left unknown. A price that the plan could not read is left to the next refresh.
-func (m *Model) applied(counts scaling.Counts, revision int64) {
+// applied fills in what the plan left unknown.
+func (m *Model) applied(counts scaling.Counts, revision int64, price *scaling.Price) {
 	values.Fill(&m.Revision, types.Int64Value(revision))
 	values.Fill(&m.CurrentSize, types.Int64Value(int64(counts.Members)))
-	values.Fill(&m.Cost, costValue(nil))
+	if m.Cost.IsUnknown() {
+		m.setCost(price, counts.Count)
+	}
 	values.Fill(&m.RolloutStatus, status.Value(counts.Progress))
 	values.Fill(&m.Change, types.ObjectNull(changeTypes))
 }

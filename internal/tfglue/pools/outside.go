@@ -2,6 +2,7 @@ package pools
 
 import (
 	"context"
+	"maps"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
@@ -62,6 +63,8 @@ func changedArguments(object tftypes.Value, state tfsdk.State) map[string]tftype
 	if object.As(&ours) != nil || state.Raw.As(&theirs) != nil {
 		return nil
 	}
+	ours, theirs = maps.Clone(ours), maps.Clone(theirs)
+	ours["rollout"], theirs["rollout"] = typedRollout(ours["rollout"]), typedRollout(theirs["rollout"])
 	changed := map[string]tftypes.Value{}
 	for name, attribute := range state.Schema.GetAttributes() {
 		if (attribute.IsRequired() || attribute.IsOptional()) && !ours[name].Equal(theirs[name]) {

@@ -63,7 +63,10 @@ type Planner struct {
 	byCloud memberMoves
 	// repriced is set if the price was looked up and not taken from state.
 	repriced bool
-	dearest  Dearest
+	// cost is what the budget is held to, once costed is set. It is nil for a pool that has no price.
+	cost    *scaling.Cost
+	costed  bool
+	dearest Dearest
 	// successor is what a create has planned. After a destroy, it is what was planned before.
 	successor clients.Successor
 }
@@ -226,7 +229,7 @@ func (p *Planner) CheckGroupRoom(ctx context.Context, group types.String, holds 
 
 // WithoutKubernetes is for a kind that drains through Kubernetes, when neither the resource nor the provider gives access.
 func (p *Planner) WithoutKubernetes() {
-	cloudOnly := values.Field[types.Bool](p.plan.Rollout, "cloud_only")
+	cloudOnly := p.plan.RolloutFlag("cloud_only")
 	if p.plan.DrainOnDestroy.ValueBool() && !cloudOnly.ValueBool() && !p.allowsOutage && (p.state == nil || !p.state.DrainOnDestroy.ValueBool()) {
 		p.Report(problem.Warnf("drain_on_destroy", "A destroy will not be able to drain",
 			"It will stop with an error unless `kubernetes` is set here or on the provider by then."))

@@ -71,7 +71,7 @@ func (r *Resource[P, Live, S]) Create(ctx context.Context, req resource.CreateRe
 		problems.Append(diags.Error(summary, err)...)
 		return
 	}
-	snapshot := r.applied(plan, live, 1)
+	snapshot := r.applied(ctx, plan, live, 1)
 	if err != nil {
 		snapshot = r.refresh(plan, live, plan.Base().Price())
 		problems.Append(diags.IncompleteCreate(driver.Job().What, err)...)
@@ -119,7 +119,9 @@ func (r *Resource[P, Live, S]) Read(ctx context.Context, req resource.ReadReques
 		problems.Append(diags.Problems(r.Names.WarnOfUnmatched(ctx, r.Lifecycle.Outages, reading.Neighbours)...)...)
 	}
 	applied, adopting := recallApplied(ctx, req.Private, state.Base()), state.Base().Imported()
-	problems.Append(r.save(ctx, state, r.refresh(state, reading.Live, reading.Price), &resp.State, resp.Identity, resp.Private)...)
+	price, warnings := refreshPrice(ctx, cloud, state, reading.Live)
+	problems.Append(diags.Problems(naming(r.describe(state.Key()), warnings...)...)...)
+	problems.Append(r.save(ctx, state, r.refresh(state, reading.Live, price), &resp.State, resp.Identity, resp.Private)...)
 	if !adopting {
 		applied.noteDrift(req.State, resp.State)
 	}
@@ -206,10 +208,14 @@ func (*Resource[P, Live, S]) refresh(model P, live *Live, price *scaling.Price) 
 }
 
 // applied completes a plan. revision is the one to keep if the plan left it unknown.
-func (*Resource[P, Live, S]) applied(plan P, live *Live, revision int64) S {
+func (r *Resource[P, Live, S]) applied(ctx context.Context, plan P, live *Live, revision int64) S {
 	plan.Applied(live)
 	snapshot := plan.Snapshot(live)
-	plan.Base().applied(snapshot.Totals(), revision)
+	var price *scaling.Price
+	if cloud, err := r.kind.Connect(r.Clients); err == nil && plan.Base().Cost.IsUnknown() {
+		price, _ = refreshPrice(ctx, cloud, plan, live) // the next refresh warns of a price that cannot be read
+	}
+	plan.Base().applied(snapshot.Totals(), revision, price)
 	return snapshot
 }
 

@@ -98,7 +98,7 @@ func (u *update[P, Live, S]) apply(ctx context.Context, driver lifecycle.Driver[
 
 func (u *update[P, Live, S]) succeed(ctx context.Context, job lifecycle.Job, live *Live) {
 	problems, resp := &u.resp.Diagnostics, u.resp
-	snapshot := u.applied(u.Plan, live, u.Prior.Model.Base().Revision.ValueInt64())
+	snapshot := u.applied(ctx, u.Plan, live, u.Prior.Model.Base().Revision.ValueInt64())
 	counts := snapshot.Totals()
 	u.history = u.kind.afterSuccess(u.history, u.req.Config, job.Goal.Intent, counts)
 	problems.Append(warnIfRefilled(job, counts)...)
@@ -130,7 +130,8 @@ func (u *update[P, Live, S]) fail(ctx context.Context, job lifecycle.Job, live *
 	}
 	policy := job.Goal.Policy
 	began := live != nil && u.Prior.Snapshot.Totals().Progress.Unfinished() && u.Plan.Base().RevisedFrom(u.Prior.Model.Base())
-	interrupted := ctx.Err() != nil || ownership.IsOvertaken(failure)
+	_, held := errors.AsType[rollout.Held](failure)
+	interrupted := held || ctx.Err() != nil || ownership.IsOvertaken(failure)
 	outcome := ""
 	if policy.OnFailure == scaling.RollBack && began && !interrupted && job.Goal.Cause != scaling.Age {
 		outcome = u.rollBack(ctx, job)
