@@ -32,6 +32,9 @@ type Type struct {
 // Name is family.size.
 func (t Type) Name() string { return t.Family + "." + t.Size }
 
+// AllowedOnSKS rules out the sizes below small, which are too small for a node.
+func (t Type) AllowedOnSKS() bool { return t.Memory >= 2<<30 }
+
 // In reports whether the zone has the type. One that names no zones is taken to be everywhere.
 func (t Type) In(zone string) bool { return t.Zones == nil || slices.Contains(t.Zones, zone) }
 

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubeapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/kubenodes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/providerid"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 const (
@@ -164,6 +167,29 @@ func (c *Client) await(ctx context.Context, zone, doing string, op *v3.Operation
 type Access struct {
 	// Connect is nil when none is configured. A node pool then asks SKS for a short-lived kubeconfig.
 	Connect kubenodes.Connect
+}
+
+// ConnectToCluster takes the provider's access, which may be nil, if that leads to this cluster. Otherwise it asks SKS for a kubeconfig.
+func (c *Client) ConnectToCluster(ctx context.Context, zone, clusterID string, providers kubenodes.Connect) (*kubeapi.Client, error) {
+	pools, err := c.Nodepools(ctx, zone, clusterID)
+	if err != nil {
+		return nil, err
+	}
+	isMember := func(node kubeapi.Node) bool {
+		id, _ := providerid.Parse(node.ProviderID)
+		return slices.ContainsFunc(pools, func(pool *Pool) bool {
+			return slices.ContainsFunc(pool.Members, func(member Instance) bool { return member.ID == id.UUID })
+		})
+	}
+	if providers != nil {
+		if client, _ := providers(ctx); client != nil {
+			nodes, _ := client.WithPatience(kubenodes.Patience(scaling.DefaultPolicy())).Nodes(ctx) // SKS's own kubeconfig may still work
+			if slices.ContainsFunc(nodes, isMember) {
+				return client, nil
+			}
+		}
+	}
+	return c.connect(Ref{Zone: zone, ClusterID: clusterID}, Access{})(ctx)
 }
 
 func (c *Client) connect(ref Ref, access Access) kubenodes.Connect {

@@ -160,6 +160,11 @@ func (z *zonePools) makeRoomForTarget(ctx context.Context, n int) error {
 	if len(z.outdated()) < 2 {
 		return nil
 	}
+	return z.shapeOutdatedBefore(ctx, n)
+}
+
+// shapeOutdatedBefore is shapeOutdated as if the target had n nodes more already.
+func (z *zonePools) shapeOutdatedBefore(ctx context.Context, n int) error {
 	z.coming = n
 	defer func() { z.coming = 0 }()
 	return z.shapeOutdated(ctx)

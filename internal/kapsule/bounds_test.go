@@ -38,7 +38,7 @@ func TestThePoolThatAutoscalesGetsWhatTheOthersLeave(t *testing.T) {
 // withCanary returns a driver that has seen the pool "old" with ready nodes, and the target "new" with one node.
 func withCanary(ready, surge int, canary k8s.NodeStatus) *zonePools {
 	spec := Spec{Zones: []scw.Zone{"fr-par-1"}, Size: threeToTen, Intent: scaling.Intent{Policy: scaling.Policy{MaxSurge: scaling.Limit{Value: surge}}}}
-	d := (&Service{}).Driver(Ref{Owner: "ours", PoolID: "old"}, spec, Order{}).zones[0]
+	d := (&Service{}).Driver(Ref{Owner: "ours", PoolID: "old"}.with("new"), spec, Order{}).zones[0]
 	d.currentIDs = []string{"new"}
 	d.targetID, d.order, d.progress = "new", []string{"old", "new"}, &scaling.Progress{Start: ready + 1 - surge, Surge: &surge}
 	tags := ownership.Marks{Owner: "ours"}.Tags()

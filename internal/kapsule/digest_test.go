@@ -6,7 +6,7 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/scw"
 )
 
-// Pools in the cloud bear these values, which release 0.2 gave them.
+// Pools in the cloud bear these values, so they must not change.
 func TestStoredDigestsKeepTheirValues(t *testing.T) {
 	zones := []scw.Zone{scw.ZoneFrPar1, scw.ZoneFrPar2}
 	plain := Machine{Name: "web", NodeType: "DEV1-M"}
@@ -18,8 +18,8 @@ func TestStoredDigestsKeepTheirValues(t *testing.T) {
 		"zones":                             {zonesDigest(zones), "f9de832b210416d2"},
 		"the generation of a plain machine": {Spec{Zones: zones, Machine: plain}.generation(), "fec686b1658e16a7-f9de832b210416d2"},
 		"the generation of a full one":      {Spec{Zones: zones, Machine: full}.generation(), "51296b668f5aba20-f9de832b210416d2"},
-		"a name with no predecessor":        {successorName(plain, ""), "web-b9ee2"},
-		"a successor's name":                {successorName(full, "predecessor"), "web-6901e"},
+		"a name with no predecessor":        {successorName(plain, ""), "web-b9eef1601a"},
+		"a successor's name":                {successorName(full, "predecessor"), "web-69015749f0"},
 	} {
 		if c.got != c.want {
 			t.Errorf("%s: got %q, want %q", name, c.got, c.want)

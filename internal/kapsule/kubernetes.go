@@ -33,6 +33,12 @@ type Access struct {
 	Options kubeapi.Options
 }
 
+// Connect reaches a cluster as a pool of it with default settings would.
+func (s *Service) Connect(ctx context.Context, cluster Cluster, access Access) (*kubeapi.Client, error) {
+	spec := Spec{Intent: scaling.Intent{Policy: scaling.DefaultPolicy()}}
+	return s.Driver(Ref{Cluster: cluster}, spec, Order{Access: access}).connect(ctx)
+}
+
 // connect takes the pool's own access, else the cluster's kubeconfig, else the provider's access if that is to this cluster.
 func (d *Driver) connect(ctx context.Context) (*kubeapi.Client, error) {
 	if d.Access.Own != nil {

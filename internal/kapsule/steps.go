@@ -68,7 +68,7 @@ func (z *zonePools) add(ctx context.Context, n int) error {
 		return z.shapeCurrent(ctx)
 	}
 	decidedOn := pick.First(z.observed, func(p *Pool) bool { return p.ID == z.targetID })
-	if err := z.retireIfAccepted(ctx); err != nil {
+	if err := z.shapeOutdatedBefore(ctx, n); err != nil {
 		return err
 	}
 	target, err := z.rereadIfSameSize(ctx, decidedOn)

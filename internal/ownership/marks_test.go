@@ -2,6 +2,7 @@ package ownership
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -9,15 +10,27 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
+// expectStored checks that the marks are written as the tags, and read back from them. Releases 0.1 and 0.2 had no "work/" in a key.
+func expectStored(t *testing.T, marks Marks, tags []string) {
+	t.Helper()
+	if diff := cmp.Diff(tags, marks.Tags()); diff != "" {
+		t.Error(diff)
+	}
+	early := strings.Fields(strings.ReplaceAll(strings.Join(tags, " "), "work/", ""))
+	for _, stored := range [][]string{tags, early} {
+		if diff := cmp.Diff(marks, FromTags(stored)); diff != "" {
+			t.Errorf("%v: %s", stored, diff)
+		}
+	}
+}
+
 // These literals are on users' cloud objects: a change here needs a migration.
 func TestStoredFormat(t *testing.T) {
 	marks := Marks{Owner: "0123abcd", Creating: true, Progress: &scaling.Progress{}, Inputs: "beef", Network: "n"}
 	stored := []string{
-		"kubepool-creating=true", "kubepool-inputs=beef", "kubepool-network=n", "kubepool-owner=0123abcd", "kubepool-start=0",
+		"kubepool-creating=true", "kubepool-inputs=beef", "kubepool-network=n", "kubepool-owner=0123abcd", "kubepool-work/start=0",
 	}
-	if diff := cmp.Diff(stored, marks.Tags()); diff != "" {
-		t.Error(diff)
-	}
+	expectStored(t, marks, stored)
 	if diff := cmp.Diff(marks, FromTags(append(stored, "team=a", "kubepool-later=x"))); diff != "" {
 		t.Error(diff)
 	}
@@ -31,13 +44,8 @@ func TestStoredFormat(t *testing.T) {
 
 func TestSurgeAndRepairAreAStoredFormat(t *testing.T) {
 	marks := Marks{Progress: &scaling.Progress{Start: 3, Surge: new(0)}, Repair: true}
-	stored := []string{"kubepool-repair=true", "kubepool-start=3", "kubepool-surge=0"}
-	if diff := cmp.Diff(stored, marks.Tags()); diff != "" {
-		t.Error(diff)
-	}
-	if diff := cmp.Diff(marks, FromTags(stored)); diff != "" {
-		t.Error(diff)
-	}
+	stored := []string{"kubepool-repair=true", "kubepool-work/start=3", "kubepool-work/surge=0"}
+	expectStored(t, marks, stored)
 	if got := FromTags([]string{"kubepool-surge=2"}).Progress; got != nil {
 		t.Errorf("a surge with no start was read as %+v", got)
 	}
@@ -46,13 +54,8 @@ func TestSurgeAndRepairAreAStoredFormat(t *testing.T) {
 func TestZonesAndFallbacksAreAStoredFormat(t *testing.T) {
 	shares := scaling.Shares{Zones: 0xabc, Counts: [scaling.MaxZones]int{2, 0, 1}, Moves: true}
 	marks := Marks{Progress: &scaling.Progress{Start: 3, Shares: shares}, Generation: "1a2b3", FallbackFor: "PRO2-M"}
-	stored := []string{"kubepool-fallback-for=PRO2-M", "kubepool-generation=1a2b3", "kubepool-shares=abc-true-2.0.1", "kubepool-start=3"}
-	if diff := cmp.Diff(stored, marks.Tags()); diff != "" {
-		t.Error(diff)
-	}
-	if diff := cmp.Diff(marks, FromTags(stored)); diff != "" {
-		t.Error(diff)
-	}
+	stored := []string{"kubepool-fallback-for=PRO2-M", "kubepool-generation=1a2b3", "kubepool-work/shares=abc-true-2.0.1", "kubepool-work/start=3"}
+	expectStored(t, marks, stored)
 }
 
 func TestDigestSeparatesItsInputs(t *testing.T) {

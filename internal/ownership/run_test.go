@@ -1,7 +1,6 @@
 package ownership
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -9,10 +8,10 @@ import (
 )
 
 func TestARunIsAStoredFormat(t *testing.T) {
-	stored := []string{"kubepool-run=1798278814626-d95cf348"}
-	marks := FromTags(stored)
-	if !slices.Equal(marks.Tags(), stored) || marks.Run.order() != 1798278814626 {
-		t.Errorf("read %+v", marks)
+	const run Run = "1798278814626-d95cf348"
+	expectStored(t, Marks{Run: run}, []string{"kubepool-work/run=1798278814626-d95cf348"})
+	if run.order() != 1798278814626 {
+		t.Errorf("its order is %d", run.order())
 	}
 }
 
@@ -27,9 +26,6 @@ func TestANewRunIsNewerThanTheOneFoundWhateverTheClock(t *testing.T) {
 }
 
 func TestAStopIsAStoredFormat(t *testing.T) {
-	stored := []string{"kubepool-start=3", "kubepool-stop=1798278814626-2"}
-	marks := FromTags(stored)
-	if !slices.Equal(marks.Tags(), stored) || marks.Progress.Stop != (scaling.Stop{Newest: 1798278814626, Expected: 2}) {
-		t.Errorf("read %+v", marks.Progress)
-	}
+	progress := &scaling.Progress{Start: 3, Stop: scaling.Stop{Newest: 1798278814626, Expected: 2}}
+	expectStored(t, Marks{Progress: progress}, []string{"kubepool-work/start=3", "kubepool-work/stop=1798278814626-2"})
 }

@@ -33,3 +33,11 @@ func Value[T any](pointer *T) (value T) {
 	}
 	return value
 }
+
+// FirstValue is First for values. It returns the zero value if none passes.
+func FirstValue[T any](items []T, keep func(T) bool) (found T) {
+	if i := slices.IndexFunc(items, keep); i >= 0 {
+		found = items[i]
+	}
+	return found
+}

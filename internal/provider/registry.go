@@ -21,6 +21,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/datasources/kopscluster"
 	"github.com/kubepool/terraform-provider-kubepool/internal/datasources/nodeidentity"
 	"github.com/kubepool/terraform-provider-kubepool/internal/datasources/nodetypes"
+	"github.com/kubepool/terraform-provider-kubepool/internal/datasources/poolsizing"
 	"github.com/kubepool/terraform-provider-kubepool/internal/datasources/scaleupplan"
 	"github.com/kubepool/terraform-provider-kubepool/internal/functions/kopstags"
 	"github.com/kubepool/terraform-provider-kubepool/internal/functions/nodeprice"
@@ -56,6 +57,7 @@ func (*kubepool) DataSources(context.Context) []func() datasource.DataSource {
 		nodeidentity.New,
 		nodetypes.New,
 		scaleupplan.New,
+		poolsizing.New,
 	}
 }
 

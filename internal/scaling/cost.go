@@ -56,6 +56,11 @@ func (p Price) AtLeast(other Price) Price {
 	return p
 }
 
+// Monthly is what so many nodes cost.
+func (p Price) Monthly(nodes int) decimal.Decimal {
+	return p.forNodes(nodes).Mul(decimal.NewFromInt(HoursPerMonth))
+}
+
 // forNodes is the hourly price of so many nodes, spread evenly over the zones.
 func (p Price) forNodes(nodes int) (total decimal.Decimal) {
 	if len(p.Zones) == 0 {
@@ -80,10 +85,7 @@ func CostOf(price *Price, size Size, live int) *Cost {
 		return nil
 	}
 	low, high := size.Range(live)
-	monthly := func(nodes int) decimal.Decimal {
-		return price.forNodes(nodes).Mul(decimal.NewFromInt(HoursPerMonth))
-	}
-	return &Cost{Price: *price, MinMonthly: monthly(low), MaxMonthly: monthly(high)}
+	return &Cost{Price: *price, MinMonthly: price.Monthly(low), MaxMonthly: price.Monthly(high)}
 }
 
 // CheckBudget compares a planned cost with monthly_budget. before is the

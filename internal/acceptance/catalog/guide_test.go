@@ -52,8 +52,8 @@ func TestTheGuidesExamplesWork(t *testing.T) {
 			plan, budget, says string
 			fails              bool
 		}{
-			{priced, "1000", "819.06", false}, {priced, "800", "over 800", true},
-			{replaced, "1000", "819.06", false}, {unpriced, "1000", "has no known cost", true},
+			{priced, "1000", "874.54", false}, {priced, "800", "over 800", true},
+			{replaced, "1000", "874.54", false}, {unpriced, "1000", "has no known cost", true},
 		} {
 			jq := exec.CommandContext(t.Context(), "jq", "-e", "--argjson", "budget", test.budget, code["jq"])
 			jq.Stdin = strings.NewReader(test.plan)

@@ -47,8 +47,8 @@ func TestNodeTypeFiltersShareOneCatalogRead(t *testing.T) {
 		"cpu.best.name": "DEV1-L", "memory.best.name": "DEV1-L", "arm.best.name": "BASIC2-A2C-4G", "stock.best.name": "DEV1-S",
 		"gpu.types.#": 1, "gpu.best.name": "L4-1-24G", "gpu.best.gpu_name": "L4", "gpu.best.gpu_memory": 24 << 30,
 		"prefer.types.0.name": "DEV1-S", "outgrown.best.name": "DEV1-L", "other.best.hourly_price": "0.08415",
-		"prefer.best": `{"arch":"x86_64","block_storage":true,"cpu":2,"currency":"EUR","end_of_service":false,"gpu":0,"gpu_memory":null,"gpu_name":null,"hourly_price":0.0561,` +
-			`"kapsule":true,"local_storage":0,"memory":8589934592,"memory_gib":8,"monthly_price":40.953,"name":"PRO2-XXS","recommended_replacements":[],"stock":"available"}`,
+		"prefer.best": `{"arch":"x86_64","block_storage":true,"cpu":2,"currency":"EUR","end_of_service":false,"file_storage":false,"gpu":0,"gpu_memory":null,` +
+			`"gpu_name":null,"hourly_price":0.0561,"kapsule":true,"local_storage":0,"memory":8589934592,"memory_gib":8,"monthly_price":40.953,"name":"PRO2-XXS","recommended_replacements":[],"stock":"available"}`,
 	})
 	acctest.Equal(t, "types up to a price", typeNames(w, "price"), []string{"STARDUST1-S", "DEV1-S", "PLAY2-PICO", "DEV1-M"})
 	for _, name := range typeNames(w, "kapsule") {

@@ -112,7 +112,8 @@ func marksOfUnfinishedWork(w *acctest.Workspace) []string {
 		}
 	}
 	return slices.DeleteFunc(marks, func(mark string) bool {
-		return !slices.ContainsFunc(unfinishedMarks, func(prefix string) bool { return strings.HasPrefix(mark, prefix) })
+		isLasting := strings.HasPrefix(mark, "kubepool-work/self=") // a pool with an earlier release's name keeps it as proof that it is ours
+		return isLasting || !slices.ContainsFunc(unfinishedMarks, func(prefix string) bool { return strings.HasPrefix(mark, prefix) })
 	})
 }
 

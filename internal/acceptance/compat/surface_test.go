@@ -3,6 +3,7 @@ package compat_test
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/provider"
+	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/pools"
 )
 
 // surface is all that a configuration can refer to, by a path like "resource/kubepool_kapsule_pool.cost.currency".
@@ -77,10 +79,23 @@ func describe(t tftypes.Type) (name string, fields map[string]tftypes.Type) {
 	return strings.ToLower(strings.NewReplacer("tftypes.", "", " ", "").Replace(t.String())), nil
 }
 
+// addKeys adds the optional keys that the provider itself allows in a dynamic attribute.
+func (s surface) addKeys(path string, t tftypes.Type) {
+	name, fields := describe(t)
+	s.add(path, name, map[string]bool{"optional": true})
+	for field, fieldType := range fields {
+		s.addKeys(path+"."+field, fieldType)
+	}
+}
+
 func (s surface) addAttributes(parent string, attributes []*tfprotov6.SchemaAttribute) {
 	for _, a := range attributes {
 		path := parent + "." + a.Name
 		flags := map[string]bool{"required": a.Required, "optional": a.Optional, "computed": a.Computed, "sensitive": a.Sensitive, "write-only": a.WriteOnly}
+		if a.Name == "rollout" && a.NestedType == nil && a.Type.Is(tftypes.DynamicPseudoType) {
+			s.addKeys(path, pools.RolloutKeys().GetType().TerraformType(context.Background()))
+			continue
+		}
 		if a.NestedType == nil {
 			s.addType(path, a.Type, flags)
 			continue

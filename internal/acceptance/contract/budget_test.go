@@ -1,22 +1,27 @@
 package contract_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
 )
 
 func TestAPlanOverTheBudgetFails(t *testing.T) {
 	onEveryKind(t, func(t *testing.T, p *pool) {
-		c := config{Size: autoscaled(1, 10), Budget: "400"}
-		p.configure(c).TryApply().ExpectErrorAt("monthly_budget", "409.53 EUR", "pays for 9 nodes")
+		// Ten machines alone cost 409.53. Their root volumes and addresses are on top.
+		total := map[*poolkind.Kind]string{poolkind.Kops: "493.48", poolkind.SKS: "460.63", poolkind.InstancePool: "460.63"}[p.kind]
+		total = cmp.Or(total, "465.01")
+		c := config{Size: autoscaled(1, 10), Budget: "410"}
+		p.configure(c).TryApply().ExpectErrorAt("monthly_budget", total+" EUR", "pays for 8 nodes")
 		p.ExpectNoWrites()
 
-		c.Budget = "409.53"
+		c.Budget = total
 		p.configure(c).Apply().ExpectNoWarnings()
-		const cost = `{"currency":"EUR","max_monthly":409.53,"min_monthly":40.953,"node_hourly":0.0561}`
-		acctest.Equal(t, "cost", p.state().Get("cost"), cost)
+		acctest.Equal(t, "cost.max_monthly", p.state().Get("cost.max_monthly"), total)
+		acctest.Equal(t, "cost.node_hourly", p.state().Get("cost.node_hourly"), "0.0561")
 		p.configure(c.On(medium)).TryPlan().ExpectErrorAt("monthly_budget", "over the budget")
 	})
 }

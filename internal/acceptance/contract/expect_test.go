@@ -11,7 +11,7 @@ import (
 )
 
 // lastingMarks are the only tags and labels of the provider's that a settled pool may have.
-var lastingMarks = []string{"kubepool-owner", "kubepool-inputs", "kubepool-user-data", "kubepool-floor", "kubepool-generation"}
+var lastingMarks = []string{"kubepool-owner", "kubepool-inputs", "kubepool-user-data", "kubepool-floor", "kubepool-generation", "kubepool-work/self"}
 
 // expectSettled checks that the cloud has exactly n members, all ready and of
 // one machine, that no work is marked as unfinished, and that state agrees.

@@ -42,6 +42,9 @@ func each(t *testing.T, pattern string, test func(t *testing.T, w *acctest.Works
 // apply applies an example, after which the plan must be empty.
 func apply(t *testing.T, w *acctest.Workspace, file string) {
 	config := acctest.Example(t, file)
+	if strings.Contains(config, "kubepool_pool_sizing") {
+		t.Skip("this needs pods, so the package workloads applies it")
+	}
 	if strings.Contains(config, "provider::") {
 		acctest.Needs(t, "1.8", "1.7")
 	}

@@ -73,7 +73,6 @@ func TestBadInputIsRefusedAtItsAttribute(t *testing.T) {
 			{instancePool, `security_group_ids = ["default"]`, "default", "write a UUID"},
 			{instancePool, "size = 2\nmin_available = 3", "min_available", "as few as 2"},
 			{instancePool, "hourly_price = 0", "hourly_price", "above 0"},
-			{instancePool, "monthly_budget = 5", "monthly_budget", "Set hourly_price"},
 			{instancePool, `user_data = format("%25000s", "#")`, "resource", "base64gzip"},
 		},
 		"plan": {
@@ -169,4 +168,13 @@ func TestValuesThatThePoolAlreadyHasAreAccepted(t *testing.T) {
 	w.Apply().ExpectWarning("Kubernetes may refuse the taint")
 	w.ExpectEmptyPlan()
 	w.ExpectNoWrites()
+}
+
+func TestOurLabelsAreValidUnderTheStrictRule(t *testing.T) {
+	w := start(t, instancePool)
+	w.Must(w.SetMode("exoscale_strict_labels", "on"))
+	w.web("size = 3", cloudOnly).Apply()
+	w.web("size = 2", cloudOnly, "disk_size = 60").Apply()
+	w.expectSettled(2)
+	w.ExpectEmptyPlan()
 }

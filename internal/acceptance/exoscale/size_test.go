@@ -51,7 +51,7 @@ func TestAnEmptyPoolIsCreatedAtOneAndScaledDown(t *testing.T) {
 		w.web("size = 0").Apply().ExpectNoWarnings()
 		w.expectSettled(0)
 		equal(t, "flag", w.get("autoscaler_nodes_flag"), "null")
-		equal(t, "cost with no price", w.get("cost"), "null")
+		equal(t, "cost", w.get("cost.max_monthly"), "0")
 		w.web("size = 2", large).Apply().ExpectNoWarnings()
 		equal(t, "large members", w.count(func(i exoscale.Instance) bool { return i.Type == "standard.large" }), 2)
 
@@ -100,12 +100,13 @@ func TestCostAndQuota(t *testing.T) {
 	w.SetQuota(exoscale.QuotaInstances, 5)
 	w.addForeign(named("other", 1))
 	w.web(append(priced, bounds(2, 5))...).Apply().ExpectWarning("quota of 5, with 1 in use, has room for 4", "lower max_size")
-	equal(t, "cost", w.get("cost"), `{"currency":"CHF","max_monthly":182.5,"min_monthly":73,"node_hourly":0.05}`)
+	equal(t, "cost", w.get("cost"),
+		`{"currency":"CHF","max_monthly":208.05,"min_monthly":83.22,"node_hourly":0.05,"public_ip_hourly":0,"root_volume_hourly":0.007,"unpriced":[]}`)
 
 	w.web(append(priced, bounds(2, 4))...).Plan().ExpectNoWarnings()
 	w.SetQuota(exoscale.QuotaInstances, -1)
-	w.web(append(priced, bounds(2, 8))...).Plan().ExpectNoWarnings()
-	w.web(append(priced, bounds(2, 9))...).TryPlan().ExpectError("328.5 CHF", "pays for 8 nodes")
+	w.web(append(priced, bounds(2, 7))...).Plan().ExpectNoWarnings()
+	w.web(append(priced, bounds(2, 8))...).TryPlan().ExpectError("332.88 CHF", "pays for 7 nodes")
 }
 
 func TestAPlanCostsAHandfulOfRequests(t *testing.T) {
@@ -113,6 +114,6 @@ func TestAPlanCostsAHandfulOfRequests(t *testing.T) {
 	w.Config(nodepool.pool("a", "size = 40") + nodepool.pool("b", "size = 2") + instancePool.pool("c", "size = 40") + instancePool.pool("d", "size = 2")).Apply()
 	w.ResetLog()
 	w.ExpectEmptyPlan()
-	// Four lists, and one read of the template that the instance pools share.
-	equal(t, "requests", len(w.Log()), 5)
+	// Four lists, the prices, and one read of the template that the instance pools share.
+	equal(t, "requests", len(w.Log()), 6)
 }

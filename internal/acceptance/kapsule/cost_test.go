@@ -21,7 +21,7 @@ const (
 func TestCostIsExactAndKnownInThePlan(t *testing.T) {
 	w := start(t)
 	w.Config(pool("web", xxs, bounds(2, 10)) + pool("b") + pool("c", large)).Plan()
-	const cost = `{"currency":"EUR","max_monthly":409.53,"min_monthly":81.906,"node_hourly":0.0561}`
+	const cost = `{"currency":"EUR","max_monthly":465.01,"min_monthly":93.002,"node_hourly":0.0561,"public_ip_hourly":0.005,"root_volume_hourly":0.0026,"unpriced":[]}`
 	equal(t, "planned cost", w.Planned(web).Get("cost"), cost)
 	equal(t, "pages of types read for three pools", len(w.Log().Matching("GET", "*/products/servers")), 2)
 	equal(t, "pages of prices", len(w.Log().Matching("GET", priceList)), 1)
@@ -34,11 +34,11 @@ func TestCostIsExactAndKnownInThePlan(t *testing.T) {
 
 func TestAPriceRiseOverTheBudgetOnlyWarnsUntilThePoolGrows(t *testing.T) {
 	w := start(t)
-	w.web(xxs, bounds(1, 10), "monthly_budget = 409.53").Apply()
+	w.web(xxs, bounds(1, 10), "monthly_budget = 465.01").Apply()
 	w.Must(w.Catalog.SetPrice("fr-par-1", "PRO2-XXS", "0.07"))
-	w.web(xxs, bounds(1, 10), "monthly_budget = 409.53").ExpectEmptyPlan().ExpectWarning("over its budget", "511")
-	w.web(xxs, bounds(1, 9), "monthly_budget = 409.53").Apply().ExpectWarning("over its budget")
-	w.web(xxs, bounds(1, 10), "monthly_budget = 409.53").TryPlan().ExpectErrorAt("monthly_budget", "over the budget")
+	w.web(xxs, bounds(1, 10), "monthly_budget = 465.01").ExpectEmptyPlan().ExpectWarning("over its budget", "566.48")
+	w.web(xxs, bounds(1, 9), "monthly_budget = 465.01").Apply().ExpectWarning("over its budget")
+	w.web(xxs, bounds(1, 10), "monthly_budget = 465.01").TryPlan().ExpectErrorAt("monthly_budget", "over the budget")
 }
 
 func TestPriceMoveBetweenPlanAndApplyNeverLeavesAPoolDestroyed(t *testing.T) {

@@ -51,7 +51,11 @@ func TestWhenEveryTypeIsSoldOutNoAttemptIsLeftBehind(t *testing.T) {
 		}
 		w.web(alsoEverywhere, bounds(2, 4), fallbacks).TryApply().ExpectError("No node type", "PRO2-S", "PRO2-XS", "PRO2-M")
 		w.expectLayout("1:PRO2-XXS:2")
-		w.web(everywhere, bounds(2, 4), fallbacks).ExpectEmptyPlan()
+		// An attempt that took long has published its status, which this apply clears.
+		nodes := w.Kapsule.Nodes("")
+		w.web(everywhere, bounds(2, 4), fallbacks).Apply()
+		equal(w.t, "nodes", w.Kapsule.Nodes(""), nodes)
+		w.ExpectEmptyPlan()
 	})
 }
 
@@ -72,7 +76,7 @@ func TestANewZoneIsPricedBesideOneThatIsOnAFallback(t *testing.T) {
 	w.web(everywhere, "size = 2", fallbacks).Apply()
 	w.web(`zones = ["fr-par-1", "fr-par-2"]`, everywhere, "size = 2", fallbacks).Apply()
 	w.expectLayout("1:PRO2-XS:1 2:PRO2-XXS:1")
-	equal(t, "cost.max_monthly", w.State(web).Get("cost.max_monthly"), "122.859") // 0.1122 and 0.0561 an hour
+	equal(t, "cost.max_monthly", w.State(web).Get("cost.max_monthly"), "133.955") // 0.1122 and 0.0561 an hour, and 0.0076 for each root volume and address
 }
 
 func TestThePlanWarnsOfAFallbackThatPodsMayNotRunOn(t *testing.T) {

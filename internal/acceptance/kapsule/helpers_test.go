@@ -68,7 +68,8 @@ func (w workspace) expectSettled(n int) kapsule.Pool {
 	equal(w.t, "current_size", w.State(web).Int("current_size"), n)
 	equal(w.t, "id", w.State(web).Get("id"), pool.Region+"/"+pool.ID)
 	for _, tag := range pool.Tags {
-		if strings.HasPrefix(tag, "kubepool-creating") || strings.HasPrefix(tag, "kubepool-work/") {
+		isWork := strings.HasPrefix(tag, "kubepool-work/") && tag != "kubepool-work/self="+pool.ID // its own ID may stay, as proof that it is ours
+		if strings.HasPrefix(tag, "kubepool-creating") || isWork {
 			w.t.Errorf("the pool is still marked %s", tag)
 		}
 	}

@@ -153,16 +153,16 @@ func TestThePlanWarnsOfAForcedUpgrade(t *testing.T) {
 
 func TestACeilingLoweredByHandAndAPriceRiseBlockNothing(t *testing.T) {
 	w := start(t)
-	w.web(xxs, bounds(1, 10), "monthly_budget = 410").Apply()
+	w.web(xxs, bounds(1, 10), "monthly_budget = 466").Apply()
 	w.Must(w.Catalog.SetPrice("fr-par-1", "PRO2-XXS", "0.07"))
 	w.Must(w.Kapsule.EditPool("web", func(p *kapsule.Pool) { p.MaxSize = 2 }))
 	w.Apply("-refresh-only")
-	w.web(xxs, bounds(1, 11), "monthly_budget = 410").TryPlan().ExpectErrorAt("monthly_budget", "over the budget")
-	w.web(xxs, bounds(1, 10), "monthly_budget = 410").Apply().ExpectWarning("over its budget")
+	w.web(xxs, bounds(1, 11), "monthly_budget = 466").TryPlan().ExpectErrorAt("monthly_budget", "over the budget")
+	w.web(xxs, bounds(1, 10), "monthly_budget = 466").Apply().ExpectWarning("over its budget")
 	equal(t, "ceiling", w.only().MaxSize, 10)
 
-	w.web(xxs, bounds(1, 2), "monthly_budget = 410").Apply()
-	w.web(xxs, bounds(1, 10), "monthly_budget = 410").TryPlan().ExpectErrorAt("monthly_budget", "over the budget")
+	w.web(xxs, bounds(1, 2), "monthly_budget = 466").Apply()
+	w.web(xxs, bounds(1, 10), "monthly_budget = 466").TryPlan().ExpectErrorAt("monthly_budget", "over the budget")
 }
 
 func TestADeletedPoolOfAWithdrawnTypeDoesNotBlockADestroy(t *testing.T) {

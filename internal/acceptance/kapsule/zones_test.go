@@ -51,7 +51,7 @@ func TestZonesSplitTheTotalsAndKeepTheirOwnCounts(t *testing.T) {
 	equal(t, "the last zone's ceiling", w.poolIn("fr-par-3").MaxSize, 3)
 	state := w.State(web)
 	equal(t, "pools", state.Get("pools.2.zone")+" "+state.Get("pools.2.id"), "fr-par-3 fr-par/"+w.poolIn("fr-par-3").ID)
-	equal(t, "cost.max_monthly", state.Get("cost.max_monthly"), "2517.624") // 8 nodes at 0.0561 and 3 at 1
+	equal(t, "cost.max_monthly", state.Get("cost.max_monthly"), "2578.652") // 8 nodes at 0.0561 and 3 at 1, each with 0.0076 for its parts
 
 	w.Must(w.Kapsule.Autoscale(w.poolIn("fr-par-2").ID, 4))
 	w.ResetLog()

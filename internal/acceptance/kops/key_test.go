@@ -1,8 +1,12 @@
 package kops_test
 
 import (
+	"encoding/base64"
+	"math/big"
 	"net/http"
 	"testing"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/iam"
@@ -39,4 +43,14 @@ func TestFailedKeyListIsAnErrorAndNotAGoneKey(t *testing.T) {
 	w.TryApply().ExpectError("list the SSH keys")
 	fault.Remove()
 	w.destroyAll()
+}
+
+func TestADSAKeyIsRefusedInThePlan(t *testing.T) {
+	w := start(t)
+	blob := ssh.Marshal(struct {
+		Name       string
+		P, Q, G, Y *big.Int
+	}{"ssh-dss", new(big.Int).Lsh(big.NewInt(1), 1023), new(big.Int).Lsh(big.NewInt(1), 159), big.NewInt(2), big.NewInt(3)})
+	w.Config(key(set("public_key", "ssh-dss "+base64.StdEncoding.EncodeToString(blob)))).TryPlan().ExpectErrorAt("public_key", "DSA", "ed25519")
+	w.ExpectEmptyCloud()
 }

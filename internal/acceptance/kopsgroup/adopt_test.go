@@ -166,3 +166,12 @@ func example(t *testing.T, name string) string {
 	t.Helper()
 	return strings.ReplaceAll(acctest.Example(t, name), "prod.k8s.local", "prod")
 }
+
+func TestAnImportedGroupDoesNotGrowWithNoUserData(t *testing.T) {
+	w := start(t)
+	w.add(instance.ServerSpec{Name: "nodes-0", UserData: map[string]string{"cloud-init": "kops-script"}})
+	w.nodes(size(1)).Run("import", nodes, "fr-par-1/prod/nodes").ExpectSuccess()
+
+	w.nodes(size(3)).TryApply().ExpectError("New servers would have no user data")
+	w.ExpectNoWrites()
+}

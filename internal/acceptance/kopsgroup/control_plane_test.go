@@ -182,3 +182,14 @@ func TestAnUnhealthyGroupIsUpdatedAfterItBlockedTheOthers(t *testing.T) {
 	equal(t, "types", w.planeTypes(), "DEV1-M DEV1-M")
 	w.destroyAll()
 }
+
+func TestTheLastGroupDoesNotLeaveTheBalancer(t *testing.T) {
+	w := start(t)
+	balancer, member := w.balancer("")
+	const role = `role = "ControlPlane"`
+	w.nodes(size(1), role, member).Apply()
+	w.AllowNoOutage()
+
+	w.nodes(size(1), role).TryApply().ExpectError("would have no server left")
+	w.expectBackends(balancer, addresses(w.members())...)
+}

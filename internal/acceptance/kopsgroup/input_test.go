@@ -145,3 +145,9 @@ func (w workspace) savedPlan() string {
 	}
 	return all.String()
 }
+
+func TestAListOfKubeconfigFilesIsExplained(t *testing.T) {
+	w := start(t)
+	w.Provider(`kubernetes = { config_path = "a:b" }`)
+	w.nodes(size(1)).TryApply().ExpectError("only one file is read")
+}

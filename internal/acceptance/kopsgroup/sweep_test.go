@@ -67,7 +67,7 @@ func describeServers(w *acctest.Workspace) string {
 			return strings.HasPrefix(tag, "kubepool-owner=") || strings.HasPrefix(tag, "kubepool-server=")
 		})
 		for i, tag := range tags {
-			tags[i] = strings.ReplaceAll(tag, s.ID, "its own ID")
+			tags[i] = strings.NewReplacer(s.ID, "its own ID", s.RootVolumeID, "its root's ID").Replace(tag)
 		}
 		slices.Sort(tags)
 		lines = append(lines, fmt.Sprint(s.Type, s.ImageID, s.UserData["cloud-init"], s.PrivateIP != "", root.IOPS, tags))

@@ -45,7 +45,7 @@ func TestKapsulePoolsLifecycleKeepsItsTypeUntilAsked(t *testing.T) {
 	w.Config(edited(t, example, "max_size = 5", "max_size = 5, hourly_price = 0.01")).Apply().ExpectChange(web, "")
 
 	w.Must(w.Catalog.SetPrice("fr-par-1", "DEV1-M", "1"))
-	w.ExpectEmptyPlan().ExpectWarning("1496.50 EUR a month (system 1460.00, web 36.50)", "monthly_budget is 500")
+	w.ExpectEmptyPlan().ExpectWarning("1534.40 EUR a month (system 1470.16, web 64.24)", "monthly_budget is 500")
 	w.Destroy()
 	w.ExpectEmptyCloud()
 }
@@ -80,8 +80,8 @@ func TestKapsulePoolsNamesTheBadEntry(t *testing.T) {
 func TestKapsulePoolsRefusesAKeyThatItWouldDrop(t *testing.T) {
 	t.Parallel()
 	w, example := fromReadme(t, "kapsule-pools")
-	w.Config(edited(t, example, "size = 2", `size = 2, autoheal = false, rollout = { pause = 1 }`)).TryPlan().
-		ExpectError("system.autoheal", "system.rollout.pause")
+	w.Config(edited(t, example, "size = 2", `size = 2, autoheal = false`)).TryPlan().ExpectError("system.autoheal")
+	w.Config(edited(t, example, "size = 2", `size = 2, rollout = { pause_after = 1 }`)).TryPlan().ExpectError("pause_after", "pause_at")
 }
 
 func TestKapsulePoolsOutlivesTheLastTypeThatMeetsItsRequirements(t *testing.T) {

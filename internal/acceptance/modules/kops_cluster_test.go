@@ -21,6 +21,7 @@ func kopsCluster(t *testing.T) (*acctest.Workspace, string) {
 }
 
 func TestKopsClusterLifecycleRollsTheControlPlaneFirst(t *testing.T) {
+	acctest.Needs(t, "1.11", "1.11")
 	t.Parallel()
 	w, example := kopsCluster(t)
 	expectScripts := func(want ...string) {
@@ -34,6 +35,7 @@ func TestKopsClusterLifecycleRollsTheControlPlaneFirst(t *testing.T) {
 	}
 	w.Apply()
 	expectScripts("join control plane", "join workers", "join workers")
+	equal(t, "the control plane's user data is in state", strings.Contains(acctest.ReadFile(t, w.Dir, "terraform.tfstate"), "join control plane"), false)
 	w.ExpectEmptyPlan()
 	before := w.Inventory().Created()
 

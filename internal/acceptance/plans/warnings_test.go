@@ -84,7 +84,7 @@ func TestThePlanWarnsOfARolloutThatOverfillsAPlacementGroup(t *testing.T) {
 
 func TestThePlanWarnsOfANewExoscaleTypeAtTheOldPrice(t *testing.T) {
 	onKinds(t, []*poolkind.Kind{poolkind.SKS, poolkind.InstancePool}, func(_ *testing.T, w *acctest.Workspace, kind *poolkind.Kind) {
-		priced := with(one, "hourly_price = 0.02\ncurrency = \"EUR\"\nmonthly_budget = 20")
+		priced := with(one, "hourly_price = 0.02\ncurrency = \"EUR\"")
 		w.Config(kind.Write(priced)).Apply()
 		w.Config(kind.Write(priced.On(poolkind.Large))).Plan().ExpectWarning("hourly_price does not", "standard.large")
 	})

@@ -55,7 +55,9 @@ func (h *history) rename() {
 func (h *history) clone() {
 	h.w.Settle()
 	h.actOnOneOf(h.markedObjects(), func(id string) {
-		name := fmt.Sprintf("experiment-%d", len(h.cloud.clones)+1)
+		// But for the first, these have the shape of the names that some release gives.
+		shapes := []string{"experiment-%d", "web-snapsho%d", "web-0000%d", "web-deadbee%d", "web-012345678%d", "db-0000%d"}
+		name := fmt.Sprintf(rapid.SampledFrom(shapes).Draw(h.t, "name"), len(h.cloud.clones)%10)
 		h.cloud.clones = append(h.cloud.clones, h.cloud.Clone(id, name))
 	})
 }

@@ -42,7 +42,7 @@ type FullCluster struct {
 // Without the four programs it skips the test, or fails it when CI=true.
 func (p *ControlPlanes) Lease(t testing.TB) *FullCluster {
 	t.Helper()
-	requirePrograms(t, true)
+	requirePrograms(t, programs(true)...)
 	server := p.take()
 	t.Cleanup(func() {
 		if server.err == nil {

@@ -75,22 +75,22 @@ func programs(full bool) []string {
 	return []string{"etcd", "kube-apiserver"}
 }
 
-func requirePrograms(t testing.TB, full bool) {
+func requirePrograms(t testing.TB, names ...string) {
 	t.Helper()
-	for _, name := range programs(full) {
+	for _, name := range names {
 		if _, err := findProgram(name); err != nil {
 			report := t.Skipf
 			if os.Getenv("CI") == "true" {
 				report = t.Fatalf
 			}
-			report("run `make test`, or put %s in KUBEBUILDER_ASSETS or on PATH: %v", strings.Join(programs(full), ", "), err)
+			report("run `make test`, or put %s in KUBEBUILDER_ASSETS or on PATH: %v", strings.Join(names, ", "), err)
 		}
 	}
 }
 
 func (s *Server) ensureStarted(t testing.TB) {
 	t.Helper()
-	requirePrograms(t, s.full)
+	requirePrograms(t, programs(s.full)...)
 	s.once.Do(func() { s.err = s.startWithRetries() })
 	if s.err != nil {
 		t.Fatalf("starting Kubernetes: %v", s.err)

@@ -31,7 +31,7 @@ func child(t *testing.T, env ...string) *exec.Cmd {
 }
 
 func TestNothingOutlivesAKilledTestBinary(t *testing.T) {
-	requirePrograms(t, false)
+	requirePrograms(t, programs(false)...)
 	if os.Getenv(childVariable) != "" {
 		var server Server
 		server.Cluster(t)

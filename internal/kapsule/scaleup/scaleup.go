@@ -171,7 +171,7 @@ func (p Planner) typeCandidates(ctx context.Context, r Request) (triedTypes, err
 			Name: t.Name, NodeType: t.Name, HourlyPrice: t.HourlyPrice, Labels: nodeLabels(r.Zone, t.Name, t, r.Labels), Estimated: true,
 			Capacity: packing.Resources{MilliCPU: t.CPU * 1000, Memory: t.Memory, Storage: r.RootVolumeGB * catalog.GB, GPU: t.GPU, Pods: packing.DefaultMaxPods},
 		}
-		c.Free = packing.EstimateAllocatable(c.Capacity).Less(1, r.Reserved.Of(c.Capacity))
+		c.Free = packing.Kapsule.Estimate(c.Capacity).Less(1, r.Reserved.Of(c.Capacity))
 		tried.candidates = append(tried.candidates, c)
 	}
 	if len(refusals) > 0 {
@@ -188,7 +188,7 @@ func poolCandidate(pool specs.Pool, reserved packing.Reserved) packing.Candidate
 		Labels:   nodeLabels(pool.Zone, pool.NodeType, pool.Type, s.Labels),
 		Taints:   s.Taints, Room: new(int64(pool.MaxSize) - int64(pool.Size)),
 	}
-	allocatable := packing.EstimateAllocatable(c.Capacity)
+	allocatable := packing.Kapsule.Estimate(c.Capacity)
 	// No node gives pods all that it has, so a figure that says so was rounded up, and the estimate stands.
 	trust := func(estimate *int64, reported, capacity int64) {
 		if reported > 0 && reported < capacity {

@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -27,6 +28,7 @@ const (
 	coreAPI          = "/api/v1"
 	appsAPI          = "/apis/apps/v1"
 	authorizationAPI = "/apis/authorization.k8s.io/v1"
+	autoscalingAPI   = "/apis/autoscaling/v1"
 	batchAPI         = "/apis/batch/v1"
 	policyAPI        = "/apis/policy/v1"
 	storageAPI       = "/apis/storage.k8s.io/v1"
@@ -43,6 +45,7 @@ var codecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
 	scheme := runtime.NewScheme()
 	groups := runtime.NewSchemeBuilder(
 		corev1.AddToScheme, appsv1.AddToScheme, authorizationv1.AddToScheme, batchv1.AddToScheme, policyv1.AddToScheme, storagev1.AddToScheme,
+		autoscalingv1.AddToScheme,
 	)
 	utilruntime.Must(groups.AddToScheme(scheme))
 	return serializer.NewCodecFactory(scheme).WithoutConversion()

@@ -26,6 +26,9 @@ type Prediction struct {
 	Awaited []workloads.Obstacle
 	// Lost are the running pods that nothing makes again.
 	Lost []*workloads.Pod
+	// Layout is where the pods end up, and Pending are those that then have no Node. Neither means anything after a Stop.
+	Layout  *workloads.Layout
+	Pending []*workloads.Pod
 }
 
 // rehearsal is a whole operation, played on a board and on a list of members.
@@ -246,8 +249,10 @@ func (r *rehearsal) finish() {
 		r.land()
 	}
 	var stranded []workloads.Obstacle
+	r.Layout = r.layout
 	for _, at := range r.waiting {
 		pod := &r.tenants[at]
+		r.Pending = append(r.Pending, pod.Pod)
 		if pod.moved && r.groupOf(pod).short() > 0 {
 			reason, _ := r.whyNoPlace(pod)
 			stranded = append(stranded, workloads.Obstacle{Pod: pod.Pod, Reason: reason})

@@ -72,6 +72,9 @@ type spreadCount struct {
 	domainCount
 	// lowest is the count of the emptiest domain. A domain takes the pod if it is at most lead above that.
 	lowest, lead int
+	// candidates are the Nodes whose domains count. Once isThinned is set, there is only one of each domain.
+	candidates []*layoutNode
+	isThinned  bool
 }
 
 func (l *Layout) domainRulesOf(pod *indexedPod) *domainRules {
@@ -115,7 +118,7 @@ func (l *Layout) countSpread(pod *indexedPod, spec spreadSpec, group *podGroup) 
 	if group.has(pod) {
 		lead--
 	}
-	return spreadCount{domainCount: count, lowest: lowestCount(pod, spec, &count, candidates), lead: lead}
+	return spreadCount{domainCount: count, lowest: lowestCount(pod, spec, &count, candidates), lead: lead, candidates: candidates}
 }
 
 // includes reports whether a Node and its pods count for the constraint. It must have the keys of all the pod's constraints.

@@ -127,7 +127,7 @@ func untolerated(pod *Pod, taints []corev1.Taint, counts func(*corev1.Taint) boo
 
 // lacks applies the rules about what the Node's own pods use up: resources, host ports and volume attachments.
 func (n *layoutNode) lacks(pod *indexedPod) Refusal {
-	if resource := n.free.lacks(&pod.Requests); resource != "" {
+	if resource := n.free.Lacks(&pod.Requests); resource != "" {
 		return Refusal{RoomRule, string(resource)}
 	}
 	for _, port := range pod.rules.Ports {

@@ -145,11 +145,27 @@ type NextNode struct {
 
 // allows reports whether each of the pods could run on the Node, as far as its labels, taints and size go.
 func (n NextNode) allows(c *Cluster, pods []*Pod) bool {
+	free := n.Free()
+	return !slices.ContainsFunc(pods, func(pod *Pod) bool { return free.Lacks(&pod.Requests) != "" || !c.allows(pod, n.Node) })
+}
+
+// Free is what the Node's own pods leave to others.
+func (n NextNode) Free() Resources {
 	free := n.Node.Allocatable
 	for _, own := range n.Pods {
 		free = free.less(own.Requests)
 	}
-	return !slices.ContainsFunc(pods, func(pod *Pod) bool { return free.lacks(&pod.Requests) != "" || !c.allows(pod, n.Node) })
+	return free
+}
+
+// AllowsOnAny reports whether a pod could run on one of the Nodes, as far as their labels and taints go.
+func (c *Cluster) AllowsOnAny(pod *Pod, nodes []NextNode) bool {
+	return slices.ContainsFunc(nodes, func(next NextNode) bool { return c.allows(pod, next.Node) })
+}
+
+// BeyondHelp returns those of the waiting pods that no number of new Nodes takes. It changes nothing.
+func (l *Layout) BeyondHelp(waiting []*Pod, next []NextNode) []*Pod {
+	return (&Room{layout: l.Clone(), next: next}).placeAll(singly(largestFirst(waiting)))
 }
 
 // NextNodes returns an empty Node of the configured machine for each zone: a copy of a real one if there is one, else a prediction.

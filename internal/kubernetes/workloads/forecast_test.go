@@ -154,3 +154,13 @@ func TestATaintOnOneNewNodeDoesNotStandForThePool(t *testing.T) {
 	got := cluster.Forecast(workloads.Rollout{Old: names("a", "b"), New: names("in-repair", "idle")})
 	equal(t, "forecast", got, workloads.Forecast{Needed: 3, Wanted: 3})
 }
+
+func TestATypeThatCannotMountAVolumeStrandsItsPod(t *testing.T) {
+	user := pod("web-1", "old", 100, claiming("files"))
+	cluster := workloads.Cluster{Nodes: nodes{node("old")}, Pods: pods{user}}
+	cluster.Volumes = map[workloads.Claim]workloads.Volume{user.Claims[0]: {Name: "pv", Driver: "files"}}
+	change := cores(4)
+	equal(t, "stranded on a type that can", len(cluster.Forecast(workloads.Rollout{Old: names("old"), Change: change}).Stranded), 0)
+	change.Hardware.UnusableDrivers = []string{"files"}
+	equal(t, "stranded on one that cannot", len(cluster.Forecast(workloads.Rollout{Old: names("old"), Change: change}).Stranded), 1)
+}

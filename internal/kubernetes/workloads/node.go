@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -88,6 +89,8 @@ type Hardware struct {
 	// Type and Arch are spelled as in a Node's labels. An empty one stays as it is.
 	Type, Arch            string
 	MilliCPU, Memory, GPU int64
+	// These two are 0 unless it is known, or has been estimated, what the type leaves to pods.
+	AllocatableCPU, AllocatableMemory int64
 	// UnusableDrivers names the CSI drivers whose volumes the type cannot mount.
 	UnusableDrivers []string
 }
@@ -171,8 +174,8 @@ func (c Change) successorOf(model Node) Node {
 	for _, driver := range hardware.UnusableDrivers {
 		node.VolumeLimits[driver] = 0
 	}
-	node.Allocatable.MilliCPU = allocatableOf(hardware.MilliCPU, model.Capacity.MilliCPU, model.Allocatable.MilliCPU)
-	node.Allocatable.Memory = allocatableOf(hardware.Memory, model.Capacity.Memory, model.Allocatable.Memory)
+	node.Allocatable.MilliCPU = cmp.Or(hardware.AllocatableCPU, allocatableOf(hardware.MilliCPU, model.Capacity.MilliCPU, model.Allocatable.MilliCPU))
+	node.Allocatable.Memory = cmp.Or(hardware.AllocatableMemory, allocatableOf(hardware.Memory, model.Capacity.Memory, model.Allocatable.Memory))
 	if hardware.GPU == 0 || model.Allocatable.GPU == 0 {
 		node.Allocatable.GPU = hardware.GPU
 	} else {

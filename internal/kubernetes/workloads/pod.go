@@ -14,6 +14,8 @@ import (
 	"k8s.io/component-helpers/resource"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 )
 
 // The kinds of workload that the rules tell apart.
@@ -36,6 +38,14 @@ type Workload struct {
 	Name      string `json:"name"`
 	// Finite sets apart those of an operator's pods that run to completion, since they can end with no replacement.
 	Finite bool `json:"-"`
+}
+
+// WorkloadNamed returns the workload that a reference means.
+func WorkloadNamed(apiVersion, kind, namespace, name string) Workload {
+	if group, _, grouped := strings.Cut(apiVersion, "/"); grouped && group != appsv1.GroupName && group != "batch" {
+		kind += "." + group
+	}
+	return Workload{Kind: kind, Namespace: namespace, Name: name}
 }
 
 // RunsToCompletion reports a Job, or the pods that an operator runs like a Job's.
@@ -72,6 +82,8 @@ type Pod struct {
 	Priority    int32
 	// HasOtherRules is set if the pod has rules that we do not judge: its own scheduler, scheduling gates or resource claims.
 	HasOtherRules bool
+	// SelectsType is set if its Affinity looks at the type of a Node.
+	SelectsType bool
 
 	// EphemeralClaims are those of its generic ephemeral volumes, which are deleted with it.
 	EphemeralClaims []Claim
@@ -138,7 +150,7 @@ func PodOf(pod *corev1.Pod) *Pod {
 		Requests: ResourcesOf(resource.PodRequests(pod, resource.PodResourcesOptions{UseStatusResources: true})),
 		Affinity: nodeaffinity.GetRequiredNodeAffinity(pod), Tolerations: pod.Spec.Tolerations,
 		Placement: PlacementOf(pod), Priority: scheduling.PodPriority(pod),
-		Claims: claimsOf(pod), HasOtherRules: hasOtherRules(&pod.Spec),
+		Claims: claimsOf(pod), HasOtherRules: hasOtherRules(&pod.Spec), SelectsType: selectsType(&pod.Spec),
 		Mirror:           metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey),
 		Critical:         scheduling.PodPriority(pod) >= criticalPriority,
 		Finished:         (pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed) && !awaitsCleanup(pod),
@@ -185,10 +197,7 @@ func workloadOf(pod *corev1.Pod) Workload {
 	if owner == nil {
 		return Workload{}
 	}
-	workload := Workload{Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name}
-	if group, _, grouped := strings.Cut(owner.APIVersion, "/"); grouped && group != appsv1.GroupName && group != "batch" {
-		workload.Kind += "." + group
-	}
+	workload := WorkloadNamed(owner.APIVersion, owner.Kind, pod.Namespace, owner.Name)
 	hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 	if name, cut := strings.CutSuffix(owner.Name, "-"+hash); cut && workload.Kind == ReplicaSet {
 		workload.Kind, workload.Name = Deployment, name
@@ -210,4 +219,15 @@ func claimsOf(pod *corev1.Pod) []Claim {
 func hasOtherRules(spec *corev1.PodSpec) bool {
 	ownScheduler := cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName) != corev1.DefaultSchedulerName
 	return len(spec.SchedulingGates)+len(spec.ResourceClaims) > 0 || ownScheduler
+}
+
+func selectsType(spec *corev1.PodSpec) bool {
+	isType := func(key string) bool { return key == corev1.LabelInstanceTypeStable || key == corev1.LabelInstanceType }
+	required := pick.Value(pick.Value(spec.Affinity).NodeAffinity).RequiredDuringSchedulingIgnoredDuringExecution
+	for _, term := range pick.Value(required).NodeSelectorTerms {
+		if slices.ContainsFunc(term.MatchExpressions, func(requirement corev1.NodeSelectorRequirement) bool { return isType(requirement.Key) }) {
+			return true
+		}
+	}
+	return spec.NodeSelector[corev1.LabelInstanceTypeStable] != "" || spec.NodeSelector[corev1.LabelInstanceType] != ""
 }

@@ -70,8 +70,8 @@ func (r Resources) less(requests Resources) Resources {
 	return r
 }
 
-// lacks names a resource of which a pod asks more than there is. It is empty if the pod fits.
-func (r *Resources) lacks(requests *Resources) corev1.ResourceName {
+// Lacks names a resource of which a pod asks more than there is. It is empty if the pod fits.
+func (r *Resources) Lacks(requests *Resources) corev1.ResourceName {
 	switch {
 	case requests.MilliCPU > r.MilliCPU:
 		return corev1.ResourceCPU

@@ -82,14 +82,3 @@ type Reserved struct {
 func (r Reserved) Of(capacity Resources) Resources {
 	return Resources{MilliCPU: r.CPU.of(capacity.MilliCPU), Memory: r.Memory.of(capacity.Memory), Storage: r.Storage.of(capacity.Storage), Pods: r.Pods}
 }
-
-// EstimateAllocatable guesses what the system and the kubelet leave to pods.
-// Scaleway publishes no such figures, so these margins are our own.
-func EstimateAllocatable(capacity Resources) Resources {
-	margins := Reserved{
-		CPU:     Share{amount: 100, basisPoints: 500},
-		Memory:  Share{amount: 512 << 20, basisPoints: 1000},
-		Storage: Share{amount: 5e9, basisPoints: 1500},
-	}
-	return capacity.Less(1, margins.Of(capacity))
-}

@@ -19,7 +19,7 @@ type Candidate struct {
 	Name, ID, NodeType string
 	// Capacity counts towards limits and waste, and Free is what pods may use.
 	Capacity, Free Resources
-	// Estimated says that Free rests on EstimateAllocatable.
+	// Estimated says that Free rests on an Estimate.
 	Estimated   bool
 	Labels      map[string]string
 	Taints      []kubemeta.Taint

@@ -47,7 +47,7 @@ func TestPack(t *testing.T) {
 		"no GPU":      {func(w *Workload, _ *Candidate, _ *Limits) { w.Requests.GPU = 1 }, 0, 10, TooLarge},
 		"storage":     {func(w *Workload, c *Candidate, _ *Limits) { w.Requests.Storage, c.Free.Storage = 4, 9 }, 5, 0, ""},
 		"8 GiB on 8 GiB": {func(w *Workload, c *Candidate, _ *Limits) {
-			w.Requests.Memory, c.Free = 8*gib, EstimateAllocatable(c.Capacity)
+			w.Requests.Memory, c.Free = 8*gib, Kapsule.Estimate(c.Capacity)
 		}, 0, 10, TooLarge},
 		"selected": {func(w *Workload, c *Candidate, _ *Limits) {
 			w.NodeSelector, c.Labels = map[string]string{"a": "b"}, map[string]string{"a": "b", "c": "d"}

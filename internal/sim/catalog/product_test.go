@@ -95,11 +95,11 @@ func TestProductFilters(t *testing.T) {
 }
 
 func TestCatalogPageSizeModes(t *testing.T) {
-	const large = productsPath + "?zone=fr-par-1&page_size=1000"
+	const large = productsPath + "?zone=fr-par-1&product_types=instance&page_size=1000"
 	for mode, want := range map[string]string{"catalog_page_size=any": "137", "catalog_page_size=cap": "100", "small_pages=on": "7"} {
 		c := scwtest.New(t, mode)
 		c.Equal(strings.Count(c.Get(large).Is("total_count", "137").Text, `"sku"`), want)
-		c.Equal(len(listProducts(c, scw.ZoneFrPar1)), "137")
+		c.Equal(len(listProducts(c, scw.ZoneFrPar1)), "141") // with the volumes and the address
 	}
 	c := scwtest.New(t, "catalog_page_size=refuse")
 	c.Call(400, "GET", large, "").Is("type", "invalid_arguments")

@@ -69,6 +69,11 @@ func Labels(keyRules ...Rule) []validator.Map {
 	return MapOfAtMost(MaxTags, mapvalidator.KeysAre(keys...), mapvalidator.ValueStringsAre(Optional(kubemeta.CheckValue)...))
 }
 
+// Selector accepts a map of any Kubernetes labels.
+func Selector() []validator.Map {
+	return MapOfAtMost(MaxTags, mapvalidator.KeysAre(Required(kubemeta.CheckKey)...), mapvalidator.ValueStringsAre(Required(kubemeta.CheckValue)...))
+}
+
 type stringRules struct {
 	rules    []Rule
 	required bool

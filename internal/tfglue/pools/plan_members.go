@@ -73,7 +73,9 @@ func (p *Planner) planResize(ctx context.Context) {
 			"The pool has no %ss, and min_size defaults to 1. To keep it empty, %s. To add one, write min_size = 1.", p.member, keepEmpty))
 	default:
 		p.growth = p.decision.Target(size) - p.count
-		p.Report(size.WarnIfIgnored(p.state.SizeRule())...)
+		if !p.applied.Adopted {
+			p.Report(size.WarnIfIgnored(p.state.SizeRule())...)
+		}
 		p.warnOfRefill(min(size.Target(p.count), p.count))
 	}
 }

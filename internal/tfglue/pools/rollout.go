@@ -26,7 +26,7 @@ import (
 const HiddenHeader = "(hidden by kubepool)"
 
 func rolloutAttribute() schema.Attribute {
-	keys := rolloutKeys()
+	keys := RolloutKeys()
 	return schema.DynamicAttribute{
 		Optional: true, Validators: []validator.Dynamic{rolloutRules{}}, PlanModifiers: []planmodifier.Dynamic{rolloutRules{}},
 		MarkdownDescription: keys.MarkdownDescription + " It is an object with any of these keys:" + describeKeys(keys.Attributes, "\n  "),
@@ -62,7 +62,7 @@ func typeName(of attr.Type) string {
 // These conversions take no time and make no request, so they need no context of the caller's.
 
 func typedRollout(written tftypes.Value) tftypes.Value {
-	typed, _ := values.Convert(written, rolloutKeys().GetType().TerraformType(context.Background()), "rollout") // ValidateDynamic reports the faults
+	typed, _ := values.Convert(written, RolloutKeys().GetType().TerraformType(context.Background()), "rollout") // ValidateDynamic reports the faults
 	return typed
 }
 
@@ -74,7 +74,7 @@ func rawOf(value attr.Value) tftypes.Value {
 // rollout returns the argument with all its keys, each of its own type.
 func (m *Model) rollout() types.Object {
 	if m.typedRollout == nil {
-		value, _ := rolloutKeys().GetType().ValueFromTerraform(context.Background(), typedRollout(rawOf(m.Rollout))) // it has that type
+		value, _ := RolloutKeys().GetType().ValueFromTerraform(context.Background(), typedRollout(rawOf(m.Rollout))) // it has that type
 		m.typedRollout = new(value.(types.Object))
 	}
 	return *m.typedRollout
@@ -106,18 +106,18 @@ func (rolloutRules) PlanModifyDynamic(ctx context.Context, req planmodifier.Dyna
 	case hidden.IsFullyKnown() && hidden.Equal(typedRollout(rawOf(req.StateValue))):
 		resp.PlanValue = req.StateValue
 	case !hidden.Equal(configured):
-		value, _ := rolloutKeys().GetType().ValueFromTerraform(ctx, hidden) // it has that type
+		value, _ := RolloutKeys().GetType().ValueFromTerraform(ctx, hidden) // it has that type
 		resp.PlanValue = types.DynamicValue(value)
 	}
 }
 
 func (rolloutRules) ValidateDynamic(ctx context.Context, req validator.DynamicRequest, resp *validator.DynamicResponse) {
-	_, faults := values.Convert(rawOf(req.ConfigValue), rolloutKeys().GetType().TerraformType(ctx), "rollout")
+	_, faults := values.Convert(rawOf(req.ConfigValue), RolloutKeys().GetType().TerraformType(ctx), "rollout")
 	if len(faults) > 0 {
 		resp.Diagnostics.Append(diags.Problems(faults[0])...)
 		return
 	}
-	validateKeys(ctx, rolloutKeys().Attributes, (&Model{Rollout: req.ConfigValue}).rollout(), req.Path, resp)
+	validateKeys(ctx, RolloutKeys().Attributes, (&Model{Rollout: req.ConfigValue}).rollout(), req.Path, resp)
 }
 
 func validateKeys(ctx context.Context, keys map[string]schema.Attribute, object types.Object, at path.Path, resp *validator.DynamicResponse) {

@@ -15,8 +15,8 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/tfglue/check"
 )
 
-// rolloutKeys is `rollout` as a nested attribute. It gives the types, the rules and the descriptions of the keys.
-var rolloutKeys = sync.OnceValue(func() schema.SingleNestedAttribute {
+// RolloutKeys is `rollout` as a nested attribute. It gives the types, the rules and the descriptions of the keys.
+var RolloutKeys = sync.OnceValue(func() schema.SingleNestedAttribute {
 	text := func(description string, rule check.Rule) schema.Attribute {
 		return schema.StringAttribute{Optional: true, Validators: check.Optional(rule), MarkdownDescription: description}
 	}

@@ -19,7 +19,7 @@ const schemaVersion = 1
 // And `rollout` was a nested attribute, whose value becomes that of the dynamic one.
 func (r *Resource[P, Live, S]) UpgradeState(context.Context) map[int64]resource.StateUpgrader {
 	prior := r.kind.Schema()
-	prior.Attributes["rollout"] = rolloutKeys()
+	prior.Attributes["rollout"] = RolloutKeys()
 	return map[int64]resource.StateUpgrader{0: {
 		PriorSchema: &prior,
 		StateUpgrader: func(ctx context.Context, req resource.UpgradeStateRequest, resp *resource.UpgradeStateResponse) {

@@ -66,12 +66,12 @@ run "passes_on_how_pods_move" {
   }
 
   assert {
-    condition     = kubepool_kapsule_pool.this["system"].rollout.canary_time == "5m" && kubepool_kapsule_pool.this["system"].rollout.ignore_workloads == tolist(["batch/*"])
+    condition     = kubepool_kapsule_pool.this["system"].rollout.canary_time == "5m" && one(kubepool_kapsule_pool.this["system"].rollout.ignore_workloads) == "batch/*"
     error_message = "canary_time and ignore_workloads should reach the pool."
   }
 
   assert {
-    condition     = kubepool_kapsule_pool.this["system"].rollout.move_single_replicas == null && kubepool_kapsule_pool.this["single"].rollout.move_single_replicas == false
+    condition     = try(kubepool_kapsule_pool.this["system"].rollout.move_single_replicas, null) == null && kubepool_kapsule_pool.this["single"].rollout.move_single_replicas == false
     error_message = "move_single_replicas should be left to the provider unless the pool sets it."
   }
 }

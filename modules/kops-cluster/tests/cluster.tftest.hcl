@@ -48,12 +48,12 @@ run "passes_on_how_pods_move" {
   }
 
   assert {
-    condition     = kubepool_kops_instance_group.workers["nodes"].rollout.ignore_workloads == tolist(["batch/*"])
+    condition     = one(kubepool_kops_instance_group.workers["nodes"].rollout.ignore_workloads) == "batch/*"
     error_message = "ignore_workloads should reach the group."
   }
 
   assert {
-    condition     = kubepool_kops_instance_group.workers["nodes"].rollout.move_single_replicas == null
+    condition     = try(kubepool_kops_instance_group.workers["nodes"].rollout.move_single_replicas, null) == null
     error_message = "move_single_replicas should be left to the provider unless the group sets it."
   }
 }

@@ -102,7 +102,7 @@ func (k *Kind) Write(c Config) string {
 	if c.Budget != "" {
 		lines = append(lines, "monthly_budget = "+c.Budget)
 	}
-	// Exoscale's API has no prices, so the configuration gives Scaleway's.
+	// With Scaleway's prices on Exoscale too, one budget suits every kind.
 	if c.Budget != "" && (k == SKS || k == InstancePool) {
 		lines = append(lines, `currency = "EUR"`, "hourly_price = "+[...]string{"0.0561", "0.1122", "0.2234"}[c.Machine])
 	}
