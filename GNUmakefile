@@ -87,7 +87,7 @@ record-compat:
 test-install: build
 	@$(WITH) terraform tofu -- scripts/test-install.sh
 
-# Against real accounts, where it creates machines that are billed. CONTRIBUTING.md lists the variables.
+# Against real accounts, where it creates machines that are billed. contributing/live-account.md lists the variables.
 # The tests mostly wait, so they all run at once however few cores there are.
 testacc:
 	TF_ACC=1 KUBEPOOL_LIVE=1 $(WITH) $(CLI) -- go test $(LIVE) -run '^TestLive' -count 1 -v -parallel 8 -timeout 4h $(TESTARGS)

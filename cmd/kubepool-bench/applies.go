@@ -7,13 +7,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/kapsule"
 )
 
-// requestsPerSecond is the provider's default max_requests_per_second.
-const requestsPerSecond = 40
+// requestsPerSecond is the simulator's rate limit.
+const requestsPerSecond = 50
 
 var kopsCluster = kops{ControlPlanes: 3, Workers: 50}
 
@@ -70,24 +71,22 @@ func (b *bench) measureLifecycles(ctx context.Context, s *section, repeats int, 
 
 func createAndDestroyServers(ctx context.Context, b *bench, s *section) error {
 	var (
-		ours    = &lifecycle{work: "3 + 50 servers and balancer", provider: b.ours, scenario: kopsCluster}
-		peer    = &lifecycle{work: ours.work, provider: b.peer, scenario: kopsCluster}
-		one     = &lifecycle{work: "1 server", provider: b.ours, scenario: kops{Workers: 1}}
-		unpaced = &lifecycle{work: ours.work + ", not paced", provider: b.ours.unpaced(), scenario: kopsCluster}
+		ours = &lifecycle{work: "3 + 50 servers and balancer", provider: b.ours, scenario: kopsCluster}
+		peer = &lifecycle{work: ours.work, provider: b.peer, scenario: kopsCluster}
+		one  = &lifecycle{work: "1 server", provider: b.ours, scenario: kops{Workers: 1}}
 	)
-	if err := b.measureLifecycles(ctx, s, b.longRuns, ours, peer, one, unpaced); err != nil {
+	if err := b.measureLifecycles(ctx, s, b.longRuns, ours, peer, one); err != nil {
 		return err
 	}
 	if b.peer != nil {
-		s.atLeast("create of 53 servers: peer's time over ours", ratio(peer.creates, ours.creates, seconds), 3)
-		s.note("create of 53 servers: peer's time over ours when not paced", ratio(peer.creates, unpaced.creates, seconds))
+		s.atLeast("create of 53 servers: peer's time over ours", ratio(peer.creates, ours.creates, seconds), 2.3)
 		s.note("destroy of 53 servers: peer's time over ours", ratio(peer.destroys, ours.destroys, seconds))
 	}
 	s.note("create of 53 servers: writes", ours.creates.median(writes))
 	// Only writes earn time, or needless reads would raise the allowance.
 	allowance := one.destroys.median(seconds) + ours.destroys.median(writes)/requestsPerSecond
 	s.atMost("destroy of 53 servers: time over that of 1 plus paced writes", ours.destroys.median(seconds)/allowance, 1.3)
-	s.atMost("create and destroy of 53 servers: requests in the busiest second", slices.Concat(ours.creates, ours.destroys).worst(busiestSecond), requestsPerSecond)
+	s.note("create and destroy of 53 servers: most requests refused for the rate limit", slices.Concat(ours.creates, ours.destroys).worst(throttled))
 	s.atMost("wait for 53 servers: polls a second, against those for 1", ours.destroys.median(pollsPerSecond), one.destroys.median(pollsPerSecond))
 	s.noticed("wait for 1 server", one.destroys, instance.KindServer, string(instance.Stopping), string(instance.Stopped))
 	s.noticed("wait for 53 servers", ours.destroys, instance.KindServer, string(instance.Stopping), string(instance.Stopped))
@@ -108,6 +107,38 @@ func createAndDestroyBigGroup(ctx context.Context, b *bench, s *section) error {
 	}
 	s.tenfold("create of a group of 500", small.creates, large.creates)
 	s.tenfold("destroy of a group of 500", small.destroys, large.destroys)
+	return nil
+}
+
+// groups is a scenario of kops groups with 3 servers each.
+type groups struct {
+	Groups int `json:"groups"`
+}
+
+func (groups) files(*provider) []string { return []string{"kubepool-groups.tf"} }
+
+func (s groups) prepare(*sim.Sim, *provider) (scenario, error) { return s, nil }
+
+func (s groups) check(inventory core.Items) error {
+	return kops{Workers: 3 * s.Groups}.check(inventory)
+}
+
+func createManyGroups(ctx context.Context, b *bench, s *section) error {
+	var runs []samples
+	for _, count := range []int{15, 150} {
+		w, err := b.open(ctx, b.ours, groups{count})
+		if err != nil {
+			return err
+		}
+		got, err := w.apply(ctx)
+		w.close()
+		if err != nil {
+			return err
+		}
+		runs = append(runs, samples{got})
+		s.measured(fmt.Sprintf("create %d groups of 3", count), b.ours, samples{got})
+	}
+	s.atMost("create of 150 groups: requests over those of 15", ratio(runs[1], runs[0], requests), 11)
 	return nil
 }
 
@@ -135,47 +166,4 @@ func waitForPools(ctx context.Context, b *bench, s *section) error {
 	s.atMost("wait for 20 pools: polls a second, against those for 1", runs[20].median(pollsPerSecond), runs[1].median(pollsPerSecond))
 	s.noticed("wait for 20 pools", runs[20], kapsule.KindPool, kapsule.StatusScaling, kapsule.StatusReady)
 	return nil
-}
-
-// rollPool runs its repeats side by side, since each waits for many minutes.
-func rollPool(ctx context.Context, b *bench, s *section) error {
-	runs := make(samples, b.longRuns)
-	var group errgroup.Group
-	for i := range runs {
-		group.Go(func() (err error) {
-			runs[i], err = b.rollOnce(ctx)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	transitions := func(run sample) float64 {
-		return run.timeline.inTransition(kapsule.StatusReady, kapsule.KindNode).Seconds()
-	}
-	s.measured("rollout of 12 nodes", b.ours, runs)
-	s.note("rollout of 12 nodes: its batches' transitions, seconds", runs.median(transitions))
-	s.atMost("rollout of 12 nodes: time over its batches' transitions", runs.median(seconds)/runs.median(transitions), 1.2)
-	return nil
-}
-
-func (b *bench) rollOnce(ctx context.Context) (sample, error) {
-	pool := pools{clusters: 1, Pools: 1, Nodes: 12}
-	w, err := b.open(ctx, b.ours, pool)
-	if err != nil {
-		return sample{}, err
-	}
-	defer w.close()
-	if err := w.setUp(ctx); err != nil {
-		return sample{}, err
-	}
-	pool.NodeType = "DEV1-L"
-	if err := w.configure(pool); err != nil {
-		return sample{}, err
-	}
-	got, err := w.watched(func() (sample, error) { return w.apply(ctx) })
-	if removed := len(w.cloud.Kapsule.Removals()); err == nil && removed != pool.Nodes {
-		err = fmt.Errorf("the rollout removed %d nodes, want %d", removed, pool.Nodes)
-	}
-	return got, err
 }

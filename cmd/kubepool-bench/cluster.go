@@ -16,6 +16,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/kubetest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
 )
 
 // cluster is a real API server. Its kubeconfig leads through a proxy that counts the requests, and its client does not.
@@ -53,6 +54,9 @@ func (c *cluster) connect(config *rest.Config) error {
 		c.requests.Add(1)
 		if strings.HasSuffix(r.URL.Path, "/eviction") {
 			c.evictions.Add(1)
+		}
+		if r.Header.Get("Authorization") == "Bearer "+sim.SecretKey {
+			r.Header.Set("Authorization", "Bearer "+config.BearerToken) // a Kapsule API server takes the Scaleway key
 		}
 		proxy.ServeHTTP(w, r)
 	}))

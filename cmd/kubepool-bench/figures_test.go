@@ -49,7 +49,6 @@ func TestFigures(t *testing.T) {
 	for name, c := range map[string]struct{ got, want float64 }{
 		"median of an odd count":  {median([]float64{9, 1, 2}), 2},
 		"median of an even count": {median([]float64{9, 1, 2, 4}), 3},
-		"busiest second":          {busiestSecond(wait), 6},
 		"polls a second":          {pollsPerSecond(wait), 2},
 		"delay until noticed":     {slices.Max(wait.noticeDelays("pool", "scaling", "ready")), 0.75},
 		"time in transition":      {nodes.inTransition("ready", "node").Seconds(), 8},

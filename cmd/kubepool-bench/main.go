@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
 
 // bench is what all rows share.
@@ -26,7 +28,8 @@ type bench struct {
 	peer           *provider
 	runs, longRuns int
 	// speed divides the time of every transition and pod start.
-	speed float64
+	speed        float64
+	requestLimit string
 }
 
 type measureFunc func(context.Context, *bench, *section) error
@@ -50,12 +53,13 @@ var rows = []row{
 	{name: "scale-zones", run: scaleZones},
 	{name: "scale-up-plan", run: planScaleUp},
 	{name: "check-pods", run: checkPods},
+	{name: "sizing", run: sizePools},
 	{name: "scale-rollouts", run: scaleRollouts},
 	{name: "servers", run: createAndDestroyServers, waits: true},
 	{name: "wait-pools", run: waitForPools, waits: true},
-	{name: "rollout", run: rollPool, waits: true},
-	{name: "rollout-pods", prepare: prepareRollWithPods, waits: true},
+	{name: "reference", prepare: prepareReference, waits: true},
 	{name: "undo", prepare: prepareUndo, waits: true},
+	{name: "many-groups", run: createManyGroups, waits: true},
 	{name: "big-group", run: createAndDestroyBigGroup, waits: true},
 }
 
@@ -79,6 +83,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	flags.IntVar(&b.runs, "runs", 7, "how often to repeat each plan")
 	flags.IntVar(&b.longRuns, "long-runs", 3, "how often to repeat work that waits for the cloud")
 	flags.Float64Var(&b.speed, "speed", 1, "divides the time of transitions and pod starts, to try a row quickly; only figures at 1 count")
+	flags.StringVar(&b.requestLimit, "request-limit", string(core.LimitEachProduct), "the simulator's `mode` request_limit")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -87,6 +92,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	if b.runs < 1 || b.longRuns < 1 || b.speed < 1 {
 		return errors.New("-runs, -long-runs and -speed must be at least 1")
+	}
+	if err := new(core.Modes).Set("request_limit", b.requestLimit); err != nil {
+		return err
 	}
 	chosen, err := chooseRows(*names)
 	if err != nil {

@@ -36,6 +36,7 @@ const (
 // podWorkspace is a workspace whose nodes belong to a real control plane, and run one Deployment.
 type podWorkspace struct {
 	*workspace
+	plane    kubetest.Standalone
 	cluster  *cluster
 	kubelets *kubelets.Kubelets
 	pods     corelisters.PodLister
@@ -46,12 +47,16 @@ type podWorkspace struct {
 
 // openWithPods returns once the pool exists and all pods are ready. The caller closes the workspace.
 func (b *bench) openWithPods(ctx context.Context, pool changingPool) (*podWorkspace, error) {
+	return b.openWith(ctx, pool, func(w *podWorkspace) error { return w.deploy(ctx) })
+}
+
+func (b *bench) openWith(ctx context.Context, pool changingPool, deploy func(*podWorkspace) error) (*podWorkspace, error) {
 	plain, err := b.open(ctx, b.ours, pool)
 	if err != nil {
 		return nil, err
 	}
 	w := &podWorkspace{workspace: plain, replicas: podsPerNode * pool.Nodes, stops: []func(){plain.close}}
-	for _, step := range []func(context.Context) error{w.setUp, w.joinControlPlane, w.watchPods, w.deploy} {
+	for _, step := range []func(context.Context) error{w.setUp, w.joinControlPlane, w.watchPods, func(context.Context) error { return deploy(w) }} {
 		if err := step(ctx); err != nil {
 			w.close()
 			return nil, err
@@ -72,7 +77,7 @@ func (w *podWorkspace) joinControlPlane(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w.cluster = &cluster{stop: plane.Stop}
+	w.plane, w.cluster = plane, &cluster{stop: plane.Stop}
 	w.stops = append(w.stops, func() { w.cluster.stop() })
 	kubeconfig, err := kubelets.ReadKubeconfig(plane.KubeconfigPath)
 	if err != nil {

@@ -16,7 +16,9 @@ const (
 // poolsWithPods is a scenario of pools whose plans can replace members, with or without the checks of pods.
 type poolsWithPods struct{ pools }
 
-func (poolsWithPods) files(*provider) []string { return []string{"kubepool-pods.tf"} }
+func (poolsWithPods) files(*provider) []string {
+	return []string{"kubepool-pods.tf", "kubepool-sizing.tf"}
+}
 
 func (s poolsWithPods) prepare(cloud *sim.Sim, p *provider) (scenario, error) {
 	prepared, err := s.pools.prepare(cloud, p)
@@ -61,6 +63,19 @@ func (c busyCluster) describe(r *replacement) string {
 }
 
 func (b *bench) measureReplacements(ctx context.Context, size busyCluster, replacements ...*replacement) error {
+	return b.withBusyCluster(ctx, size, func(w *workspace, cluster *cluster) error {
+		for range b.runs {
+			for _, r := range replacements {
+				if err := r.measure(ctx, w, cluster); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func (b *bench) withBusyCluster(ctx context.Context, size busyCluster, measure func(*workspace, *cluster) error) error {
 	w, err := b.open(ctx, b.ours, poolsWithPods{pools{clusters: 1, Pools: 3, Nodes: size.nodes / 3}})
 	if err != nil {
 		return err
@@ -78,15 +93,7 @@ func (b *bench) measureReplacements(ctx context.Context, size busyCluster, repla
 		return err
 	}
 	w.cloud.Kapsule.SetKubeconfig(cluster.kubeconfig)
-
-	for range b.runs {
-		for _, r := range replacements {
-			if err := r.measure(ctx, w, cluster); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return measure(w, cluster)
 }
 
 // measure plans once in each way. The checks count only if they have named the single replicas

@@ -12,14 +12,6 @@ type provider struct {
 	name string
 	// binary is the installed copy.
 	binary string
-	// settings are the provider block's arguments in a measured run.
-	settings string
-}
-
-// unpaced returns our provider with a limit on requests that no row reaches. The peer has no such limit.
-func (p provider) unpaced() *provider {
-	p.settings = noPacing
-	return &p
 }
 
 const noPacing = "max_requests_per_second = 100000\n"
@@ -45,7 +37,7 @@ func (b *bench) mirror() string { return filepath.Join(b.dir, "mirror") }
 
 // requirements speeds our provider up for a set-up.
 func (p *provider) requirements(settingUp bool) string {
-	arguments := p.settings
+	arguments := ""
 	if settingUp && p.isOurs() {
 		arguments = "poll_interval = \"10ms\"\n" + noPacing
 	}

@@ -18,15 +18,19 @@ const (
 	// Both types have four cores, so the pods need as many nodes of one as of the other.
 	oldType = "PRO2-XS"
 	newType = "GP1-XS"
+	// referenceType has them too, and is sold in all three zones.
+	referenceType = "POP2-4C-16G"
 )
 
 // changingPool is a scenario of one pool whose type is changed under its pods.
 type changingPool struct {
-	ClusterID string `json:"cluster_id"`
-	Nodes     int    `json:"nodes"`
-	NodeType  string `json:"node_type"`
-	Strategy  string `json:"strategy,omitempty"`
-	MaxSurge  string `json:"max_surge,omitempty"`
+	ClusterID  string   `json:"cluster_id"`
+	Nodes      int      `json:"nodes"`
+	NodeType   string   `json:"node_type"`
+	Strategy   string   `json:"strategy,omitempty"`
+	MaxSurge   string   `json:"max_surge,omitempty"`
+	Zones      []string `json:"zones,omitempty"`
+	CanaryTime string   `json:"canary_time,omitempty"`
 
 	// keptNodes are the old nodes that a blue-green change keeps for its soak.
 	keptNodes int
@@ -41,31 +45,6 @@ func (s changingPool) prepare(*sim.Sim, *provider) (scenario, error) {
 
 func (s changingPool) check(inventory core.Items) error {
 	return expect(inventory, kapsule.KindNode, kapsule.StatusReady, s.Nodes+s.keptNodes)
-}
-
-// prepareRollWithPods measures one run whatever -long-runs says, because each needs a control plane of its own.
-func prepareRollWithPods(ctx context.Context, b *bench) (measureFunc, error) {
-	pool := changingPool{Nodes: rolloutNodes, NodeType: oldType}
-	w, err := b.openWithPods(ctx, pool)
-	if err != nil {
-		return nil, err
-	}
-	return func(ctx context.Context, b *bench, s *section) error {
-		defer w.close()
-		pool.NodeType = newType
-		got, err := w.measureReplacement(ctx, pool)
-		if err != nil {
-			return err
-		}
-		const work = "rollout of 12 nodes with pods"
-		// A pool is in transition before its new nodes are listed, and while it is deleted.
-		waiting := got.timeline.inTransition(kapsule.StatusReady, kapsule.KindPool, kapsule.KindNode, kindPod).Seconds()
-		s.measured(work, b.ours, samples{got})
-		s.note(work+": its transitions and pod starts, seconds", waiting)
-		s.note(work+": the same without pools' transitions", got.timeline.inTransition(kapsule.StatusReady, kapsule.KindNode, kindPod).Seconds())
-		s.atMost(work+": time over its transitions and pod starts", seconds(got)/waiting, 1.1)
-		return nil
-	}, nil
 }
 
 // prepareUndo changes the type of two pools that differ only in their strategy. The row then measures the way back of each.

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 )
 
@@ -59,16 +61,8 @@ func arrivals(calls core.Calls) []time.Time {
 	return times
 }
 
-// busiestSecond is the most requests that arrived within any one second.
-func busiestSecond(s sample) float64 {
-	times, first, most := arrivals(s.calls), 0, 0
-	for last, at := range times {
-		for at.Sub(times[first]) >= time.Second {
-			first++
-		}
-		most = max(most, last-first+1)
-	}
-	return float64(most)
+func throttled(s sample) float64 {
+	return float64(pick.Count(s.calls, func(call core.Call) bool { return call.Status == http.StatusTooManyRequests }))
 }
 
 // pollsPerSecond is the median rate of requests over the longest wait between two writes.

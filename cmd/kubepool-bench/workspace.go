@@ -36,7 +36,7 @@ type workspace struct {
 // open gives an initialised workspace with nothing applied. The caller closes it.
 func (b *bench) open(ctx context.Context, p *provider, s scenario) (w *workspace, err error) {
 	// The recordings keep a backend's addresses in order, and without that the peer's plan is never empty.
-	options := sim.Options{Latency: latency, Speed: b.speed, Modes: core.Modes{BackendShuffle: core.Off}}
+	options := sim.Options{Latency: latency, Speed: b.speed, Modes: core.Modes{BackendShuffle: core.Off, RequestLimit: core.RequestLimit(b.requestLimit)}}
 	w = &workspace{bench: b, provider: p, cloud: sim.New(options)}
 	if w.folder, err = os.MkdirTemp(b.dir, p.name); err != nil {
 		return nil, err

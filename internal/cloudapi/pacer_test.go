@@ -3,6 +3,8 @@ package cloudapi
 import (
 	"context"
 	"errors"
+	"net/http"
+	"net/url"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -64,4 +66,41 @@ func TestALateRequestDoesNotCrowdItsSecond(t *testing.T) {
 			t.Errorf("the fifth request went after %s", took)
 		}
 	})
+}
+
+func TestEachProductKeepsTheLimitThatItAnnounces(t *testing.T) {
+	announcing := func(limit, remaining string) http.Header {
+		return http.Header{"X-Ratelimit-Limit": {limit}, "X-Ratelimit-Remaining": {remaining}, "X-Ratelimit-Reset": {"2"}}
+	}
+	for name, c := range map[string]struct {
+		cap    int
+		header http.Header
+		// want is the time of 101 requests to each of two products, of which the first has answered with the header.
+		want time.Duration
+	}{
+		"no header":       {want: 2 * window},
+		"a lower limit":   {header: announcing("10, 10;w=1", "9"), want: 10 * window},
+		"a longer window": {header: announcing("1200, 1200;w=60", "9"), want: 5 * window},
+		"nothing remains": {header: announcing("50, 50;w=1", "0"), want: 2*time.Second + 2*window},
+		"nonsense":        {header: announcing("-1, many", "none"), want: 2 * window},
+		"the user's cap":  {cap: 20, header: announcing("50, 50;w=1", "9"), want: 201 * window / 20},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			l, began := newLimits(c.cap), time.Now()
+			var all sync.WaitGroup
+			for i, path := range []string{"/k8s/v1/pools", "/instance/v1/servers"} {
+				request := &http.Request{URL: &url.URL{Path: path}}
+				if i == 0 {
+					l.hear(request, c.header)
+				}
+				for range 101 {
+					all.Go(func() { _ = l.wait(t.Context(), request) })
+				}
+			}
+			all.Wait()
+			if took := time.Since(began); (took - c.want).Abs() > 25*time.Millisecond {
+				t.Errorf("%s: took %s, want %s", name, took, c.want)
+			}
+		})
+	}
 }

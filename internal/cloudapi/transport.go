@@ -31,7 +31,7 @@ const (
 // Options are the settings that all API clients of a provider share.
 type Options struct {
 	UserAgent string
-	// RequestsPerSecond paces each cloud's requests, retries included. Zero means no pacing.
+	// RequestsPerSecond caps each cloud's requests, retries included. Zero leaves them to the cloud's own limits.
 	RequestsPerSecond int
 	Waiter            Waiter
 }
@@ -65,7 +65,7 @@ func NewHTTPClient(options Options, secrets ...string) *http.Client {
 	base.MaxIdleConnsPerHost = 64
 	return &http.Client{Transport: &transport{
 		base:      base,
-		pacer:     newPacer(options.RequestsPerSecond),
+		limits:    newLimits(options.RequestsPerSecond),
 		userAgent: options.UserAgent,
 		backoff:   min(cmp.Or(options.Waiter.Interval, firstBackoff), firstBackoff),
 		secrets:   secrets,
@@ -74,7 +74,7 @@ func NewHTTPClient(options Options, secrets ...string) *http.Client {
 
 type transport struct {
 	base      http.RoundTripper
-	pacer     *pacer
+	limits    *limits
 	userAgent string
 	backoff   time.Duration
 	secrets   []string
@@ -92,7 +92,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	failures := 0
 	for attempt := 1; ; attempt++ {
-		if err := t.pacer.wait(ctx); err != nil {
+		if err := t.limits.wait(ctx, req); err != nil {
 			return nil, err
 		}
 		resp, failure := t.exchange(req, body)
@@ -147,6 +147,7 @@ func (t *transport) exchange(original *http.Request, body []byte) (*http.Respons
 		dial, ok := errors.AsType[*net.OpError](err)
 		return nil, &Error{unsent: ok && dial.Op == "dial", Message: fmt.Sprintf("no answer from %s: %v", req.URL.Host, err)}
 	}
+	t.limits.hear(req, resp.Header)
 	raw, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes+1))
 	_ = resp.Body.Close()
 	requestID := resp.Header.Get("X-Request-Id")

@@ -33,7 +33,6 @@ import (
 const Address = "registry.terraform.io/kubepool/kubepool"
 
 const (
-	defaultRequestsPerSecond  = 40
 	defaultConcurrentRollouts = 1
 )
 
@@ -81,7 +80,8 @@ func (p *kubepool) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 			},
 			"max_requests_per_second": schema.Int64Attribute{
 				Optional: true, Validators: positive,
-				MarkdownDescription: fmt.Sprintf("The most requests sent to each cloud in a second, retries included. At least 1. Defaults to %d.", defaultRequestsPerSecond),
+				MarkdownDescription: "The most requests sent to each cloud in a second, retries included. At least 1. " +
+					"Each product is also held to the rate limit that it announces. Unset, one that announces none is held to 50.",
 			},
 			"max_concurrent_rollouts": schema.Int64Attribute{
 				Optional: true, Validators: positive,
@@ -116,7 +116,7 @@ func (p *kubepool) Configure(ctx context.Context, req provider.ConfigureRequest,
 	}
 	options := cloudapi.Options{
 		UserAgent:         fmt.Sprintf("terraform-provider-kubepool/%s terraform/%s", p.version, req.TerraformVersion),
-		RequestsPerSecond: int(cmp.Or(config.MaxRequestsPerSecond.ValueInt64(), defaultRequestsPerSecond)),
+		RequestsPerSecond: int(config.MaxRequestsPerSecond.ValueInt64()),
 		Waiter:            cloudapi.Waiter{Interval: values.Duration(types.StringValue(interval), 0)},
 	}
 	configured := &clients.Clients{

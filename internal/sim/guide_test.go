@@ -9,7 +9,7 @@ import (
 )
 
 func TestGuideListsEveryMode(t *testing.T) {
-	guide, err := os.ReadFile("../../templates/guides/simulator.md")
+	guide, err := os.ReadFile("../../contributing/simulator.md")
 	if err != nil {
 		t.Fatal(err)
 	}

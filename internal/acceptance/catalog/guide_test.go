@@ -55,7 +55,7 @@ func TestTheGuidesExamplesWork(t *testing.T) {
 			{priced, "1000", "874.54", false}, {priced, "800", "over 800", true},
 			{replaced, "1000", "874.54", false}, {unpriced, "1000", "has no known cost", true},
 		} {
-			jq := exec.CommandContext(t.Context(), "jq", "-e", "--argjson", "budget", test.budget, code["jq"])
+			jq := exec.CommandContext(t.Context(), "jq", "-e", "--argjson", "budget", test.budget, acctest.Example(t, "policy", "budget.jq"))
 			jq.Stdin = strings.NewReader(test.plan)
 			if out, err := jq.CombinedOutput(); (err != nil) != test.fails || !strings.Contains(string(out), test.says) {
 				t.Errorf("the policy printed %q, %v; want %q", out, err, test.says)

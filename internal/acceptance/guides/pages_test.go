@@ -48,7 +48,7 @@ func anchors(page string) (all []string) {
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	top, _ := filepath.Glob(filepath.Join(root, "*.md"))
-	for _, page := range slices.Concat(top, files(t, "docs", ".md"), files(t, "modules", ".md")) {
+	for _, page := range slices.Concat(top, files(t, "docs", ".md"), files(t, "modules", ".md"), files(t, "contributing", ".md")) {
 		for _, match := range link.FindAllStringSubmatch(fenced.ReplaceAllString(acctest.ReadFile(t, page), ""), -1) {
 			if strings.Contains(match[1], "://") {
 				continue

@@ -119,7 +119,7 @@ func TestTheCIRecipeAsksForAnotherJobUntilTheRolloutIsDone(t *testing.T) {
 
 func TestThePolicyRecipeAsksForAReviewOfLargeChanges(t *testing.T) {
 	r := follow(t, "apps", sim.Options{})
-	policy := acctest.CodeBlocks(t, guide("recipes"))["jq"][0]
+	policy := acctest.Example(t, "policy", "review.jq")
 	expect := func(says string, size string, replacements ...string) {
 		t.Helper()
 		r.with(append(replacements, "= 2", "= "+size)...).TryPlan()
@@ -133,7 +133,7 @@ func TestThePolicyRecipeAsksForAReviewOfLargeChanges(t *testing.T) {
 	expect("no review needed", "2")
 	expect("the plan failed", "2", "PRO2-XS", "PRO2-NONE")
 	expect("has new fallback types", "2", "rollout =", "fallback_node_types = [\"PRO2-L\"]\nrollout =")
-	expect("may cost 1064.778 EUR a month", "13")
+	expect("may cost 1136.902 EUR a month", "13")
 	r.ApplyPlan()
 	expect("replaces 13 of its nodes", "13", "PRO2-XS", "PRO2-XXS")
 	expect("is destroyed", "13", "PRO2-XS", "PRO2-XXS", "upgrade = true", `strategy = "recreate"`)

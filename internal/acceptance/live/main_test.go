@@ -23,7 +23,7 @@ func isLive() bool { return os.Getenv(live.LiveSwitch) == "1" }
 func TestMain(m *testing.M) {
 	status := m.Run()
 	if isLive() && !anyTestStarted.Load() {
-		fmt.Println("No live test could run. CONTRIBUTING.md lists the variables that each one needs.")
+		fmt.Println("No live test could run. contributing/live-account.md lists the variables that each one needs.")
 		status = 1
 	}
 	os.Exit(status)

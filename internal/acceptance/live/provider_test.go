@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/go-plugin"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
-	"github.com/kubepool/terraform-provider-kubepool/internal/acceptance/live"
 	"github.com/kubepool/terraform-provider-kubepool/internal/provider"
 )
 
@@ -23,13 +22,13 @@ type reattachConfig struct {
 }
 
 // serveProvider runs the provider in this process until the test ends, and returns the TF_REATTACH_PROVIDERS for it.
-func serveProvider(t *testing.T, account *live.Account) string {
+func serveProvider(t *testing.T, getenv func(string) string) string {
 	t.Helper()
 	ctx, stop := context.WithCancel(context.Background())
 	listening := make(chan *plugin.ReattachConfig, 1)
 	ended := make(chan error, 1)
 	go func() {
-		ended <- tf6server.Serve(provider.Address, provider.NewServer("test", account.ProviderEnv),
+		ended <- tf6server.Serve(provider.Address, provider.NewServer("test", getenv),
 			tf6server.WithDebug(ctx, listening, make(chan struct{})),
 			tf6server.WithGoPluginLogger(hclog.NewNullLogger()),
 			tf6server.WithoutLogStderrOverride())

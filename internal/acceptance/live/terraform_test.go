@@ -44,7 +44,8 @@ type folder struct {
 
 // newFolder starts with the kind's main.tf from testdata.
 func newFolder(t *testing.T, account *live.Account, kind string, values variables) *folder {
-	f := &folder{t: t, kind: kind, dir: t.TempDir(), reattach: serveProvider(t, account), variables: values}
+	watcher := newWitness(values["name"], func(fact string) { t.Log("FACT:", fact) })
+	f := &folder{t: t, kind: kind, dir: t.TempDir(), reattach: serveProvider(t, watcher.watch(t, account)), variables: values}
 	requestsPerSecond := 100_000
 	if isLive() {
 		// Four tests share Scaleway's rate limit with the Kapsule test, each through a provider of its own.

@@ -2,9 +2,13 @@ package requests_test
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
+	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest/poolkind"
+	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/sim"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/instance"
 )
@@ -23,6 +27,29 @@ func TestFiftyServersShareTheirPolls(t *testing.T) {
 			acctest.Equal(t, "running servers", inState(instance.Running), servers)
 			w.expectSharedPolls(pages, func() bool { return inState(instance.Stopping) == servers }, w.Apply, "-destroy")
 			w.ExpectEmptyCloud()
+		})
+	}
+}
+
+func TestTwoRunsOnOneKeyShareTheRateLimit(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []core.RequestLimit{core.LimitEachProduct, core.LimitUnannounced, core.LimitShared} {
+		t.Run(string(mode), func(t *testing.T) {
+			t.Parallel()
+			first := acctest.NewWith(t, sim.Options{Modes: core.Modes{RequestLimit: mode}})
+			var applies []*acctest.Command
+			for i, w := range []*acctest.Workspace{first, first.Sibling()} {
+				w.Provider("max_requests_per_second = null\npoll_interval = \"1s\"")
+				applies = append(applies, w.Config(poolkind.Kops.Write(poolkind.Config{Name: fmt.Sprint("group-", i), Size: poolkind.Fixed(20)})).StartApply())
+			}
+			for _, apply := range applies {
+				apply.Wait().ExpectSuccess().ExpectNoWarnings()
+			}
+			acctest.Equal(t, "ready servers", len(poolkind.Kops.Cloud(first).Members().In(poolkind.Ready)), 40)
+			refused := pick.Count(first.Log(), func(call core.Call) bool { return call.Status == http.StatusTooManyRequests })
+			if refused == 0 || refused > len(first.Log())/3 {
+				t.Errorf("%d of %d requests were refused, want a few", refused, len(first.Log()))
+			}
 		})
 	}
 }

@@ -2,6 +2,7 @@ package kubetest
 
 import (
 	"context"
+	"log"
 	"path/filepath"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,3 +49,12 @@ func StartAPIServer() (config *rest.Config, stop func(), err error) {
 	}
 	return s.config, s.Stop, nil
 }
+
+// ExitOnError stands in for a test. It need not clean up, since the control plane ends with the program.
+type ExitOnError struct{}
+
+func (ExitOnError) Helper()                           {}
+func (ExitOnError) Cleanup(func())                    {}
+func (ExitOnError) Logf(format string, args ...any)   { log.Printf(format, args...) }
+func (ExitOnError) Errorf(format string, args ...any) { log.Fatalf(format, args...) }
+func (ExitOnError) Fatalf(format string, args ...any) { log.Fatalf(format, args...) }

@@ -28,8 +28,8 @@ func main() {
 	if plane.Host == "" {
 		log.Fatal("run it under with-cluster")
 	}
-	cluster := plane.Attach(exitOnError{})
-	running := blueprint.Reference().InOneZone().Deploy(exitOnError{}, cluster)
+	cluster := plane.Attach(kubetest.ExitOnError{})
+	running := blueprint.Reference().InOneZone().Deploy(kubetest.ExitOnError{}, cluster)
 	fmt.Println(running.Blueprint)
 	fmt.Println(endOfAnswer)
 
@@ -58,12 +58,3 @@ func printLines(lines []string) {
 		fmt.Println(line)
 	}
 }
-
-// exitOnError stands in for a test. It need not clean up, since the control plane ends with the demo.
-type exitOnError struct{}
-
-func (exitOnError) Helper()                           {}
-func (exitOnError) Cleanup(func())                    {}
-func (exitOnError) Logf(format string, args ...any)   { log.Printf(format, args...) }
-func (exitOnError) Errorf(format string, args ...any) { log.Fatalf(format, args...) }
-func (exitOnError) Fatalf(format string, args ...any) { log.Fatalf(format, args...) }

@@ -53,6 +53,7 @@ type Cloud struct {
 	before, after    []hook
 	log              []Call
 	requests, writes int
+	windows          map[string]rateWindow
 	inventories      []func() []Item
 }
 
@@ -86,6 +87,7 @@ func New(o Options) *Cloud {
 		control: http.NewServeMux(),
 		closed:  make(chan struct{}),
 		latency: o.Latency,
+		windows: map[string]rateWindow{},
 	}
 	c.UpdateModes(func(m *Modes) { *m = o.Modes })
 	c.routeControls()

@@ -107,6 +107,8 @@ type Modes struct {
 	ExoscaleStrictLabels Switch `json:"exoscale_strict_labels" values:"off,on"`
 	// ExoscalePinnedVersion is the version of Kubernetes that the new nodes of a node pool with a pinned template get.
 	ExoscalePinnedVersion PinnedVersion `json:"exoscale_pinned_version" values:"template,cluster"`
+	// RequestLimit is how Scaleway counts requests against its rate limit.
+	RequestLimit RequestLimit `json:"request_limit" values:"each_product,unannounced,shared,off"`
 }
 
 // The types of the fields of Modes.
@@ -132,6 +134,7 @@ type (
 	Outcome       string
 	Inheritance   string
 	PinnedVersion string
+	RequestLimit  string
 )
 
 // The values of the fields of Modes.

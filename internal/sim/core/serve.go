@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -25,6 +26,7 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = io.NopCloser(bytes.NewReader(data))
 
 	call := c.begin(r, data)
+	limitHeader, isAdmitted := c.admit(r.URL.Path)
 	c.runHooks(&c.before, call)
 	fault, latency := c.faultFor(call)
 	call.Faulted = fault != nil
@@ -35,7 +37,9 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// A request that has arrived takes effect even if its client leaves meanwhile.
 	c.wait(r, latency+time.Duration(fault.Delay))
 	served := newAnswer(http.StatusOK)
-	if fault.AfterEffect || !fault.replacesAnswer() {
+	if !isAdmitted {
+		served = newAnswer(http.StatusTooManyRequests)
+	} else if fault.AfterEffect || !fault.replacesAnswer() {
 		c.api.ServeHTTP(served, r)
 		call.Applied = served.status < http.StatusBadRequest
 	}
@@ -55,6 +59,7 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if fault.Hang || fault.Drop {
 		panic(http.ErrAbortHandler) // net/http's way to close the connection with no answer.
 	}
+	maps.Copy(served.header, limitHeader)
 	served.header.Set("X-Request-Id", call.RequestID)
 	served.send(w)
 }
