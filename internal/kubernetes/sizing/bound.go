@@ -29,7 +29,7 @@ func (a amounts) covers(other amounts) bool {
 	return true
 }
 
-// lowerBound is the count that the requests need, whatever the pods' rules.
+// lowerBound is the count that the requests need with some slack, whatever the pods' rules.
 func (p *pool) lowerBound(s *shape, pods []*workloads.Pod) count {
 	free := amountsOf(s.next[0].Free().Resources)
 	requests := map[amounts]int{}
@@ -45,9 +45,12 @@ func (p *pool) lowerBound(s *shape, pods []*workloads.Pod) count {
 	}
 	fullest := slices.Max(total[:])
 	serving := max(1, int(math.Ceil(fullest-1e-9)))
-	if p.Survive != NoLoss {
-		serving = max(serving, withRoomForAnyPod(sizes, requests, free))
+	roomy := withRoomForAnyPod(sizes, requests, free)
+	if p.Survive == NoLoss {
+		// A rollout chooses the order of the pods, and moves some aside, so it needs less slack. With none at all it can stop half way.
+		roomy = min(roomy, serving+(serving+3)/4)
 	}
+	serving = max(serving, roomy)
 	bound := count{nodes: serving, limit: Limit(amountNames[slices.Index(total[:], fullest)])}
 	switch p.Survive {
 	case NodeLoss:
