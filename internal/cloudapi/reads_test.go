@@ -180,3 +180,31 @@ func TestWriteOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestCallersShareFreshReadsOfAListWithManyPages(t *testing.T) {
+	for items, want := range map[int]int{PageSize: 9, PageSize + 1: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			var reads atomic.Int32
+			list := NewSharedList(Waiter{}, func(context.Context, string) ([]time.Time, error) {
+				reads.Add(1)
+				return slices.Repeat([]time.Time{time.Now()}, items), nil
+			})
+			_, _ = list.Get(t.Context(), "zone")
+			var callers sync.WaitGroup
+			for i := range 9 {
+				callers.Go(func() {
+					_ = Sleep(t.Context(), time.Duration(i+1)*50*time.Millisecond)
+					list.Invalidate("zone")
+					asked := time.Now()
+					if got, err := list.Fresh(t.Context(), "zone"); err != nil || got[0].Before(asked) {
+						t.Errorf("a read that began at %s served a call at %s: %v", got[0], asked, err)
+					}
+				})
+			}
+			callers.Wait()
+			if got := int(reads.Load()) - 1; got != want {
+				t.Errorf("a list of %d items was read %d times, want %d", items, got, want)
+			}
+		})
+	}
+}

@@ -9,7 +9,9 @@ import (
 // Shared lets all resources of a run share one read per key. Callers must not
 // change what they get. Failures are passed on and never kept.
 type Shared[K comparable, V any] struct {
-	fetch   func(context.Context, K) (V, error)
+	fetch func(context.Context, K) (V, error)
+	// grid, if set, tells from the last result on which grid of times a fresh read begins. It returns 0 to begin at once.
+	grid    func(V) time.Duration
 	mu      sync.Mutex
 	entries map[K]*sharedEntry[V]
 }
@@ -36,10 +38,23 @@ func NewShared[K comparable, V any](fetch func(context.Context, K) (V, error)) *
 	return &Shared[K, V]{fetch: fetch, entries: map[K]*sharedEntry[V]{}}
 }
 
+// NewSharedList is NewShared for a list that may have many pages. Fresh reads of such a list wait for the next half tick, so that
+// more callers share each. Otherwise the requests of many resources would grow with the square of their number.
+func NewSharedList[K comparable, Item any](waiter Waiter, fetch func(context.Context, K) ([]Item, error)) *Shared[K, []Item] {
+	s := NewShared(fetch)
+	s.grid = func(last []Item) time.Duration {
+		if len(last) <= PageSize {
+			return 0
+		}
+		return waiter.FirstInterval() / 2
+	}
+	return s
+}
+
 // Get gives any result read since the last Invalidate. It serves refresh and plan.
 func (s *Shared[K, V]) Get(ctx context.Context, key K) (V, error) {
 	earliest, _ := ctx.Value(earliestKey{}).(time.Time)
-	return s.since(ctx, key, earliest)
+	return s.since(ctx, key, earliest, s.writesTo(key))
 }
 
 type earliestKey struct{}
@@ -52,7 +67,30 @@ func WithoutEarlierReads(ctx context.Context) context.Context {
 // Fresh gives a result whose read began after the call, as a write needs.
 // Concurrent callers share that read, and so do waiters woken by the same tick.
 func (s *Shared[K, V]) Fresh(ctx context.Context, key K) (V, error) {
-	return s.since(ctx, key, freshSince(ctx))
+	earliest := freshSince(ctx)
+	writes := s.writesTo(key)
+	if grid := s.gridOf(key); grid > 0 {
+		if err := Sleep(ctx, time.Until(earliest.Truncate(grid).Add(grid))); err != nil {
+			var none V
+			return none, err
+		}
+	}
+	return s.since(ctx, key, earliest, writes)
+}
+
+func (s *Shared[K, V]) writesTo(key K) uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.entry(key).writes
+}
+
+func (s *Shared[K, V]) gridOf(key K) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if last := s.entry(key).last; last != nil && s.grid != nil {
+		return s.grid(last.value)
+	}
+	return 0
 }
 
 // Freshness says whether a read may come from the run's cache.
@@ -86,10 +124,10 @@ func (s *Shared[K, V]) entry(key K) *sharedEntry[V] {
 	return s.entries[key]
 }
 
-func (s *Shared[K, V]) since(ctx context.Context, key K, earliest time.Time) (V, error) {
+// since gives a result whose read began no earlier than the time, and after so many writes.
+func (s *Shared[K, V]) since(ctx context.Context, key K, earliest time.Time, writes uint64) (V, error) {
 	s.mu.Lock()
 	entry := s.entry(key)
-	writes := entry.writes
 	usable := func(read *sharedRead[V]) bool {
 		return read != nil && read.writes >= writes && !read.began.Before(earliest)
 	}

@@ -45,8 +45,8 @@ func Evaluate(ctx context.Context, checks []scaling.Check, kubernetes *kubeapi.C
 // fitToShow makes one short line of a reason, which may quote a server that echoes the request.
 func fitToShow(reason string, headers map[string]string) string {
 	for _, value := range headers {
-		// The last word is the secret of a value like "Bearer abc".
-		if words := strings.Fields(value); len(words) > 0 {
+		// The last word is the secret of a value like "Bearer abcd". One like "1" is none, and would garble the reason.
+		if words := strings.Fields(value); len(words) > 0 && len(words[len(words)-1]) > len("401") {
 			reason = strings.ReplaceAll(reason, words[len(words)-1], "***")
 		}
 	}

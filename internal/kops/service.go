@@ -75,10 +75,10 @@ func New(client *scaleway.Client) *Service {
 		Instance: instance.NewAPI(client.SDK), Waiter: client.Waiter, Exposures: newExposures(),
 		client: client, block: block.NewAPI(client.SDK), iam: iam.NewAPI(client.SDK), lb: lb.NewZonedAPI(client.SDK),
 	}
-	s.Servers = cloudapi.NewShared(s.listServers)
-	s.Addresses = cloudapi.NewShared(s.listAddresses)
-	s.InstanceVolumes = cloudapi.NewShared(s.listInstanceVolumes)
-	s.BlockVolumes = cloudapi.NewShared(s.listBlockVolumes)
+	s.Servers = cloudapi.NewSharedList(s.Waiter, s.listServers)
+	s.Addresses = cloudapi.NewSharedList(s.Waiter, s.listAddresses)
+	s.InstanceVolumes = cloudapi.NewSharedList(s.Waiter, s.listInstanceVolumes)
+	s.BlockVolumes = cloudapi.NewSharedList(s.Waiter, s.listBlockVolumes)
 	s.PrivateAddresses = cloudapi.NewShared(s.listPrivateAddresses)
 	s.Balancers = cloudapi.NewShared(s.listBalancers)
 	s.Backends = cloudapi.NewShared(s.listBackends)

@@ -5,10 +5,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"math/big"
 	"strings"
 
 	iam "github.com/scaleway/scaleway-sdk-go/api/iam/v1alpha1"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/cloudapi"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -40,12 +42,29 @@ func ParsePublicKey(text string) (PublicKey, error) {
 		return PublicKey{}, errors.New("this is not a key's type followed by its body" + fix)
 	}
 	wire, badBase64 := base64.StdEncoding.DecodeString(fields[1])
-	key, err := ssh.ParsePublicKey(wire)
+	key, err := decodeKey(wire)
 	if badBase64 != nil || err != nil || key.Type() != fields[0] {
 		return PublicKey{}, errors.New("this is not a whole SSH public key" + fix)
 	}
 	return PublicKey{Text: strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))), Fingerprint: ssh.FingerprintLegacyMD5(key)}, nil
 }
+
+// decodeKey also takes a DSA key, which ssh.ParsePublicKey does not, since a project may still hold one.
+func decodeKey(wire []byte) (ssh.PublicKey, error) {
+	var dsa struct {
+		Type       string
+		P, Q, G, Y *big.Int
+	}
+	if ssh.Unmarshal(wire, &dsa) == nil && dsa.Type == dsaKeyType {
+		return &agent.Key{Format: dsa.Type, Blob: wire}, nil
+	}
+	return ssh.ParsePublicKey(wire)
+}
+
+const dsaKeyType = "ssh-dss"
+
+// IsDSA reports whether the key is of the type that Scaleway no longer takes.
+func (k PublicKey) IsDSA() bool { return strings.HasPrefix(k.Text, dsaKeyType+" ") }
 
 // SameKey reports whether two texts hold one key.
 func SameKey(a, b string) bool {

@@ -311,7 +311,7 @@ func (w *work) checkPods(ctx context.Context, cloud rollout.Cloud, run *run) (er
 // passGate sets up rollout.checks for an update that moves pods, and waits until they pass.
 func (w *work) passGate(ctx context.Context, run *run) error {
 	checks := w.goal.Policy.Checks
-	movesPods := w.retaint != nil || kubenodes.TakesMembersAway(w.Observation, w.goal)
+	movesPods := w.retaint != nil || kubenodes.EvictsPods(w.Observation, w.goal)
 	goesBack := w.goal.Retreats() || scaling.GoesBack(w.Members, w.Progress)
 	if len(checks) == 0 || w.operation != Update || w.drain == nil || !movesPods || goesBack {
 		return nil

@@ -3,6 +3,7 @@ package provider
 import (
 	"bytes"
 	"context"
+	"regexp"
 	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -50,19 +51,27 @@ func (s server) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceReq
 }
 
 func (s server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
+	ctx, deviates := pools.NoteDeviation(ctx)
 	resp, err := lend(ctx, s.frameworkServer.PlanResourceChange, req)
 	if resp != nil && !isNull(req.PriorState) && !isNull(req.ProposedNewState) {
 		addDestroyHint(resp.Diagnostics)
 	}
+	if resp != nil {
+		// Only with this flag does Terraform take a plan that differs from the configuration.
+		resp.UnsafeToUseLegacyTypeSystem = *deviates || mentions(resp.PlannedState, pools.HiddenHeader) //nolint:staticcheck // It has no successor.
+	}
 	if resp != nil && mayHoldHeaders(req.Config) {
-		// The plan hides their values, and only with this flag does Terraform take a plan that differs from the configuration.
-		resp.UnsafeToUseLegacyTypeSystem = mentions(resp.PlannedState, pools.HiddenHeader) //nolint:staticcheck // It has no successor.
 		unquoteRollout(resp.Diagnostics)
 	}
 	return resp, err
 }
 
-func mayHoldHeaders(config *tfprotov6.DynamicValue) bool { return mentions(config, `"header`) }
+// mayHoldHeaders also allows for slips in the key, which is when an error would quote the line.
+func mayHoldHeaders(config *tfprotov6.DynamicValue) bool {
+	return config != nil && headerKey.Match(config.MsgPack)
+}
+
+var headerKey = regexp.MustCompile(`(?i)"(\w*header|authorization)`)
 
 func mentions(value *tfprotov6.DynamicValue, text string) bool {
 	return value != nil && bytes.Contains(value.MsgPack, []byte(text))

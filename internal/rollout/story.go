@@ -60,6 +60,12 @@ func (l *loop) tellFailure(ctx context.Context, failure error) {
 }
 
 func (l *loop) tell(ctx context.Context, event Event) {
+	if l.Goal.Cause == scaling.Rollback {
+		event.Message = "rolling back: " + event.Message
+		if event.Reason == "Finished" {
+			event.Reason, event.Warning = "RolledBack", true
+		}
+	}
 	if l.observed.Members == nil {
 		event.Message = l.What + ": " + event.Message
 	} else {

@@ -3,6 +3,7 @@ package scaling
 import (
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/shopspring/decimal"
 
@@ -113,5 +114,5 @@ func CheckBudget(budget decimal.Decimal, planned, before *Cost, buysMachines boo
 		facts+"The budget pays for %s, each with its root volume and address: "+
 			"lower size or max_size, choose a cheaper type or a smaller root volume, or raise the budget.",
 		cents, planned.Currency, budget,
-		problem.Count(int(budget.Div(planned.Node().Mul(decimal.NewFromInt(HoursPerMonth))).IntPart()), "node"))}
+		problem.Count(sort.Search(MaxMembers, func(nodes int) bool { return planned.Monthly(nodes + 1).GreaterThan(budget) }), "node"))}
 }

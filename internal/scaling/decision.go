@@ -149,6 +149,8 @@ func (s Served) With(digest string, cause Cause) Served {
 		return Served{digest} // the earlier arguments have not served with this version
 	case s[len(s)-1] == digest:
 		return s
+	case s[0] == digest:
+		return Served{digest} // someone has gone back from the others, so a return to them is a new rollout
 	}
 	return Served{s[len(s)-1], digest}
 }

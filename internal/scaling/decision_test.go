@@ -101,7 +101,7 @@ func TestTheLastTwoArgumentsThatServedAreRemembered(t *testing.T) {
 		"the first":                 {Served(nil).With("a", Create), Served{"a"}},
 		"the same again":            {Served{"a", "b"}.With("b", Resize), Served{"a", "b"}},
 		"a third":                   {Served{"a", "b"}.With("c", Machine), Served{"b", "c"}},
-		"back to the first":         {Served{"a", "b"}.With("a", Machine), Served{"b", "a"}},
+		"back to the first":         {Served{"a", "b"}.With("a", Machine), Served{"a"}},
 		"an upgrade forgets others": {Served{"a", "b"}.With("b", Upgrade), Served{"b"}},
 	} {
 		if diff := cmp.Diff(c.want, c.got); diff != "" {

@@ -14,7 +14,7 @@ func TestScaleUpOverTypes(t *testing.T) {
 	// By the estimate, DEV1-M takes 2 of these pods, PRO2-XXS 1, PRO2-S 7 and POP2-HC-8C-16G 7.
 	const (
 		types = `node_types = ["DEV1-M", "dev1_m", "PRO2-XXS", "PRO2-S", "POP2-HC-8C-16G"]`
-		web   = `workloads = [{ name = "web", replicas = 14, requests = { cpu = 1, memory = "1536Mi" } }]`
+		web   = `workloads = [{ name = "web", replicas = 14, requests = { cpu = 1, memory = "1Gi" } }]`
 		one   = `node_types = ["PRO2-S"]`
 	)
 	w := acctest.New(t)
@@ -40,8 +40,8 @@ func TestScaleUpOverTypes(t *testing.T) {
 	expect(t, w, scaleUpPlan, map[string]any{
 		"cheapest.options.#": 4,
 		"cheapest.choice": `{"allocatable_estimated":true,"cost":0.282744,"currency":"EUR","fits":true,"left_over":[],"name":"DEV1-M","node_hourly":0.020196,` +
-			`"node_type":"DEV1-M","nodes":7,"pods_left_over":0,"pods_placed":14,"pool_id":null,"waste":0.5833}`,
-		"waste.choice.name": "POP2-HC-8C-16G", "waste.choice.waste": "0.4688", "nodes.choice.name": "POP2-HC-8C-16G", "nodes.choice.nodes": 2,
+			`"node_type":"DEV1-M","nodes":7,"pods_left_over":0,"pods_placed":14,"pool_id":null,"waste":0.8333}`,
+		"waste.choice.name": "POP2-HC-8C-16G", "waste.choice.waste": "0.6875", "nodes.choice.name": "POP2-HC-8C-16G", "nodes.choice.nodes": 2,
 		"pods.choice.left_over": `[{"pods":7,"reason":"cluster_limit","workload":"web"}]`,
 		"priority.choice.name":  "PRO2-XXS", "priority.choice.nodes": 14,
 		"share.choice.nodes": 5, "slots.choice.nodes": 7, "zone.choice.node_hourly": "0.08415", "kops.choice.pods_placed": 1, "disk.choice.nodes": 2,

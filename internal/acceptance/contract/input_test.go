@@ -1,6 +1,7 @@
 package contract_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -72,4 +73,34 @@ func TestALineBreakInANameIsRefused(t *testing.T) {
 	onEveryKind(t, func(_ *testing.T, p *pool) {
 		p.Config(strings.Replace(p.kind.Write(config{}), `name = "web"`, `name = "web\n"`, 1)).TryPlan().ExpectErrorAt("name")
 	})
+}
+
+func TestAnUnknownPartOfRolloutMayTurnOutToBeAnything(t *testing.T) {
+	t.Parallel()
+	const secret, url = "s3cret", `url = "http://127.0.0.1:1"`
+	w := acctest.New(t)
+	pools := func(rollouts ...string) (text string) {
+		for i, rollout := range rollouts {
+			text += poolkind.Kapsule.Write(config{Name: fmt.Sprint("pool-", i), Size: fixed(1), Extra: "rollout = " + rollout})
+		}
+		return text
+	}
+	w.Config("%s", pools(`{ max_surge = 2 }`)).Apply()
+	w.Write("late.tf", `resource "terraform_data" "late" { input = { surge = "2", headers = { a = var.secret } } }
+variable "secret" { default = "s3${"cret"}" }`)
+
+	w.Config("%s", pools(
+		`{ max_surge = tostring(terraform_data.late.output.surge) }`,
+		`{ checks = { a = { `+url+`, headers = terraform_data.late.output.headers } } }`,
+		`terraform_data.late.id == "" ? null : { checks = { a = { `+url+`, headers = { a = var.secret } } } }`,
+		`{ checks = { a = { `+url+`, headers = { a = "Bearer ${terraform_data.late.output.headers.a}" } } } }`,
+	)).Apply()
+
+	w.ExpectEmptyPlan()
+	for i := range 4 {
+		stored := w.State(poolkind.Kapsule.Address(fmt.Sprint("pool-", i))).Get("rollout")
+		acctest.Equal(t, "the header is in "+stored, strings.Contains(stored, secret), false)
+	}
+	slip := w.Config("%s", pools(`{ checks = { a = { `+url+`, Headers = { a = "`+secret+`" } } } }`)).TryPlan().ExpectError("Headers")
+	acctest.Equal(t, "the error quotes the header", strings.Contains(slip.Output, secret), false)
 }

@@ -2,11 +2,13 @@ package kops_test
 
 import (
 	"encoding/base64"
+	"fmt"
 	"math/big"
 	"net/http"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/iam"
@@ -45,12 +47,19 @@ func TestFailedKeyListIsAnErrorAndNotAGoneKey(t *testing.T) {
 	w.destroyAll()
 }
 
-func TestADSAKeyIsRefusedInThePlan(t *testing.T) {
+func TestANewDSAKeyIsRefusedInThePlanAndAnOldOneIsKept(t *testing.T) {
 	w := start(t)
 	blob := ssh.Marshal(struct {
 		Name       string
 		P, Q, G, Y *big.Int
 	}{"ssh-dss", new(big.Int).Lsh(big.NewInt(1), 1023), new(big.Int).Lsh(big.NewInt(1), 159), big.NewInt(2), big.NewInt(3)})
-	w.Config(key(set("public_key", "ssh-dss "+base64.StdEncoding.EncodeToString(blob)))).TryPlan().ExpectErrorAt("public_key", "DSA", "ed25519")
+	dsa := "ssh-dss " + base64.StdEncoding.EncodeToString(blob)
+	w.Config(key(set("public_key", dsa))).TryPlan().ExpectErrorAt("public_key", "DSA", "ed25519")
 	w.ExpectEmptyCloud()
+
+	w.addKey(iam.SSHKey{Name: "kubernetes.prod-" + ssh.FingerprintLegacyMD5(&agent.Key{Blob: blob}), PublicKey: dsa})
+	w.Write("import.tf", fmt.Sprintf("import {\n to = %s\n id = %q\n}", admin, w.IAM.SSHKeys()[0].ID))
+	w.Apply()
+	w.ExpectEmptyPlan()
+	w.destroyAll()
 }

@@ -149,5 +149,6 @@ func (w workspace) savedPlan() string {
 func TestAListOfKubeconfigFilesIsExplained(t *testing.T) {
 	w := start(t)
 	w.Provider(`kubernetes = { config_path = "a:b" }`)
-	w.nodes(size(1)).TryApply().ExpectError("only one file is read")
+	w.nodes(size(1)).Apply()
+	w.nodes(size(1), bigger).TryApply().ExpectError("only one file is read")
 }

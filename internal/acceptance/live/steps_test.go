@@ -92,8 +92,11 @@ func (r *testRun) apply(action string, changes variables) {
 	if got != action {
 		r.t.Fatalf("the plan's action was %q, want %q", got, action)
 	}
-	if action == "create" {
-		r.t.Log("FACT: the cost is", cmp.Or(r.resource()["cost"], "not part of this resource"))
+	if action != "create" {
+		return
+	}
+	if cost, hasCost := r.resource()["cost"]; hasCost {
+		r.t.Log("FACT: the cost is", cost)
 	}
 }
 

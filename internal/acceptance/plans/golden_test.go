@@ -51,7 +51,7 @@ var typicalChanges = map[string]struct {
 }
 
 // changing matches what differs from run to run: times, IDs, and the random parts of names and addresses.
-var changing = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(web|pool)(-[0-9a-z]{5,8})+\b|\b[0-9a-f]{24}\b|198\.18[.\d]+`)
+var changing = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(web|pool)(-[0-9a-z]{5,8})+\b|\bk[0-9a-f]{23}\b|198\.18[.\d]+`)
 
 func TestThePlansOfTypicalChangesReadAsTheGoldenFilesDo(t *testing.T) {
 	acctest.Needs(t, "1.15", "")

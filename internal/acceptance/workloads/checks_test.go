@@ -140,6 +140,7 @@ func TestTheErrorRateRecipeRollsBackAfterTheCanary(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	p.mark()
+	began := metav1.Now()
 
 	p.Config("%s", strings.Replace(recipe, "sum(rate", "sum(rat", 1)).Apply()
 	p.Config("%s", strings.NewReplacer("sum(rate", "sum(rat", "PRO2-XS", "PRO2-S").Replace(recipe)).TryApply().ExpectError("the query is refused", "rat")
@@ -150,4 +151,6 @@ func TestTheErrorRateRecipeRollsBackAfterTheCanary(t *testing.T) {
 	}
 	acctest.Equal(t, "evictions, of the canary and back", len(p.Cluster.Evictions()), 2)
 	p.expectNeverUnder(5, shop)
+	reasons, _ := p.story(began)
+	acctest.Equal(t, "the last Event", reasons[len(reasons)-1], "RolledBack")
 }

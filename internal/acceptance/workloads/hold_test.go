@@ -166,3 +166,43 @@ func TestAnInterruptedApplyNamesTheWaitThatWasUnderWay(t *testing.T) {
 	apply.Wait().ExpectError("canary_time")
 	p.expectKept()
 }
+
+func TestAFreezeLetsAPausedPoolGrow(t *testing.T) {
+	p := newPool(t, poolkind.SKS, 2)
+	p.run("web", 2, "100m")
+	p.roll(patient + ", pause_at = 1").Apply()
+	p.freeze("kubepool-hold", "incident")
+	p.mark()
+
+	failing := p.serve(func(*http.Request) bool { return false }, "")
+	p.Configure(p.original.On(poolkind.Large).Sized(poolkind.Fixed(3)).Rolling(failing + ", pause_at = 1")).Apply()
+
+	acctest.Equal(t, "members", len(p.Pool.Members()), 3)
+	p.expectKept()
+	p.expectNoEvictions()
+}
+
+func TestAFreezeAllowsGoingBackFromAFinishedRolloutAndNotReturningToIt(t *testing.T) {
+	p := newPool(t, poolkind.InstancePool, 1)
+	p.run("web", 2, "100m")
+	p.roll(patient).Apply()
+	p.freeze("kubepool-hold", "incident")
+
+	p.goBack().Apply()
+	p.mark()
+	p.roll(patient).TryApply().ExpectError("on hold")
+
+	p.expectUntouched()
+}
+
+func TestAPlanSaysThatTheEndOfASoakIsOnHold(t *testing.T) {
+	p := newPool(t, poolkind.Kops, 1)
+	p.run("web", 2, "100m")
+	p.roll(patient + `, strategy = "blue_green"`).Apply()
+	p.freeze("kubepool-hold", "keep blue")
+
+	p.roll(patient+blueGreen).Plan().ExpectWarning("on hold", "keep blue")
+	p.TryApplyPlan().ExpectError("on hold")
+
+	p.expectKept()
+}

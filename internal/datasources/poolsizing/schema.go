@@ -105,7 +105,7 @@ func currentAttributes() computed.Attributes {
 	return computed.Attributes{
 		"node_type":             computed.String("The type of most of the Nodes."),
 		"nodes":                 computed.Int("How many there are."),
-		"nodes_needed":          computed.Int("How many of this type the pods need. Null if no number is enough, or if most pods have no requests."),
+		"nodes_needed":          computed.Int("How many of this type the pods need. Null if no number is enough, if most pods have no requests, or if the Nodes are not alike."),
 		"monthly":               computed.Number("What the Nodes cost for 730 hours, each with a root volume and a public address. Null with no price."),
 		"cpu_requested":         computed.Number("The requested share of allocatable CPU, from 0 to 1."),
 		"memory_requested":      computed.Number("The requested share of allocatable memory, from 0 to 1."),
@@ -126,7 +126,7 @@ func optionAttributes() computed.Attributes {
 	return computed.Attributes{
 		"node_type":      computed.String("The type, as a pool takes it."),
 		"fits":           computed.Bool("Whether some number of its Nodes holds the pods."),
-		"reason":         computed.String("Why it does not fit, or null."),
+		"reason":         computed.String("Why it does not fit, or why a rehearsal has raised `nodes`. Otherwise null."),
 		"nodes":          computed.Int("How many Nodes hold today's pods, also after the loss that `survive` names. Null if it does not fit."),
 		"max_nodes":      computed.Int("The same with every HorizontalPodAutoscaler at its maximum: a value for `max_size`."),
 		"monthly":        computed.Number("What `nodes` cost for 730 hours, each with a root volume and a public address."),

@@ -60,7 +60,7 @@ func (p *Pool) rehearseOrWait(ctx context.Context, waited time.Duration) (pendin
 	if err != nil {
 		return "", err
 	}
-	if err := p.Held(); err != nil {
+	if err := p.Held(); err != nil && kubenodes.EvictsPods(p.seen, p.goal) {
 		return "", err
 	}
 	if pending, err := p.awaitedBeforeJudging(ctx, v, waited); pending != "" || err != nil {

@@ -14,7 +14,7 @@ func (p *Pool) Held() error {
 		return nil
 	}
 	if hold := findHold(p.cluster, p.mirror.Holds(), p.seen, p.goal); hold != nil {
-		hold.Detail += "\n\nNothing more is evicted or deleted, and the Nodes take pods again."
+		hold.Detail += "\n\nNothing more is evicted or deleted, and any Node that was being drained takes pods again."
 		return rollout.Held{Problem: *hold}
 	}
 	return nil

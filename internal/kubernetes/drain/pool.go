@@ -237,7 +237,7 @@ func (p *Pool) Annotate(ctx context.Context, seen rollout.Observation) (rollout.
 	}
 	seen.Members = members
 	p.seen = seen
-	if err := p.Held(); err != nil && kubenodes.TakesMembersAway(seen, p.goal) {
+	if err := p.Held(); err != nil && kubenodes.EvictsPods(seen, p.goal) {
 		return seen, err
 	}
 	if seen.Progress == nil || nodes == nil || p.rules.Policy.IgnorePods {

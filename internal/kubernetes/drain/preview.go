@@ -25,6 +25,8 @@ type Plan struct {
 	Progress *scaling.Progress
 	// Replaced and Removed are how many members get successors, and how many do not.
 	Replaced, Removed int
+	// EndsSoak is set if the members that a blue-green rollout has kept go. They have no pods.
+	EndsSoak bool
 	// Members is called only if Kubernetes is.
 	Members func(context.Context) ([]scaling.Member, error)
 	// Growing names the pools of the cluster that the same plan creates or grows. It is called only if pods would have no room.
@@ -89,7 +91,7 @@ func preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings
 		change, err = cluster.NodeChange(ctx)
 	}
 	relabels, movesMembers := change.InPlace && change.AltersTraits(), plan.Replaced+plan.Removed > 0
-	if err != nil || (!movesMembers && !relabels && !change.AddsNoExecuteTaint()) {
+	if err != nil || (!movesMembers && !plan.EndsSoak && !relabels && !change.AddsNoExecuteTaint()) {
 		return Outlook{}, err
 	}
 	available, err := cluster.Available(ctx)
@@ -108,7 +110,7 @@ func preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings
 		return Outlook{}, err
 	}
 	hold := findHold(cluster, v.holds, rollout.Observation{Members: members, Progress: plan.Progress}, plan.Goal)
-	if hold != nil && (movesMembers || change.AddsNoExecuteTaint()) {
+	if hold != nil && (movesMembers || plan.EndsSoak || change.AddsNoExecuteTaint()) {
 		hold.Detail += "\n\nUntil then, the apply stops before it changes anything."
 		cluster.Warn(*hold)
 	}

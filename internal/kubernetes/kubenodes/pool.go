@@ -162,6 +162,12 @@ func TakesMembersAway(seen rollout.Observation, goal scaling.Goal) bool {
 	return needOf(seen, goal) >= toShrink
 }
 
+// EvictsPods is TakesMembersAway, except for a paused or soaking pool that only grows. Its outdated members stay.
+func EvictsPods(seen rollout.Observation, goal scaling.Goal) bool {
+	onlyGrows := goal.Cause == scaling.Rest && seen.Progress != nil && finalCount(seen, goal) >= seen.Progress.Start
+	return TakesMembersAway(seen, goal) && !onlyGrows
+}
+
 // ReplacesMembers reports work in which running members get successors.
 func ReplacesMembers(seen rollout.Observation, goal scaling.Goal) bool {
 	return needOf(seen, goal) == toReplace

@@ -120,6 +120,8 @@ func (p *pool) blame(s *shape) Limit {
 	found := s.today
 	i := slices.Index(amountNames[:], corev1.ResourceName(found.limit))
 	switch {
+	case i >= 0 && found.nodes == 0 && p.tooDemanding(s, p.running) == nil && p.tooDemanding(s, p.pending) != nil:
+		return "pending_pods"
 	case i < 0 || found.nodes == 0:
 		return found.limit
 	case len(p.pending) > 0 && p.lowerBound(s, p.running).nodes < p.lowerBound(s, p.today).nodes:

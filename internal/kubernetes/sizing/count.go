@@ -53,7 +53,8 @@ func explain(layout *workloads.Layout, pod *workloads.Pod, nodes []string) *misf
 			furthest, nearest = refusal, name
 		}
 	}
-	found := &misfit{pod: pod, limit: cmp.Or(ruleLimits[furthest.Rule], Limit(furthest.Subject), "nodes"), reason: "has no Node left. Add one"}
+	found := &misfit{pod: pod, limit: cmp.Or(ruleLimits[furthest.Rule], Limit(furthest.Subject), Rollout)}
+	found.reason = "has no Node left. Add Nodes that would not be lost with these"
 	if nearest != "" {
 		found.reason = layout.Explain(pod, nearest)
 	}
@@ -67,6 +68,9 @@ func explain(layout *workloads.Layout, pod *workloads.Pod, nodes []string) *misf
 func (p *pool) fewestNodes(s *shape, pods []*workloads.Pod, atLeast int) count {
 	if p.Survive == ZoneLoss && len(p.zones) < 2 {
 		return count{limit: Zones, reason: "All the Nodes are in one zone."}
+	}
+	if !daemonsFit(s.next[0]) {
+		return count{limit: "daemonsets", reason: "The DaemonSets request more than a Node has."}
 	}
 	if len(s.kept) > 0 {
 		pods = pick.Where(pods, func(pod *workloads.Pod) bool { return !p.anchored[pod] })
@@ -98,6 +102,14 @@ func (p *pool) fewestNodes(s *shape, pods []*workloads.Pod, atLeast int) count {
 	}
 	found.nodes = enough
 	return found
+}
+
+func daemonsFit(next workloads.NextNode) bool {
+	var cpu, memory int64
+	for _, pod := range next.Pods {
+		cpu, memory = cpu+pod.Requests.MilliCPU, memory+pod.Requests.Memory
+	}
+	return cpu <= next.Node.Allocatable.MilliCPU && memory <= next.Node.Allocatable.Memory
 }
 
 // tooDemanding returns a pod that not even an empty Node takes.

@@ -41,8 +41,9 @@ func lose(before *workloads.Layout, lost, hosts []string) aftermath {
 	return after
 }
 
+// loseZone also takes the Nodes with no zone label, which may be in that zone.
 func loseZone(before *workloads.Layout, zone string, hosts []string) aftermath {
-	after := lose(before, namesOf(pick.Where(before.Nodes(), func(node workloads.Node) bool { return node.Zone() == zone })), hosts)
+	after := lose(before, namesOf(pick.Where(before.Nodes(), func(node workloads.Node) bool { return node.Zone() == zone || node.Zone() == "" })), hosts)
 	after.zone = zone
 	return after
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -26,8 +27,11 @@ type pool struct {
 	running, pending, unplaceable []*workloads.Pod
 	// anchored are the running pods that only their own Node can take, as for a local volume.
 	anchored map[*workloads.Pod]bool
-	// today and peak are sorted for scattering. peak is nil if it is not known.
+	// isMixed is set if some pods can run on some of the Nodes, and not on one like most of them.
+	isMixed bool
+	// today and peak are sorted for scattering.
 	today, peak []*workloads.Pod
+	isPeakKnown bool
 
 	shapes       map[shapeKey]*shape
 	selectsTypes bool
@@ -39,6 +43,9 @@ type pool struct {
 
 func newPool(request Request) *pool {
 	p := &pool{Request: request, shapes: map[shapeKey]*shape{}, twins: map[*workloads.Pod][]*workloads.Pod{}, anchored: map[*workloads.Pod]bool{}}
+	// extraPods adds volumes.
+	p.Cluster = new(*request.Cluster)
+	p.Cluster.Volumes = maps.Clone(p.Cluster.Volumes)
 	p.nodes = pick.Where(p.Cluster.Nodes, func(node workloads.Node) bool { return p.Nodes[node.Name] })
 	p.zones, p.currentType = zonesOf(p.nodes), p.commonestType()
 	p.asItIs = p.Cluster.Layout()
@@ -50,9 +57,8 @@ func newPool(request Request) *pool {
 	p.sortOutPods()
 	p.selectsTypes = slices.ContainsFunc(p.Cluster.Pods, func(pod *workloads.Pod) bool { return pod.SelectsType && (p.Nodes[pod.Node] || pod.Node == "") })
 	p.today = hardestFirst(slices.Concat(p.running, p.pending))
-	if extra, isKnown := p.extraPods(); isKnown {
-		p.peak = hardestFirst(slices.Concat(p.today, extra))
-	}
+	extra, isKnown := p.extraPods()
+	p.peak, p.isPeakKnown = hardestFirst(slices.Concat(p.today, extra)), isKnown
 	const podsRehearsed, fewestRehearsals = 10_000, 2
 	p.rehearsalsLeft = max(fewestRehearsals, podsRehearsed/max(len(p.Cluster.Pods), 1))
 	return p
@@ -111,14 +117,26 @@ func (p *pool) changeTo(hardware *workloads.Hardware) workloads.Change {
 // sortOutPods finds the anchored pods, and the Pending ones that are this pool's to hold.
 func (p *pool) sortOutPods() {
 	next := p.nextNodes(nil)
+	present := make([]workloads.NextNode, len(p.nodes))
+	for i, node := range p.nodes {
+		present[i].Node = node
+	}
 	for _, pod := range p.running {
 		if !p.Cluster.AllowsOnAny(pod, next) {
 			p.anchored[pod] = true
+			others := pick.Where(present, func(other workloads.NextNode) bool { return other.Node.Name != pod.Node })
+			p.isMixed = p.isMixed || p.TypeOf[pod.Node] != p.currentType.Name || p.Cluster.AllowsOnAny(pod, others)
 		}
 	}
 	waiting := pick.Where(p.Cluster.Pods, func(pod *workloads.Pod) bool {
 		return pod.Node == "" && !pod.Terminating() && !pod.HasOtherRules && !pod.BelongsToNode() && p.Cluster.AllowsOnAny(pod, next)
 	})
+	// Only the scheduler's own words tell a claim that will never be bound from one that waits for its pod.
+	awaitsClaim := func(pod *workloads.Pod) bool {
+		return strings.Contains(strings.ToLower(pod.Trouble), "persistentvolumeclaim")
+	}
+	p.unplaceable = pick.Where(waiting, awaitsClaim)
+	waiting = slices.DeleteFunc(waiting, awaitsClaim)
 	if len(waiting) == 0 {
 		return
 	}
@@ -128,9 +146,10 @@ func (p *pool) sortOutPods() {
 		for i := range next {
 			room := &next[i].Node.Allocatable
 			room.MilliCPU, room.Memory = max(room.MilliCPU, hardware.AllocatableCPU), max(room.Memory, hardware.AllocatableMemory)
+			room.GPU = max(room.GPU, hardware.GPU)
 		}
 	}
-	p.unplaceable = p.asItIs.BeyondHelp(waiting, next)
+	p.unplaceable = append(p.unplaceable, p.asItIs.BeyondHelp(waiting, next)...)
 	p.pending = pick.Where(waiting, func(pod *workloads.Pod) bool { return !slices.Contains(p.unplaceable, pod) })
 }
 
@@ -150,12 +169,24 @@ func (p *pool) extraPods() (extra []*workloads.Pod, isKnown bool) {
 			replica := *pod
 			replica.Name, replica.Node = pod.Name+"-"+strconv.Itoa(len(extra)), ""
 			if pod.Workload.IsStatefulSet() {
-				replica.Claims = nil // it gets volumes of its own, in any zone
+				replica.Claims = p.newVolumesLike(pod.Claims, len(extra))
 			}
 			extra = append(extra, &replica)
 		}
 	}
 	return extra, p.MaxReplicas != nil
+}
+
+// newVolumesLike returns claims for one more replica. Their volumes have the same drivers, and may be in any zone.
+func (p *pool) newVolumesLike(claims []workloads.Claim, number int) (made []workloads.Claim) {
+	for _, claim := range claims {
+		if volume, isBound := p.Cluster.Volumes[claim]; isBound {
+			claim.Name += "/" + strconv.Itoa(number)
+			p.Cluster.Volumes[claim] = workloads.Volume{Name: claim.Namespace + "/" + claim.Name, Claim: claim, Driver: volume.Driver}
+			made = append(made, claim)
+		}
+	}
+	return made
 }
 
 func hasRules(pod *workloads.Pod) bool {

@@ -31,6 +31,10 @@ func (p *pool) rehearse(option *Option) {
 func (p *pool) rehearsedCount(s *shape) count {
 	const tries = 6
 	found, obstacle := s.today, count{}
+	// Where the pods are now may be better than where the scheduler would scatter them.
+	if s.hardware == nil && found.nodes > len(p.nodes) && p.play(s, len(p.nodes)).limit == "" {
+		return count{nodes: len(p.nodes), limit: found.limit}
+	}
 	for try := range tries {
 		if s.hardware == nil && try == tries-1 {
 			found.nodes = max(found.nodes, len(p.nodes)) // growing or staying is never refused
@@ -39,7 +43,7 @@ func (p *pool) rehearsedCount(s *shape) count {
 		if obstacle.limit == "" {
 			return found
 		}
-		found.limit = obstacle.limit
+		found.limit, found.reason = obstacle.limit, obstacle.reason
 		found.nodes += max(1, found.nodes*(try+1)/20, try-1)
 		if found.nodes > scaling.MaxMembers || (s.hardware != nil && p.rehearsalsLeft <= 0) {
 			break
@@ -82,6 +86,7 @@ func (p *pool) play(s *shape, nodes int) count {
 	if prediction.Stop != nil {
 		return count{limit: Rollout, reason: prediction.Stop.Summary + ". " + strings.Join(strings.Fields(prediction.Stop.Detail), " ")}
 	}
+	s.awaited = prediction.Awaited
 	return p.judgeEnd(s, prediction)
 }
 

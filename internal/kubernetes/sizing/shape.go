@@ -20,6 +20,8 @@ type shape struct {
 	today, peak count
 	// rehearsed is nil until an option of this shape has been.
 	rehearsed *count
+	// awaited are the pods that the last rehearsal would have to wait for.
+	awaited []workloads.Obstacle
 }
 
 type shapeKey struct {
@@ -54,7 +56,7 @@ func (p *pool) shapeOf(t Type) (_ *shape, isEstimated bool) {
 	s.today = p.fewestNodes(s, p.today, 0)
 	s.today.limit = p.blame(s)
 	switch {
-	case p.peak == nil || s.today.nodes == 0:
+	case !p.isPeakKnown || s.today.nodes == 0:
 	case len(p.peak) == len(p.today):
 		s.peak = s.today
 	default:

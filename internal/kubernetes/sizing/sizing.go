@@ -57,7 +57,8 @@ type Type struct {
 // Option is the pool on one type.
 type Option struct {
 	Type string
-	// Nodes is 0 if the type does not fit, and Reason then says why. MaxNodes is 0 also if it is not known.
+	// Nodes is 0 if the type does not fit. Reason says why, or why a rehearsal has raised the count.
+	// MaxNodes is 0 also if it is not known.
 	Nodes, MaxNodes int
 	Reason          string
 	LimitedBy       Limit
@@ -98,12 +99,12 @@ func Advise(request Request) Advice {
 			advice.Options = append(advice.Options, p.optionFor(t))
 		}
 	}
-	if advice.Current.HasEnoughRequests() {
+	if advice.Current.HasEnoughRequests() && !p.isMixed {
 		advice.Current.NodesNeeded = staying.Nodes
 		advice.Best = p.chooseBest(advice.Options, staying)
 	}
 	slices.SortFunc(advice.Options, compareOptions)
-	advice.Warnings = p.warnings(advice)
+	advice.Warnings = p.warnings(advice, staying)
 	return advice
 }
 

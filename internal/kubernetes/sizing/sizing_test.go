@@ -3,6 +3,7 @@ package sizing_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/sizing"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling/packing"
 )
@@ -266,4 +268,70 @@ func BenchmarkAdvise(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestWhatTheAdviceWarnsOf(t *testing.T) {
+	onLastNode := func(s *scene, pod *corev1.Pod) {
+		last := &s.Cluster.Nodes[len(s.Cluster.Nodes)-1]
+		last.Labels["pool"], s.TypeOf[last.Name] = "other", "L"
+		pod.Spec.NodeName, pod.Spec.NodeSelector = last.Name, map[string]string{"pool": "other"}
+	}
+	withoutClaim := func(s *scene, pod *corev1.Pod) {
+		pending(s, pod)
+		pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
+		pod.Status.Conditions = []corev1.PodCondition{{
+			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: `persistentvolumeclaim "data" not found`,
+		}}
+	}
+	bare := func(_ *scene, pod *corev1.Pod) {
+		pod.OwnerReferences = nil
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}}
+	}
+	for summary, c := range map[string]struct {
+		pods   func(*scene)
+		needed int
+	}{
+		"The Nodes are not one pool":                  {func(s *scene) { s.run("db", 1, 100, onLastNode) }, 0},
+		"Some Pending pods are left out":              {func(s *scene) { s.run("db", 10, 3000, withoutClaim) }, 2},
+		"A Pending pod rules out the current type":    {func(s *scene) { s.run("slip", 1, 7000, pending) }, 0},
+		"max_nodes is not known":                      {func(s *scene) { s.MaxReplicas[s.run("api", 2, 100, onePerNode)] = 2000 }, 3},
+		"The change to best would wait for some pods": {func(s *scene) { s.run("debug", 1, 100, bare) }, 2},
+	} {
+		s := newScene(3, 1)
+		s.run("web", 3, 100)
+		c.pods(s)
+		advice := sizing.Advise(s.Request)
+		if !slices.ContainsFunc(advice.Warnings, func(warning problem.Problem) bool { return warning.Summary == summary }) {
+			t.Errorf("want %q, got %v", summary, advice.Warnings)
+		}
+		equal(t, summary+": nodes_needed", advice.Current.NodesNeeded, c.needed)
+	}
+}
+
+func TestNewNodesRunTheDaemonSetsThatMostNodesDo(t *testing.T) {
+	s := newScene(4, 1)
+	s.Survive, s.dealt = sizing.NoLoss, 1
+	s.run("agent", 3, 2500, daemon)
+	s.run("web", 3, 1000)
+	equal(t, "options", summary(sizing.Advise(s.Request)), "S 0 daemonsets, M 3 daemonsets, L 1 cpu")
+}
+
+func TestAPoolThatSurvivesAsItIsNeedsNoMoreNodes(t *testing.T) {
+	s := newScene(4, 1)
+	s.run("db", 1, 3500)
+	s.run("web", 24, 250, func(s *scene, pod *corev1.Pod) { pod.Spec.NodeName = s.Cluster.Nodes[1+s.dealt%2].Name })
+	equal(t, "nodes_needed", sizing.Advise(s.Request).Current.NodesNeeded, 4)
+}
+
+func TestANodeWithNoZoneLabelIsNoSecondZone(t *testing.T) {
+	s := newScene(2, 1)
+	delete(s.Cluster.Nodes[1].Labels, corev1.LabelTopologyZone)
+	s.run("web", 2, 100)
+	equal(t, "it survives a zone", sizing.Advise(s.Request).Current.Survives(sizing.ZoneLoss), false)
+}
+
+func TestNewReplicasOfAStatefulSetBringVolumes(t *testing.T) {
+	s := newScene(2, 1)
+	s.MaxReplicas[s.run("db", 2, 100, withVolume, func(_ *scene, pod *corev1.Pod) { pod.OwnerReferences[0].Kind = "StatefulSet" })] = 30
+	equal(t, "max_nodes", sizing.Advise(s.Request).Best.MaxNodes, 11)
 }

@@ -220,14 +220,26 @@ func (c *Cluster) withDaemons(node Node, model string) NextNode {
 	return NextNode{Node: node, Pods: pods}
 }
 
-// typical returns the Node that best stands for its pool: one that is ready, and has the fewest taints of its own.
+// typical returns the Node that best stands for its pool: one that is ready, has the fewest taints of its own, and runs the usual DaemonSets.
 func (c *Cluster) typical(names Names) (best *Node) {
+	daemons, nodesWith := map[string]int{}, map[int]int{}
+	for _, pod := range c.Pods {
+		if pod.BelongsToNode() && names[pod.Node] {
+			daemons[pod.Node]++
+		}
+	}
+	for name := range names {
+		nodesWith[daemons[name]]++
+	}
 	lasting := func(node *Node) int {
 		return pick.Count(node.Taints, func(taint corev1.Taint) bool { return !isPassing(taint.Key) })
 	}
+	isBetter := func(node *Node) bool {
+		return cmp.Or(cmp.Compare(lasting(best), lasting(node)), cmp.Compare(nodesWith[daemons[node.Name]], nodesWith[daemons[best.Name]])) > 0
+	}
 	for i := range c.Nodes {
 		node := &c.Nodes[i]
-		if names[node.Name] && (best == nil || node.Ready && (!best.Ready || lasting(node) < lasting(best))) {
+		if names[node.Name] && (best == nil || (node.Ready && (!best.Ready || isBetter(node)))) {
 			best = node
 		}
 	}

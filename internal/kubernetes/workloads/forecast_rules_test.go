@@ -44,13 +44,16 @@ func TestHowManyNodesPlacementRulesNeed(t *testing.T) {
 		},
 		"pods that share a Node":    {pods: pods{follower("a"), pod("cachea-1", "a", 2000), follower("b"), pod("cacheb-1", "b", 2000)}, needed: 2},
 		"a partner that is unready": {pods: pods{pod("web-1", "a", 1, ruled(beside(byZone, "db"))), pod("db-1", "a", 1, unready), pod("x-1", "a", 1)}, needed: 1},
-		"a DaemonSet as partner":    {pods: append(three(beside(byHost, "agent")), pod("agent-1", "a", 1, daemon)), needed: 1},
+		"a DaemonSet as partner":    {pods: append(three(beside(byHost, "agent")), replicasOn("agent", 1, daemon, "a", "b", "c")...), needed: 1},
 
 		"too few zones": {
 			pods: three(apartFrom(byZone, "web")), change: workloads.Change{Zones: []string{"z1", "z2"}}, needed: 2, stranded: "anti-affinity on " + byZone,
 		},
 		"too small for both": {pods: pods{follower("a"), pod("cachea-1", "a", 2000)}, change: cores(2), needed: 1, stranded: "pod affinity"},
-		"a DaemonSet's port": {pods: pods{pod("web-1", "b", 1, ruled(onPort(80))), pod("agent-1", "a", 1, daemon, ruled(onPort(80)))}, stranded: "host port 80"},
+		"a DaemonSet's port": {
+			pods:     pods{pod("web-1", "b", 1, ruled(onPort(80))), pod("agent-1", "a", 1, daemon, ruled(onPort(80))), pod("agent-2", "c", 1, daemon, ruled(onPort(80)))},
+			stranded: "host port 80",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pool := nodes{zoned("a", "z1", attaching(1)), zoned("b", "z2", attaching(1)), zoned("c", "z3", attaching(1))}

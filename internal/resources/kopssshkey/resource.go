@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -82,7 +81,7 @@ func (m *model) Plan(_ context.Context, p *kopsglue.Planning, config, state *mod
 	}
 	// A key that Scaleway took before still works.
 	isNew := state == nil || !kops.SameKey(config.PublicKey.ValueString(), state.PublicKey.ValueString())
-	if key, _ := kops.ParsePublicKey(config.PublicKey.ValueString()); isNew && strings.HasPrefix(key.Text, "ssh-dss ") {
+	if key, _ := kops.ParsePublicKey(config.PublicKey.ValueString()); isNew && key.IsDSA() {
 		p.Report(problem.Errorf("public_key", "DSA keys are refused", "Scaleway no longer takes them. Make a new key with `ssh-keygen -t ed25519`."))
 	}
 	if state == nil {

@@ -251,6 +251,7 @@ func TestStatusModesAreSeeded(t *testing.T) {
 		{core.Modes{RefusalStatus: core.Refusal409}, []int{409}},
 		{core.Modes{RefusalStatus: core.Refusal412, RateLimit: core.On}, []int{412, 429}},
 	} {
+		tc.modes.RequestLimit = core.LimitOff
 		run := func() (statuses []int) {
 			c := newToy(t, core.Options{Modes: tc.modes, Seed: 7})
 			for range 100 {

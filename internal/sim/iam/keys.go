@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"crypto/ecdsa"
 	"crypto/rsa"
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/core"
 	"github.com/kubepool/terraform-provider-kubepool/internal/sim/wire"
@@ -65,7 +67,7 @@ func (a *API) deleteKey(id string) error {
 
 // newKey drops the key's comment and trailing newline.
 func (a *API) newKey(spec SSHKey) (*SSHKey, error) {
-	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(spec.PublicKey))
+	key, err := parseKey(spec.PublicKey)
 	if err != nil {
 		return nil, core.Invalid("public_key", "invalid SSH key")
 	}
@@ -85,6 +87,16 @@ func (a *API) newKey(spec SSHKey) (*SSHKey, error) {
 		}
 	}
 	return k, nil
+}
+
+// parseKey takes the body of a DSA key on trust, since the library cannot read one.
+func parseKey(text string) (ssh.PublicKey, error) {
+	if body, isDSA := strings.CutPrefix(text, "ssh-dss "); isDSA {
+		blob, err := base64.StdEncoding.DecodeString(body)
+		return &agent.Key{Format: "ssh-dss", Blob: blob}, err
+	}
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(text))
+	return key, err
 }
 
 func bits(key ssh.PublicKey) int {

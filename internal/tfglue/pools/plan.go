@@ -62,6 +62,7 @@ func (r *Resource[P, Live, S]) ModifyPlan(ctx context.Context, req resource.Modi
 		r.planCreate(ctx, p, cloud, change)
 	} else {
 		r.planUpdate(ctx, p, cloud, change, req)
+		leaveRolloutOpen(ctx, req, resp)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/drain"
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // traitArguments set the labels and taints of Nodes.
@@ -32,8 +33,9 @@ func (r *Resource[P, Live, S]) previewPods(ctx context.Context, p *Planner, clou
 		}
 	}
 	plan := drain.Plan{Progress: p.progress, Replaced: p.Rolled().Outdated, Removed: max(-p.growth, 0), Growing: r.growingBeside(ctx, change.Config.Key())}
+	plan.EndsSoak = p.decision.Verdict == scaling.EndSoak
 	known := p.connected && !p.decision.Unknown && !p.undecided && p.plan.SizeKnown(ctx)
-	if !known || p.replaces || len(p.errors()) > 0 || (plan.Replaced+plan.Removed == 0 && !changesAny(p.resp.Plan, state, traitArguments...)) {
+	if !known || p.replaces || len(p.errors()) > 0 || (plan.Replaced+plan.Removed == 0 && !plan.EndsSoak && !changesAny(p.resp.Plan, state, traitArguments...)) {
 		return
 	}
 	change.Warn = func(warning problem.Problem) { p.Report(warning) }

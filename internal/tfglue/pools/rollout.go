@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
@@ -99,15 +100,39 @@ func (rolloutRules) Description(context.Context) string { return "Only the docum
 func (r rolloutRules) MarkdownDescription(ctx context.Context) string { return r.Description(ctx) }
 
 // PlanModifyDynamic plans no change when the configuration only spells the state's value another way.
+// Otherwise it keeps the configuration's own type, since the plan during the apply must have the same one.
 func (rolloutRules) PlanModifyDynamic(ctx context.Context, req planmodifier.DynamicRequest, resp *planmodifier.DynamicResponse) {
-	configured := typedRollout(rawOf(req.ConfigValue))
-	switch hidden := withoutHeaders(configured); {
-	case configured.IsNull():
-	case hidden.IsFullyKnown() && hidden.Equal(typedRollout(rawOf(req.StateValue))):
+	written := rawOf(req.ConfigValue)
+	switch meant, hidden := meaningOf(written), withoutHeaders(written); {
+	case written.IsNull():
+	case meant.IsFullyKnown() && meant.Equal(meaningOf(rawOf(req.StateValue))):
 		resp.PlanValue = req.StateValue
-	case !hidden.Equal(configured):
-		value, _ := RolloutKeys().GetType().ValueFromTerraform(ctx, hidden) // it has that type
-		resp.PlanValue = types.DynamicValue(value)
+	case !hidden.Equal(written):
+		value, _ := types.DynamicType.ValueFromTerraform(ctx, hidden) // any value is dynamic
+		resp.PlanValue = value.(types.Dynamic)
+	}
+}
+
+func meaningOf(rollout tftypes.Value) tftypes.Value { return withoutHeaders(typedRollout(rollout)) }
+
+type deviationKey struct{}
+
+// NoteDeviation returns a context for a plan, and a flag that is set if that plan makes the whole of `rollout` unknown.
+func NoteDeviation(ctx context.Context) (context.Context, *bool) {
+	deviates := new(bool)
+	return context.WithValue(ctx, deviationKey{}, deviates), deviates
+}
+
+// leaveRolloutOpen is for a value that may turn out to spell the state's another way. The plan during the apply then has the state's type.
+func leaveRolloutOpen(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	var configured, stored types.Dynamic
+	at := path.Root("rollout")
+	resp.Diagnostics.Append(slices.Concat(req.Config.GetAttribute(ctx, at, &configured), req.State.GetAttribute(ctx, at, &stored))...)
+	deviates, isWatched := ctx.Value(deviationKey{}).(*bool)
+	written := rawOf(configured)
+	if isWatched && !stored.IsNull() && !meaningOf(written).IsFullyKnown() && !written.Type().Equal(rawOf(stored).Type()) {
+		*deviates = true
+		resp.Diagnostics.Append(resp.Plan.SetAttribute(ctx, at, types.DynamicUnknown())...)
 	}
 }
 
