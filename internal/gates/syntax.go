@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -27,11 +28,13 @@ func CheckURL(text string) error {
 	return nil
 }
 
-var servicePattern = regexp.MustCompile(`^[a-z0-9][-a-z0-9]{0,62}/(https?:)?[a-z0-9][-a-z0-9]{0,62}:[a-z0-9][-a-z0-9]{0,62}$`)
+var servicePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[a-z0-9][-a-z0-9]{0,62}/(https?:)?[a-z0-9][-a-z0-9]{0,62}:[a-z0-9][-a-z0-9]{0,62}$`) // large, so compiled only if needed
+})
 
 // CheckService explains a text that does not name a Service's port.
 func CheckService(text string) error {
-	if !servicePattern.MatchString(text) {
+	if !servicePattern().MatchString(text) {
 		return fmt.Errorf(`%q does not name a Service; write namespace/name:port, like "monitoring/prometheus:9090"`, text)
 	}
 	return nil

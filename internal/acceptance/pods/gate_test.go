@@ -191,7 +191,7 @@ func TestARolloutThatFailedItsGateGoesOnWithAFixedMachine(t *testing.T) {
 		b.Configure(c.Break().Rolling(shortWait)).TryApply().ExpectError("CrashLoopBackOff")
 		old := b.Pool.Members()
 
-		b.Configure(c.Customize().Rolling(`ready_timeout = "20s", drain_timeout = "20s"`)).Apply()
+		b.Configure(c.Customize()).Apply()
 
 		acctest.Equal(t, "ready pods when the apply ends", shop.Ready(), 8)
 		expectNeverUnder(t, shop, 7)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 	marketplace "github.com/scaleway/scaleway-sdk-go/api/marketplace/v2"
@@ -32,11 +33,13 @@ type labelKey struct {
 	label string
 }
 
-var labelPattern = regexp.MustCompile(`^[a-zA-Z0-9][\w.-]{0,99}$`)
+var labelPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[a-zA-Z0-9][\w.-]{0,99}$`) // large, so compiled only if needed
+})
 
 // CheckImage explains a value that can be neither a label nor an ID.
 func CheckImage(text string) error {
-	if scaleway.UUID(text) == "" && !labelPattern.MatchString(text) {
+	if scaleway.UUID(text) == "" && !labelPattern().MatchString(text) {
 		return fmt.Errorf(`%q is not an image; write a marketplace label like "ubuntu_noble", or an image's UUID, alone or after its zone`, text)
 	}
 	return nil

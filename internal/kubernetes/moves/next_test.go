@@ -150,7 +150,7 @@ func TestWhatStopsARolloutBeforeItsFirstEviction(t *testing.T) {
 		"a workload with none ready":  {spec{kind: workloads.StatefulSet, replicas: 2, crashing: 2}, ""},
 		"a StatefulSet's hostPath":    {spec{kind: workloads.StatefulSet, replicas: 2, crashing: 2, edit: func(p *workloads.Pod) { p.HostPaths = []string{"/data"} }}, "hostPath /data"},
 		"a degraded quorum":           {spec{kind: workloads.StatefulSet, replicas: 3, crashing: 1}, "only 2 of the 3 pods"},
-		"a budget that is used up":    {spec{kind: workloads.Deployment, replicas: 4, budget: 1, crashing: 1}, "Repair the others"},
+		"a budget that is used up":    {spec{kind: workloads.Deployment, replicas: 4, budget: 1, crashing: 1}, "(CrashLoopBackOff), or relax it"},
 		"a pod that names its Node":   {spec{kind: workloads.Deployment, replicas: 2, edit: func(p *workloads.Pod) { p.PinnedByName = true }}, "spec.nodeName"},
 		"an operator's pod that does": {spec{kind: operated, replicas: 2, edit: func(p *workloads.Pod) { p.PinnedByName = true }}, ""},
 	} {

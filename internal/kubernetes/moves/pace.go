@@ -182,13 +182,23 @@ func (b *board) budgetRefusal(t *tenant, n int) string {
 		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which needs %s while %d of %d have no Node. Make room for them, or relax it",
 			budget.Name, problem.Count(budget.Desired, "ready pod"), g.homeless, budget.Expected)
 	case isForGood && !g.isWhole():
-		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which needs %s while %d of %d are ready. Repair the others, or relax it",
-			budget.Name, problem.Count(budget.Desired, "ready pod"), g.ready, g.Replicas)
+		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which needs %s while %d of %d are ready. Repair %s, or relax it",
+			budget.Name, problem.Count(budget.Desired, "ready pod"), g.ready, g.Replicas, b.describeUnready(g))
 	case isForGood && degraded != nil:
 		return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which %s has used up with %d of %d pods ready. Repair that, or relax the budget",
 			budget.Name, degraded.Workload, degraded.ready, degraded.Replicas)
 	}
 	return fmt.Sprintf("is covered by the PodDisruptionBudget %s, which allows no disruption now", budget.Name)
+}
+
+// describeUnready names the one pod that a workload misses, if there is just one.
+func (b *board) describeUnready(g *group) string {
+	unready := pick.Where(g.pods, func(at int) bool { return !b.tenants[at].up && b.tenants[at].Trouble != "" })
+	if len(unready) != 1 || g.ready+1 != g.Replicas {
+		return "the others"
+	}
+	pod := &b.tenants[unready[0]]
+	return fmt.Sprintf("pod %s (%s)", pod.Name, pod.Trouble)
 }
 
 // missingBeside counts the pods that a workload's budget misses in the other workloads that it covers, and returns one of those.

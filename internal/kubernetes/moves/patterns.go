@@ -5,15 +5,18 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 )
 
-var patternShape = regexp.MustCompile(`^[a-z0-9*-]{1,63}/[a-z0-9*.-]{1,253}$`)
+var patternShape = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[a-z0-9*-]{1,63}/[a-z0-9*.-]{1,253}$`) // large, so compiled only if needed
+})
 
 // CheckPattern explains a bad entry of rollout.ignore_workloads.
 func CheckPattern(pattern string) error {
-	if !patternShape.MatchString(pattern) {
+	if !patternShape().MatchString(pattern) {
 		return fmt.Errorf(`%.80q is not a pattern; write a workload's namespace/name in lower case, with * for any text, like "storage/collector-*"`, pattern)
 	}
 	return nil

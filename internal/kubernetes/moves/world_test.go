@@ -132,6 +132,9 @@ func (w *world) snapshot() *workloads.Cluster {
 		lean := *p.podTemplate()
 		lean.Name, lean.UID, lean.Node = p.id, p.id, pick.Value(p.node).name
 		lean.Ready, lean.ReadySince, lean.Running, lean.Crashing = p.ready, p.readySince, p.ready, p.crashing
+		if p.crashing {
+			lean.Trouble = "CrashLoopBackOff"
+		}
 		if p.terminating {
 			lean.DeleteBy = w.now.Add(time.Minute)
 		}

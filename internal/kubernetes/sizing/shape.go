@@ -1,8 +1,10 @@
 package sizing
 
 import (
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
@@ -31,6 +33,7 @@ type shapeKey struct {
 	name string
 }
 
+// shapeOf leaves the counts to countShapes.
 func (p *pool) shapeOf(t Type) (_ *shape, isEstimated bool) {
 	s, key := &shape{}, shapeKey{name: t.Name}
 	if t.Name == p.currentType.Name {
@@ -53,6 +56,31 @@ func (p *pool) shapeOf(t Type) (_ *shape, isEstimated bool) {
 	if s.hardware != nil {
 		s.next = p.nextNodes(s.hardware)
 	}
+	return s, isEstimated
+}
+
+// countShapes shares the work among the CPUs. A layout is not safe to share, so each further worker makes a pool of its own.
+func (p *pool) countShapes() {
+	const mostWorkers = 4
+	queue := make(chan *shape, len(p.shapes))
+	for _, s := range p.shapes {
+		queue <- s
+	}
+	close(queue)
+	work := func(own *pool) {
+		for s := range queue {
+			own.countShape(s)
+		}
+	}
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), mostWorkers, len(p.shapes)) - 1 {
+		workers.Go(func() { work(newPool(p.Request)) })
+	}
+	work(p)
+	workers.Wait()
+}
+
+func (p *pool) countShape(s *shape) {
 	s.today = p.fewestNodes(s, p.today, 0)
 	s.today.limit = p.blame(s)
 	switch {
@@ -62,7 +90,6 @@ func (p *pool) shapeOf(t Type) (_ *shape, isEstimated bool) {
 	default:
 		s.peak = p.fewestNodes(s, p.peak, s.today.nodes)
 	}
-	return s, isEstimated
 }
 
 // hardwareOf takes what a type leaves to pods from the live Nodes that have it, and otherwise estimates that.

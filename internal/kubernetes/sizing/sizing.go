@@ -88,6 +88,10 @@ type Advice struct {
 func Advise(request Request) Advice {
 	p := newPool(request)
 	advice := Advice{Current: p.describe()}
+	for _, t := range append(pick.Where(request.Types, func(t Type) bool { return t.IsCandidate }), p.currentType) {
+		p.shapeOf(t)
+	}
+	p.countShapes()
 	// Savings are measured from the current type, also when that is no candidate.
 	staying := p.optionFor(p.currentType)
 	p.rehearse(staying)
