@@ -4,7 +4,7 @@ locals {
   ]
   control_plane_keys = concat(local.group_keys, ["etcd_member"])
   worker_keys        = concat(local.group_keys, ["size", "min_size", "max_size", "monthly_budget", "drain_on_destroy"])
-  nested_keys = { timeouts = ["create", "read", "update", "delete", "default"] }
+  nested_keys        = { timeouts = ["create", "read", "update", "delete", "default"] }
 
   unknown_keys = flatten([
     [for name, group in var.control_plane : [for key in setsubtract(keys(group), local.control_plane_keys) : "${name}.${key}"]],

@@ -155,3 +155,19 @@ func TestAGroupMayNotTakeAnImportedEtcdVolumeAlong(t *testing.T) {
 	equal(t, "number of servers", len(w.Instance.Servers()), 0)
 	equal(t, "ID", w.ourVolume().ID, id)
 }
+
+func TestTheBalancerLeavesANetworkOnlyAfterItsServers(t *testing.T) {
+	w := start(t)
+	network := set("private_network_id", w.VPC.AddNetwork("fr-par"))
+	const safe = "rollout = { cloud_only = true }"
+	w.Config(balancer(network) + controlPlanes(network, safe)).Apply()
+	w.AllowNoOutage()
+	w.ResetLog()
+
+	w.Config(balancer()+controlPlanes(network, safe)).TryApply().ExpectError("would lose its servers", "allow_outage")
+	equal(t, "writes", len(w.Log().Writes()), 0)
+
+	w.Config(balancer(network) + controlPlanes(safe)).Apply()
+	w.Config(balancer() + controlPlanes(safe)).Apply()
+	w.ExpectEmptyPlan()
+}

@@ -230,6 +230,15 @@ func TestReplaceAndReboot(t *testing.T) {
 	f.is("old node", f.do("GET", old, "").Code, 404)
 }
 
+func TestARebootBeginsWithADrain(t *testing.T) {
+	f := start(t, core.Modes{})
+	f.do("POST", f.node(0)+"/reboot", "{}")
+	f.Advance(50 * time.Second)
+	f.is("after the time of the reboot alone", f.summary("a"), "ready 3: rebooting ready ready")
+	f.Advance(15 * time.Second)
+	f.is("after that of the drain too", f.summary("a"), "ready 3: ready ready ready")
+}
+
 func TestUpgradeKeepsItsPolicy(t *testing.T) {
 	for policy, want := range map[string]int{`{}`: 2, `{"max_unavailable":0,"max_surge":1}`: 3} {
 		f := start(t, core.Modes{})
