@@ -211,6 +211,9 @@ func TestNearest(t *testing.T) {
 	if diff := cmp.Diff([]string{"standard.medium", "standard.micro", "standard.small"}, catalog.Nearest("Standard.Meduim", candidates)); diff != "" {
 		t.Error(diff)
 	}
+	if got := catalog.Nearest("PRO2-SX", []string{"PRO2-S", "PRO2-XXS", "PRO2-L", "PRO2-XS"}); got[0] != "PRO2-XS" {
+		t.Errorf("two swapped letters gave %v", got)
+	}
 	if got := catalog.Nearest("x", nil); len(got) != 0 {
 		t.Errorf("no candidates gave %v", got)
 	}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/scaleway/scaleway-sdk-go/scw"
@@ -51,6 +52,10 @@ func (c *Catalog) Check(ctx context.Context, m Machine) ([]problem.Problem, erro
 		// Managing Kapsule pools needs no permission on Instances, and Kapsule refuses a bad type by itself.
 		return []problem.Problem{problem.Warnf("node_type", "Node type not checked",
 			"Could not %v. Give the key the permission set InstancesReadOnly to have types, disks and stock checked in the plan.", err)}, nil
+	}
+	// A zone that the SDK has not heard of may be new, so only the cloud's refusal counts.
+	if cloudapi.HasStatus(err, http.StatusBadRequest, http.StatusNotFound) && !scw.Zone(m.Zone).Exists() {
+		return []problem.Problem{problem.Errorf("zone", "Unknown zone", "Scaleway has no zone %s. Its zones include %v.", m.Zone, scw.AllZones)}, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w\n\nTo go on without prices and type checks, set skip_catalog_checks = true on the provider", err)

@@ -93,6 +93,9 @@ func movePodsThatHaveRoom[Live any](ctx context.Context, driver Driver[Live], ru
 			err = vacate(ctx, w.drain, run)
 		}
 	}
+	if err == nil && w.drain != nil {
+		w.drain.WarnOfStranded(ctx)
+	}
 	if err == nil || ctx.Err() != nil || ownership.IsOvertaken(err) {
 		return err
 	}

@@ -31,10 +31,11 @@ func TestAFirstPoolAndTheWayBack(t *testing.T) {
 	w.Config(first).Apply().ExpectNoWarnings()
 	acctest.Equal(t, "number of nodes", len(w.Kapsule.Nodes("workers")), 2)
 	acctest.Equal(t, "cost.currency", w.Output("cost.currency"), "EUR")
+	w.Config(strings.Replace(first, `"DEV1-M"`, `"DEV1-L"`, 1)).Apply().ExpectWarning("2 nodes will be replaced")
 
 	w.ResetLog()
 	w.Config(strings.ReplaceAll(block(t, "migrating", "removed {"), ".web", ".workers")).Apply()
 	w.ExpectNoWrites()
 	acctest.Equal(t, "resources in state", len(w.Instances()), 0)
-	acctest.Equal(t, "nodes", len(w.Kapsule.Nodes("workers")), 2)
+	acctest.Equal(t, "nodes", len(w.Kapsule.Nodes("")), 2)
 }

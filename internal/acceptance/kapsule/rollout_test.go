@@ -186,7 +186,7 @@ func TestRolloutUnderAMovingAutoscaler(t *testing.T) {
 func TestRolloutOfAnEmptyPool(t *testing.T) {
 	w := start(t)
 	w.web(bounds(0, 3)).Apply()
-	w.web(bounds(0, 3), large).Apply().ExpectWarning("empty pool will be replaced").ExpectWarning("ID and name will change")
+	w.web(bounds(0, 3), large).Apply().ExpectWarning("empty pool will be replaced").ExpectWarning("id and pool_name will change")
 	equal(t, "type", w.expectSettled(0).NodeType, "gp1_xs")
 
 	w.web(bounds(0, 3)).Plan()

@@ -80,6 +80,12 @@ func TestAFailureInOneZoneLeavesTheZonesThatFollowAlone(t *testing.T) {
 	w.ExpectEmptyPlan()
 }
 
+func TestAZoneThatDoesNotExistIsNamed(t *testing.T) {
+	w := start(t)
+	w.web(`zones = ["fr-par-1", "fr-par-4"]`, everywhere).TryPlan().ExpectErrorAt("zones", "no zone fr-par-4", "fr-par-3")
+	w.web(`zone = "fr-par-4"`, everywhere).TryPlan().ExpectErrorAt("zone", "no zone fr-par-4")
+}
+
 func TestAPoolGainsAndLosesZonesInPlace(t *testing.T) {
 	for name, size := range map[string]string{"fixed": "size = 6", "autoscaled": "size = 6\n" + bounds(3, 12)} {
 		t.Run(name, func(t *testing.T) {

@@ -50,7 +50,7 @@ func TestADestroyFirstMovesThePodsThatHaveRoomOnAPoolThatStays(t *testing.T) {
 	large.AddBudget(0)
 	b.create(blue, spare)
 
-	b.Apply("-destroy", "-target="+b.Kind.Address("blue"))
+	b.Apply("-destroy", "-target="+b.Kind.Address("blue")).ExpectWarning("has stopped 2 pods", "large")
 
 	b.expectGone(old)
 	b.expectNeverUnder(3, small)

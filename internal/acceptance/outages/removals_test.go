@@ -3,6 +3,7 @@ package outages_test
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -33,13 +34,22 @@ func TestThePodsOfARemovedPoolMoveAtTheirPace(t *testing.T) {
 	})
 }
 
+func TestTheRefusalOfARemovalCountsAllThePodsAndBlamesNoNodeThatLeaves(t *testing.T) {
+	b := newBed(t, poolkind.Kapsule)
+	b.create(b.pool("blue", 3))
+	b.run("shop", 9, "900m")
+
+	b.write().Plan().ExpectWarning("has no other Node to go to", "runs 9 pods in all")
+}
+
 func TestOnePoolIsSwappedForAnotherInOneApply(t *testing.T) {
-	onEachKind(t, func(_ *testing.T, b *bed) {
+	onEachKind(t, func(t *testing.T, b *bed) {
 		old := b.create(b.pool("blue", 2))
 		shop := b.run("shop", 6, "900m")
 
-		b.write(b.pool("green", 2)).Apply().ExpectWarning("need the room that this plan adds", `"green"`)
+		swap := b.write(b.pool("green", 2)).Apply().ExpectWarning("need the room that this plan adds", `"green"`)
 
+		acctest.Equal(t, "the plan suggests an outage", strings.Contains(swap.Output, "allow_outage"), false)
 		b.expectGone(old)
 		b.expectNeverUnder(5, shop)
 		b.ExpectNothingForced()

@@ -115,7 +115,7 @@ func (p *Pool) stopFor(obstacle problem.Problem) error {
 const (
 	insteadOfReplacing = "Terraform deletes a pool before it creates its replacement. To get new machines with no outage, change rollout.triggers instead. " +
 		"To give the resource another address, add a `moved` block. To keep a tainted one, run `terraform untaint`."
-	beforeRemoving = "If this pool depended on the one that is to grow, Terraform holds that growth back: apply that pool first, with -target."
+	beforeRemoving = "Terraform holds back the growth of a pool that this one depended on. In that case, apply that pool first, with -target."
 )
 
 // refuse adds the outcome and the ways on to an obstacle. A rollout that cannot finish is no outage that allow_outage could allow.

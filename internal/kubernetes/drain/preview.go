@@ -127,7 +127,7 @@ func preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings
 	}
 	findings := v.idlePatterns()
 	if prediction.Stop != nil {
-		plan.warnOfStop(cluster, v.Rules, *prediction.Stop)
+		plan.warnOfStop(cluster, v.Rules, prediction)
 	} else {
 		findings = append(v.findings(prediction, waived), findings...)
 	}
@@ -150,13 +150,18 @@ func warnOf(cluster *kubenodes.Cluster, refusal error) {
 	}
 }
 
-func (plan Plan) warnOfStop(cluster *kubenodes.Cluster, rules moves.Rules, stop problem.Problem) {
+func (plan Plan) warnOfStop(cluster *kubenodes.Cluster, rules moves.Rules, prediction moves.Prediction) {
 	outcome := "The apply will stop before it evicts anything."
 	if growing := plan.Growing(); len(growing) > 0 && !rules.Replaces {
-		stop.Summary = "The pods of " + cluster.What + " need the room that this plan adds"
-		outcome = fmt.Sprintf("The apply first waits for %s. If the pods have no room then, it stops before it evicts anything.", strings.Join(growing, " and "))
+		waits := "The apply first waits for " + strings.Join(growing, " and ") + ". "
+		if prediction.LacksRoom && !cluster.AllowsOutage {
+			cluster.Warn(problem.Warnf("", "The pods of "+cluster.What+" need the room that this plan adds",
+				"%sIf the pods have no room then, it stops before it evicts anything.", waits))
+			return
+		}
+		outcome = waits + "If this still holds then, it stops before it evicts anything."
 	}
-	warnOf(cluster, refuse(cluster, rules, stop, outcome))
+	warnOf(cluster, refuse(cluster, rules, *prediction.Stop, outcome))
 }
 
 // previewRetaint says what becomes of the pods that a new NoExecute taint would evict.
@@ -166,7 +171,7 @@ func (plan Plan) previewRetaint(cluster *kubenodes.Cluster, v *view, members []s
 	plan.Goal.Cause = scaling.Retaint
 	switch prediction, _ := predict(v, members, nil); {
 	case prediction.Stop != nil:
-		plan.warnOfStop(cluster, v.Rules, *prediction.Stop)
+		plan.warnOfStop(cluster, v.Rules, prediction)
 	case len(prediction.Moved) > 0:
 		cluster.Warn(problem.Warnf("", fmt.Sprintf("%s of %s will move to other pools", problem.Count(len(prediction.Moved), "pod"), v.What),
 			"They do not tolerate its new NoExecute taint. The apply moves them at their workloads' pace before it sets the taint:%s",

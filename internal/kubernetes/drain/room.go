@@ -12,6 +12,7 @@ import (
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/moves"
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
 	"github.com/kubepool/terraform-provider-kubepool/internal/rollout"
 	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
@@ -177,4 +178,19 @@ func (p *Pool) HasElsewhere(ctx context.Context, seen rollout.Observation) (bool
 	}
 	v, err := p.look(ctx)
 	return err == nil && moves.AnyHasPlace(v.Situation), err
+}
+
+// WarnOfStranded names the pods that a destroy takes down while other Nodes stay. It reads nothing that HasElsewhere has not.
+func (p *Pool) WarnOfStranded(ctx context.Context) {
+	if p.mirror == nil {
+		return
+	}
+	v, err := p.look(ctx)
+	if err != nil {
+		return
+	}
+	if stranded := pick.Where(v.Evictable(v.namesOf(p.Members())), (*workloads.Pod).Serves); len(stranded) > 0 {
+		p.cluster.Warn(problem.Warnf("", "The destroy of "+p.cluster.What+" has stopped "+problem.Count(len(stranded), "pod"),
+			"They could not move to the Nodes that stay:%s\n\nTo retire a pool with no outage, delete its block and apply.", workloads.DescribePods(stranded)))
+	}
 }

@@ -51,11 +51,11 @@ func (c *Cluster) NoAccess() problem.Problem {
 	if c.CloudDrains {
 		effect = "Kapsule would drain the nodes by itself, and force out one that takes too long. Nothing would check that pods have room, or become ready again."
 	}
-	where := "on the pool or on the provider"
+	where, when := "on the pool or on the provider", " (for a pool that is to be deleted, in an apply before that)"
 	if c.ForAction {
-		where = "on the provider"
+		where, when = "on the provider", ""
 	}
 	return problem.Errorf("", "The pods of "+c.What+" cannot be checked without Kubernetes",
-		"There is no access to Kubernetes: %s. %s\n\nGive access with `kubernetes` %s. If there are no pods to protect, set %s = true.",
-		why, effect, where, c.cloudOnlySetting())
+		"There is no access to Kubernetes: %s. %s\n\nGive access with `kubernetes` %s. If there are no pods to protect, set %s = true%s.",
+		why, effect, where, c.cloudOnlySetting(), when)
 }

@@ -34,6 +34,8 @@ type board struct {
 	pool workloads.Rollout
 	// waiting holds the positions of the tenants that have no place.
 	waiting []int
+	// foundNoRoom is set once a rehearsal has stopped for want of room on the Nodes that stay.
+	foundNoRoom bool
 
 	// proven, disrupted, canaries and lastCanary are those of the History, and of the moves played since.
 	proven, disrupted bool

@@ -147,10 +147,14 @@ func (b *board) cannotDrain(pool Pool, batch scaling.Batch, why []Wait) *problem
 
 // noRoom explains pods that leave Nodes which get no successors.
 func (b *board) noRoom(stuck []workloads.Obstacle) *problem.Problem {
+	b.foundNoRoom = true
 	summary, advice := "Pods would have no room once %s has shrunk", "Keep more members, or first make room in another pool."
 	switch b.Cause {
 	case scaling.Removal:
 		summary, advice = "Pods would have no room once %s is deleted", "Add a second pool with room for them, or enlarge one, in this apply or before it."
+		if all := pick.Count(b.Evictable(b.pool.Old), (*workloads.Pod).Serves); all > len(stuck) {
+			advice = fmt.Sprintf("The check stops at these, and the pool runs %d pods in all. %s", all, advice)
+		}
 	case scaling.Retire:
 		summary, advice = "Pods would have no room without that Node of %s", "First make room in this pool or in another."
 	case scaling.Retaint:

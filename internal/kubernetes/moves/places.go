@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/kubernetes/workloads"
 	"github.com/kubepool/terraform-provider-kubepool/internal/pick"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // hosts holds the Nodes in the order in which the scheduler is likely to pick them: the emptiest first, and last those that pods are steered from.
@@ -315,11 +316,14 @@ func (b *board) whyNoPlace(t *tenant) (reason string, rule workloads.Rule) {
 	layout.Lift(t.Pod)
 	best, furthest := "", workloads.NoRule
 	for _, h := range b.hosts {
+		if b.Leaving[h.name] || (b.Cause == scaling.Removal && b.Old[h.name]) {
+			continue
+		}
 		rule := layout.Refusal(t.Pod, h.name).Rule
-		if rule == workloads.NoRule && !b.Leaving[h.name] {
+		if rule == workloads.NoRule {
 			return "fits only on Nodes that are to be replaced too. Make room on a new Node", rule
 		}
-		if !b.Leaving[h.name] && (rule > furthest || (rule == furthest && b.New[h.name])) {
+		if rule > furthest || (rule == furthest && b.New[h.name]) {
 			best, furthest = h.name, rule
 		}
 	}

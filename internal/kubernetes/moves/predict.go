@@ -16,6 +16,8 @@ import (
 type Prediction struct {
 	// Stop is why it cannot finish. The rest then holds only what came before.
 	Stop *problem.Problem
+	// LacksRoom is set with Stop if more Nodes in other pools may help.
+	LacksRoom bool
 	// Needed is 0 unless the pool has to grow for its pods. It is then the count that it ends with.
 	Needed int
 	// Moved are the pods that leave their Nodes.
@@ -74,6 +76,7 @@ func Predict(s *Situation, pool Pool, observed scaling.Observed) Prediction {
 		r.Stop = r.tooSmall(pool, count, forecast.Needed)
 	}
 	r.finish()
+	r.LacksRoom = r.Stop != nil && r.foundNoRoom
 	return r.Prediction
 }
 
@@ -83,6 +86,7 @@ func PredictVacating(s *Situation, nodes workloads.Names) Prediction {
 	batch := scaling.Batch{Kept: true}
 	if left, why := r.empty(nodes, batch, r.note); len(left) > 0 {
 		r.Stop = r.cannotDrain(Pool{}, batch, why)
+		r.LacksRoom = r.foundNoRoom
 	}
 	return r.Prediction
 }

@@ -266,7 +266,7 @@ func (p *planning) explainReplacements() {
 	case replacesPool && name != oldName && name != "":
 		p.Note(fmt.Sprintf("The new nodes get the label kubepool-name=%s. Selectors on kubepool-name=%s, or on the pool's ID or name, will stop matching.", name, oldName))
 	case replacesPool:
-		p.Note(fmt.Sprintf("The pool's ID and name will change, because Kapsule needs a new pool for a new machine. "+
+		p.Note(fmt.Sprintf("id and pool_name will change, because Kapsule needs a new pool for a new node template. "+
 			"Node selectors and expander priorities that use them will stop matching. Select on the label kubepool-name=%s, which stays.", name))
 	}
 	before := p.state.spec()

@@ -22,7 +22,11 @@ func (p *planning) checkTypes(ctx context.Context) {
 			machine.RootVolumeType, machine.RootVolumeSizeGB = config.RootVolumeType.ValueString(), config.RootVolumeGB.ValueInt64()
 		}
 		if !config.NodeType.IsUnknown() && (p.newPool || p.changesType()) {
-			p.Checked(p.account.Catalog.Check(ctx, machine))
+			problems, err := p.account.Catalog.Check(ctx, machine)
+			if len(problems) > 0 && problems[0].Attribute == "zone" && !config.Zones.IsNull() {
+				problems[0].Attribute = "zones"
+			}
+			p.Checked(problems, err)
 		}
 		for _, name := range config.fallbackNames() {
 			machine.NodeType = name

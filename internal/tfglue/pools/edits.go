@@ -24,6 +24,8 @@ func describeEdits(changed arguments, state tfsdk.State) []string {
 		switch {
 		case withoutCarriageReturns(before[name]).Equal(withoutCarriageReturns(changed[name])):
 			sentences = append(sentences, name+" differs only in its line endings (CRLF and LF). If that is not meant, check how Git and your editor write the file.")
+		case changed[name].IsNull() && isTopLevel && attribute.IsComputed():
+			sentences = append(sentences, name+" no longer applies.") // the configuration may never have set it
 		case changed[name].IsNull():
 			sentences = append(sentences, name+" is no longer set.")
 		case quotable && before[name].IsNull() && to != "":

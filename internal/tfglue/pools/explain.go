@@ -182,6 +182,9 @@ func (p *Planner) howLong() string {
 	estimate := outlook.Duration(policy)
 	text := fmt.Sprintf("That takes about %s, if a new %s is ready in %s and a drain takes %s.",
 		minutes(estimate), p.member, minutes(scaling.AssumedStart+policy.MinReadyTime), minutes(scaling.AssumedDrain))
+	if estimate < scaling.AssumedStart { // no member is added
+		text = fmt.Sprintf("That takes about %s, if a drain takes %s.", minutes(estimate), minutes(scaling.AssumedDrain))
+	}
 	if limit := timeout.Of(p.plan.Timeouts, timeout.Update, UpdateTimeout); estimate > limit {
 		text += " timeouts.update is shorter than that, so raise it."
 	}
@@ -196,7 +199,7 @@ func (p *Planner) whatIsTried() string {
 	if p.growth <= 0 {
 		return ""
 	}
-	return fmt.Sprintf("The added %ss get the new machine, and one pod is moved to try it.", p.member)
+	return fmt.Sprintf("The added %ss get the new node template, and one pod is moved to try it.", p.member)
 }
 
 func (p *Planner) howItEnds() string {
