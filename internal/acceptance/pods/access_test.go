@@ -151,3 +151,29 @@ func TestCloudOnlyOnKapsuleAsksAndSaysNothingOfPods(t *testing.T) {
 	shop.WaitForReady(2)
 	expectReplaced(t, b, old, 1)
 }
+
+func TestACredentialPluginGivesAccess(t *testing.T) {
+	b := onKapsule(t)
+	c := b.CreatePool(poolkind.Fixed(1))
+	shop := run(b, "shop", 2, "900m")
+	const access = `kubernetes = {
+		host                   = %q
+		cluster_ca_certificate = %q
+		exec = {
+			api_version = "client.authentication.k8s.io/v1"
+			command     = "printenv"
+			args        = ["CREDENTIAL"]
+			env         = { CREDENTIAL = jsonencode({ apiVersion = "client.authentication.k8s.io/v1", kind = "ExecCredential", status = { token = %q } }) }
+		}
+	}`
+
+	b.Provider(access, b.Cluster.Host, b.Cluster.CACertificate, "wrong")
+	b.Configure(c.Customize()).TryApply().ExpectError("Kubernetes")
+	expectEvictions(t, b, 0)
+
+	b.Provider(access, b.Cluster.Host, b.Cluster.CACertificate, b.Cluster.Token)
+	b.Apply()
+
+	expectEvictions(t, b, 2)
+	expectNeverUnder(t, shop, 1)
+}

@@ -97,7 +97,7 @@ func preview(ctx context.Context, cluster *kubenodes.Cluster, readings *Readings
 	available, err := cluster.Available(ctx)
 	if !available {
 		if err == nil && (movesMembers || change.AddsNoExecuteTaint()) {
-			outage := cluster.NoAccess()
+			outage := cluster.NoAccess(plan.Goal)
 			if !cluster.AllowsOutage {
 				outage.Detail += "\n\nThe apply will stop before it changes anything, if this concerns a running member."
 			}

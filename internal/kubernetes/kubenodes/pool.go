@@ -246,7 +246,7 @@ func (p *Pool) takesRunning(seen rollout.Observation) bool {
 // withoutAccess refuses the work, or has it go on as under cloud_only. failure is nil if no access was given.
 // Access that fails is an error whatever is allowed, except for a pool that is deleted, which has no cloud_only left to set.
 func (p *Pool) withoutAccess(ctx context.Context, failure error) error {
-	cluster, outage := p.cluster, p.cluster.NoAccess()
+	cluster, outage := p.cluster, p.cluster.NoAccess(p.goal)
 	if failure != nil && (!p.goal.EndsPool() || cluster.contact == verified || ctx.Err() != nil) {
 		return failure
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/problem"
+	"github.com/kubepool/terraform-provider-kubepool/internal/scaling"
 )
 
 // Warn adds a warning to the result of the operation, once.
@@ -43,7 +44,7 @@ func (c *Cluster) Refuse(outage problem.Problem) error {
 func (c *Cluster) IsCloudOnly() bool { return c.cloudOnly }
 
 // NoAccess is the outage of a change that takes pods off Nodes while Available reports false.
-func (c *Cluster) NoAccess() problem.Problem {
+func (c *Cluster) NoAccess(goal scaling.Goal) problem.Problem {
 	why, effect := "`kubernetes` is not set", "Their pods would be killed, whatever their disruption budgets say."
 	if c.denied != "" {
 		why = string(c.denied)
@@ -51,9 +52,12 @@ func (c *Cluster) NoAccess() problem.Problem {
 	if c.CloudDrains {
 		effect = "Kapsule would drain the nodes by itself, and force out one that takes too long. Nothing would check that pods have room, or become ready again."
 	}
-	where, when := "on the pool or on the provider", " (for a pool that is to be deleted, in an apply before that)"
-	if c.ForAction {
-		where, when = "on the provider", ""
+	where, when := "on the pool or on the provider", ""
+	switch {
+	case c.ForAction:
+		where = "on the provider"
+	case goal.Cause == scaling.Removal:
+		when = ", and apply that before you delete the pool"
 	}
 	return problem.Errorf("", "The pods of "+c.What+" cannot be checked without Kubernetes",
 		"There is no access to Kubernetes: %s. %s\n\nGive access with `kubernetes` %s. If there are no pods to protect, set %s = true%s.",
