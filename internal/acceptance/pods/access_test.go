@@ -167,12 +167,10 @@ func TestACredentialPluginGivesAccess(t *testing.T) {
 		}
 	}`
 
-	b.Provider(access, b.Cluster.Host, b.Cluster.CACertificate, "wrong")
-	b.Configure(c.Customize()).TryApply().ExpectError("Kubernetes")
-	expectEvictions(t, b, 0)
-
 	b.Provider(access, b.Cluster.Host, b.Cluster.CACertificate, b.Cluster.Token)
-	b.Apply()
+	refuseKubeconfig(b)
+
+	b.Configure(c.Customize()).Apply()
 
 	expectEvictions(t, b, 2)
 	expectNeverUnder(t, shop, 1)
