@@ -60,7 +60,8 @@ func (l *loop) passGate(ctx context.Context, when, advice string) error {
 			if !wasFailing {
 				since = began
 			}
-			if stillFailing[check.Name] = since; time.Since(since) >= check.Timeout {
+			stillFailing[check.Name] = since
+			if time.Since(since) >= check.Timeout {
 				return "", cloudapi.Permanent(PodsFailed{Cause: problem.Errorf("rollout.checks", "A check of "+l.What+" fails "+when,
 					"The check %q has not passed for %s: %s.\n\n%s", check.Name, check.Timeout, check.Reason, advice)})
 			}

@@ -109,7 +109,8 @@ func (m *market) reportUnsold(unsold []string) error {
 }
 
 func (m *market) onScaleway(ctx context.Context, selected []kubeapi.Node, model kubeapi.Node) (listed []listedType, _ error) {
-	if m.currency = cmp.Or(m.currency, catalog.Currency); m.currency != catalog.Currency {
+	m.currency = cmp.Or(m.currency, catalog.Currency)
+	if m.currency != catalog.Currency {
 		return nil, problem.Errorf("currency", "Scaleway's prices are in "+catalog.Currency, "Remove currency.")
 	}
 	account, err := m.clients.Scaleway()

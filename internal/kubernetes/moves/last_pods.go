@@ -57,8 +57,8 @@ func (b *board) placesAfter(nodes []string, withSuccessors bool) bool {
 		after.removeNode(node)
 	}
 	after.placeWaiting()
-	// With a surge, the last old members already have their successors.
-	moreAreComing := b.Batch.Replaces && (len(after.Old) > 0 || len(after.New) < b.Batch.Count)
+	// With a surge or a shrink, the last old members get no successors of their own.
+	moreAreComing := b.Batch.Replaces && len(after.New) < b.Batch.Count
 	if len(after.homeless()) > 0 && withSuccessors && moreAreComing && !b.needsNoSuccessor {
 		after.predictNodes()
 		for _, node := range nodes {

@@ -209,3 +209,24 @@ func TestWhichPatternsAreAccepted(t *testing.T) {
 		}
 	}
 }
+
+func TestNoPodIsLeftPendingForASuccessorThatAShrinkDoesNotOrder(t *testing.T) {
+	w := &world{random: rand.New(rand.NewPCG(1, 0)), now: time.Unix(1_800_000_000, 0)}
+	web := &app{name: "web", kind: workloads.Deployment, replicas: 11, milliCPU: 100, spread: corev1.LabelHostname, crashAfter: -1}
+	w.apps = append(w.apps, web)
+	r := &run{world: w, goal: scaling.Goal{Intent: scaling.Intent{Cause: scaling.Machine, Policy: scaling.DefaultPolicy()}, Size: scaling.Fixed(4)}}
+	for i, pods := range []int{2, 1, 2, 2, 2, 2} {
+		n := w.addNode("a", i < 2, 4000)
+		r.addMember(n)
+		for range pods {
+			w.pods = append(w.pods, &pod{app: web, id: fmt.Sprint("web", len(w.pods)), node: n, ready: true, readySince: w.now.Add(-time.Hour)})
+		}
+	}
+
+	// While the second old Node has one pod, no new Node may have three. So that Node has to go first.
+	empty, stop := r.move(scaling.Batch{Chosen: r.observed.Members[:2], Replaces: true, Count: 4})
+
+	if stop != "" || !slices.Equal(empty, []string{"node-02"}) {
+		t.Errorf("emptied %v, and stopped for %q", empty, stop)
+	}
+}

@@ -76,7 +76,8 @@ func (p *pool) exposure(current Current) []problem.Problem {
 			exposed = append(exposed, risk.Workload)
 		}
 	}
-	if exposed = slices.Compact(exposed); len(exposed) == 0 {
+	exposed = slices.Compact(exposed)
+	if len(exposed) == 0 {
 		return nil
 	}
 	const named = 10

@@ -85,7 +85,9 @@ func costValue(cost *scaling.Cost) types.Object {
 }
 
 // refreshPrice returns today's price for a pool that exists. A refresh must not fail for want of a price, so it then keeps the last one.
-func refreshPrice[P Pool[Live, S], Live any, S Snapshot](ctx context.Context, cloud Cloud[P, Live, S], model P, live *Live) (*scaling.Price, []problem.Problem) {
+func refreshPrice[P Pool[Live, S], Live any, S Snapshot](
+	ctx context.Context, cloud Cloud[P, Live, S], model P, live *Live,
+) (*scaling.Price, []problem.Problem) {
 	price, warnings, err := cloud.Price(ctx, model, live)
 	if err != nil {
 		stale := problem.Warnf("", "Prices were not refreshed", "Could not %v. cost keeps the last price that was read.", err)
