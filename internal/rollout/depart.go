@@ -160,7 +160,11 @@ func Vacate(ctx context.Context, pods Pods, work Work, members []scaling.Member)
 	l.tellStep(ctx, scaling.Draining, "moving pods off "+names(batch.Chosen), batch.Chosen...)
 	err := work.Waiter.Until(ctx, func(context.Context) (string, error) {
 		moved, err := l.move(ctx, Move{Stage: Drain, Batch: batch})
-		if err == nil && len(moved.Empty) < len(batch.Chosen) {
+		// A move ends as soon as one of its members is empty, so the next is only for the others.
+		batch.Chosen = pick.Where(batch.Chosen, func(m scaling.Member) bool {
+			return !slices.ContainsFunc(moved.Empty, func(empty scaling.Member) bool { return empty.ID == m.ID })
+		})
+		if err == nil && len(batch.Chosen) > 0 {
 			return "room for the pods of " + work.What, nil
 		}
 		if err == nil {

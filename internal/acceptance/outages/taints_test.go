@@ -1,6 +1,10 @@
 package outages_test
 
 import (
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/kubepool/terraform-provider-kubepool/internal/harness/acctest"
@@ -66,6 +70,28 @@ func TestATaintIsCheckedWhenAZoneIsDroppedToo(t *testing.T) {
 
 	b.expectNeverUnder(3, shop)
 	b.ExpectEmptyPlan()
+}
+
+func TestARefusedEvictionIsAskedForAgainOnceAnotherNodeIsEmpty(t *testing.T) {
+	b := newBed(t, poolkind.Kapsule)
+	web, spare := b.pool("web", 2), b.pool("spare", 2)
+	b.create(web)
+	shop := b.run("shop", 2, "2500m")
+	var evictions atomic.Int32
+	b.Cluster.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if !strings.HasSuffix(r.URL.Path, "/eviction") || evictions.Add(1) != 2 {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusTooManyRequests)
+		_, _ = io.WriteString(w, `{"kind":"Status","apiVersion":"v1","status":"Failure","code":429,"reason":"TooManyRequests",`+
+			`"details":{"causes":[{"reason":"DisruptionBudget","message":"not now"}]}}`)
+	})
+
+	b.write(tainted(web), spare).Apply()
+
+	b.expectNeverUnder(1, shop)
 }
 
 func TestTwoPoolsThatAreTaintedAtOnceLeaveNoPodWithoutANode(t *testing.T) {

@@ -35,7 +35,9 @@ func (s *Server) startControllers() error {
 			return err
 		}
 	}
-	err = s.run([]string{"kube-scheduler", "--secure-port=0", "--config=scheduler.yaml"}, []string{
+	// The scheduler can miss the event that makes a pod fit, such as the binding of its claim, and would then try again only after five minutes.
+	const retrySoon = "--pod-max-in-unschedulable-pods-duration=1s"
+	err = s.run([]string{"kube-scheduler", "--secure-port=0", "--config=scheduler.yaml", retrySoon}, []string{
 		"kube-controller-manager", "--secure-port=0", "--kubeconfig=kubeconfig", "--leader-elect=false",
 		"--kube-api-qps=200", "--kube-api-burst=400", "--node-monitor-period=1s", "--controllers=" + strings.Join(controllers, ","),
 	})
