@@ -54,7 +54,7 @@ func (c *Catalog) Check(ctx context.Context, m Machine) ([]problem.Problem, erro
 			"Could not %v. Give the key the permission set InstancesReadOnly to have types, disks and stock checked in the plan.", err)}, nil
 	}
 	// A zone that the SDK has not heard of may be new, so only the cloud's refusal counts.
-	if cloudapi.HasStatus(err, http.StatusBadRequest, http.StatusNotFound) && !scw.Zone(m.Zone).Exists() {
+	if cloudapi.HasStatus(err, http.StatusBadRequest, http.StatusNotFound) && !m.Zone.Exists() {
 		return []problem.Problem{problem.Errorf("zone", "Unknown zone", "Scaleway has no zone %s. Its zones include %v.", m.Zone, scw.AllZones)}, nil
 	}
 	if err != nil {
